@@ -1,0 +1,39 @@
+# Settings shared by this project's own targets. None of them reaches a consumer.
+
+if(PROJECT_IS_TOP_LEVEL)
+  set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+  set(CMAKE_CXX_EXTENSIONS OFF)
+  if(NOT CMAKE_BUILD_TYPE)
+    set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+  endif()
+endif()
+
+function(nsctl_configure_target target)
+  target_compile_features(${target} PUBLIC cxx_std_20)
+  target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/libnsctl/src)
+  # http/boost_implementation.cc supplies what these leave out.
+  target_compile_definitions(${target} PRIVATE
+    BOOST_ASIO_SEPARATE_COMPILATION BOOST_BEAST_SEPARATE_COMPILATION)
+  # Designated initializers leave fields at their defaults on purpose.
+  target_compile_options(${target} PRIVATE -Wall -Wextra -Wshadow -Wno-missing-field-initializers)
+  if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+    # g++ 12 reports these falsely inside std::string, std::optional and Boost, and
+    # -Wsubobject-linkage for any file that a unity build includes.
+    target_compile_options(${target} PRIVATE
+      -Wno-restrict -Wno-maybe-uninitialized -Wno-tsan -Wno-subobject-linkage)
+  endif()
+  if(NSCTL_WARNINGS_AS_ERRORS)
+    target_compile_options(${target} PRIVATE -Werror)
+  endif()
+  if(NSCTL_SANITIZE)
+    target_compile_options(${target} PRIVATE -fsanitize=${NSCTL_SANITIZE} -fno-sanitize-recover=all)
+    target_link_options(${target} PUBLIC -fsanitize=${NSCTL_SANITIZE})
+  endif()
+endfunction()
+
+# Sets `variable` to the .cc files under the given folders.
+function(nsctl_sources variable)
+  list(TRANSFORM ARGN APPEND "/*.cc")
+  file(GLOB_RECURSE found CONFIGURE_DEPENDS ${ARGN})
+  set(${variable} ${found} PARENT_SCOPE)
+endfunction()

@@ -1,0 +1,162 @@
+// Everything that tunes a Controller. The defaults suit a production cluster.
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "nsctl/connection.h"
+
+namespace nsctl {
+
+// How hard nsctl may press the apiserver.
+struct ClientConfig {
+  // One token bucket over all requests: `qps` a second, and up to `burst` at
+  // once after a pause. Both must be positive.
+  double qps = 1000;
+  int burst = 2000;
+
+  // Most requests in flight, across all namespaces; watches do not count.
+  // Raising it helps until the apiserver is saturated, and from then on only
+  // slows its other clients. At least 1.
+  int max_in_flight = 32;
+
+  // Lowers that bound while the apiserver answers 429, or while most requests
+  // take longer than `slow_request`, and raises it again afterwards.
+  bool adaptive_concurrency = true;
+  Duration slow_request = std::chrono::seconds(2);
+
+  // Time that the server is given for one request. At least 1 s.
+  Duration request_timeout = std::chrono::seconds(30);
+
+  // Each watch is renewed this often, which bounds how long a connection that
+  // has gone silent stays unnoticed. At least 1 s.
+  Duration watch_timeout = std::chrono::seconds(60);
+
+  // Objects in one page of a list or of a deletecollection. At least 1.
+  int page_size = 500;
+};
+
+// Delays before a blocked namespace is tried again: `base`, doubling up to
+// `max`, each shortened by a random amount of up to a half. A namespace whose
+// blockers are all being watched waits `max` straight away.
+struct BackoffConfig {
+  Duration base = std::chrono::milliseconds(250);
+  Duration max = std::chrono::minutes(5);
+};
+
+struct DiscoveryConfig {
+  // Lets sweeps share a snapshot of the cluster's types, and revalidate it by
+  // ETag. A snapshot only ever serves namespaces whose hold had ended before
+  // its fetch began.
+  bool cache = true;
+
+  // No namespace is finalized on a snapshot older than this. Must be positive.
+  Duration max_age = std::chrono::seconds(30);
+
+  // API groups that store nothing, so that their being down holds no namespace.
+  // Listing a group that does store objects can leak them.
+  std::vector<std::string> stateless_groups = {"metrics.k8s.io", "custom.metrics.k8s.io",
+                                               "external.metrics.k8s.io"};
+};
+
+// The speed-ups. Each changes what a deletion costs, never what it removes.
+struct SweepConfig {
+  // Asks which types hold anything, and deletes only those. Without it, every
+  // type is deleted and then listed in every namespace.
+  bool census = true;
+
+  // Asks namespace by namespace where a type is too large to list cluster-wide.
+  // Without it, the census always lists cluster-wide.
+  bool planner = true;
+
+  // The planner's exchange rate: listing this many objects is taken to cost the
+  // apiserver as much as one more request. At least 1.
+  int objects_per_request = 100;
+
+  // Deletes pods during the hold, so that their grace period overlaps it.
+  bool early_pods = true;
+
+  // Deletes a collection of several pages with up to `parallel_deletes`
+  // requests at once; the apiserver works through each on a single thread.
+  bool split_collections = true;
+
+  // Wakes a blocked namespace from a watch on what blocks it.
+  bool watch_blockers = true;
+
+  // How long a due namespace may wait to share a sweep with others that are
+  // about to be due; up to four times this in clusters with hundreds of types.
+  // A namespace that is alone never waits. Zero turns it off.
+  Duration linger = std::chrono::milliseconds(600);
+};
+
+// Lets replicas share a Lease, so that only one of them deletes.
+struct LeaderElectionConfig {
+  bool enabled = false;
+  std::string lease_namespace = "kube-system";
+  std::string lease_name = "nsctl";
+
+  // This replica's name in the Lease. Empty means host name plus a random suffix.
+  std::string identity;
+
+  // Required: lease_duration > renew_deadline > 1.2 x retry_period. A leader
+  // stops deleting once `renew_deadline` has passed without a renewal.
+  Duration lease_duration = std::chrono::seconds(15);
+  Duration renew_deadline = std::chrono::seconds(10);
+  Duration retry_period = std::chrono::seconds(2);
+};
+
+struct ControllerConfig {
+  // Wait between first seeing a deletion and trusting any read of the
+  // namespace, so that every apiserver has begun to refuse creates in it. Zero
+  // is safe only with a single apiserver.
+  Duration hold = std::chrono::seconds(5);
+
+  // Most namespaces having content deleted at once. At least 1.
+  int workers = 16;
+
+  // Most delete requests in flight for one namespace. At least 1.
+  int parallel_deletes = 8;
+
+  // Types to remove one after another, after pods and before everything else:
+  // "widgets.example.com", "secrets", or "*.example.com" for a whole group.
+  std::vector<std::string> order;
+
+  // Touch only namespaces that match this label selector. Empty means all.
+  std::string namespace_selector;
+
+  // Touch only the namespaces with these UIDs. Empty means all.
+  std::vector<std::string> namespace_uids;
+
+  // For a cluster with no kubelet and no controller manager, such as envtest:
+  // no hold, pods go without a grace period, and built-in finalizers are
+  // removed. The controller stops with an error if a Node has a fresh heartbeat.
+  bool test_cluster = false;
+
+  // A delete is sent only if a consistent read this recent showed the
+  // namespace's UID terminating. Shortening it narrows the window in which a
+  // reused name could be hit, and costs more reads.
+  Duration identity_window = std::chrono::seconds(2);
+
+  // This long after finalizing a namespace, look once more for objects that
+  // landed late, and report them. Zero turns it off.
+  Duration orphan_check_delay = std::chrono::seconds(30);
+
+  // Fixes the jitter, so that a simulated run repeats exactly.
+  std::optional<std::uint64_t> random_seed;
+
+  ClientConfig client;
+  BackoffConfig backoff;
+  DiscoveryConfig discovery;
+  SweepConfig sweep;
+  LeaderElectionConfig leader_election;
+};
+
+// InvalidArgument for the first unusable field. The message starts with the
+// field's path: "client.qps must be positive".
+absl::Status Validate(const ControllerConfig& config);
+
+}  // namespace nsctl

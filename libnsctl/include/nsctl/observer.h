@@ -1,0 +1,121 @@
+// How a host program follows a Controller's work. The library prints nothing.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "nsctl/connection.h"
+
+namespace nsctl {
+
+// One life of a namespace: a name can be reused, a UID cannot.
+struct NamespaceRef {
+  std::string name;
+  std::string uid;
+};
+
+struct PassStarted {
+  NamespaceRef ns;
+  // 1 for the first pass over this namespace.
+  int pass = 0;
+  // From becoming due to now.
+  Duration queue_wait{};
+};
+
+// Why a namespace has to wait. Where several apply, the last listed is reported.
+enum class BlockReason {
+  kContentRemains,
+  kPodsTerminating,
+  kFinalizers,
+  kRequestFailed,
+  kDiscoveryFailed,
+};
+
+struct Blocked {
+  NamespaceRef ns;
+  BlockReason reason = BlockReason::kContentRemains;
+  std::string message;
+  // False if this pass found just what the one before it did.
+  bool changed = true;
+  std::int64_t objects_remaining = 0;
+  Duration pass_duration{};
+  // The latest that it is tried again; a watch may wake it sooner.
+  Duration retry_in{};
+};
+
+enum class Outcome {
+  // Proven empty and finalized. It is gone unless a foreign finalizer holds it.
+  kFinalized,
+  // It was finalized by someone else, or left the namespace selector.
+  kGone,
+  // The controller stopped, or lost its lease, first.
+  kAbandoned,
+};
+
+struct Finished {
+  NamespaceRef ns;
+  Outcome outcome = Outcome::kFinalized;
+  // From first sight of the deletion to the first pass; it includes the hold.
+  Duration lag{};
+  // From the first pass to now.
+  Duration duration{};
+  // Of the last pass; zero if none was running.
+  Duration pass_duration{};
+};
+
+// Objects found in a namespace after it was finalized. They are left in place.
+struct OrphansFound {
+  NamespaceRef ns;
+  // "configmaps", "widgets.example.com".
+  std::string type;
+  std::int64_t count = 0;
+  std::vector<std::string> sample_names;
+};
+
+struct RequestFinished {
+  // As RBAC names it: "list", "deletecollection", "update".
+  std::string verb;
+  // The HTTP status, or 0 if no reply came.
+  int code = 0;
+  Duration limiter_wait{};
+  Duration latency{};
+  // The adaptive bound on requests in flight, after this one.
+  int concurrency_limit = 0;
+};
+
+// Override what you need. Calls come one at a time on the controller's strand,
+// must not block or throw, and may call Controller::Stop. Names and messages
+// come from the cluster: escape them before they reach a terminal.
+class Observer {
+ public:
+  virtual ~Observer() = default;
+
+  // The controller has listed the namespaces and is at work.
+  virtual void OnSynced() {}
+  virtual void OnLeadershipChanged(bool /*leading*/) {}
+
+  // For each namespace: OnQueued, then passes, each of which ends in OnBlocked
+  // unless the next begins at once, and last exactly one OnFinished.
+  virtual void OnQueued(const NamespaceRef& /*ns*/) {}
+  virtual void OnPassStarted(const PassStarted& /*event*/) {}
+  virtual void OnBlocked(const Blocked& /*event*/) {}
+  virtual void OnFinished(const Finished& /*event*/) {}
+
+  virtual void OnOrphansFound(const OrphansFound& /*event*/) {}
+  virtual void OnRequestFinished(const RequestFinished& /*event*/) {}
+
+  // A namespace was given a discovery snapshot; `cache_hit` is false for the
+  // one namespace that each fetch is charged to.
+  virtual void OnDiscoveryUsed(bool /*cache_hit*/) {}
+
+  // Trouble that belongs to no one namespace and is being retried: an apiserver
+  // that is down, a dead API.
+  virtual void OnWarning(const std::string& /*message*/) {}
+
+  // The last call. OK after Stop; otherwise why the controller gave up.
+  virtual void OnStopped(const absl::Status& /*status*/) {}
+};
+
+}  // namespace nsctl

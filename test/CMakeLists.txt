@@ -1,0 +1,22 @@
+find_package(GTest CONFIG REQUIRED)
+
+# Builds the current folder's sources into the GoogleTest program `name`. CTest
+# runs it as one test, so that its cases can share a control plane.
+function(nsctl_add_test name)
+  nsctl_sources(sources .)
+  add_executable(${name} ${sources})
+  nsctl_configure_target(${name})
+  # Optimising test bodies costs minutes of compile time and buys nothing.
+  target_compile_options(${name} PRIVATE -O0)
+  target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/test)
+  target_link_libraries(${name} PRIVATE
+    nsctl::nsctl GTest::gmock_main absl::strings absl::time Boost::json fmt::fmt ${ARGN})
+  add_test(NAME ${name} COMMAND ${name})
+  set_tests_properties(${name} PROPERTIES TIMEOUT 900)
+endfunction()
+
+file(GLOB suites CONFIGURE_DEPENDS */CMakeLists.txt)
+foreach(suite IN LISTS suites)
+  cmake_path(GET suite PARENT_PATH folder)
+  add_subdirectory(${folder})
+endforeach()
