@@ -1,0 +1,7 @@
+nsctl_sources(sources .)
+add_library(nsctl_test_support STATIC ${sources})
+nsctl_configure_target(nsctl_test_support)
+target_include_directories(nsctl_test_support PUBLIC ${PROJECT_SOURCE_DIR}/test)
+target_link_libraries(nsctl_test_support
+  PUBLIC nsctl::nsctl absl::strings absl::time Boost::json fmt::fmt
+  PRIVATE OpenSSL::SSL)
