@@ -1,0 +1,185 @@
+#include "kube/discovery.h"
+
+#include <fmt/core.h>
+
+#include <deque>
+#include <optional>
+#include <set>
+
+#include "kube/list.h"
+#include "text/escape.h"
+
+namespace nsctl::kube {
+namespace {
+
+constexpr const char* kAcceptDiscovery =
+    "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList,"
+    "application/json;g=apidiscovery.k8s.io;v=v2beta1;as=APIGroupDiscoveryList,application/json";
+constexpr const char* kCrdsPath = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions";
+constexpr const char* kApiServicesPath = "/apis/apiregistration.k8s.io/v1/apiservices";
+constexpr std::array<const char*, 2> kRoots = {"/api", "/apis"};
+
+// A narrow role, or a server without the API, goes without the cross-check.
+bool NotOnOffer(const absl::Status& status) {
+  return absl::IsPermissionDenied(status) || absl::IsNotFound(status);
+}
+
+bool Parsable(const GroupVersion& version) {
+  return !version.version.empty() &&
+         (version.group + version.version).find('/') == std::string::npos;
+}
+
+}  // namespace
+
+// Three rounds of parallel requests: the documents and the two lists; legacy
+// group versions; CRDs that no document showed.
+class Discoverer::Run {
+ public:
+  Run(Discoverer& owner, DiscoveryDone done) : owner_(owner), done_(std::move(done)) {}
+
+  void Start() {
+    next_round_ = &Run::FetchLegacyVersions;
+    for (std::size_t root = 0; root < kRoots.size(); ++root) FetchRoot(root);
+    Await(ListAll(
+        owner_.client_, {.path = kCrdsPath},
+        [this](const ObjectMeta& crd, std::string_view) { unseen_crds_.insert(crd.name); },
+        [this](absl::StatusOr<PageInfo> page) {
+          Arrive("customresourcedefinitions",
+                 NotOnOffer(page.status()) ? absl::OkStatus() : page.status());
+        }));
+    Await(ListAll(
+        owner_.client_, {.path = kApiServicesPath, .metadata_only = false},
+        [this](const ObjectMeta&, std::string_view json) {
+          if (auto version = reader_.AggregatedBy(json))
+            aggregated_[version->Name()] = version->group;
+        },
+        [this](absl::StatusOr<PageInfo> page) {
+          knows_aggregated_ = page.ok();
+          Arrive("apiservices", NotOnOffer(page.status()) ? absl::OkStatus() : page.status());
+        }));
+  }
+
+ private:
+  void Await(Handle request) {
+    ++pending_;
+    requests_.push_back(std::move(request));
+  }
+
+  void Get(std::string path, std::function<void(Reply)> on_reply) {
+    Await(owner_.client_.Send({.request = {.target = std::move(path)}}, std::move(on_reply)));
+  }
+
+  void Arrive(std::string_view what, const absl::Status& status) {
+    if (!status.ok()) {
+      requests_.clear();
+      return Complete(done_,
+                      absl::Status(status.code(), fmt::format("cannot read {}: {}", what,
+                                                              std::string(status.message()))));
+    }
+    if (--pending_ == 0) (this->*next_round_)();
+  }
+
+  void FetchRoot(std::size_t root) {
+    Call call{.request = {.target = kRoots[root],
+                          .accept = kAcceptDiscovery,
+                          .if_none_match = owner_.documents_[root].etag}};
+    Await(owner_.client_.Send(std::move(call), [this, root](Reply reply) {
+      Document& document = owner_.documents_[root];
+      if (reply.status.ok() && (reply.head.status != 304 || document.etag.empty())) {
+        auto versions = reader_.Groups(reply.body);
+        reply.status = versions.status();
+        if (versions.ok()) document = {reply.head.etag, *std::move(versions)};
+      }
+      Arrive(kRoots[root], reply.status);
+    }));
+  }
+
+  void FetchLegacyVersions() {
+    next_round_ = &Run::FetchUnseenCrds;
+    for (const Document& document : owner_.documents_) {
+      versions_.insert(versions_.end(), document.versions.begin(), document.versions.end());
+    }
+    for (GroupVersion& version : versions_) {
+      if (!version.needs_fetch || !Parsable(version)) continue;
+      const std::string root =
+          version.group.empty() ? "/api/" : "/apis/" + text::PercentEncode(version.group) + "/";
+      Get(root + text::PercentEncode(version.version), [this, &version](Reply reply) {
+        auto read = reply.status.ok() ? reader_.Resources(reply.body, version) : reply.status;
+        if (read.ok()) {
+          version = *std::move(read);
+        } else {
+          version.failure = std::string(read.status().message());
+        }
+        Arrive({}, absl::OkStatus());
+      });
+    }
+    if (pending_ == 0) FetchUnseenCrds();
+  }
+
+  void FetchUnseenCrds() {
+    next_round_ = &Run::Finish;
+    for (const GroupVersion& version : versions_) {
+      for (const std::string& plural : version.resources) {
+        unseen_crds_.erase(plural + "." + version.group);
+      }
+    }
+    for (const std::string& name : unseen_crds_) {
+      Get(std::string(kCrdsPath) + "/" + text::PercentEncode(name), [this](Reply reply) {
+        if (absl::IsNotFound(reply.status)) return Arrive({}, absl::OkStatus());
+        const auto type = reply.status.ok() ? reader_.DefinedBy(reply.body) : reply.status;
+        if (type.ok() && type->has_value()) Add(**type);
+        Arrive("a CustomResourceDefinition", type.status());
+      });
+    }
+    if (pending_ == 0) Finish();
+  }
+
+  // The first version that is offered wins.
+  void Add(const ResourceType& type) {
+    TypeRef& known = result_.types[type.Name()];
+    if (!known) known = std::make_shared<const ResourceType>(type);
+  }
+
+  void Finish() {
+    for (GroupVersion& version : versions_) {
+      // Without the APIServices, only a group with no domain is surely built in.
+      const bool aggregated = aggregated_.erase(version.Name()) > 0 ||
+                              (!knows_aggregated_ && version.group.find('.') != std::string::npos);
+      if (!Parsable(version)) {
+        result_.unparsable.push_back(version.Name());
+      } else if (!version.failure.empty()) {
+        result_.failed.push_back({version.group, version.Name(), version.failure});
+      }
+      for (ResourceType& type : version.deletable) {
+        type.aggregated = aggregated;
+        if (Parsable(version)) Add(type);
+      }
+    }
+    for (const auto& [name, group] : aggregated_) {
+      result_.failed.push_back({group, name, "its APIService is missing from discovery"});
+    }
+    // Every cluster has pods, and nothing may be deleted before them.
+    if (!result_.types.contains("pods")) {
+      return Complete(done_, absl::UnavailableError("discovery does not list pods"));
+    }
+    result_.requests = static_cast<int>(requests_.size());
+    Complete(done_, std::move(result_));
+  }
+
+  Discoverer& owner_;
+  DiscoveryDone done_;
+  Reader reader_;
+  std::deque<GroupVersion> versions_;
+  std::set<std::string> unseen_crds_;
+  // Group version to group.
+  std::map<std::string, std::string> aggregated_;
+  bool knows_aggregated_ = false;
+  Discovered result_;
+  int pending_ = 0;
+  void (Run::*next_round_)() = nullptr;
+  std::vector<Handle> requests_;
+};
+
+Handle Discoverer::Fetch(DiscoveryDone done) { return Launch<Run>(*this, std::move(done)); }
+
+}  // namespace nsctl::kube

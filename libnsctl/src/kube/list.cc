@@ -1,0 +1,81 @@
+#include "kube/list.h"
+
+#include "kube/framing.h"
+
+namespace nsctl::kube {
+namespace {
+
+class Pager {
+ public:
+  Pager(ApiClient& client, ListQuery query, ItemSink on_item, ListDone done,
+        std::function<bool(const PageInfo&)> keep_going)
+      : client_(client),
+        query_(std::move(query)),
+        on_item_(std::move(on_item)),
+        done_(std::move(done)),
+        keep_going_(std::move(keep_going)) {}
+
+  void Start() {
+    Call call{.request = {.target = query_.path,
+                          .accept = query_.metadata_only ? kAcceptMetadataList : kJson},
+              .verb = "list",
+              .lane = query_.lane,
+              .on_data = [this](std::string_view bytes) { return Feed(bytes); }};
+    std::string& target = call.request.target;
+    AddQuery(target, "limit",
+             std::to_string(query_.limit > 0 ? query_.limit : client_.config().page_size));
+    AddQuery(target, "labelSelector", query_.label_selector);
+    AddQuery(target, "fieldSelector", query_.field_selector);
+    AddQuery(target, "continue", query_.continue_token);
+    splitter_ = {};
+    request_ = client_.Send(std::move(call), [this](Reply reply) { OnPage(reply.status); });
+  }
+
+ private:
+  absl::Status Feed(std::string_view bytes) {
+    return splitter_.Feed(bytes, [this](std::string_view json) {
+      const auto meta = reader_.Object(json);
+      if (meta.ok()) on_item_(*meta, json);
+      return meta.status();
+    });
+  }
+
+  void OnPage(const absl::Status& status) {
+    if (!status.ok()) return Complete(done_, status);
+    const auto envelope = splitter_.Envelope();
+    if (!envelope.ok()) return Complete(done_, envelope.status());
+    auto page = reader_.Envelope(*envelope);
+    if (!page.ok() || page->continue_token.empty() || (keep_going_ && !keep_going_(*page))) {
+      return Complete(done_, std::move(page));
+    }
+    if (page->continue_token == query_.continue_token) {
+      return Complete(done_, absl::DataLossError("the server sent the same page twice"));
+    }
+    query_.continue_token = page->continue_token;
+    Start();
+  }
+
+  ApiClient& client_;
+  ListQuery query_;
+  ItemSink on_item_;
+  ListDone done_;
+  std::function<bool(const PageInfo&)> keep_going_;
+  ListSplitter splitter_;
+  Reader reader_;
+  Handle request_;
+};
+
+}  // namespace
+
+Handle ListPage(ApiClient& client, const ListQuery& query, ItemSink on_item, ListDone done) {
+  return ListAll(client, query, std::move(on_item), std::move(done),
+                 [](const PageInfo&) { return false; });
+}
+
+Handle ListAll(ApiClient& client, ListQuery query, ItemSink on_item, ListDone done,
+               std::function<bool(const PageInfo&)> keep_going) {
+  return Launch<Pager>(client, std::move(query), std::move(on_item), std::move(done),
+                       std::move(keep_going));
+}
+
+}  // namespace nsctl::kube

@@ -1,0 +1,81 @@
+// Reads the apiserver's JSON. A document of the wrong shape is an error, never
+// an empty result, because emptiness is what lets a namespace be finalized.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "kube/resource.h"
+
+namespace nsctl::kube {
+
+struct PageInfo {
+  std::string resource_version;
+  // Empty on the last page.
+  std::string continue_token;
+  std::optional<std::int64_t> remaining;
+};
+
+struct WatchEvent {
+  enum class Type { kAdded, kModified, kDeleted, kBookmark };
+  Type type = Type::kAdded;
+  ObjectMeta meta;
+  // The whole object, if it is terminating.
+  std::string json;
+};
+
+struct GroupVersion {
+  std::string group;
+  std::string version;
+  // Why its resources are unknown; empty if they are known.
+  std::string failure;
+  // Legacy discovery lists the resources in a document of their own.
+  bool needs_fetch = false;
+  // The namespaced types that have the delete verb.
+  std::vector<ResourceType> deletable;
+  // The plural names of all its types.
+  std::vector<std::string> resources;
+
+  // "v1", "apps/v1".
+  std::string Name() const { return group.empty() ? version : group + "/" + version; }
+};
+
+// Keeps its buffers between documents.
+class Reader {
+ public:
+  Reader();
+  ~Reader();
+
+  absl::StatusOr<ObjectMeta> Object(std::string_view json);
+  // Takes a list whose items ListSplitter has removed.
+  absl::StatusOr<PageInfo> Envelope(std::string_view json);
+  // An ERROR event comes back as its status.
+  absl::StatusOr<WatchEvent> Event(std::string_view json);
+  // The message of a Status document; nothing if it is not one.
+  std::optional<std::string> StatusMessage(std::string_view json);
+
+  bool HasSpecFinalizers(std::string_view namespace_json);
+
+  // /api or /apis, aggregated or legacy. Preferred versions come first.
+  absl::StatusOr<std::vector<GroupVersion>> Groups(std::string_view json);
+  // A legacy APIResourceList.
+  absl::StatusOr<GroupVersion> Resources(std::string_view json, GroupVersion version);
+  // What an APIService forwards to another server; nothing if it is local.
+  std::optional<GroupVersion> AggregatedBy(std::string_view api_service_json);
+  // The type of a CRD; nothing unless it is namespaced, established and served.
+  absl::StatusOr<std::optional<ResourceType>> DefinedBy(std::string_view crd_json);
+
+ private:
+  struct Parser;
+  std::unique_ptr<Parser> parser_;
+};
+
+// An HTTP failure as a status: "403 Forbidden: <detail>".
+absl::Status HttpError(int code, std::string_view detail);
+
+}  // namespace nsctl::kube

@@ -1,0 +1,114 @@
+// The part of Reader that deals with discovery documents.
+#include <algorithm>
+
+#include "kube/simdjson_fields.h"
+
+namespace nsctl::kube {
+namespace {
+
+void AddResource(GroupVersion& version, std::string_view name, bool namespaced, JsonField verbs) {
+  if (name.find('/') != std::string_view::npos) return;  // A subresource.
+  version.resources.emplace_back(name);
+  const std::vector<JsonField> offered = ElementsOf(verbs);
+  const auto has = [&](std::string_view verb) {
+    return std::any_of(offered.begin(), offered.end(),
+                       [&](JsonField v) { return TextOf(v) == verb; });
+  };
+  if (!namespaced || !has("delete")) return;
+  version.deletable.push_back({.group = version.group,
+                               .version = version.version,
+                               .resource = std::string(name),
+                               .can_list = has("list"),
+                               .can_delete_collection = has("deletecollection")});
+}
+
+void AddAggregatedGroup(JsonField group, std::vector<GroupVersion>& versions) {
+  for (const JsonField& entry : ElementsOf(group["versions"])) {
+    GroupVersion version{.group = std::string(TextOf(group["metadata"]["name"])),
+                         .version = std::string(TextOf(entry["version"]))};
+    if (TextOf(entry["freshness"]) == "Stale" || !IsListOrAbsent(entry["resources"])) {
+      version.failure = "stale GroupVersion discovery: " + version.Name();
+    } else {
+      for (const JsonField& resource : ElementsOf(entry["resources"])) {
+        AddResource(version, TextOf(resource["resource"]),
+                    TextOf(resource["scope"]) == "Namespaced", resource["verbs"]);
+      }
+    }
+    versions.push_back(std::move(version));
+  }
+}
+
+void AddLegacyGroup(JsonField group, std::vector<GroupVersion>& versions) {
+  const std::string_view preferred = TextOf(group["preferredVersion"]["version"]);
+  const auto first = std::ssize(versions);
+  for (const JsonField& entry : ElementsOf(group["versions"])) {
+    const std::string_view version = TextOf(entry["version"]);
+    versions.insert(version == preferred ? versions.begin() + first : versions.end(),
+                    {.group = std::string(TextOf(group["name"])),
+                     .version = std::string(version),
+                     .needs_fetch = true});
+  }
+}
+
+}  // namespace
+
+absl::StatusOr<std::vector<GroupVersion>> Reader::Groups(std::string_view json) {
+  const JsonField document = parser_->Parse(json);
+  const std::string_view kind = TextOf(document["kind"]);
+  std::vector<GroupVersion> versions;
+  if (kind == "APIGroupDiscoveryList" && IsListOrAbsent(document["items"])) {
+    for (const JsonField& group : ElementsOf(document["items"]))
+      AddAggregatedGroup(group, versions);
+  } else if (kind == "APIGroupList" && IsListOrAbsent(document["groups"])) {
+    for (const JsonField& group : ElementsOf(document["groups"])) AddLegacyGroup(group, versions);
+  } else if (kind == "APIVersions") {
+    for (const JsonField& version : ElementsOf(document["versions"])) {
+      versions.push_back({.version = std::string(TextOf(version)), .needs_fetch = true});
+    }
+  } else {
+    return NotA("a discovery document", document);
+  }
+  return versions;
+}
+
+absl::StatusOr<GroupVersion> Reader::Resources(std::string_view json, GroupVersion version) {
+  const JsonField document = parser_->Parse(json);
+  if (TextOf(document["groupVersion"]).empty() || !IsListOrAbsent(document["resources"])) {
+    return NotA("an APIResourceList", document);
+  }
+  for (const JsonField& resource : ElementsOf(document["resources"])) {
+    AddResource(version, TextOf(resource["name"]), IsTrue(resource["namespaced"]),
+                resource["verbs"]);
+  }
+  version.needs_fetch = false;
+  return version;
+}
+
+std::optional<GroupVersion> Reader::AggregatedBy(std::string_view api_service_json) {
+  const JsonField spec = parser_->Parse(api_service_json)["spec"];
+  if (!spec["service"].is_object()) return std::nullopt;
+  return GroupVersion{.group = std::string(TextOf(spec["group"])),
+                      .version = std::string(TextOf(spec["version"]))};
+}
+
+absl::StatusOr<std::optional<ResourceType>> Reader::DefinedBy(std::string_view crd_json) {
+  const JsonField crd = parser_->Parse(crd_json);
+  const JsonField spec = crd["spec"];
+  if (!spec.is_object()) return NotA("a CustomResourceDefinition", crd);
+  const std::vector<JsonField> conditions = ElementsOf(crd["status"]["conditions"]);
+  const bool established = std::any_of(conditions.begin(), conditions.end(), [](JsonField c) {
+    return TextOf(c["type"]) == "Established" && TextOf(c["status"]) == "True";
+  });
+  std::optional<ResourceType> type;
+  if (!established || TextOf(spec["scope"]) != "Namespaced") return type;
+  for (const JsonField& version : ElementsOf(spec["versions"])) {
+    // The storage version needs no conversion webhook.
+    if (!IsTrue(version["served"]) || (type && !IsTrue(version["storage"]))) continue;
+    type = ResourceType{.group = std::string(TextOf(spec["group"])),
+                        .version = std::string(TextOf(version["name"])),
+                        .resource = std::string(TextOf(spec["names"]["plural"]))};
+  }
+  return type;
+}
+
+}  // namespace nsctl::kube
