@@ -1,15 +1,48 @@
 // Where a cluster is and how to authenticate to it.
 #pragma once
 
+#include <chrono>
 #include <filesystem>
+#include <map>
+#include <optional>
 #include <string>
+#include <vector>
 
 #include "absl/status/statusor.h"
 
 namespace nsctl {
 
+// A program that prints a credential, by Kubernetes' ExecCredential protocol.
+// It runs at the first request, and again when its credential expires or is
+// refused. It shares this process's stderr, where plugins print login prompts.
+struct ExecPlugin {
+  // Looked up in PATH unless it holds a slash. No shell is involved.
+  std::string command;
+  std::vector<std::string> args;
+  // Added to this process's environment.
+  std::map<std::string, std::string> env;
+
+  // This, or "client.authentication.k8s.io/v1beta1".
+  std::string api_version = "client.authentication.k8s.io/v1";
+
+  // Whether the plugin may read this process's stdin.
+  bool interactive = false;
+
+  // Whether the plugin is told the server and its certificate authority, and
+  // with them `cluster_config_json`, if that is set.
+  bool provide_cluster_info = false;
+  std::string cluster_config_json;
+
+  // Added to the error when the command is not found.
+  std::string install_hint;
+
+  // The plugin is killed after this long. The default leaves time for a login.
+  std::chrono::milliseconds timeout = std::chrono::minutes(5);
+};
+
 struct ClusterConfig {
-  // "https://host:port", optionally with a path prefix.
+  // "https://host:port", optionally with a path prefix. An "http://" server is
+  // sent no credentials.
   std::string server;
 
   // PEM certificates to trust. Empty means the system's trust store.
@@ -23,6 +56,23 @@ struct ClusterConfig {
 
   // Most connections open at once, not counting watches. Further requests wait.
   int max_connections = 256;
+
+  // A file that holds the token, read again every 50 seconds and after a 401.
+  // `bearer_token` then serves only until the file can first be read.
+  std::filesystem::path bearer_token_file;
+
+  // Not run if a token, a token file or a client certificate is given.
+  std::optional<ExecPlugin> exec;
+
+  // The name that the server's certificate must bear. Empty means its host.
+  std::string tls_server_name;
+
+  // Accepts any certificate, so anyone on the path can take the credentials.
+  bool insecure_skip_tls_verify = false;
+
+  // "http://", "https://" or "socks5://", then "[user:password@]host[:port]".
+  // Empty means no proxy: only LoadKubeconfig reads HTTPS_PROXY and NO_PROXY.
+  std::string proxy_url;
 };
 
 struct KubeconfigOptions {
@@ -32,6 +82,9 @@ struct KubeconfigOptions {
 
   // The context to use. Empty means current-context.
   std::string context;
+
+  // Where a pod's service account is mounted.
+  std::filesystem::path service_account_directory = "/var/run/secrets/kubernetes.io/serviceaccount";
 };
 
 // Errors name the file and the cause in one line, and never hold a credential.

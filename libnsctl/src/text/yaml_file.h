@@ -1,0 +1,29 @@
+// Reads YAML (and so JSON) as people save it, within limits.
+#pragma once
+
+#include <yaml-cpp/yaml.h>
+
+#include <cstddef>
+#include <filesystem>
+#include <string>
+#include <string_view>
+
+#include "absl/status/statusor.h"
+
+namespace nsctl::text {
+
+inline constexpr std::size_t kMaxYamlBytes = 4 << 20;
+inline constexpr std::size_t kMaxYamlDepth = 64;
+inline constexpr std::size_t kMaxYamlValues = 200'000;
+
+// Returns the one document in `content`, or a null node if there is none. A BOM
+// and CRLF are accepted, and merge keys ("<<") are resolved. The limits hold
+// with every alias expanded, so the result is safe to walk recursively. Its keys
+// are scalars and unique, and its nodes keep their marks.
+// Errors read "name:line: cause", and quote no value.
+absl::StatusOr<YAML::Node> ParseYaml(std::string_view content, std::string_view name);
+
+// The same for a file. The error is NotFound only if there is no such file.
+absl::StatusOr<YAML::Node> ReadYamlFile(const std::filesystem::path& path);
+
+}  // namespace nsctl::text
