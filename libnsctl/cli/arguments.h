@@ -1,0 +1,27 @@
+// Reads the command line.
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <variant>
+#include <vector>
+
+#include "command.h"
+#include "config_file.h"
+
+namespace nsctl::cli {
+
+struct Arguments {
+  // With its own options filled in.
+  std::unique_ptr<Command> command;
+  bool uses_cluster = false;
+  KubeconfigOptions kubeconfig;
+  std::filesystem::path config_file;
+  Overrides overrides;
+  bool json = false;
+};
+
+// An exit code means that nothing is left to do: help or an error was printed.
+std::variant<Arguments, ExitCode> ParseArguments(int argc, const char* const* argv);
+
+}  // namespace nsctl::cli

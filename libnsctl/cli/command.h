@@ -1,0 +1,67 @@
+// What a subcommand is. To add one, write a file that defines a Command and
+// its factory, and list the factory in commands.h.
+#pragma once
+
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "nsctl/cluster.h"
+#include "nsctl/connection.h"
+#include "settings.h"
+
+namespace nsctl::cli {
+
+enum class ExitCode {
+  kSuccess = 0,
+  // The work could not be done: no connection, no permission, a refusal.
+  kFailure = 1,
+  // A bad flag, config file or kubeconfig. Nothing was sent.
+  kUsage = 2,
+  // The command worked and found something amiss: a blocker, an orphan, a timeout.
+  kFindings = 3,
+};
+
+struct Option {
+  // "--timeout", "-l,--selector", or a bare word for positional arguments.
+  std::string names;
+  std::string help;
+  // Holds the default, and receives the value before Run.
+  std::variant<bool*, std::string*, Duration*, std::vector<std::string>*> target;
+  bool required = false;
+};
+
+struct CommandSpec {
+  std::string name;
+  std::string summary;
+  std::vector<Option> options;
+  // Takes --kubeconfig and --context.
+  bool uses_cluster = true;
+  // Takes -o text|json.
+  bool has_json_output = true;
+  // Takes --config, and the flags of the settings meant for these audiences.
+  Audiences settings = kNoAudience;
+};
+
+// The shared flags, loaded and validated.
+struct Invocation {
+  // As given, so that a suggested command can repeat them.
+  KubeconfigOptions kubeconfig;
+  ClusterConfig cluster;
+  Settings settings;
+  bool json = false;
+};
+
+class Command {
+ public:
+  virtual ~Command() = default;
+
+  // Called once. The options' targets must live as long as the command.
+  virtual CommandSpec Describe() = 0;
+
+  // Writes through output.h.
+  virtual ExitCode Run(const Invocation& invocation) = 0;
+};
+
+}  // namespace nsctl::cli

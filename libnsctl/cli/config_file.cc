@@ -1,0 +1,159 @@
+#include "config_file.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <vector>
+
+#include "bind_address.h"
+#include "nearest.h"
+#include "text/escape.h"
+#include "text/yaml_file.h"
+
+namespace nsctl::cli {
+namespace {
+
+absl::Status ErrorAt(std::string_view origin, std::string_view cause) {
+  constexpr std::size_t kLongestCause = 300;
+  return absl::InvalidArgumentError(
+      fmt::format("{}: {}", origin, text::Abbreviate(cause, kLongestCause)));
+}
+
+absl::Status AssignNode(const SettingTarget& target, const YAML::Node& node) {
+  // Unquoted, the selector "!keep" would read as an empty one, which matches everything.
+  if (node.Tag().size() > 1 && node.Tag().starts_with('!')) {
+    return absl::InvalidArgumentError("a value that starts with ! must be quoted");
+  }
+  if (node.IsScalar()) return Assign(target, node.Scalar());
+  if (node.IsNull()) return absl::InvalidArgumentError("has no value");
+  auto* const* list = std::get_if<std::vector<std::string>*>(&target);
+  if (list == nullptr) return absl::InvalidArgumentError("must be a single value");
+  if (!node.IsSequence()) return absl::InvalidArgumentError("must be a list");
+  (*list)->clear();
+  for (const YAML::Node& item : node) {
+    if (!item.IsScalar()) return absl::InvalidArgumentError("must be a list of names");
+    (*list)->push_back(item.Scalar());
+  }
+  return absl::OkStatus();
+}
+
+// Fills in a Settings, and remembers where each value came from.
+class SettingsLoader {
+ public:
+  explicit SettingsLoader(Settings& settings)
+      : settings_(settings), table_(SettingsTable(settings)) {}
+
+  absl::Status ReadFile(const std::filesystem::path& path) {
+    file_ = path.string();
+    const absl::StatusOr<YAML::Node> root = text::ReadYamlFile(path);
+    if (!root.ok()) return root.status();
+    if (!root->IsMap() || !(*root)["version"]) {
+      return ErrorAt(file_, fmt::format("a config file needs \"version: {}\"", kConfigVersion));
+    }
+    const YAML::Node version = (*root)["version"];
+    if (version.Scalar() != std::to_string(kConfigVersion)) {
+      return ErrorAt(LineOf(version), fmt::format("version \"{}\" is not supported; it must be {}",
+                                                  version.Scalar(), kConfigVersion));
+    }
+    return ReadSection(*root, "");
+  }
+
+  absl::Status ReadFlags(const Overrides& overrides) {
+    for (const Setting& setting : table_) {
+      const auto given = overrides.find(setting.key);
+      if (given == overrides.end()) continue;
+      const absl::Status status = Assign(setting.target, given->second);
+      if (!status.ok()) return ErrorAt(setting.flag, std::string(status.message()));
+      origins_[std::string(setting.key)] = setting.flag;
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status Check() const {
+    const std::string& address = settings_.metrics_bind_address;
+    if (!address.empty() && !ParseBindAddress(address)) {
+      return Blame("metrics.bind_address must be IP:PORT or :PORT");
+    }
+    return absl::OkStatus();
+  }
+
+ private:
+  absl::Status ReadSection(const YAML::Node& section, const std::string& prefix) {
+    for (const auto& entry : section) {
+      const std::string key = prefix + entry.first.Scalar();
+      if (key == "version") continue;
+      absl::Status status = ReadEntry(key, entry.second, LineOf(entry.first));
+      if (!status.ok()) return status;
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status ReadEntry(const std::string& key, const YAML::Node& value,
+                         const std::string& origin) {
+    for (const Setting& setting : table_) {
+      if (setting.key == key) {
+        // Possible as "client.qps" at the top and "qps" under "client".
+        if (!origins_.emplace(key, origin).second) return ErrorAt(origin, key + " is given twice");
+        const absl::Status status = AssignNode(setting.target, value);
+        return status.ok() ? status : ErrorAt(origin, key + ": " + std::string(status.message()));
+      }
+      if (setting.key.starts_with(key + ".")) {
+        // Null is a section whose keys are all commented out.
+        if (value.IsMap() || value.IsNull()) return ReadSection(value, key + ".");
+        return ErrorAt(origin, fmt::format("{} must hold keys, such as {}", key, setting.key));
+      }
+    }
+    return ErrorAt(origin, fmt::format("unknown key \"{}\"; the nearest is \"{}\"",
+                                       text::Abbreviate(key, 64), NearestKey(key)));
+  }
+
+  // A key in the wrong section, or spelled like its flag, counts as near.
+  std::string NearestKey(std::string_view key) const {
+    const auto leaf = [](std::string_view path) { return path.substr(path.rfind('.') + 1); };
+    std::pair<std::size_t, std::string_view> best = {std::string_view::npos, {}};
+    for (const Setting& setting : table_) {
+      const std::string_view section = setting.key.substr(0, setting.key.find('.'));
+      best = std::min({best,
+                       {EditDistance(key, setting.key), setting.key},
+                       {EditDistance(key, section), section},
+                       {EditDistance(leaf(key), leaf(setting.key)) + 1, setting.key},
+                       {EditDistance(key, setting.flag.substr(2)) + 1, setting.key}});
+    }
+    return std::string(best.second);
+  }
+
+  // Blames the first setting that `message` names and the user gave.
+  absl::Status Blame(const std::string& message) const {
+    std::pair<std::size_t, std::string_view> first = {std::string::npos, "settings"};
+    for (const auto& [key, origin] : origins_) {
+      const std::size_t position = message.find(key);
+      if (position < first.first) first = {position, origin};
+    }
+    return ErrorAt(first.second, message);
+  }
+
+  std::string LineOf(const YAML::Node& node) const {
+    return fmt::format("{}:{}", file_, node.Mark().line + 1);
+  }
+
+  const Settings& settings_;
+  const std::vector<Setting> table_;
+  std::string file_;
+  // By key: "--qps" or "nsctl.yaml:3".
+  std::map<std::string, std::string> origins_;
+};
+
+}  // namespace
+
+absl::StatusOr<Settings> LoadSettings(const std::filesystem::path& file,
+                                      const Overrides& overrides) {
+  Settings settings;
+  SettingsLoader loader(settings);
+  absl::Status status = file.empty() ? absl::OkStatus() : loader.ReadFile(file);
+  if (status.ok()) status = loader.ReadFlags(overrides);
+  if (status.ok()) status = loader.Check();
+  if (!status.ok()) return status;
+  return settings;
+}
+
+}  // namespace nsctl::cli

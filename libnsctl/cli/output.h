@@ -1,0 +1,30 @@
+// All that a command writes. Text from a cluster cannot steer the terminal or
+// forge a line through any of these.
+#pragma once
+
+#include <boost/json/value.hpp>
+#include <string>
+#include <string_view>
+
+#include "absl/status/status.h"
+#include "command.h"
+
+namespace nsctl::cli {
+
+// One line on standard output. Control characters, newlines too, are escaped.
+void PrintLine(std::string_view line = {});
+
+// One line on standard error, escaped likewise.
+void PrintNote(std::string_view line);
+
+// One JSON document on one line of standard output.
+void PrintJson(const boost::json::value& document);
+
+// JSON with the characters that a terminal would act on written as \u escapes.
+std::string SerializeJson(const boost::json::value& document);
+
+// Says "nsctl: <message>" on standard error and returns `code`.
+ExitCode Fail(std::string_view message, ExitCode code = ExitCode::kFailure);
+ExitCode Fail(const absl::Status& status, ExitCode code = ExitCode::kFailure);
+
+}  // namespace nsctl::cli

@@ -1,0 +1,222 @@
+#include "metrics.h"
+
+#include <prometheus/counter.h>
+#include <prometheus/gauge.h>
+#include <prometheus/histogram.h>
+#include <prometheus/registry.h>
+#include <prometheus/text_serializer.h>
+
+#include <algorithm>
+#include <atomic>
+#include <mutex>
+#include <optional>
+
+#include "absl/container/flat_hash_map.h"
+#include "labels.h"
+
+namespace nsctl::cli {
+namespace {
+
+using prometheus::Counter;
+using prometheus::Family;
+using prometheus::Gauge;
+using prometheus::Histogram;
+
+class PrometheusMetrics final : public Metrics {
+ public:
+  explicit PrometheusMetrics(const ControllerConfig& config)
+      : hold_(config.test_cluster ? Duration::zero() : config.hold),
+        leading_(!config.leader_election.enabled) {
+    // A series that first appears at 1 hides that step from rate().
+    for (const char* outcome : kOutcomeLabels) finished_.Add({{"outcome", outcome}});
+    concurrency_limit_.Set(config.client.max_in_flight);
+  }
+
+  void OnSynced() override { synced_ = true; }
+
+  void OnLeadershipChanged(bool leading) override {
+    if (!leading) synced_ = false;
+    leading_ = leading;
+  }
+
+  void OnQueued(const NamespaceRef& ns) override {
+    adds_.Increment();
+    const std::lock_guard lock(mutex_);
+    pending_[ns.uid] = {.seen = Now(), .due = Now() + hold_};
+  }
+
+  void OnPassStarted(const PassStarted& event) override {
+    queue_duration_.Observe(InSeconds(event.queue_wait));
+    const std::lock_guard lock(mutex_);
+    const auto previous = std::exchange(pending_[event.ns.uid].running_since, Now());
+    if (previous) work_duration_.Observe(InSeconds(Now() - *previous));
+  }
+
+  void OnBlocked(const Blocked& event) override {
+    retries_.Increment();
+    adds_.Increment();
+    work_duration_.Observe(InSeconds(event.pass_duration));
+    const std::lock_guard lock(mutex_);
+    Pending& pending = pending_[event.ns.uid];
+    pending.due = Now() + event.retry_in;
+    pending.running_since.reset();
+    pending.blocked_by = event.reason;
+  }
+
+  void OnFinished(const Finished& event) override {
+    finished_.Add({{"outcome", Label(event.outcome)}}).Increment();
+    if (event.outcome == Outcome::kFinalized) {
+      lag_.Observe(InSeconds(event.lag));
+      duration_.Observe(InSeconds(event.duration));
+    }
+    if (event.pass_duration > Duration::zero()) {
+      work_duration_.Observe(InSeconds(event.pass_duration));
+    }
+    const std::lock_guard lock(mutex_);
+    pending_.erase(event.ns.uid);
+  }
+
+  void OnOrphansFound(const OrphansFound& event) override {
+    orphans_.Increment(static_cast<double>(event.count));
+  }
+
+  void OnRequestFinished(const RequestFinished& event) override {
+    requests_.Add({{"verb", event.verb}, {"code", std::to_string(event.code)}}).Increment();
+    if (event.verb != "watch") request_duration_.Observe(InSeconds(event.latency));
+    limiter_wait_.Observe(InSeconds(event.limiter_wait));
+    if (event.concurrency_limit > 0) concurrency_limit_.Set(event.concurrency_limit);
+    // 409 is a race for the Lease that another replica won.
+    last_request_served_ = event.code / 100 == 2 || event.code == 409;
+  }
+
+  void OnDiscoveryUsed(bool cache_hit) override { (cache_hit ? hits_ : misses_).Increment(); }
+  void OnWarning(const std::string& /*message*/) override { warnings_.Increment(); }
+  void OnStopped(const absl::Status& /*status*/) override { stopped_ = true; }
+
+  bool IsHealthy() override { return !stopped_; }
+  bool IsReady() override { return !stopped_ && (leading_ ? synced_ : last_request_served_); }
+
+  std::string Scrape() override {
+    RefreshGauges();
+    return prometheus::TextSerializer().Serialize(registry_.Collect());
+  }
+
+ private:
+  struct Pending {
+    TimePoint seen;
+    TimePoint due;
+    std::optional<TimePoint> running_since;
+    // Kept during a retry, so that the gauge does not flicker.
+    std::optional<BlockReason> blocked_by;
+  };
+
+  static TimePoint Now() { return std::chrono::steady_clock::now(); }
+
+  void RefreshGauges() {
+    const std::lock_guard lock(mutex_);
+    const TimePoint now = Now();
+    std::array<int, kBlockReasonLabels.size()> blocked{};
+    int depth = 0;
+    double unfinished = 0;
+    Duration longest{};
+    Duration oldest{};
+    for (const auto& [uid, pending] : pending_) {
+      oldest = std::max(oldest, now - pending.seen);
+      if (pending.blocked_by) ++blocked.at(static_cast<std::size_t>(*pending.blocked_by));
+      if (pending.running_since) {
+        unfinished += InSeconds(now - *pending.running_since);
+        longest = std::max(longest, now - *pending.running_since);
+      } else if (pending.due <= now) {
+        ++depth;
+      }
+    }
+    for (std::size_t i = 0; i < blocked.size(); ++i) {
+      blocked_.Add({{"reason", kBlockReasonLabels.at(i)}}).Set(blocked.at(i));
+    }
+    leader_.Set(leading_ ? 1 : 0);
+    terminating_.Set(static_cast<double>(pending_.size()));
+    oldest_.Set(InSeconds(oldest));
+    depth_.Set(depth);
+    unfinished_.Set(unfinished);
+    longest_.Set(InSeconds(longest));
+  }
+
+  Family<Counter>& Counters(const char* name, const char* help) {
+    return prometheus::BuildCounter().Name(name).Help(help).Register(registry_);
+  }
+
+  Family<Gauge>& Gauges(const char* name, const char* help) {
+    return prometheus::BuildGauge().Name(name).Help(help).Register(registry_);
+  }
+
+  Histogram& Timing(const char* name, const char* help, const prometheus::Labels& labels = {}) {
+    // Dense just above 5 s, where the lag falls with the default hold.
+    const Histogram::BucketBoundaries bounds = {0.005, 0.025, 0.1, 0.25, 0.5, 1,   2.5, 5,   5.5,
+                                                6,     7.5,   10,  30,   60,  120, 300, 900, 3600};
+    return prometheus::BuildHistogram().Name(name).Help(help).Register(registry_).Add(labels,
+                                                                                      bounds);
+  }
+
+  const Duration hold_;
+  std::atomic<bool> leading_;
+  std::atomic<bool> synced_ = false;
+  std::atomic<bool> last_request_served_ = false;
+  std::atomic<bool> stopped_ = false;
+
+  std::mutex mutex_;
+  absl::flat_hash_map<std::string, Pending> pending_;  // By UID.
+
+  prometheus::Registry registry_;
+  Histogram& lag_ = Timing("nsctl_namespace_lag_seconds",
+                           "From seeing a deletion to the first pass, including the hold.");
+  Histogram& duration_ =
+      Timing("nsctl_namespace_duration_seconds", "From the first pass to the finalize.");
+  Family<Counter>& finished_ =
+      Counters("nsctl_namespaces_finished_total", "Namespaces done with, by outcome.");
+  Gauge& terminating_ =
+      Gauges("nsctl_namespaces_terminating", "Namespaces seen terminating and not done.").Add({});
+  Family<Gauge>& blocked_ = Gauges("nsctl_namespaces_blocked", "Namespaces waiting, by reason.");
+  Gauge& oldest_ = Gauges("nsctl_oldest_terminating_seconds",
+                          "Time since the oldest unfinished deletion was first seen.")
+                       .Add({});
+  Counter& orphans_ =
+      Counters("nsctl_orphans_total", "Objects found in a namespace after its finalize.").Add({});
+  Family<Counter>& requests_ =
+      Counters("nsctl_requests_total", "Requests by verb and HTTP status; 0 means no reply.");
+  Histogram& request_duration_ =
+      Timing("nsctl_request_duration_seconds", "Latency of requests other than watches.");
+  Histogram& limiter_wait_ =
+      Timing("nsctl_limiter_wait_seconds", "Time that requests waited to be sent.");
+  Gauge& concurrency_limit_ =
+      Gauges("nsctl_concurrency_limit", "The adaptive bound on requests in flight.").Add({});
+  Family<Counter>& discovery_ =
+      Counters("nsctl_discovery_cache_total", "Discovery snapshots given to namespaces.");
+  Counter& hits_ = discovery_.Add({{"result", "hit"}});
+  Counter& misses_ = discovery_.Add({{"result", "miss"}});
+  Counter& warnings_ =
+      Counters("nsctl_warnings_total", "Trouble that belongs to no one namespace.").Add({});
+  Gauge& leader_ = Gauges("nsctl_leader", "1 if this replica is the one that deletes.").Add({});
+
+  // Named as the stock controller's are, so that its dashboards carry over.
+  const prometheus::Labels queue_ = {{"name", "namespace"}};
+  Gauge& depth_ = Gauges("workqueue_depth", "Namespaces due and not started.").Add(queue_);
+  Gauge& unfinished_ =
+      Gauges("workqueue_unfinished_work_seconds", "Total age of the passes running.").Add(queue_);
+  Gauge& longest_ =
+      Gauges("workqueue_longest_running_processor_seconds", "Age of the oldest pass running.")
+          .Add(queue_);
+  Counter& adds_ = Counters("workqueue_adds_total", "Namespaces queued or requeued.").Add(queue_);
+  Counter& retries_ = Counters("workqueue_retries_total", "Passes that ended blocked.").Add(queue_);
+  Histogram& queue_duration_ =
+      Timing("workqueue_queue_duration_seconds", "From being due to being started.", queue_);
+  Histogram& work_duration_ =
+      Timing("workqueue_work_duration_seconds", "Duration of one pass.", queue_);
+};
+
+}  // namespace
+
+std::unique_ptr<Metrics> Metrics::Create(const ControllerConfig& config) {
+  return std::make_unique<PrometheusMetrics>(config);
+}
+
+}  // namespace nsctl::cli
