@@ -4,6 +4,7 @@
 #include <array>
 #include <boost/json/parse.hpp>
 #include <cmath>
+#include <csignal>
 #include <random>
 #include <stdexcept>
 
@@ -81,6 +82,10 @@ ControlPlane::ControlPlane(const ControlPlaneOptions& options)
   const std::string program = RequireTool("kube-apiserver");
   const std::string etcd_url = fmt::format("http://127.0.0.1:{}", FreePort());
   minor_version_ = ApiserverMinorVersion(program);
+  if (!options.saved_state.empty()) {
+    std::filesystem::copy(options.saved_state, etcd_directory_.path(),
+                          std::filesystem::copy_options::recursive);
+  }
   StartEtcd(etcd_url);
 
   const std::string key = directory_.Write("server.key", keys_.key_pem);
@@ -124,6 +129,7 @@ ControlPlane::ControlPlane(const ControlPlaneOptions& options)
   }
   admin_ = std::make_unique<AdminClient>(Config(Account::kAdmin));
   StartApiserver();
+  if (!options.saved_state.empty()) return;
   admin_->Create(
       ClusterRoleBinding("managers", "system:kube-controller-manager", "Group", "managers"));
 }
@@ -141,6 +147,14 @@ void ControlPlane::StartEtcd(const std::string& url) {
 }
 
 void ControlPlane::KillApiserver() { apiserver_->Kill(); }
+
+void ControlPlane::StopAndSave(const std::filesystem::path& directory) {
+  KillApiserver();
+  etcd_->Signal(SIGTERM);
+  etcd_->Wait();
+  std::filesystem::copy(etcd_directory_.path(), directory,
+                        std::filesystem::copy_options::recursive);
+}
 
 void ControlPlane::StartApiserver() {
   apiserver_.reset();

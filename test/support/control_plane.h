@@ -23,6 +23,8 @@ struct ControlPlaneOptions {
   // Records the requests of every account but the admin, for AuditEvents.
   bool audit = false;
   std::vector<std::string> apiserver_flags;
+  // Starts from a copy of what StopAndSave wrote there, instead of empty.
+  std::filesystem::path saved_state;
 };
 
 enum class Account {
@@ -56,6 +58,9 @@ class ControlPlane {
   // kill -9. StartApiserver brings it back on the same port, and waits until it is ready.
   void KillApiserver();
   void StartApiserver();
+
+  // Ends both servers for good, and copies the cluster's content to `directory`.
+  void StopAndSave(const std::filesystem::path& directory);
 
   // kube-controller-manager with only its namespace controller, as kController. Returns once its
   // workers run.

@@ -1,0 +1,1 @@
+nsctl_add_test(harness_test nsctl_test_support)
