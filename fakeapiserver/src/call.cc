@@ -1,0 +1,117 @@
+#include "call.h"
+
+#include <fmt/core.h>
+
+#include <charconv>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_split.h"
+#include "catalog.h"
+
+namespace nsctl::fake {
+namespace {
+
+std::string PercentDecoded(absl::string_view text, bool plus_is_space) {
+  std::string decoded;
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    unsigned byte = 0;
+    if (text[i] == '%' && i + 2 < text.size() &&
+        std::from_chars(text.data() + i + 1, text.data() + i + 3, byte, 16).ptr ==
+            text.data() + i + 3) {
+      decoded += static_cast<char>(byte);
+      i += 2;
+    } else {
+      decoded += plus_is_space && text[i] == '+' ? ' ' : text[i];
+    }
+  }
+  return decoded;
+}
+
+Verb VerbOf(const Call& call) {
+  const bool on_collection = !call.plural.empty() && call.name.empty();
+  switch (call.request.method) {
+    case Method::kPost:
+      return Verb::kCreate;
+    case Method::kPut:
+      return Verb::kUpdate;
+    case Method::kPatch:
+      return Verb::kPatch;
+    case Method::kDelete:
+      return on_collection ? Verb::kDeleteCollection : Verb::kDelete;
+    case Method::kGet:
+      break;
+  }
+  if (!on_collection) return Verb::kGet;
+  return call.Flag("watch") ? Verb::kWatch : Verb::kList;
+}
+
+}  // namespace
+
+Call Call::Parse(Request request, std::shared_ptr<Client> client) {
+  Call call{.request = std::move(request), .client = std::move(client)};
+  using Halves = std::pair<absl::string_view, absl::string_view>;
+  const Halves target = absl::StrSplit(call.request.target, absl::MaxSplits('?', 1));
+  for (const absl::string_view parameter : absl::StrSplit(target.second, '&', absl::SkipEmpty())) {
+    const Halves pair = absl::StrSplit(parameter, absl::MaxSplits('=', 1));
+    call.query.emplace(PercentDecoded(pair.first, true), PercentDecoded(pair.second, true));
+  }
+
+  const std::vector<absl::string_view> path = absl::StrSplit(target.first, '/', absl::SkipEmpty());
+  std::size_t at = 0;
+  const auto next = [&] { return at < path.size() ? PercentDecoded(path[at++], false) : ""; };
+  call.root = next();
+  if (call.root == "api" || call.root == "apis") {
+    if (call.root == "apis") call.group = next();
+    call.version = next();
+    if (at + 2 < path.size() && path[at] == "namespaces" && path[at + 2] != "status" &&
+        path[at + 2] != "finalize") {
+      ++at;
+      call.ns = next();
+    }
+    call.plural = next();
+    call.name = next();
+    call.subresource = next();
+    while (at < path.size()) call.subresource += "/" + next();
+    call.resource = call.plural.empty() ? "discovery" : ResourceName(call.group, call.plural);
+    if (!call.subresource.empty()) call.resource += "/" + call.subresource;
+  } else {
+    call.resource = "/" + call.root;
+  }
+  call.verb = VerbOf(call);
+  return call;
+}
+
+std::string Call::Query(std::string_view key) const {
+  const auto found = query.find(key);
+  return found != query.end() ? found->second : "";
+}
+
+bool Call::Flag(std::string_view key) const {
+  const auto found = query.find(key);
+  return found != query.end() && found->second != "false" && found->second != "0";
+}
+
+std::optional<std::int64_t> Call::Number(std::string_view key) const {
+  const std::string text = Query(key);
+  if (text.empty()) return std::nullopt;
+  std::int64_t number = 0;
+  if (!absl::SimpleAtoi(text, &number)) {
+    throw BadRequest(fmt::format("{}: {} is not a number", key, Quoted(text)));
+  }
+  return number;
+}
+
+std::string PercentEncoded(std::string_view text) {
+  std::string encoded;
+  for (const char c : text) {
+    if (absl::ascii_isalnum(c) || c == '-' || c == '.' || c == '_' || c == '~') {
+      encoded += c;
+    } else {
+      encoded += fmt::format("%{:02X}", static_cast<unsigned char>(c));
+    }
+  }
+  return encoded;
+}
+
+}  // namespace nsctl::fake

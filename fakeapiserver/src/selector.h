@@ -1,0 +1,43 @@
+// The objects that a list or watch asks for: its namespace, labels and fields.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "call.h"
+#include "catalog.h"
+
+namespace nsctl::fake {
+
+class Selector {
+ public:
+  // Throws a 400 for a malformed selector or an unsupported field.
+  Selector(const Type& type, const Call& call);
+
+  bool Matches(const Object& object) const;
+  bool has_terms() const { return !labels_.empty() || !fields_.empty(); }
+
+  // The narrowest range that holds every match.
+  const Collection::Range& range() const { return range_; }
+
+ private:
+  struct Term {
+    bool Accepts(const std::string* value) const;
+
+    std::string key;
+    // Any of them; none means that the key only has to exist.
+    std::vector<std::string> values;
+    bool negated = false;
+  };
+
+  static std::vector<Term> ParseTerms(const std::string& text);
+  static Term ParseTerm(const std::string& text);
+
+  std::string ns_;
+  std::vector<Term> labels_;
+  std::vector<Term> fields_;
+  Collection::Range range_;
+};
+
+}  // namespace nsctl::fake
