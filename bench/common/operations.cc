@@ -1,0 +1,22 @@
+#include "common/operations.h"
+
+namespace nsctl::bench {
+
+void Operations::After(Duration delay, std::function<void()> callback) {
+  const auto slot = handles_.emplace(handles_.end());
+  *slot = connection_.clock->Schedule(delay, [this, slot, callback = std::move(callback)] {
+    callback();
+    handles_.erase(slot);
+  });
+}
+
+void Operations::Send(Request request, std::function<void(test::Reply)> done) {
+  const auto slot = handles_.emplace(handles_.end());
+  *slot = test::SendAsync(*connection_.transport, std::move(request),
+                          [this, slot, done = std::move(done)](test::Reply reply) {
+                            done(std::move(reply));
+                            handles_.erase(slot);
+                          });
+}
+
+}  // namespace nsctl::bench

@@ -1,0 +1,29 @@
+// Requests and timers that end by themselves.
+#pragma once
+
+#include <functional>
+#include <list>
+#include <utility>
+
+#include "nsctl/connection.h"
+#include "support/admin_client.h"
+
+namespace nsctl::bench {
+
+// Keeps each operation's handle until it ends. Destroying this cancels the rest.
+class Operations {
+ public:
+  explicit Operations(Connection connection) : connection_(std::move(connection)) {}
+
+  const Connection& connection() const { return connection_; }
+  TimePoint Now() const { return connection_.clock->Now(); }
+
+  void After(Duration delay, std::function<void()> callback);
+  void Send(Request request, std::function<void(test::Reply)> done);
+
+ private:
+  Connection connection_;
+  std::list<Handle> handles_;
+};
+
+}  // namespace nsctl::bench

@@ -1,0 +1,156 @@
+// Races nsctl against kube-controller-manager on a real control plane; see docs/performance.md.
+#include <CLI/CLI.hpp>
+#include <algorithm>
+#include <filesystem>
+#include <iostream>
+#include <optional>
+#include <stdexcept>
+
+#include "common/statistics.h"
+#include "fmt/format.h"
+#include "race/race.h"
+#include "results/report.h"
+#include "support/control_plane.h"
+
+namespace nsctl::bench {
+namespace {
+
+struct RaceOptions {
+  std::vector<std::string> workloads;
+  std::vector<std::string> contenders;
+  int repeats = 3;
+  double scale = 1;
+  std::filesystem::path out = "build/race";
+  std::filesystem::path nsctl =
+      std::filesystem::read_symlink("/proc/self/exe").parent_path() / "nsctl";
+  std::vector<std::string> nsctl_flags;
+  bool report_only = false;
+
+  std::filesystem::path ResultsFile() const { return out / "results.json"; }
+};
+
+Results ResumeResults(const RaceOptions& options) {
+  if (const auto reason = test::ControlPlane::WhyUnavailable()) throw std::runtime_error(*reason);
+  std::filesystem::create_directories(options.out);
+  Results fresh{.machine = DescribeMachine(), .scale = options.scale};
+  if (!std::filesystem::exists(options.ResultsFile())) return fresh;
+  Results saved = LoadResults(options.ResultsFile());
+  if (saved.machine != fresh.machine || saved.scale != fresh.scale) {
+    throw std::runtime_error(options.ResultsFile().string() +
+                             " is from another machine or scale; choose another --out");
+  }
+  return saved;
+}
+
+// Alternates the contenders until each has its runs. Returns false if one of them failed.
+bool RaceWorkload(const RaceOptions& options, const Workload& workload, Results& results) {
+  std::optional<test::TempDir> prepared;
+  bool succeeded = true;
+  for (int repeat = 1; repeat <= options.repeats && succeeded; ++repeat) {
+    for (const std::string& kind :
+         options.contenders.empty() ? workload.default_contenders : options.contenders) {
+      const Contender contender =
+          kind == "nsctl" ? Contender{kind, options.nsctl, options.nsctl_flags} : Contender{kind};
+      if (results.CountRuns(workload.name, contender.Name()) >= repeat) continue;
+      // Only nsctl can finish a test cluster's pods, and the floor cannot wait for a finalizer.
+      const bool has_stuck =
+          workload.stuck_neighbours > 0 || workload.stuck_interval > Duration::zero();
+      if ((workload.test_cluster && kind != "nsctl") || (has_stuck && kind == "floor")) continue;
+
+      std::cerr << fmt::format("{}, {}, run {}: ", workload.name, contender.Name(), repeat);
+      const TimePoint start = std::chrono::steady_clock::now();
+      if (!prepared) PrepareWorkload(workload, prepared.emplace().path());
+      try {
+        const Figures figures = Race(workload, prepared->path(), contender);
+        results.runs.push_back({workload.name, contender.Name(), figures});
+        SaveResults(options.ResultsFile(), results);
+        for (const auto& [name, value] : figures)
+          std::cerr << name << '=' << FormatFigure(value) << ' ';
+        std::cerr << fmt::format("({:.0f} s with set-up)\n",
+                                 Seconds(std::chrono::steady_clock::now() - start));
+      } catch (const std::exception& error) {
+        std::cerr << "FAILED: " << error.what() << '\n';
+        succeeded = false;
+      }
+    }
+  }
+  return succeeded;
+}
+
+void WriteReport(const RaceOptions& options, const Results& results) {
+  std::string report = fmt::format("{}\n\n{}", results.machine, TargetTable(results));
+  for (const std::string& workload : results.Workloads()) {
+    report += "\n" + WorkloadTable(results, workload);
+    test::WriteFile(options.out / (workload + ".svg"), WorkloadChart(results, workload));
+  }
+  test::WriteFile(options.out / "results.md", report);
+  std::cout << report;
+}
+
+int RunRaces(const RaceOptions& options) {
+  Results results =
+      options.report_only ? LoadResults(options.ResultsFile()) : ResumeResults(options);
+  bool succeeded = true;
+  if (!options.report_only) {
+    const std::vector<Workload> workloads = Workloads(options.scale);
+    for (const std::string& name : options.workloads) {
+      succeeded &=
+          RaceWorkload(options, *std::ranges::find(workloads, name, &Workload::name), results);
+    }
+  }
+  WriteReport(options, results);
+  for (const RaceRun& run : results.runs) {
+    if (const auto leaked = run.figures.find("leaked_objects");
+        leaked != run.figures.end() && leaked->second > 0) {
+      throw std::runtime_error(fmt::format("{} leaked objects in {}", run.contender, run.workload));
+    }
+  }
+  return succeeded ? 0 : 1;
+}
+
+int RaceMain(int argc, char** argv) {
+  RaceOptions options;
+  std::string footer = "Workloads:\n";
+  for (const Workload& workload : Workloads(1)) {
+    options.workloads.push_back(workload.name);
+    footer += fmt::format("  {:14}{} ({})\n", workload.name, workload.description,
+                          fmt::join(workload.default_contenders, ", "));
+  }
+  CLI::App app("Races namespace controllers, each on a fresh etcd and kube-apiserver on loopback.");
+  app.footer(footer);
+  app.failure_message([](const CLI::App*, const CLI::Error& error) {
+    return fmt::format("nsctl_race: {}\n", error.what());
+  });
+  app.add_option("--workloads", options.workloads, "Default: all")
+      ->delimiter(',')
+      ->check(CLI::IsMember(options.workloads).description(""));
+  app.add_option("--contenders", options.contenders, "Default: each workload's own")
+      ->delimiter(',')
+      ->check(CLI::IsMember({"nsctl", "stock", "tuned", "floor"}));
+  app.add_option("--repeats", options.repeats, "Runs wanted of each; saved runs count")
+      ->check(CLI::Range(1, 100))
+      ->capture_default_str();
+  app.add_option("--scale", options.scale, "Multiplies every workload's size")
+      ->check(CLI::Range(0.001, 10.0))
+      ->capture_default_str();
+  app.add_option("--out", options.out, "Folder for results.json, results.md and charts")
+      ->capture_default_str();
+  app.add_option("--nsctl", options.nsctl, "The program to race; default: the one beside this");
+  app.add_option("--nsctl-flag", options.nsctl_flags, "Passed to `nsctl run`; may be repeated");
+  app.add_flag("--report-only", options.report_only,
+               "Only redraw tables and charts from results.json");
+  CLI11_PARSE(app, argc, argv);
+  return RunRaces(options);
+}
+
+}  // namespace
+}  // namespace nsctl::bench
+
+int main(int argc, char** argv) {
+  try {
+    return nsctl::bench::RaceMain(argc, argv);
+  } catch (const std::exception& error) {
+    std::cerr << "nsctl_race: " << error.what() << '\n';
+    return 1;
+  }
+}

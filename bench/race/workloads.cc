@@ -1,0 +1,144 @@
+#include "race/workloads.h"
+
+#include <algorithm>
+#include <cmath>
+#include <iterator>
+
+#include "common/statistics.h"
+#include "fmt/format.h"
+
+namespace nsctl::bench {
+
+std::vector<Workload> Workloads(double scale) {
+  const auto scaled = [scale](int count) { return static_cast<int>(std::ceil(count * scale)); };
+  return {
+      {.name = "burst",
+       .description = "500 e2e namespaces at once",
+       .default_contenders = {"nsctl", "stock", "tuned", "floor"},
+       .namespaces = scaled(500),
+       .unrelated_reader = true},
+      {.name = "crds",
+       .description = "100 e2e namespaces at once, with 200 unused CRDs",
+       .default_contenders = {"nsctl", "tuned"},
+       .namespaces = scaled(100),
+       .unused_crds = scaled(200)},
+      {.name = "no-crds",
+       .description = "the same without the CRDs",
+       .default_contenders = {"nsctl"},
+       .namespaces = scaled(100)},
+      {.name = "steady",
+       .description = "10 e2e namespaces a second for 40 s",
+       .default_contenders = {"nsctl", "stock"},
+       .namespaces = scaled(400),
+       .deletions_per_second = 10},
+      {.name = "single",
+       .description = "one e2e namespace",
+       .default_contenders = {"nsctl", "stock"}},
+      {.name = "huge",
+       .description = "one namespace of 20,000 secrets of 4 KiB",
+       .default_contenders = {"nsctl", "stock"},
+       .content = Content::kSecrets,
+       .secrets = scaled(20000)},
+      {.name = "huge-disk",
+       .description = "the same with etcd on disk",
+       .default_contenders = {"nsctl", "stock"},
+       .content = Content::kSecrets,
+       .secrets = scaled(20000),
+       .etcd_on_disk = true},
+      {.name = "crowded",
+       .description = "3 e2e namespaces among 30,000 other objects",
+       .default_contenders = {"nsctl", "stock"},
+       .namespaces = 3,
+       .other_objects = scaled(30000)},
+      {.name = "stuck",
+       .description = "50 e2e namespaces that a finalizer holds for two minutes",
+       .default_contenders = {"nsctl", "stock"},
+       .namespaces = scaled(50),
+       .stuck_interval = FromSeconds(60 * scale)},
+      {.name = "stuck-burst",
+       .description = "the burst, beside 500 stuck namespaces",
+       .default_contenders = {"nsctl"},
+       .namespaces = scaled(500),
+       .stuck_neighbours = scaled(500),
+       .unrelated_reader = true},
+      {.name = "test-cluster",
+       .description = "a node-bound pod and its claim, with --test-cluster",
+       .default_contenders = {"nsctl"},
+       .content = Content::kBoundPodAndClaim,
+       .test_cluster = true},
+  };
+}
+
+std::vector<std::string> Workload::Targets() const {
+  return test::NumberedNames("target", namespaces);
+}
+
+std::vector<std::string> Workload::StuckNeighbours() const {
+  return test::NumberedNames("stuck", stuck_neighbours);
+}
+
+std::vector<test::Object> Workload::ContentOf(const std::string& ns) const {
+  std::vector<test::Object> objects;
+  switch (content) {
+    case Content::kE2e:
+      objects = test::E2eContent(ns);
+      break;
+    case Content::kSecrets:
+      for (const std::string& secret : test::NumberedNames("secret", secrets)) {
+        objects.push_back(test::Secret(ns, secret, 4096));
+      }
+      break;
+    case Content::kBoundPodAndClaim:
+      objects = {test::Pod(ns, "database", "node-1"), test::PersistentVolumeClaim(ns, "data")};
+      break;
+  }
+  if (stuck_interval > Duration::zero()) objects.push_back(HeldObject(ns));
+  return objects;
+}
+
+test::Object HeldObject(const std::string& ns) {
+  return test::ConfigMap(ns, "held").WithFinalizer("example.com/hold");
+}
+
+test::Object UnrelatedObject() { return test::ConfigMap("default", "unrelated"); }
+
+std::vector<std::string> BystanderNamespaces() { return test::NumberedNames("bystander", 10); }
+
+void Populate(test::AdminClient& admin, const Workload& workload) {
+  std::vector<test::Object> namespaces;
+  std::vector<test::Object> objects = {
+      UnrelatedObject(), test::ClusterRoleBinding("reader", "cluster-admin", "User", "visitor")};
+  for (const std::string& ns : workload.Targets()) {
+    namespaces.push_back(test::Namespace(ns));
+    std::ranges::move(workload.ContentOf(ns), std::back_inserter(objects));
+  }
+  for (const std::string& ns : workload.StuckNeighbours()) {
+    namespaces.push_back(test::Namespace(ns));
+    objects.push_back(HeldObject(ns));
+  }
+  const std::vector<std::string> bystanders = BystanderNamespaces();
+  for (const std::string& ns : bystanders) namespaces.push_back(test::Namespace(ns));
+  for (int i = 0; i < workload.other_objects; ++i) {
+    const std::string& ns = bystanders[i / 3 % bystanders.size()];
+    const std::string name = fmt::format("other-{}", i);
+    objects.push_back(i % 3 == 0   ? test::Pod(ns, name)
+                      : i % 3 == 1 ? test::Secret(ns, name, 1024)
+                                   : test::ConfigMap(ns, name, 1024));
+  }
+  if (workload.test_cluster) {
+    // The stock role may not remove finalizers from content.
+    objects.push_back(test::ClusterRoleBinding("test-cluster", "cluster-admin", "Group",
+                                               "system:serviceaccounts:kube-system"));
+  }
+  admin.CreateAll(namespaces);
+  admin.CreateAll(objects);
+
+  std::vector<test::Object> crds;
+  crds.reserve(workload.unused_crds);
+  for (int i = 0; i < workload.unused_crds; ++i) {
+    crds.push_back(test::Crd(fmt::format("group{}.example.com", i / 10), fmt::format("Kind{}", i)));
+  }
+  admin.InstallCrds(crds);
+}
+
+}  // namespace nsctl::bench

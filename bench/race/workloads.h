@@ -1,0 +1,57 @@
+// What the contenders are given to delete.
+#pragma once
+
+#include <chrono>
+#include <string>
+#include <vector>
+
+#include "nsctl/connection.h"
+#include "support/admin_client.h"
+#include "support/objects.h"
+
+namespace nsctl::bench {
+
+enum class Content { kE2e, kSecrets, kBoundPodAndClaim };
+
+struct Workload {
+  std::string name;
+  std::string description;
+  std::vector<std::string> default_contenders;
+
+  // The namespaces whose deletion is timed.
+  int namespaces = 1;
+  Content content = Content::kE2e;
+  int secrets = 0;
+  // Zero deletes them all at once.
+  double deletions_per_second = 0;
+  // If not zero, a finalizer holds each for twice this long.
+  Duration stuck_interval{};
+
+  // Their surroundings.
+  int unused_crds = 0;
+  int other_objects = 0;
+  int stuck_neighbours = 0;
+  bool etcd_on_disk = false;
+  bool unrelated_reader = false;
+  bool test_cluster = false;
+
+  std::vector<std::string> Targets() const;
+  std::vector<std::string> StuckNeighbours() const;
+  std::vector<test::Object> ContentOf(const std::string& ns) const;
+};
+
+// `scale` multiplies every count and wait.
+std::vector<Workload> Workloads(double scale);
+
+// The object whose finalizer holds a stuck namespace.
+test::Object HeldObject(const std::string& ns);
+
+// The object that the unrelated reader fetches.
+test::Object UnrelatedObject();
+
+// Namespaces that hold the other objects, which must all survive.
+std::vector<std::string> BystanderNamespaces();
+
+void Populate(test::AdminClient& admin, const Workload& workload);
+
+}  // namespace nsctl::bench

@@ -1,0 +1,72 @@
+#include "stock/stock_model.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace nsctl::bench {
+
+StockModel::StockModel(const Connection& connection, const StockConfig& config, Observer* observer)
+    : config_(config),
+      observer_(observer),
+      client_(connection, config),
+      watch_(connection, [this](const NamespaceEvent& event) {
+        if (event.gone) {
+          terminating_.erase(event.name);
+        } else if (event.terminating) {
+          AddAfter(event.name, config_.hold);
+        }
+      }) {}
+
+void StockModel::AddAfter(const std::string& name, Duration delay) {
+  const TimePoint due_at = client_.operations().Now() + delay;
+  std::optional<TimePoint>& earliest = terminating_[name].due_at;
+  if (earliest && *earliest <= due_at) return;
+  earliest = due_at;
+  client_.operations().After(delay, [this, name, due_at] {
+    const auto found = terminating_.find(name);
+    if (found == terminating_.end() || found->second.due_at != due_at) return;
+    Entry& entry = found->second;
+    entry.due_at.reset();
+    if (!std::exchange(entry.wanted, true) && !entry.running) queue_.push_back(name);
+    StartPasses();
+  });
+}
+
+void StockModel::StartPasses() {
+  for (; running_ < config_.workers && !queue_.empty(); queue_.pop_front()) {
+    const std::string& name = queue_.front();
+    const auto found = terminating_.find(name);
+    if (found == terminating_.end()) continue;
+    Entry& entry = found->second;
+    entry.wanted = false;
+    entry.running = true;
+    ++entry.passes;
+    ++running_;
+    if (observer_ != nullptr)
+      observer_->OnPassStarted({.ns = {.name = name}, .pass = entry.passes});
+    RunStockPass(client_, config_, name,
+                 [this, name](StockPassResult result) { FinishPass(name, result); });
+  }
+}
+
+void StockModel::FinishPass(const std::string& name, StockPassResult result) {
+  --running_;
+  if (const auto found = terminating_.find(name); found != terminating_.end()) {
+    Entry& entry = found->second;
+    entry.running = false;
+    if (entry.wanted) queue_.push_back(name);
+    const auto backoff = [&](Duration base) {
+      constexpr int kMostDoublings = 20;
+      return std::min(config_.backoff_max, base * (1 << std::min(entry.retries++, kMostDoublings)));
+    };
+    if (result.failed) {
+      AddAfter(name, backoff(std::chrono::milliseconds(5)));
+    } else if (result.estimate > Duration::zero()) {
+      const Duration interval = result.estimate / 2 + std::chrono::seconds(1);
+      AddAfter(name, config_.back_off_when_content_remains ? backoff(interval) : interval);
+    }
+  }
+  StartPasses();
+}
+
+}  // namespace nsctl::bench
