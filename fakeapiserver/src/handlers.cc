@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 
+#include "protobuf.h"
+
 namespace nsctl::fake {
 namespace {
 
@@ -25,6 +27,8 @@ json::object BodyOf(const Call& call) {
   }
   const std::string& content_type = call.request.content_type;
   const std::string media = content_type.substr(0, content_type.find(';'));
+  if (media == "application/vnd.kubernetes.protobuf" && call.verb != Verb::kPatch)
+    return ParseProtobuf(call.request.body);
   const bool understood = call.verb == Verb::kPatch ? media == "application/merge-patch+json"
                                                     : media.empty() || media == "application/json";
   if (!understood) throw Unimplemented("this request with a body of type " + Quoted(media), 415);
