@@ -31,6 +31,10 @@ std::optional<Duration> RetryDelay(const ResponseHead& head) {
 
 }  // namespace
 
+bool SaysObjectIsGone(const Reply& reply) {
+  return absl::IsNotFound(reply.status) && Reader().StatusMessage(reply.body).has_value();
+}
+
 struct ApiClient::Exchange {
   Call call;
   std::function<void(Reply)> done;

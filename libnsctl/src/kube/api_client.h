@@ -53,6 +53,9 @@ struct Reply {
   std::string body;
 };
 
+// A 404 from the apiserver itself, and not from a proxy in front of it.
+bool SaysObjectIsGone(const Reply& reply);
+
 // Must outlive every Handle that it returns.
 class ApiClient {
  public:

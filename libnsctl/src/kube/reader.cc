@@ -134,6 +134,16 @@ bool Reader::HasSpecFinalizers(std::string_view namespace_json) {
   return !ElementsOf(parser_->Parse(namespace_json)["spec"]["finalizers"]).empty();
 }
 
+std::vector<std::string> Reader::Heartbeats(std::string_view json) {
+  const JsonField object = parser_->Parse(json);
+  std::vector<std::string> stamps{std::string(TextOf(object["spec"]["renewTime"]))};
+  for (const JsonField& condition : ElementsOf(object["status"]["conditions"])) {
+    stamps.emplace_back(TextOf(condition["lastHeartbeatTime"]));
+  }
+  std::erase(stamps, "");
+  return stamps;
+}
+
 absl::Status HttpError(int code, std::string_view detail) {
   const auto [status_code, phrase] = MeaningOf(code);
   // Printable, because the message ends up in JSON, which must be valid UTF-8.

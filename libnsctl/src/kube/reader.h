@@ -60,6 +60,8 @@ class Reader {
   std::optional<std::string> StatusMessage(std::string_view json);
 
   bool HasSpecFinalizers(std::string_view namespace_json);
+  // The heartbeat timestamps of a Node or of its Lease.
+  std::vector<std::string> Heartbeats(std::string_view json);
 
   // /api or /apis, aggregated or legacy. Preferred versions come first.
   absl::StatusOr<std::vector<GroupVersion>> Groups(std::string_view json);

@@ -1,0 +1,105 @@
+#include "nsctl/config.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "absl/strings/ascii.h"
+
+namespace nsctl {
+namespace {
+
+bool IsDnsName(std::string_view name) {
+  return !name.empty() && name.front() != '.' && name.back() != '.' &&
+         std::ranges::all_of(name, [](char c) {
+           return absl::ascii_islower(c) || absl::ascii_isdigit(c) || c == '-' || c == '.';
+         });
+}
+
+// Keeps the first complaint.
+class ConfigChecker {
+ public:
+  void Require(bool holds, std::string_view field, std::string_view complaint) {
+    if (!holds) status_.Update(absl::InvalidArgumentError(fmt::format("{} {}", field, complaint)));
+  }
+  void Count(int value, std::string_view field) {
+    Require(value >= 1, field, "must be at least 1");
+    Require(value <= 1'000'000, field, "must be at most 1000000");
+  }
+  void NotNegative(Duration value, std::string_view field) {
+    Require(value >= Duration::zero(), field, "must not be negative");
+    Require(value <= std::chrono::days(365), field, "must be at most a year");
+  }
+  void Positive(Duration value, std::string_view field) {
+    Require(value > Duration::zero(), field, "must be positive");
+    NotNegative(value, field);
+  }
+  void WholeSeconds(Duration value, std::string_view field) {
+    Require(value >= std::chrono::seconds(1), field, "must be at least 1s");
+    NotNegative(value, field);
+  }
+  const absl::Status& status() const { return status_; }
+
+ private:
+  absl::Status status_;
+};
+
+void CheckElection(const LeaderElectionConfig& election, ConfigChecker& check) {
+  check.Require(IsDnsName(election.lease_namespace), "leader_election.lease_namespace",
+                "must be a namespace's name");
+  check.Require(IsDnsName(election.lease_name), "leader_election.lease_name",
+                "must be a lower-case DNS name");
+  check.WholeSeconds(election.lease_duration, "leader_election.lease_duration");
+  check.Positive(election.renew_deadline, "leader_election.renew_deadline");
+  check.Positive(election.retry_period, "leader_election.retry_period");
+  check.Require(election.lease_duration > election.renew_deadline, "leader_election.lease_duration",
+                "must be longer than leader_election.renew_deadline");
+  check.Require(election.renew_deadline > 1.2 * election.retry_period,
+                "leader_election.renew_deadline",
+                "must be longer than 1.2 times leader_election.retry_period");
+}
+
+}  // namespace
+
+absl::Status Validate(const ControllerConfig& config) {
+  ConfigChecker check;
+  check.NotNegative(config.hold, "hold");
+  check.Count(config.workers, "workers");
+  check.Count(config.parallel_deletes, "parallel_deletes");
+  for (const std::string_view type : config.order) {
+    check.Require(IsDnsName(type.starts_with("*.") ? type.substr(2) : type), "order",
+                  fmt::format("holds \"{}\"; write a type like secrets, widgets.example.com or "
+                              "*.example.com",
+                              type));
+  }
+  check.Positive(config.identity_window, "identity_window");
+  check.NotNegative(config.orphan_check_delay, "orphan_check_delay");
+
+  check.Require(config.client.qps > 0 && std::isfinite(config.client.qps), "client.qps",
+                "must be positive");
+  check.Count(config.client.burst, "client.burst");
+  check.Count(config.client.max_in_flight, "client.max_in_flight");
+  check.Positive(config.client.slow_request, "client.slow_request");
+  check.WholeSeconds(config.client.request_timeout, "client.request_timeout");
+  check.WholeSeconds(config.client.watch_timeout, "client.watch_timeout");
+  check.Count(config.client.page_size, "client.page_size");
+
+  check.Positive(config.backoff.base, "backoff.base");
+  check.Positive(config.backoff.max, "backoff.max");
+  check.Require(config.backoff.max >= config.backoff.base, "backoff.max",
+                "must not be shorter than backoff.base");
+
+  check.Positive(config.discovery.max_age, "discovery.max_age");
+  for (const std::string& group : config.discovery.stateless_groups) {
+    check.Require(IsDnsName(group), "discovery.stateless_groups",
+                  fmt::format("holds \"{}\"; write a group like metrics.k8s.io", group));
+  }
+
+  check.Count(config.sweep.objects_per_request, "sweep.objects_per_request");
+  check.NotNegative(config.sweep.linger, "sweep.linger");
+  CheckElection(config.leader_election, check);
+  return check.status();
+}
+
+}  // namespace nsctl

@@ -1,0 +1,34 @@
+// Deletes a namespace's pods during its hold, so that their grace period
+// overlaps it. Best effort: the first pass reads the pods in any case.
+#pragma once
+
+#include <deque>
+
+#include "core/identity.h"
+
+namespace nsctl::core {
+
+class EarlyPods {
+ public:
+  EarlyPods(Context& context, JobTable& jobs, IdentityCheck& identity)
+      : context_(context), jobs_(jobs), identity_(identity) {}
+
+  void Add(const Job& job);
+
+ private:
+  void Release();
+  void SendSoon();
+  void Send(Job& job);
+
+  Context& context_;
+  JobTable& jobs_;
+  IdentityCheck& identity_;
+  // Names; the first `released_` may be sent.
+  std::deque<std::string> queue_;
+  std::size_t released_ = 0;
+  int in_flight_ = 0;
+  std::optional<Handle> gathering_;
+  Handle sending_;
+};
+
+}  // namespace nsctl::core

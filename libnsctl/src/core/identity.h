@@ -1,0 +1,57 @@
+// Keeps deletes away from a namespace that has reused a name (safety rule 4).
+//
+// deletecollection takes no namespace precondition, and a watch can lag or go
+// silent unnoticed. So a delete leaves only if a consistent read that began
+// within `identity_window` showed its UID terminating. In a burst, one list of
+// the terminating namespaces vouches for all of them.
+#pragma once
+
+#include <functional>
+#include <list>
+#include <map>
+
+#include "core/job.h"
+
+namespace nsctl::core {
+
+class IdentityCheck {
+ public:
+  // `on_gone` must destroy the job.
+  IdentityCheck(Context& context, JobTable& jobs, std::function<void(Job&)> on_gone)
+      : context_(context), jobs_(jobs), on_gone_(std::move(on_gone)) {}
+
+  kube::Gate GateFor(Job& job);
+
+  // Distrusts every read so far.
+  void Invalidate() { trusted_from_ = context_.clock.Now(); }
+
+ private:
+  struct Waiter {
+    Job* job;
+    // Empty once it has been given.
+    std::function<void(absl::Status)> verdict;
+  };
+
+  bool ConfirmedWithin(const Job& job, Duration window) const;
+  bool ListIsCheaper() const;
+  void ListTerminating();
+  void Get(const Job& job);
+  void OnGot(const NamespaceRef& ref, TimePoint began, const kube::Reply& reply);
+  // Gives `verdict` to each waiter that `applies` to.
+  void Answer(const std::function<bool(const Job&)>& applies, const absl::Status& verdict);
+
+  Context& context_;
+  JobTable& jobs_;
+  std::function<void(Job&)> on_gone_;
+  TimePoint trusted_from_ = TimePoint::min();
+  // Each holds one of the client's slots, so there are few.
+  std::list<Waiter> waiters_;
+  bool listing_ = false;
+  // After a list that was no use, ask one by one for a while.
+  TimePoint list_again_at_ = TimePoint::min();
+  Handle list_;
+  // By UID.
+  std::map<std::string, Handle> gets_;
+};
+
+}  // namespace nsctl::core

@@ -1,0 +1,178 @@
+#include "core/namespace_writer.h"
+
+#include <boost/json/parse.hpp>
+#include <boost/json/serialize.hpp>
+
+#include "text/duration.h"
+
+namespace nsctl::core {
+namespace {
+
+namespace json = boost::json;
+
+constexpr int kMaxConflicts = 5;
+constexpr std::size_t kMaxRememberedBytes = 4096;
+constexpr const char* kOurFinalizer = "kubernetes";
+
+json::object& ObjectAt(json::object& parent, const char* key) {
+  json::value& value = parent[key];
+  return value.is_object() ? value.get_object() : value.emplace_object();
+}
+
+json::array& ArrayAt(json::object& parent, const char* key) {
+  json::value& value = parent[key];
+  return value.is_array() ? value.get_array() : value.emplace_array();
+}
+
+std::string_view TextAt(const json::value& object, std::string_view pointer) {
+  json::error_code error;
+  const json::value* const value = object.find_pointer(pointer, error);
+  return value != nullptr && value->is_string() ? std::string_view(value->get_string()) : "";
+}
+
+std::size_t CountAt(const json::value& object, std::string_view pointer) {
+  json::error_code error;
+  const json::value* const value = object.find_pointer(pointer, error);
+  return value != nullptr && value->is_array() ? value->get_array().size() : 0;
+}
+
+std::size_t HashOf(const Conditions& conditions) {
+  std::string all;
+  for (const Condition& condition : conditions)
+    all.append(condition.reason).append(condition.message);
+  return std::hash<std::string>()(all);
+}
+
+class NamespaceWriter {
+ public:
+  NamespaceWriter(Context& context, Job& job, Conditions conditions, bool finalize, Lane lane,
+                  std::function<void(absl::StatusOr<Written>)> done)
+      : context_(context),
+        job_(job),
+        conditions_(std::move(conditions)),
+        finalize_(finalize),
+        lane_(lane),
+        done_(std::move(done)) {}
+
+  void Start() {
+    if (job_.json.empty()) return Read();
+    activity_ = context_.clock.Schedule(Duration::zero(), [this, text = job_.json] { Act(text); });
+  }
+
+ private:
+  void Read() {
+    Send({.request = {.target = kube::NamespacePath(job_.ref.name)}},
+         [this](const std::string& text) { Act(text); });
+  }
+
+  void Put(const char* subresource, const json::value& object,
+           std::function<void(const std::string&)> next) {
+    Send({.request = {.method = Method::kPut,
+                      .target = kube::NamespacePath(job_.ref.name) + subresource,
+                      .body = serialize(object)},
+          .verb = "update"},
+         std::move(next));
+  }
+
+  void Send(kube::Call call, std::function<void(const std::string&)> next) {
+    call.lane = lane_;
+    activity_ =
+        context_.client.Send(std::move(call), [this, next = std::move(next)](kube::Reply reply) {
+          if (reply.status.ok()) return next(reply.body);
+          job_.json.clear();
+          if (kube::SaysObjectIsGone(reply)) return Complete(done_, Written::kNamespaceGone);
+          if (absl::IsAborted(reply.status) && ++conflicts_ <= kMaxConflicts) return Read();
+          Complete(done_, reply.status);
+        });
+  }
+
+  void Act(const std::string& text) {
+    json::parse_options options;
+    options.max_depth = 256;
+    json::error_code error;
+    json::value object = json::parse(text, error, {}, options);
+    if (TextAt(object, "/metadata/uid").empty() ||
+        TextAt(object, "/metadata/resourceVersion").empty()) {
+      job_.json.clear();
+      return Complete(done_, absl::DataLossError("the reply is not a namespace"));
+    }
+    if (TextAt(object, "/metadata/uid") != job_.ref.uid)
+      return Complete(done_, Written::kNamespaceGone);
+    // The items of a list come without these.
+    object.get_object().emplace("kind", "Namespace");
+    object.get_object().emplace("apiVersion", "v1");
+
+    json::array foreign;
+    for (const json::value& name : ArrayAt(ObjectAt(object.get_object(), "spec"), "finalizers")) {
+      if (name != kOurFinalizer) foreign.push_back(name);
+    }
+    const bool waits =
+        !finalize_ || !foreign.empty() || CountAt(object, "/metadata/finalizers") > 0;
+    if (waits && !status_written_ && MergeConditions(ObjectAt(object.get_object(), "status"))) {
+      return Put("/status", object, [this](const std::string& written) {
+        status_written_ = true;
+        job_.conditions_hash = HashOf(conditions_);
+        Act(written);
+      });
+    }
+    if (!finalize_ || foreign.size() == CountAt(object, "/spec/finalizers")) {
+      if (status_written_) RememberObject(job_, text);
+      return Complete(done_, Written::kDone);
+    }
+    ObjectAt(object.get_object(), "spec")["finalizers"] = std::move(foreign);
+    Put("/finalize", object, [this](const std::string&) { Complete(done_, Written::kDone); });
+  }
+
+  // Returns whether there is something to write. Wording that another
+  // controller has put over ours stays until we have news, or the two of us
+  // would rewrite each other forever.
+  bool MergeConditions(json::object& status) {
+    const bool news = job_.conditions_hash != HashOf(conditions_);
+    bool changed = false;
+    json::array& stored = ArrayAt(status, "conditions");
+    for (const Condition& wanted : conditions_) {
+      auto* found = std::ranges::find_if(
+          stored, [&](const json::value& other) { return TextAt(other, "/type") == wanted.type; });
+      if (found == stored.end()) {
+        found = &stored.emplace_back(json::object{{"type", wanted.type}});
+      } else if (!news) {
+        continue;
+      }
+      const json::value before = *found;
+      json::object& condition = found->get_object();
+      if (TextAt(before, "/status") != wanted.status) {
+        condition["lastTransitionTime"] = text::FormatTimestamp(context_.clock.WallNow());
+      }
+      condition["status"] = wanted.status;
+      condition["reason"] = wanted.reason;
+      condition["message"] = wanted.message;
+      changed = changed || before != *found;
+    }
+    if (changed) status["phase"] = "Terminating";
+    return changed;
+  }
+
+  Context& context_;
+  Job& job_;
+  Conditions conditions_;
+  bool finalize_;
+  Lane lane_;
+  std::function<void(absl::StatusOr<Written>)> done_;
+  int conflicts_ = 0;
+  bool status_written_ = false;
+  Handle activity_;
+};
+
+}  // namespace
+
+Handle WriteNamespace(Context& context, Job& job, Conditions conditions, bool finalize, Lane lane,
+                      std::function<void(absl::StatusOr<Written>)> done) {
+  return Launch<NamespaceWriter>(context, job, std::move(conditions), finalize, lane,
+                                 std::move(done));
+}
+
+void RememberObject(Job& job, std::string_view json) {
+  job.json = std::string(json.size() <= kMaxRememberedBytes ? json : "");
+}
+
+}  // namespace nsctl::core

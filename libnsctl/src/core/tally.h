@@ -1,0 +1,64 @@
+// What a read showed of one type in one namespace: counts, never the objects.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+#include <map>
+#include <string>
+
+#include "kube/resource.h"
+
+namespace nsctl::core {
+
+// Finalizers that only kube-controller-manager clears.
+inline bool IsBuiltInFinalizer(std::string_view name) {
+  constexpr std::array<std::string_view, 6> kBuiltIn = {
+      "foregroundDeletion",
+      "orphan",
+      "kubernetes.io/pvc-protection",
+      "batch.kubernetes.io/job-tracking",
+      "service.kubernetes.io/load-balancer-cleanup",
+      "resource.kubernetes.io/delete-protection"};
+  return std::ranges::find(kBuiltIn, name) != kBuiltIn.end();
+}
+
+// Whether we can only wait for the object, because deleting it again would
+// change nothing.
+inline bool IsHeld(const kube::ObjectMeta& object, bool test_cluster) {
+  if (!object.terminating) return false;
+  if (test_cluster) {
+    return !object.in_grace_period && std::ranges::none_of(object.finalizers, IsBuiltInFinalizer);
+  }
+  // A background delete clears these two, unless a grace period is running.
+  return object.in_grace_period || std::ranges::none_of(object.finalizers, [](const auto& name) {
+           return name == "orphan" || name == "foregroundDeletion";
+         });
+}
+
+struct Tally {
+  // Further kinds of finalizer are counted together, to bound memory and messages.
+  static constexpr std::size_t kMaxFinalizers = 32;
+
+  void Add(const kube::ObjectMeta& object, bool test_cluster) {
+    ++objects;
+    terminating += object.terminating ? 1 : 0;
+    held += IsHeld(object, test_cluster) ? 1 : 0;
+    for (const std::string& name : object.finalizers) {
+      ++finalizers[finalizers.size() < kMaxFinalizers || finalizers.contains(name) ? name
+                                                                                   : "(others)"];
+    }
+  }
+
+  std::int64_t objects = 0;
+  std::int64_t terminating = 0;
+  std::int64_t held = 0;
+  std::map<std::string, std::int64_t> finalizers;
+  // If not, the read stopped early: `objects` is a positive estimate, and the
+  // other counts cover only what was read.
+  bool whole = true;
+  // Of the list, for a watch to go on from.
+  std::string resource_version;
+};
+
+}  // namespace nsctl::core
