@@ -4,6 +4,8 @@
 
 #include <map>
 
+#include "text/escape.h"
+
 namespace nsctl::fake {
 
 Answer JsonAnswer(std::string body, int status) {
@@ -11,8 +13,12 @@ Answer JsonAnswer(std::string body, int status) {
 }
 
 std::string ApiError::ToJson() const {
-  json::object status{{"kind", "Status"},    {"apiVersion", "v1"}, {"metadata", metadata},
-                      {"status", "Failure"}, {"message", message}, {"code", code}};
+  json::object status{{"kind", "Status"},
+                      {"apiVersion", "v1"},
+                      {"metadata", metadata},
+                      {"status", "Failure"},
+                      {"message", text::Printable(message)},
+                      {"code", code}};
   if (!reason.empty()) status["reason"] = reason;
   if (!details.empty()) status["details"] = details;
   return json::serialize(status);
@@ -59,7 +65,7 @@ ApiError Unimplemented(std::string_view what, int code) {
 
 json::object StatusDetails(std::string_view resource, std::string_view name) {
   const std::size_t dot = resource.find('.');
-  json::object details{{"name", name}, {"kind", resource.substr(0, dot)}};
+  json::object details{{"name", text::Printable(name)}, {"kind", resource.substr(0, dot)}};
   if (dot != std::string_view::npos) details["group"] = resource.substr(dot + 1);
   return details;
 }

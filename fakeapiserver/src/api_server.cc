@@ -6,6 +6,7 @@
 #include "extensions.h"
 #include "handlers.h"
 #include "job.h"
+#include "text/escape.h"
 
 namespace nsctl::fake {
 namespace {
@@ -38,9 +39,9 @@ absl::Status CallOnObject(ApiServer& server, const Cluster& cluster, Method meth
   if (!type) return absl::NotFoundError("no resource " + Quoted(resource) + " is served");
   if (name.empty()) return absl::InvalidArgumentError("the name is empty");
   std::string path = (type->group.empty() ? "/api/" : "/apis/") + type->group_version();
-  if (!ns.empty()) path += "/namespaces/" + PercentEncoded(ns);
+  if (!ns.empty()) path += "/namespaces/" + text::PercentEncode(ns);
   path += "/" + type->plural;
-  if (method != Method::kPost) path += "/" + PercentEncoded(name);
+  if (method != Method::kPost) path += "/" + text::PercentEncode(name);
   return StatusOf(server.Call(method, path, body));
 }
 

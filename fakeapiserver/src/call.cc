@@ -4,7 +4,6 @@
 
 #include <charconv>
 
-#include "absl/strings/ascii.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_split.h"
 #include "catalog.h"
@@ -100,18 +99,6 @@ std::optional<std::int64_t> Call::Number(std::string_view key) const {
     throw BadRequest(fmt::format("{}: {} is not a number", key, Quoted(text)));
   }
   return number;
-}
-
-std::string PercentEncoded(std::string_view text) {
-  std::string encoded;
-  for (const char c : text) {
-    if (absl::ascii_isalnum(c) || c == '-' || c == '.' || c == '_' || c == '~') {
-      encoded += c;
-    } else {
-      encoded += fmt::format("%{:02X}", static_cast<unsigned char>(c));
-    }
-  }
-  return encoded;
 }
 
 }  // namespace nsctl::fake

@@ -45,7 +45,4 @@ struct Call {
   std::map<std::string, std::string, std::less<>> query;
 };
 
-// Escapes everything but unreserved characters.
-std::string PercentEncoded(std::string_view text);
-
 }  // namespace nsctl::fake

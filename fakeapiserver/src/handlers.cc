@@ -42,6 +42,8 @@ DeleteOptions DeleteOptionsOf(const Call& call) {
   if (call.request.body.empty()) {
     options = {.grace_seconds = call.Number("gracePeriodSeconds"),
                .propagation = call.Query("propagationPolicy"),
+               .uid = call.Query("uid"),
+               .resource_version = call.Query("resourceVersion"),
                .dry_run = IsDryRun(call)};
   } else {
     const json::object body = BodyOf(call);

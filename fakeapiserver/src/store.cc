@@ -59,6 +59,7 @@ std::shared_ptr<Collection> Store::Open(const std::string& resource, bool namesp
     collection = std::make_shared<Collection>();
     collection->resource = resource;
     collection->namespaced = namespaced;
+    collection->compacted = revision_;
   }
   return collection;
 }

@@ -1,0 +1,1 @@
+nsctl_add_test(conformance_test nsctl::fakeapiserver nsctl_test_support)
