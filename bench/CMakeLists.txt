@@ -1,3 +1,4 @@
+find_package(benchmark CONFIG REQUIRED)
 find_package(CLI11 CONFIG REQUIRED)
 
 function(nsctl_configure_bench target)
@@ -6,12 +7,25 @@ function(nsctl_configure_bench target)
 endfunction()
 
 # The parts that test/bench checks too.
-nsctl_sources(sources common stock results)
+nsctl_sources(sources common stock results simulated)
 add_library(nsctl_bench_support STATIC ${sources})
 nsctl_configure_bench(nsctl_bench_support)
-target_link_libraries(nsctl_bench_support PUBLIC nsctl_test_support)
+target_link_libraries(nsctl_bench_support PUBLIC nsctl_test_support nsctl::fakeapiserver)
 
 nsctl_sources(sources race)
 add_executable(nsctl_race ${sources})
 nsctl_configure_bench(nsctl_race)
 target_link_libraries(nsctl_race PRIVATE nsctl_bench_support CLI11::CLI11)
+
+nsctl_sources(sources benchmarks)
+add_executable(nsctl_bench ${sources})
+nsctl_configure_bench(nsctl_bench)
+target_link_libraries(nsctl_bench PRIVATE nsctl_bench_support benchmark::benchmark)
+
+add_executable(nsctl_demo demo/main.cc common/statistics.cc)
+nsctl_configure_bench(nsctl_demo)
+target_link_libraries(nsctl_demo PRIVATE nsctl::fakeapiserver CLI11::CLI11 fmt::fmt)
+
+add_test(NAME demo COMMAND nsctl_demo --namespaces=50 --hold=100ms)
+add_test(NAME benchmarks COMMAND nsctl_bench
+  "--benchmark_filter=^(Micro|Sweep/parallel_deletes)" --benchmark_min_time=0.01)

@@ -1,0 +1,64 @@
+#include "simulated/meter.h"
+
+#include <malloc.h>
+
+#include <utility>
+
+namespace nsctl::bench {
+namespace {
+
+template <typename... Args>
+std::function<void(Args...)> Timed(std::shared_ptr<Duration> busy,
+                                   std::function<void(Args...)> callback) {
+  return [busy = std::move(busy), callback = std::move(callback)](Args... args) {
+    // The callback may destroy this closure.
+    const std::shared_ptr<Duration> total =
+        busy;  // NOLINT(performance-unnecessary-copy-initialization)
+    const TimePoint start = std::chrono::steady_clock::now();
+    callback(std::forward<Args>(args)...);
+    *total += std::chrono::steady_clock::now() - start;
+  };
+}
+
+class MeteredConnection final : public Clock, public Transport {
+ public:
+  MeteredConnection(Connection inner, std::shared_ptr<Duration> busy)
+      : inner_(std::move(inner)), busy_(std::move(busy)) {}
+
+  TimePoint Now() const override { return inner_.clock->Now(); }
+  WallTime WallNow() const override { return inner_.clock->WallNow(); }
+  Handle Schedule(Duration delay, std::function<void()> callback) override {
+    return inner_.clock->Schedule(delay, Timed(busy_, std::move(callback)));
+  }
+  void Post(std::function<void()> callback) override {
+    inner_.clock->Post(Timed(busy_, std::move(callback)));
+  }
+
+  Handle Send(Request request, ResponseHandler handler) override {
+    const TimePoint start = std::chrono::steady_clock::now();
+    Handle handle =
+        inner_.transport->Send(std::move(request), {Timed(busy_, std::move(handler.on_head)),
+                                                    Timed(busy_, std::move(handler.on_data)),
+                                                    Timed(busy_, std::move(handler.on_end))});
+    *busy_ -= std::chrono::steady_clock::now() - start;
+    return handle;
+  }
+
+ private:
+  Connection inner_;
+  std::shared_ptr<Duration> busy_;
+};
+
+}  // namespace
+
+Connection Metered(Connection inner, std::shared_ptr<Duration> busy) {
+  const auto metered = std::make_shared<MeteredConnection>(std::move(inner), std::move(busy));
+  return {metered, metered};
+}
+
+std::int64_t HeapBytes() {
+  const struct mallinfo2 heap = mallinfo2();
+  return static_cast<std::int64_t>(heap.uordblks + heap.hblkhd);
+}
+
+}  // namespace nsctl::bench

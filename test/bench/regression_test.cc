@@ -1,0 +1,55 @@
+// Budgets for what is deterministic: requests and virtual time. Times are held against the stock
+// model or the hold, so that recalibrating the fake moves no budget.
+#include <gtest/gtest.h>
+
+#include "simulated/scenarios.h"
+
+namespace nsctl::bench {
+namespace {
+
+const double kHoldSeconds = Seconds(ControllerConfig().hold);
+
+TEST(Budget, ABurstCostsLittleMoreThanItsContent) {
+  const Batch batch{.namespaces = 100};
+  const Measured ours = SimulateBatch(ControllerConfig(), batch);
+  const Measured tuned = SimulateBatch(StockConfig().AddWorkers(), batch);
+  EXPECT_LE(ours.requests_per_namespace, 12);
+  EXPECT_LE(3 * (ours.seconds - kHoldSeconds), tuned.seconds - kHoldSeconds);
+
+  const Measured again = SimulateBatch(ControllerConfig(), batch);
+  EXPECT_EQ(again.seconds, ours.seconds);
+  EXPECT_EQ(again.requests_per_namespace, ours.requests_per_namespace);
+}
+
+TEST(Budget, AnUnusedCrdCostsRequestsForEachSweepNotEachNamespace) {
+  const Measured without = SimulateBatch(ControllerConfig(), {.namespaces = 100});
+  const Measured with = SimulateBatch(ControllerConfig(), {.namespaces = 100, .unused_crds = 200});
+  EXPECT_LE(with.requests_per_namespace - without.requests_per_namespace, 8);
+}
+
+TEST(Budget, SteadyArrivalsShareSweepsWithoutWaitingLong) {
+  const Measured steady = SimulateBatch(ControllerConfig(), {.namespaces = 100, .per_second = 10});
+  EXPECT_LE(steady.requests_per_namespace, 20);
+  EXPECT_LE(steady.lifetime.p99, kHoldSeconds + 1);
+}
+
+TEST(Budget, ALoneNamespaceGoesRightAfterItsHold) {
+  const Measured single = SimulateBatch(ControllerConfig(), {.namespaces = 1});
+  EXPECT_GE(single.seconds, kHoldSeconds);
+  EXPECT_LE(single.seconds, kHoldSeconds + 0.2);
+}
+
+TEST(Budget, StuckNamespacesAreQuietAndFinishAtOnce) {
+  const StuckMeasured stuck = SimulateStuck(ControllerConfig(), 50);
+  EXPECT_LE(stuck.second_minute_requests, 60);
+  EXPECT_LE(stuck.release_seconds, 2);
+}
+
+TEST(Budget, ASmallMasterKeepsUpWithParallelE2eSuites) {
+  const E2eRunMeasured run =
+      SimulateE2eRun(ControllerConfig(), {.length = std::chrono::minutes(2)});
+  EXPECT_LT(run.all.lag.mean, kHoldSeconds + 1);
+}
+
+}  // namespace
+}  // namespace nsctl::bench
