@@ -1,0 +1,17 @@
+// One simulated run of the shipped controller.
+#pragma once
+
+#include <cstdint>
+#include <ostream>
+#include <string>
+#include <vector>
+
+#include "simulation/workload.h"
+
+namespace nsctl::simulation {
+
+// Returns what went wrong, one line each. `trace`, if not null, gets every request
+// and every observer event with its virtual time.
+std::vector<std::string> Run(std::uint64_t seed, Tally& tally, std::ostream* trace = nullptr);
+
+}  // namespace nsctl::simulation
