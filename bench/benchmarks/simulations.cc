@@ -120,7 +120,8 @@ void AddSweeps() {
   for (const int bound : {2, 4, 8, 32, 128})
     sweep("max_in_flight", bound, {.client = {.max_in_flight = bound}});
   for (const int bound : {1, 2, 4, 8, 16})
-    sweep("parallel_deletes", bound, {.parallel_deletes = bound}, {.namespaces = 1});
+    sweep("parallel_deletes", bound, {.parallel_deletes = bound},
+          {.namespaces = 1, .extra_secrets_each = 5000});
   for (const int linger : {0, 150, 300, 600, 1200}) {
     sweep("linger_ms", linger, {.sweep = {.linger = std::chrono::milliseconds(linger)}},
           {.namespaces = 400, .per_second = 10});

@@ -38,7 +38,12 @@ Measured SimulateBatch(const Entrant& entrant, const Batch& batch) {
                                   .kind = fmt::format("Kind{}", i)}));
   }
   const std::vector<std::string> names = test::NumberedNames("e2e", batch.namespaces);
-  for (const std::string& ns : names) Must(rig.server().CreateE2eNamespace(ns));
+  for (const std::string& ns : names) {
+    Must(rig.server().CreateE2eNamespace(ns));
+    for (const std::string& name : test::NumberedNames("extra", batch.extra_secrets_each)) {
+      Must(rig.server().Create("secrets", ns, name));
+    }
+  }
   rig.clock().RunFor(1s);
   for (const std::string& ns : names) {
     rig.Delete(ns);

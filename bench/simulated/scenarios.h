@@ -12,6 +12,7 @@ namespace nsctl::bench {
 // E2e namespaces on the cost model of two cores.
 struct Batch {
   int namespaces = 500;
+  int extra_secrets_each = 0;
   int unused_crds = 0;
   // Zero deletes them all at once.
   double per_second = 0;
