@@ -8,9 +8,13 @@
 
 namespace nsctl::cli {
 
+std::unique_ptr<Command> MakeRunCommand();
+std::unique_ptr<Command> MakeCheckCommand();
 std::unique_ptr<Command> MakeConfigCommand();
 
 inline constexpr std::array kCommands = {
+    MakeRunCommand,
+    MakeCheckCommand,
     MakeConfigCommand,
 };
 

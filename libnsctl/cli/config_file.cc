@@ -74,7 +74,8 @@ class SettingsLoader {
     if (!address.empty() && !ParseBindAddress(address)) {
       return Blame("metrics.bind_address must be IP:PORT or :PORT");
     }
-    return absl::OkStatus();
+    const absl::Status status = Validate(settings_.controller);
+    return status.ok() ? status : Blame(std::string(status.message()));
   }
 
  private:

@@ -1,0 +1,50 @@
+// Asks whether a Controller could do its work on a cluster.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "nsctl/cluster.h"
+#include "nsctl/config.h"
+
+namespace nsctl {
+
+struct MissingPermission {
+  std::string verb;
+  // "namespaces/finalize", "leases.coordination.k8s.io", or "*" for every type.
+  std::string resource;
+  // Empty means cluster-wide.
+  std::string ns;
+  // False if the controller works without it, only more slowly.
+  bool required = true;
+};
+
+struct DeadApi {
+  // "metrics.k8s.io/v1beta1".
+  std::string group_version;
+  std::string cause;
+  // False for a stateless group. Otherwise no namespace is finalized while it is down.
+  bool blocking = true;
+};
+
+// Its text comes from the cluster: escape it before it reaches a terminal.
+struct CheckReport {
+  // "v1.34.3".
+  std::string server_version;
+  // How many types a namespace can hold.
+  int types = 0;
+  std::vector<MissingPermission> missing_permissions;
+  std::vector<DeadApi> dead_apis;
+
+  // No required permission is missing and no blocking API is dead.
+  bool ok() const;
+};
+
+// Blocks until done. It changes nothing: it sends only reads and
+// SelfSubjectAccessReviews. An error means that a config is unusable
+// (InvalidArgument), or that the server cannot be reached or will not answer.
+absl::StatusOr<CheckReport> Check(const ClusterConfig& cluster,
+                                  const ControllerConfig& config = {});
+
+}  // namespace nsctl
