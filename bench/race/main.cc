@@ -24,6 +24,7 @@ struct RaceOptions {
   std::filesystem::path nsctl =
       std::filesystem::read_symlink("/proc/self/exe").parent_path() / "nsctl";
   std::vector<std::string> nsctl_flags;
+  bool redo = false;
   bool report_only = false;
 
   std::filesystem::path ResultsFile() const { return out / "results.json"; }
@@ -42,21 +43,35 @@ Results ResumeResults(const RaceOptions& options) {
   return saved;
 }
 
+std::vector<Contender> ContendersFor(const RaceOptions& options, const Workload& workload) {
+  const bool has_stuck =
+      workload.stuck_neighbours > 0 || workload.stuck_interval > Duration::zero();
+  std::vector<Contender> contenders;
+  for (const std::string& kind :
+       options.contenders.empty() ? workload.default_contenders : options.contenders) {
+    if (kind == "nsctl") {
+      contenders.push_back({kind, options.nsctl, options.nsctl_flags});
+    } else if (workload.test_cluster || (has_stuck && kind == "floor")) {
+      std::cerr << fmt::format("{}, {}: skipped, as it could never finish\n", workload.name, kind);
+    } else {
+      contenders.push_back({kind});
+    }
+  }
+  return contenders;
+}
+
 // Alternates the contenders until each has its runs. Returns false if one of them failed.
 bool RaceWorkload(const RaceOptions& options, const Workload& workload, Results& results) {
+  const std::vector<Contender> contenders = ContendersFor(options, workload);
+  std::erase_if(results.runs, [&](const RaceRun& run) {
+    return options.redo && run.workload == workload.name &&
+           std::ranges::count(contenders, run.contender, &Contender::Name) > 0;
+  });
   std::optional<test::TempDir> prepared;
   bool succeeded = true;
   for (int repeat = 1; repeat <= options.repeats && succeeded; ++repeat) {
-    for (const std::string& kind :
-         options.contenders.empty() ? workload.default_contenders : options.contenders) {
-      const Contender contender =
-          kind == "nsctl" ? Contender{kind, options.nsctl, options.nsctl_flags} : Contender{kind};
+    for (const Contender& contender : contenders) {
       if (results.CountRuns(workload.name, contender.Name()) >= repeat) continue;
-      // Only nsctl can finish a test cluster's pods, and the floor cannot wait for a finalizer.
-      const bool has_stuck =
-          workload.stuck_neighbours > 0 || workload.stuck_interval > Duration::zero();
-      if ((workload.test_cluster && kind != "nsctl") || (has_stuck && kind == "floor")) continue;
-
       std::cerr << fmt::format("{}, {}, run {}: ", workload.name, contender.Name(), repeat);
       const TimePoint start = std::chrono::steady_clock::now();
       if (!prepared) PrepareWorkload(workload, prepared.emplace().path());
@@ -137,6 +152,8 @@ int RaceMain(int argc, char** argv) {
       ->capture_default_str();
   app.add_option("--nsctl", options.nsctl, "The program to race; default: the one beside this");
   app.add_option("--nsctl-flag", options.nsctl_flags, "Passed to `nsctl run`; may be repeated");
+  app.add_flag("--redo", options.redo,
+               "Replace the saved runs of the chosen workloads and contenders");
   app.add_flag("--report-only", options.report_only,
                "Only redraw tables and charts from results.json");
   CLI11_PARSE(app, argc, argv);
