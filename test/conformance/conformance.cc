@@ -1,3 +1,6 @@
+  if (GetParam() == Server::kReal && SharedControlPlane().minor_version() != 34) {
+    GTEST_SKIP() << "the fake imitates Kubernetes 1.34, and no other release";
+  }
 #include "conformance/conformance.h"
 
 #include "nsctl/fake/http_server.h"

@@ -35,7 +35,7 @@ fake::FaultConfig DrawFaults(World& world) {
 
 void ChangeWeather(World& world) {
   Dice& dice = world.dice;
-  world.server.SetFaults(DrawFaults(world));
+  world.SetFaults(DrawFaults(world));
   // Not every world has the API.
   world.server.SetAggregatedApiUp(kAggregatedGroup, !dice.OneIn(3)).IgnoreError();
   if (dice.OneIn(8)) world.server.Restart(dice.UpTo(5s));
@@ -46,13 +46,13 @@ void ChangeWeather(World& world) {
 
 void ScheduleWeather(World& world) {
   const fake::FaultConfig calm{.admission_lag = world.AdmissionLag()};
-  world.server.SetFaults(calm);
+  world.SetFaults(calm);
   if (world.dice.OneIn(8)) return;
   for (Duration at = 0s; at < kStorm; at += world.dice.UpTo(20s)) {
     world.After(at, [&world] { ChangeWeather(world); });
   }
   world.After(kStorm, [&world, calm] {
-    world.server.SetFaults(calm);
+    world.SetFaults(calm);
     world.server.SetAggregatedApiUp(kAggregatedGroup, true).IgnoreError();
   });
 }

@@ -99,6 +99,7 @@ const std::string& Workload::AnyResource() {
 }
 
 bool Workload::AddItem(Life& life, const std::string& resource) {
+  if (life.sealed) return false;
   const std::string name = fmt::format("item-{}", life.items.size());
   const bool held = dice_.OneIn(8);
   const bool bound = resource == "pods" && dice_.OneIn(2);
@@ -130,9 +131,9 @@ void Workload::Delete(Life& life) {
                          R"({"metadata":{"labels":{"edited":"yes"}}})"));
     });
   }
-  if (dice_.OneIn(4)) {
-    Later(life, world_.config.hold + dice_.UpTo(4s),
-          [this, &life] { FinalizeAsAnotherController(life); });
+  if (dice_.OneIn(3)) {
+    const Duration latest = dice_.Pick<Duration>({2s, 10s});
+    Later(life, dice_.UpTo(latest), [this, &life] { FinalizeAsAnotherController(life); });
   }
   Later(life, world_.config.hold + dice_.UpTo(15s), [this, &life] { ReleaseItems(life); });
   Later(life, dice_.UpTo(20s), [this, &life] { ReleaseNamespace(life); });
@@ -181,7 +182,13 @@ void Workload::FinalizeAsAnotherController(Life& life) {
   if (server_.CountObjects({}, life.name) > 0) return;
   ++tally_["finalized by another controller"];
   life.reusable_at = world_.clock->Now() + world_.config.identity_window + world_.MaxLatency();
+  life.sealed = true;
+  // The worst case for a reused name: no watch ever tells of the old one going.
+  fake::FaultConfig unheard = world_.faults;
+  if (world_.InStorm() && dice_.OneIn(2)) unheard.watch_silence = 1;
+  server_.SetFaults(unheard);
   DropSpecFinalizer(life, "kubernetes");
+  server_.SetFaults(world_.faults);
 }
 
 void Workload::OnRemoved(Life& life) {

@@ -36,6 +36,8 @@ class Workload {
     std::string name;
     std::vector<Item> items;
     bool deleted = false;
+    // Another controller has finalized it, so no late object may land.
+    bool sealed = false;
     bool gone = false;
     // The earliest that its name may be used again.
     TimePoint reusable_at;

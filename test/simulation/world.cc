@@ -70,6 +70,11 @@ World::World(std::uint64_t seed)
       config(DrawControllerConfig(dice, seed)),
       server_config(DrawServerConfig(dice, seed, config)) {}
 
+void World::SetFaults(const fake::FaultConfig& now) {
+  faults = now;
+  server.SetFaults(now);
+}
+
 void World::After(Duration delay, std::function<void()> action) {
   timers.push_back(clock->Schedule(delay, std::move(action)));
 }

@@ -22,6 +22,7 @@ struct World {
   explicit World(std::uint64_t seed);
 
   void After(Duration delay, std::function<void()> action);
+  void SetFaults(const fake::FaultConfig& now);
   bool InStorm() const { return clock->Now() < start + kStorm; }
 
   // The longest from a request's sending to its last effect.
@@ -38,6 +39,7 @@ struct World {
   const std::shared_ptr<fake::VirtualClock> clock = std::make_shared<fake::VirtualClock>();
   const TimePoint start = clock->Now();
   fake::ApiServer server{clock, server_config};
+  fake::FaultConfig faults;
   std::vector<Handle> timers;
 };
 
