@@ -1,0 +1,1 @@
+nsctl_add_test(core_test nsctl::fakeapiserver)

@@ -1,0 +1,117 @@
+// The shipped controller on the fake apiserver, in virtual time.
+#pragma once
+
+#include <gmock/gmock.h>
+
+#include <boost/json/parse.hpp>
+#include <boost/json/serialize.hpp>
+
+#include "nsctl/controller.h"
+#include "nsctl/fake/api_server.h"
+#include "nsctl/fake/virtual_clock.h"
+
+namespace nsctl {
+
+using namespace std::chrono_literals;
+using fake::Verb;
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::IsEmpty;
+using testing::SizeIs;
+
+#define ASSERT_OK(status) ASSERT_EQ((status), absl::OkStatus())
+
+inline constexpr const char* kHeld = R"({"metadata":{"finalizers":["example.com/hold"]}})";
+inline constexpr const char* kReleased = R"({"metadata":{"finalizers":null}})";
+
+struct Recorder : Observer {
+  void OnLeadershipChanged(bool now) override { leading = now; }
+  void OnBlocked(const Blocked& event) override { blocked.push_back(event); }
+  void OnFinished(const Finished& event) override { finished.push_back(event); }
+  void OnOrphansFound(const OrphansFound& event) override { orphans.push_back(event); }
+  void OnRequestFinished(const RequestFinished& event) override {
+    concurrency = event.concurrency_limit;
+  }
+  void OnWarning(const std::string& message) override { warnings.push_back(message); }
+  void OnStopped(const absl::Status& status) override { stopped = status; }
+
+  bool leading = false;
+  int concurrency = 0;
+  std::vector<Blocked> blocked;
+  std::vector<Finished> finished;
+  std::vector<OrphansFound> orphans;
+  std::vector<std::string> warnings;
+  std::optional<absl::Status> stopped;
+};
+
+class Scenario : public testing::Test {
+ protected:
+  explicit Scenario(fake::ServerConfig server = {.cost = {.round_trip = 2ms}})
+      : server_(clock_, std::move(server)) {
+    config_.random_seed = 7;
+  }
+
+  void TearDown() override {
+    controller_.reset();
+    clock_->RunFor(1min);
+    for (const fake::Violation& violation : server_.violations()) {
+      ADD_FAILURE() << "rule " << violation.rule << ": " << violation.message;
+    }
+  }
+
+  void Start() {
+    const Duration hold = config_.test_cluster ? 0s : config_.hold;
+    controller_ = *Controller::Start(server_.Connect({.name = "nsctl", .audit_with_hold = hold}),
+                                     config_, &events_);
+    clock_->RunFor(1s);
+  }
+
+  // Deletes new e2e namespaces "<prefix>0", "<prefix>1" and so on.
+  void DeleteBurst(int count, const std::string& prefix = "e2e-") {
+    for (int i = 0; i < count; ++i) {
+      ASSERT_OK(server_.CreateE2eNamespace(prefix + std::to_string(i)));
+      ASSERT_OK(server_.DeleteNamespace(prefix + std::to_string(i)));
+    }
+  }
+
+  // Deletes a new namespace that holds one object.
+  void DeleteHolding(const std::string& ns, std::string_view resource,
+                     std::string_view json = "{}") {
+    ASSERT_OK(server_.CreateNamespace(ns));
+    ASSERT_OK(server_.Create(resource, ns, "thing", json));
+    ASSERT_OK(server_.DeleteNamespace(ns));
+  }
+
+  bool AllGoWithin(Duration limit) {
+    return clock_->RunUntil([&] { return server_.CountTerminatingNamespaces() == 0; }, limit) &&
+           server_.CountLeakedObjects() == 0;
+  }
+
+  std::int64_t Requests(std::optional<Verb> verb = {}, std::string resource = {}) {
+    return server_.CountRequests(
+        {.client = "nsctl", .verb = verb, .resource = std::move(resource)});
+  }
+
+  boost::json::value NamespaceJson(std::string_view ns) {
+    return boost::json::parse(server_.Get("namespaces", "", ns).value());
+  }
+
+  // "status reason: message" of one condition.
+  std::string ConditionOf(std::string_view ns, std::string_view type) {
+    const boost::json::value object = NamespaceJson(ns);
+    for (const auto& condition : object.at_pointer("/status/conditions").as_array()) {
+      const auto text = [&](const char* key) { return std::string(condition.at(key).as_string()); };
+      if (text("type") == type)
+        return text("status") + " " + text("reason") + ": " + text("message");
+    }
+    return "absent";
+  }
+
+  std::shared_ptr<fake::VirtualClock> clock_ = std::make_shared<fake::VirtualClock>();
+  fake::ApiServer server_;
+  ControllerConfig config_;
+  Recorder events_;
+  std::unique_ptr<Controller> controller_;
+};
+
+}  // namespace nsctl

@@ -1,0 +1,259 @@
+// What a deletion removes, and what it costs.
+#include "core/scenario.h"
+
+namespace nsctl {
+namespace {
+
+using Sweeping = Scenario;
+
+TEST_F(Sweeping, ABurstCostsLittleMoreThanItsContent) {
+  Start();
+  DeleteBurst(200);
+  ASSERT_TRUE(AllGoWithin(7s));
+  EXPECT_EQ(Requests(Verb::kDeleteCollection), 200 * 9);
+  EXPECT_EQ(Requests(Verb::kUpdate, "namespaces/finalize"), 200);
+  EXPECT_EQ(Requests(Verb::kUpdate, "namespaces/status"), 0);
+  EXPECT_LE(Requests(), 200 * 10 + 70);
+}
+
+TEST_F(Sweeping, OnlyPodsGoDuringTheHold) {
+  Start();
+  DeleteBurst(1);
+  clock_->RunFor(4990ms);
+  EXPECT_EQ(server_.CountObjects("pods"), 0);
+  EXPECT_EQ(server_.CountObjects({}, "e2e-0"), 12);
+  ASSERT_TRUE(AllGoWithin(100ms));
+  clock_->RunFor(1s);
+  ASSERT_THAT(events_.finished, SizeIs(1));
+  EXPECT_EQ(events_.finished[0].outcome, Outcome::kFinalized);
+  EXPECT_EQ(events_.finished[0].lag, 5s);
+}
+
+TEST_F(Sweeping, ABacklogIsPickedUpAndHeldAfresh) {
+  DeleteBurst(3);
+  clock_->RunFor(1h);
+  Start();
+  EXPECT_FALSE(AllGoWithin(3900ms));
+  EXPECT_TRUE(AllGoWithin(1s));
+}
+
+TEST_F(Sweeping, ActiveAndFinalizedNamespacesDrawNoRequests) {
+  ASSERT_OK(server_.CreateE2eNamespace("active"));
+  ASSERT_OK(server_.Create("namespaces", "", "done", kHeld));
+  ASSERT_OK(server_.DeleteNamespace("done"));
+  boost::json::value done = NamespaceJson("done");
+  done.at("spec").as_object().clear();
+  ASSERT_EQ(server_.Call(Method::kPut, "/api/v1/namespaces/done/finalize", serialize(done)).status,
+            200);
+  Start();
+  clock_->RunFor(30s);
+  EXPECT_EQ(Requests(), Requests(Verb::kList, "namespaces") + Requests(Verb::kWatch, "namespaces"));
+}
+
+TEST_F(Sweeping, AFewNamespacesDoNotListALargeType) {
+  ASSERT_OK(server_.CreateNamespace("others"));
+  for (int i = 0; i < 3000; ++i)
+    ASSERT_OK(server_.Create("secrets", "others", "s" + std::to_string(i)));
+  std::vector<std::string> cluster_wide;
+  server_.OnRequest([&](const fake::RequestSeen& seen) {
+    if (seen.resource == "secrets" && seen.ns.empty()) cluster_wide.emplace_back(seen.target);
+  });
+  Start();
+  DeleteBurst(3);
+  ASSERT_TRUE(AllGoWithin(6s));
+  server_.OnRequest(nullptr);
+  EXPECT_THAT(cluster_wide, ElementsAre(HasSubstr("limit=200&")));
+  EXPECT_EQ(server_.CountObjects("secrets"), 3000);
+}
+
+TEST_F(Sweeping, EverySpeedUpCanBeOff) {
+  config_.sweep = {.census = false,
+                   .planner = false,
+                   .early_pods = false,
+                   .split_collections = false,
+                   .watch_blockers = false,
+                   .linger = 0s};
+  config_.discovery.cache = false;
+  Start();
+  DeleteBurst(4);
+  ASSERT_TRUE(AllGoWithin(7s));
+  EXPECT_GE(Requests(Verb::kDeleteCollection), 4 * 30);
+}
+
+TEST_F(Sweeping, ATypeThatAnswers404OnceIsNeitherLeakedNorWrittenOff) {
+  server_.SetFaults(
+      {.refusals = {
+           {.verb = Verb::kList, .resource = "secrets", .code = 404, .times = 1},
+           {.verb = Verb::kDeleteCollection, .resource = "configmaps", .code = 405, .times = 1}}});
+  Start();
+  DeleteBurst(1, "first-");
+  ASSERT_TRUE(AllGoWithin(7s));
+  const std::int64_t singly = Requests(Verb::kDelete);
+  EXPECT_EQ(singly, 1);
+  DeleteBurst(1, "second-");
+  ASSERT_TRUE(AllGoWithin(7s));
+  EXPECT_EQ(Requests(Verb::kDelete), singly);
+}
+
+TEST_F(Sweeping, AConflictOnFinalizeTakesOneMoreAttempt) {
+  server_.SetFaults({.refusals = {{.resource = "namespaces/finalize", .code = 409, .times = 1}}});
+  Start();
+  DeleteBurst(1);
+  ASSERT_TRUE(AllGoWithin(6s));
+  EXPECT_EQ(Requests(Verb::kUpdate, "namespaces/finalize"), 2);
+  EXPECT_THAT(events_.blocked, IsEmpty());
+}
+
+TEST_F(Sweeping, ACrdThatDiscoveryHasNotCaughtUpWithIsSwept) {
+  server_.SetFaults({.discovery_lag = 10min});
+  Start();
+  ASSERT_OK(server_.InstallCrd({"example.com", "widgets", "Widget"}));
+  DeleteHolding("shop", "widgets.example.com");
+  EXPECT_TRUE(AllGoWithin(6s));
+}
+
+TEST_F(Sweeping, AnAggregatedTypeIsNeverListedClusterWide) {
+  ASSERT_OK(server_.InstallAggregatedApi({.group = "ext.example.com",
+                                          .plural = "gadgets",
+                                          .kind = "Gadget",
+                                          .delete_collection = false}));
+  int cluster_wide = 0;
+  server_.OnRequest([&](const fake::RequestSeen& seen) {
+    cluster_wide += seen.resource == "gadgets.ext.example.com" && seen.ns.empty() ? 1 : 0;
+  });
+  Start();
+  for (const char* ns : {"a", "b", "c"}) DeleteHolding(ns, "gadgets.ext.example.com");
+  EXPECT_TRUE(AllGoWithin(6s));
+  server_.OnRequest(nullptr);
+  EXPECT_EQ(cluster_wide, 0);
+}
+
+TEST_F(Sweeping, OrderedTypesGoFirstEvenIfALaterOneIsHeldToo) {
+  config_.order = {"*.example.com"};
+  ASSERT_OK(server_.InstallCrd({"example.com", "widgets", "Widget"}));
+  ASSERT_OK(server_.CreateE2eNamespace("shop"));
+  ASSERT_OK(server_.Create("widgets.example.com", "shop", "w", kHeld));
+  ASSERT_OK(server_.Create("configmaps", "shop", "held", kHeld));
+  ASSERT_OK(server_.Delete("configmaps", "shop", "held"));
+  ASSERT_OK(server_.DeleteNamespace("shop"));
+  Start();
+  clock_->RunFor(1min);
+  EXPECT_EQ(server_.CountObjects("secrets", "shop"), 1);
+  ASSERT_OK(server_.Patch("widgets.example.com", "shop", "w", kReleased));
+  clock_->RunFor(1s);
+  EXPECT_EQ(server_.CountObjects({}, "shop"), 1);
+}
+
+TEST_F(Sweeping, NothingElseGoesWhileDeletingPodsFails) {
+  server_.SetFaults({.refusals = {{.resource = "pods", .code = 500}}});
+  Start();
+  DeleteBurst(2);
+  clock_->RunFor(1min);
+  EXPECT_EQ(server_.CountObjects({}, "e2e-0"), 14);
+  EXPECT_THAT(ConditionOf("e2e-0", "NamespaceContentRemaining"), testing::StartsWith("Unknown"));
+  server_.SetFaults({});
+  EXPECT_TRUE(AllGoWithin(2min));
+}
+
+TEST_F(Sweeping, EachUidOfAReusedNameGetsItsOwnHold) {
+  Start();
+  for (int life = 0; life < 3; ++life) {
+    DeleteBurst(1);
+    EXPECT_FALSE(AllGoWithin(4999ms));
+    ASSERT_TRUE(AllGoWithin(1s));
+  }
+}
+
+TEST_F(Sweeping, ANameReusedBehindASilentWatchIsLeftAlone) {
+  Start();
+  DeleteHolding("shop", "secrets");
+  clock_->RunFor(1s);
+  server_.SetFaults({.watch_silence = 1});
+  boost::json::value shop = NamespaceJson("shop");
+  shop.at("spec").as_object().clear();
+  ASSERT_OK(server_.Delete("secrets", "shop", "thing"));
+  ASSERT_EQ(server_.Call(Method::kPut, "/api/v1/namespaces/shop/finalize", serialize(shop)).status,
+            200);
+  ASSERT_OK(server_.CreateE2eNamespace("shop"));
+  clock_->RunFor(10s);
+  EXPECT_EQ(server_.CountObjects({}, "shop"), 14);
+  ASSERT_THAT(events_.finished, SizeIs(1));
+  EXPECT_EQ(events_.finished[0].outcome, Outcome::kGone);
+}
+
+TEST_F(Sweeping, ASilentWatchIsNoticedAndReplaced) {
+  Start();
+  server_.SetFaults({.watch_silence = 1});
+  DeleteBurst(1);
+  clock_->RunFor(1s);
+  server_.SetFaults({});
+  EXPECT_TRUE(AllGoWithin(90s));
+}
+
+TEST_F(Sweeping, TheSelectorLimitsWhatIsTouched) {
+  config_.namespace_selector = "team=a";
+  ASSERT_OK(server_.Create("namespaces", "", "ours", R"({"metadata":{"labels":{"team":"a"}}})"));
+  ASSERT_OK(server_.DeleteNamespace("ours"));
+  DeleteBurst(1);
+  Start();
+  clock_->RunFor(1min);
+  EXPECT_FALSE(server_.HasNamespace("ours"));
+  EXPECT_EQ(server_.CountObjects({}, "e2e-0"), 14);
+}
+
+TEST_F(Sweeping, AllRequestsShareOneRateLimit) {
+  config_.client.qps = 5;
+  config_.client.burst = 3;
+  Start();
+  DeleteBurst(10);
+  clock_->RunFor(19s);
+  EXPECT_LE(Requests(), 3 + 5 * 20);
+  EXPECT_TRUE(AllGoWithin(1min));
+}
+
+TEST_F(Sweeping, ConcurrencyFallsUnder429sAndRecovers) {
+  Start();
+  server_.SetFaults({.throttle = 0.3});
+  DeleteBurst(50, "throttled-");
+  ASSERT_TRUE(
+      clock_->RunUntil([&] { return events_.concurrency > 0 && events_.concurrency <= 4; }, 1min));
+  server_.SetFaults({});
+  DeleteBurst(100, "calm-");
+  ASSERT_TRUE(AllGoWithin(2min));
+  EXPECT_EQ(events_.concurrency, config_.client.max_in_flight);
+}
+
+class LegacySweeping : public Scenario {
+ protected:
+  LegacySweeping() : Scenario({.aggregated_discovery = false, .cost = {.round_trip = 2ms}}) {}
+};
+
+TEST_F(LegacySweeping, FindsEveryTypeGroupByGroup) {
+  ASSERT_OK(server_.InstallCrd({"example.com", "widgets", "Widget"}));
+  Start();
+  DeleteHolding("shop", "widgets.example.com");
+  DeleteBurst(2);
+  EXPECT_TRUE(AllGoWithin(7s));
+}
+
+class SlowSweeping : public Scenario {
+ protected:
+  SlowSweeping() : Scenario({.request_timeout = 2s, .cost = {.per_item_deleted = 50ms}}) {}
+};
+
+TEST_F(SlowSweeping, ACollectionTooBigForOneRequestShrinksWithEachAttempt) {
+  ASSERT_OK(server_.CreateNamespace("huge"));
+  for (int i = 0; i < 1500; ++i)
+    ASSERT_OK(server_.Create("secrets", "huge", "s" + std::to_string(i)));
+  ASSERT_OK(server_.DeleteNamespace("huge"));
+  DeleteBurst(1);
+  Start();
+  EXPECT_TRUE(clock_->RunUntil([&] { return !server_.HasNamespace("e2e-0"); }, 5500ms));
+  ASSERT_TRUE(AllGoWithin(1min));
+  ASSERT_THAT(events_.blocked, SizeIs(testing::Ge(2)));
+  EXPECT_LT(events_.blocked[0].objects_remaining, 1500);
+  EXPECT_LT(events_.blocked[1].objects_remaining, events_.blocked[0].objects_remaining);
+}
+
+}  // namespace
+}  // namespace nsctl

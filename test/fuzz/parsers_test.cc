@@ -1,0 +1,169 @@
+// Feeds the project's own parsers seeded mutations of real replies, split at
+// random. NSCTL_FUZZ_ROUNDS lengthens the run; under ASan it also finds overruns.
+#include <gmock/gmock.h>
+
+#include <boost/json/parse.hpp>
+#include <cstdlib>
+#include <random>
+
+#include "absl/strings/str_split.h"
+#include "kube/framing.h"
+#include "kube/reader.h"
+#include "text/duration.h"
+#include "text/escape.h"
+
+namespace nsctl::kube {
+namespace {
+
+constexpr std::string_view kList =
+    R"({"kind":"PartialObjectMetadataList","metadata":{"resourceVersion":"7","x":["items"]},)"
+    R"("items" : [ {"metadata":{"name":"a\"]}","namespace":"n","finalizers":["f"]}},)"
+    R"({"metadata":{"name":"b\\","annotations":{"items":"[{"}},"items":[{}]} ]})";
+constexpr std::string_view kEvents =
+    "{\"type\":\"ADDED\",\"object\":{\"metadata\":{\"name\":\"a\"}}}\n\r\n"
+    "{\"type\":\"DELETED\",\"object\":{\"metadata\":{\"name\":\"b\",\"deletionTimestamp\":\"x\"}}}"
+    "\n";
+constexpr std::string_view kGroups =
+    R"({"kind":"APIGroupDiscoveryList","items":[{"metadata":{"name":"apps"},"versions":[)"
+    R"({"version":"v1","resources":[{"resource":"sets","scope":"Namespaced","verbs":["delete"]}]}]}]})";
+
+// Calls `check` with mutations of `sample`, and names the seed of one that fails.
+void Fuzz(std::string_view sample,
+          const std::function<void(const std::string&, std::mt19937&)>& check) {
+  constexpr std::string_view kSyntax = "{}[]\",:\\\n 0-.e";
+  const char* const rounds = std::getenv("NSCTL_FUZZ_ROUNDS");
+  for (int seed = 0, end = rounds != nullptr ? std::stoi(rounds) : 3000; seed < end; ++seed) {
+    std::mt19937 random(seed);
+    std::string text(sample);
+    for (auto edits = random() % 4; edits > 0 && !text.empty(); --edits) {
+      const std::size_t at = random() % text.size();
+      switch (random() % 5) {
+        case 0:
+          text[at] = static_cast<char>(random());
+          break;
+        case 1:
+          text.insert(at, 1, kSyntax[random() % kSyntax.size()]);
+          break;
+        case 2:
+          text.erase(at, 1 + random() % 8);
+          break;
+        case 3:
+          text.insert(at, text.substr(random() % text.size(), random() % 60));
+          break;
+        default:
+          text.resize(at);
+      }
+    }
+    check(text, random);
+    ASSERT_FALSE(testing::Test::HasFailure()) << "seed " << seed << ": " << text::Printable(text);
+  }
+}
+
+template <typename Splitter>
+absl::Status FeedInPieces(Splitter& splitter, std::string_view text, std::mt19937& random,
+                          const FrameSink& sink) {
+  while (!text.empty()) {
+    const std::string_view piece = text.substr(0, 1 + random() % 24);
+    if (auto status = splitter.Feed(piece, sink); !status.ok()) return status;
+    text.remove_prefix(piece.size());
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<std::size_t> CountItems(std::string_view text, std::mt19937& random) {
+  ListSplitter splitter;
+  Reader reader;
+  std::size_t items = 0;
+  const auto status = FeedInPieces(splitter, text, random, [&](std::string_view item) {
+    ++items;
+    return reader.Object(item).status();
+  });
+  const auto envelope = status.ok() ? splitter.Envelope() : status;
+  const auto page = envelope.ok() ? reader.Envelope(*envelope) : envelope.status();
+  if (!page.ok()) return page.status();
+  return items;
+}
+
+TEST(ListFuzz, AnAcceptedListIsValidJsonAndNoItemIsMissed) {
+  int accepted = 0;
+  Fuzz(kList, [&](const std::string& text, std::mt19937& random) {
+    const auto items = CountItems(text, random);
+    if (text == kList) {
+      EXPECT_EQ(items.value_or(0), 2);
+    }
+    if (!items.ok()) return;
+    ++accepted;
+    boost::json::error_code error;
+    const auto whole = boost::json::parse(text, error);
+    ASSERT_FALSE(error);
+    const auto* expected = whole.find_pointer("/items", error);
+    EXPECT_GE(*items,
+              expected != nullptr && expected->is_array() ? expected->get_array().size() : 0);
+  });
+  EXPECT_GT(accepted, 0);
+}
+
+TEST(ListFuzz, WhatIsNotAWholeListNeverReadsAsEmpty) {
+  std::mt19937 random(1);
+  for (std::size_t size = 0; size < kList.size(); ++size) {
+    EXPECT_FALSE(CountItems(kList.substr(0, size), random).ok()) << size;
+  }
+  for (const char* text :
+       {"{}", "[]", "null", "<html>", R"({"kind":"Status","status":"Success"})",
+        R"({"kind":"PodList","items":{}})", R"({"kind":"PodList","\u0069tems":[{}]})",
+        R"({"kind":"PodList","items":[],"metadata":{"continue":7}})"}) {
+    EXPECT_FALSE(CountItems(text, random).ok()) << text;
+  }
+  EXPECT_EQ(CountItems(R"({"kind":"PodList","items":null})", random).value_or(1), 0);
+}
+
+TEST(ListFuzz, OversizedAndDeeplyNestedRepliesAreRefused) {
+  const FrameSink ignore = [](std::string_view) { return absl::OkStatus(); };
+  const std::string huge = R"({"items":[{"a":")" + std::string(kMaxObjectBytes, 'x');
+  EXPECT_THAT(ListSplitter().Feed(huge, ignore).ToString(), testing::HasSubstr("16 MiB"));
+  EXPECT_THAT(LineSplitter().Feed(huge, ignore).ToString(), testing::HasSubstr("16 MiB"));
+  const std::string deep = R"({"a":)" + std::string(100'000, '[') + std::string(100'000, ']') + "}";
+  EXPECT_THAT(Reader().Object(deep).status().ToString(), testing::HasSubstr("too deep"));
+}
+
+TEST(WatchFuzz, FramingDoesNotDependOnWhereTheStreamIsSplit) {
+  Fuzz(kEvents, [](const std::string& text, std::mt19937& random) {
+    std::vector<std::string> expected =
+        absl::StrSplit(text.substr(0, text.rfind('\n') + 1), '\n', absl::SkipWhitespace());
+    std::vector<std::string> lines;
+    LineSplitter splitter;
+    const auto status = FeedInPieces(splitter, text, random, [&](std::string_view line) {
+      boost::json::error_code error;
+      boost::json::parse(lines.emplace_back(line), error);
+      EXPECT_FALSE(error && Reader().Event(line).ok());
+      return absl::OkStatus();
+    });
+    EXPECT_TRUE(status.ok());
+    EXPECT_EQ(lines, expected);
+  });
+}
+
+TEST(DiscoveryFuzz, OnlyValidJsonIsAccepted) {
+  Fuzz(kGroups, [](const std::string& text, std::mt19937&) {
+    boost::json::error_code error;
+    boost::json::parse(text, error);
+    const auto groups = Reader().Groups(text);
+    EXPECT_FALSE(error && groups.ok());
+    if (text == kGroups) {
+      EXPECT_EQ(groups->at(0).deletable.at(0).Name(), "sets.apps");
+    }
+  });
+}
+
+TEST(DurationFuzz, WhatIsAcceptedIsInRangeAndReadsBack) {
+  Fuzz("1h20m3.5s250ms", [](const std::string& text, std::mt19937&) {
+    const auto duration = text::ParseDuration(text);
+    if (!duration.ok()) return;
+    EXPECT_GE(*duration, Duration::zero());
+    EXPECT_EQ(text::ParseDuration(text::FormatDuration(*duration)).value_or(Duration(-1)),
+              *duration);
+  });
+}
+
+}  // namespace
+}  // namespace nsctl::kube
