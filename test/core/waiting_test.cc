@@ -109,18 +109,15 @@ TEST_F(Waiting, ContentIsCleanedWhenADiscoveryOutageLeavesADeadApi) {
   EXPECT_EQ(server_.CountObjects({}, "e2e-0"), 0);
 }
 
-TEST_F(Waiting, AnObjectThatLandsAfterTheFinalizeIsReportedAndKept) {
+TEST_F(Waiting, ANewNamespaceOfTheSameNameIsNotTakenForOrphans) {
   Start();
   DeleteBurst(2);
-  server_.SetFaults({.admission_lag = 10s});
-  DeleteHolding("late", "secrets");
   ASSERT_TRUE(AllGoWithin(7s));
-  ASSERT_OK(server_.Create("configmaps", "late", "straggler"));
-  clock_->RunFor(1min);
-  ASSERT_THAT(events_.orphans, SizeIs(1));
-  EXPECT_EQ(events_.orphans[0].ns.name, "late");
-  EXPECT_THAT(events_.orphans[0].sample_names, ElementsAre("straggler"));
-  EXPECT_EQ(server_.CountLeakedObjects(), 1);
+  ASSERT_OK(server_.CreateE2eNamespace("e2e-0"));
+  const std::int64_t reads = Requests(Verb::kList, "secrets");
+  clock_->RunFor(5min);
+  EXPECT_EQ(Requests(Verb::kList, "secrets"), reads + 1);
+  EXPECT_THAT(events_.orphans, IsEmpty());
 }
 
 }  // namespace

@@ -1,0 +1,97 @@
+#!/usr/bin/env bash
+# Finds or installs what ./dev needs. Programs that Debian would start as a
+# service are only unpacked, into the user's cache folder.
+
+# shellcheck disable=SC2034 # Both are used by ./dev.
+build_packages=(
+  g++ cmake ninja-build ccache pkg-config ca-certificates
+  libboost1.81-dev libboost-json1.81-dev libabsl-dev libsimdjson-dev libssl-dev libfmt-dev
+  libyaml-cpp-dev libcli11-dev libspdlog-dev prometheus-cpp-dev libcivetweb-dev zlib1g-dev
+  libcurl4-openssl-dev libgtest-dev libgmock-dev libbenchmark-dev
+)
+# shellcheck disable=SC2034
+control_plane_hint="Put etcd, kube-apiserver, kube-controller-manager and kubectl in KUBEBUILDER_ASSETS or PATH, or install micromamba."
+default_kubernetes=1.34.3
+cache=${XDG_CACHE_HOME:-$HOME/.cache}/nsctl
+
+fail() {
+  echo "dev: $*" >&2
+  exit 1
+}
+
+install_packages() {
+  # On other systems, CMake names what is missing.
+  command -v dpkg-query >/dev/null || return 0
+  local package missing=() as_root=(env DEBIAN_FRONTEND=noninteractive)
+  for package in "$@"; do
+    if [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) != installed ]]; then
+      missing+=("$package")
+    fi
+  done
+  ((${#missing[@]} > 0)) || return 0
+  if ((EUID != 0)); then
+    command -v sudo >/dev/null || fail "as root, run: apt-get install ${missing[*]}"
+    as_root=(sudo "${as_root[@]}")
+  fi
+  echo "dev: installing ${missing[*]}" >&2
+  # One unreachable third-party source need not stop the install.
+  "${as_root[@]}" apt-get update -qq || true
+  "${as_root[@]}" apt-get install -y -qq --no-install-recommends "${missing[@]}"
+}
+
+# unpack_program SUITE PACKAGE PROGRAM FOLDER: takes one program from a Debian
+# suite on this machine's mirror, leaving the machine's own sources as they are.
+unpack_program() {
+  local suite=$1 package=$2 program=$3 folder=$4 mirror work
+  [[ ! -x $folder/$program ]] || return 0
+  command -v apt-get >/dev/null || return 1
+  # shellcheck disable=SC2016 # apt expands it.
+  mirror=$(apt-get indextargets --no-release-info --format '$(REPO_URI)' 'Release: bookworm' | grep -m1 /debian/)
+  [[ -n $mirror ]] || return 1
+  work=$(mktemp -d)
+  local apt=(apt-get -qq -o Dir::Etc::SourceList="$work/sources.list" -o Dir::Etc::SourceParts=-
+    -o Dir::State::Lists="$work/lists" -o Dir::Cache="$work/cache" -o APT::Sandbox::User="$(id -un)")
+  mkdir -p "$work/lists/partial" "$work/cache" "$folder"
+  echo "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $mirror $suite main" >"$work/sources.list"
+  (cd "$work" && "${apt[@]}" update && "${apt[@]}" download "$package" &&
+    dpkg -x ./*.deb unpacked && mv "unpacked/usr/bin/$program" "$folder/")
+  rm -rf "$work"
+  [[ -x $folder/$program ]]
+}
+
+have_control_plane() {
+  local program
+  for program in etcd kube-apiserver kube-controller-manager kubectl; do
+    [[ -x ${KUBEBUILDER_ASSETS:-/nonexistent}/$program ]] || command -v "$program" >/dev/null || return 1
+  done
+}
+
+# provide_control_plane [VERSION]: with no version, the user's own programs win.
+provide_control_plane() {
+  if [[ -z $1 ]] && have_control_plane; then return 0; fi
+  local version=${1:-$default_kubernetes}
+  local kubernetes=$cache/kubernetes-$version etcd=$cache/etcd-3.5/bin
+  if [[ ! -x $kubernetes/bin/kubectl ]] && command -v micromamba >/dev/null; then
+    micromamba create -q -y -p "$kubernetes" --override-channels -c conda-forge \
+      "kubernetes-server=$version" "kubernetes-client=$version" >&2
+  fi
+  if [[ ! -x $kubernetes/bin/kubectl ]]; then
+    [[ -z $1 ]] || fail "cannot get Kubernetes $version from conda-forge"
+    # envtest's assets have no controller manager, yet serve most tests.
+    [[ -x ${KUBEBUILDER_ASSETS:-/nonexistent}/kube-apiserver ]]
+    return
+  fi
+  # With Debian 12's etcd 3.4.23, consistent lists bypass the watch cache, unlike in production.
+  if ! unpack_program trixie etcd-server etcd "$etcd"; then
+    etcd=$cache/etcd-3.4/bin
+    unpack_program bookworm etcd-server etcd "$etcd" || return 1
+  fi
+  ln -sf "$etcd/etcd" "$kubernetes/bin/etcd"
+  if [[ -n $1 || -z ${KUBEBUILDER_ASSETS:-} ]]; then export KUBEBUILDER_ASSETS=$kubernetes/bin; fi
+  export PATH=$PATH:$kubernetes/bin
+}
+
+provide_promtool() {
+  command -v promtool >/dev/null || unpack_program bookworm prometheus promtool "$cache/bin" || return 1
+  export PATH=$PATH:$cache/bin
+}
