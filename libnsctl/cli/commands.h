@@ -9,13 +9,16 @@
 namespace nsctl::cli {
 
 std::unique_ptr<Command> MakeRunCommand();
+std::unique_ptr<Command> MakeDeleteCommand();
+std::unique_ptr<Command> MakeExplainCommand();
+std::unique_ptr<Command> MakeUnstickCommand();
+std::unique_ptr<Command> MakeOrphansCommand();
 std::unique_ptr<Command> MakeCheckCommand();
 std::unique_ptr<Command> MakeConfigCommand();
 
 inline constexpr std::array kCommands = {
-    MakeRunCommand,
-    MakeCheckCommand,
-    MakeConfigCommand,
+    MakeRunCommand,     MakeDeleteCommand, MakeExplainCommand, MakeUnstickCommand,
+    MakeOrphansCommand, MakeCheckCommand,  MakeConfigCommand,
 };
 
 }  // namespace nsctl::cli

@@ -1,0 +1,73 @@
+// Finds out why namespaces are stuck in Terminating.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "nsctl/cluster.h"
+#include "nsctl/inspection.h"
+
+namespace nsctl {
+
+// In the order in which they are best dealt with.
+enum class BlockerKind {
+  kDeadApi,
+  kConversionWebhook,
+  kAdmissionWebhook,
+  kUnreadableType,
+  kTerminatingPod,
+  kObjectFinalizer,
+  // Objects that nothing has deleted yet.
+  kContent,
+  // The namespace's own spec.finalizers and metadata.finalizers.
+  kSpecFinalizer,
+  kMetadataFinalizer,
+};
+
+// Fields that do not apply to its kind, or are not known, are empty.
+struct Blocker {
+  BlockerKind kind = BlockerKind::kContent;
+  // The object at fault. Past the first ten objects with one cause, the rest
+  // share a blocker that has a count and no name.
+  std::string type;
+  std::string name;
+  std::int64_t count = 1;
+
+  std::string finalizer;
+  // The field manager that set the finalizer.
+  std::string manager;
+  std::string node;
+  std::string webhook;
+  // "namespace/name" of the Service behind an API or a webhook.
+  std::string service;
+  // When it began to block. For a pod, the end of its grace period.
+  std::optional<WallTime> since;
+  // `service` is in the namespace that is being deleted, so waiting will not help.
+  bool depends_on_itself = false;
+
+  // For people; the wording may change.
+  std::string message;
+  std::string advice;
+  SuggestedCommand next_step;
+};
+
+struct Explanation {
+  enum class State { kAbsent, kActive, kTerminating };
+
+  std::string name;
+  State state = State::kAbsent;
+  // Both are empty unless it is terminating.
+  std::optional<WallTime> deleted_at;
+  std::vector<Blocker> blockers;
+};
+
+// Explains `namespaces`, or every terminating one if none is named, in order of
+// name. It sends nothing but GET requests.
+absl::StatusOr<std::vector<Explanation>> Explain(const ClusterConfig& cluster,
+                                                 const std::vector<std::string>& namespaces = {},
+                                                 const InspectOptions& options = {});
+
+}  // namespace nsctl

@@ -1,0 +1,55 @@
+// What explain.h, delete.h, unstick.h and orphans.h share.
+//
+// Their calls block the calling thread, and run their callbacks on it. Names
+// and messages come from the cluster: escape them before they reach a terminal.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "nsctl/config.h"
+
+namespace nsctl {
+
+struct InspectOptions {
+  ClientConfig client;
+  // As in DiscoveryConfig: these being down is not reported.
+  std::vector<std::string> stateless_groups = DiscoveryConfig().stateless_groups;
+};
+
+struct ObjectRef {
+  // As kubectl takes it: "pods", "widgets.example.com".
+  std::string type;
+  std::string ns;
+  std::string name;
+  std::string uid;
+};
+
+// A type, or a whole API version, that could not be read and so may hold anything.
+struct Unreadable {
+  // "secrets", or "example.com/v1".
+  std::string type;
+  std::string cause;
+};
+
+// What became of one object or namespace that was to be changed.
+struct Change {
+  enum class Result {
+    kDone,
+    // It was deleted, but is still there: a finalizer or a grace period holds it.
+    kPending,
+    // It was left alone, as it had gone or no longer qualified.
+    kSkipped,
+    kFailed,
+  };
+
+  ObjectRef object;
+  Result result = Result::kFailed;
+  // Why, unless it is done.
+  std::string detail;
+};
+
+// A program and its arguments, for a person to run. It names no kubeconfig.
+using SuggestedCommand = std::vector<std::string>;
+
+}  // namespace nsctl

@@ -1,0 +1,37 @@
+// Finds and removes objects whose namespace no longer exists.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "nsctl/cluster.h"
+#include "nsctl/inspection.h"
+
+namespace nsctl {
+
+struct Orphan {
+  ObjectRef object;
+  // Deleting it is not enough while it has any. The apiserver may refuse to
+  // remove them until a namespace of that name exists again.
+  std::vector<std::string> finalizers;
+};
+
+struct OrphanReport {
+  // By namespace, type and name.
+  std::vector<Orphan> orphans;
+  std::vector<Unreadable> unreadable;
+};
+
+// Changes nothing.
+absl::StatusOr<OrphanReport> FindOrphans(const ClusterConfig& cluster,
+                                         const InspectOptions& options = {});
+
+// Returns one Change for each orphan, pods first. An object is deleted only if
+// its namespace is still absent and its UID the same. While a pod remains,
+// nothing else of its namespace is deleted.
+absl::StatusOr<std::vector<Change>> DeleteOrphans(const ClusterConfig& cluster,
+                                                  std::vector<Orphan> orphans,
+                                                  const InspectOptions& options = {});
+
+}  // namespace nsctl

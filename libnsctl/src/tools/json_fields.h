@@ -1,0 +1,26 @@
+// Optional fields of a JSON document, by JSON pointer. What is absent reads as empty.
+#pragma once
+
+#include <boost/json/value.hpp>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace nsctl::tools {
+
+using Json = boost::json::value;
+
+// Null if `text` is not JSON.
+Json ParseJson(std::string_view text);
+
+const Json* Find(const Json& document, std::string_view pointer);
+std::string TextAt(const Json& document, std::string_view pointer);
+std::vector<std::string> TextsAt(const Json& document, std::string_view pointer);
+std::span<const Json> ItemsAt(const Json& document, std::string_view pointer);
+
+inline bool IsTerminating(const Json& object) {
+  return !TextAt(object, "/metadata/deletionTimestamp").empty();
+}
+
+}  // namespace nsctl::tools

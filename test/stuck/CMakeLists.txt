@@ -1,0 +1,6 @@
+if(NOT NSCTL_BUILD_CLI)
+  return()
+endif()
+nsctl_add_test(stuck_test nsctl_test_support)
+add_dependencies(stuck_test nsctl_cli)
+target_compile_definitions(stuck_test PRIVATE NSCTL_PROGRAM="$<TARGET_FILE:nsctl_cli>")

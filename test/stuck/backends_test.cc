@@ -1,0 +1,177 @@
+// Namespaces that are held by an aggregated API or a webhook.
+#include <atomic>
+
+#include "stuck/stuck_test.h"
+#include "support/https_mock.h"
+
+namespace nsctl::test {
+namespace {
+
+class Backends : public StuckTest {
+ protected:
+  // An API that was removed lingers in discovery for a moment.
+  void TearDown() override {
+    if (IsSkipped() || HasFatalFailure()) return;
+    EXPECT_TRUE(WaitFor([] {
+      return admin().Send(Method::kGet, "/apis").body.find(".api.example.com") ==
+                 std::string::npos &&
+             Nsctl({"orphans"}).out.find("could not be read") == std::string::npos;
+    }));
+  }
+
+  static Object DeleteWebhook(const std::string& ns, const boost::json::value& client_config) {
+    return MakeObject("admissionregistration.k8s.io/v1", "ValidatingWebhookConfiguration",
+                      "validatingwebhookconfigurations", "", "guard-" + ns)
+        .With("/webhooks", boost::json::parse(R"([{
+          "name": "guard.example.com", "admissionReviewVersions": ["v1"], "sideEffects": "None",
+          "rules": [{"operations": ["DELETE"], "apiGroups": [""], "apiVersions": ["v1"],
+                     "resources": ["configmaps"]}]}])"))
+        .With("/webhooks/0/namespaceSelector/matchLabels/guarded", ns)
+        .With("/webhooks/0/clientConfig", client_config);
+  }
+
+  static std::string GuardedNamespace() {
+    std::string ns = UniqueName("guarded");
+    admin().Create(Namespace(ns).WithLabel("guarded", ns));
+    admin().Create(ConfigMap(ns, "precious"));
+    return ns;
+  }
+};
+
+TEST_F(Backends, ADeadApiIsNamedUnlessItIsStateless) {
+  const std::string home = NewNamespace();
+  const std::string other = NewNamespace();
+  admin().DeleteNamespaces({home, other});
+  const ScopedObject metrics(admin(), ApiService("metrics.k8s.io", "v1beta1", home, "metrics"));
+  const ScopedObject dead(admin(), ApiService("dead.api.example.com", "v1", home, "server"));
+
+  const auto blockers = Blockers(other, "dead_api");
+  ASSERT_EQ(blockers.size(), 1U);
+  EXPECT_EQ(StringAt(blockers[0], "/name"), "v1.dead.api.example.com");
+  EXPECT_EQ(StringAt(blockers[0], "/service"), home + "/server");
+  EXPECT_EQ(blockers[0].at("depends_on_itself"), false);
+  EXPECT_THAT(Nsctl({"explain", home}).out,
+              HasSubstr("The namespace depends on itself, and waiting will not help"));
+  EXPECT_EQ(StringAt(NsctlJson({"orphans"}, 3), "/unreadable/0/type"), "dead.api.example.com/v1");
+  EXPECT_EQ(StringAt(NsctlJson({"delete", other, "--dry-run"}, 3), "/unreadable/0/type"),
+            "dead.api.example.com/v1");
+}
+
+TEST_F(Backends, AWebhookInsideTheNamespaceIsACycle) {
+  const std::string ns = GuardedNamespace();
+  admin().DeleteNamespaces({ns});
+  const boost::json::object config{{"service", {{"namespace", ns}, {"name", "guard"}}}};
+  const Object webhook = DeleteWebhook(ns, config);
+  {
+    const ScopedObject elsewhere(
+        admin(), webhook.With("/webhooks/0/namespaceSelector/matchLabels/guarded", "other"));
+    EXPECT_THAT(Blockers(ns, "admission_webhook"), IsEmpty());
+  }
+  const ScopedObject here(admin(), webhook);
+  const auto blockers = Blockers(ns, "admission_webhook");
+  ASSERT_EQ(blockers.size(), 1U);
+  EXPECT_EQ(blockers[0].at("depends_on_itself"), true);
+  EXPECT_THAT(StringAt(blockers[0], "/message"), HasSubstr("waiting will not help"));
+}
+
+TEST_F(Backends, ARefusingWebhookIsQuoted) {
+  const HttpsMock mock([](const MockRequest& review) { return AdmissionReply(review, "keep it"); });
+  const std::string ns = GuardedNamespace();
+  const ScopedObject webhook(admin(), DeleteWebhook(ns, mock.WebhookClientConfig()));
+  const std::string dry_delete = ConfigMap(ns, "precious").path() + "?dryRun=All";
+  ASSERT_TRUE(WaitFor([&] { return !admin().Send(Method::kDelete, dry_delete).ok(); }));
+  SweepUntil(ns, [&] {
+    return StringAt(admin().Condition(ns, "NamespaceDeletionContentFailure"), "/status") == "True";
+  });
+  const auto blockers = Blockers(ns, "admission_webhook");
+  ASSERT_EQ(blockers.size(), 1U);
+  EXPECT_EQ(StringAt(blockers[0], "/webhook"), "guard.example.com");
+  EXPECT_EQ(StringAt(blockers[0], "/name"), "guard-" + ns);
+  EXPECT_THAT(StringAt(blockers[0], "/message"), HasSubstr("keep it"));
+}
+
+TEST_F(Backends, ADeadConversionWebhookIsBlamedOnlyWhereItMatters) {
+  const Object crd = Crd("convert.example.com", "Relic");
+  admin().InstallCrds({crd});
+  const std::string with = NewNamespace();
+  const std::string without = NewNamespace();
+  const Object relic = CustomObject("convert.example.com", "Relic", with, "old");
+  admin().Create(relic);
+  admin().DeleteNamespaces({with, without});
+
+  HttpsMock mock([](const MockRequest&) { return MockReply{.status = 500}; });
+  boost::json::array versions = crd.body.at("spec").at("versions").as_array();
+  versions.push_back(boost::json::value(versions[0]));
+  versions[1].at("name") = "v2";
+  versions[1].at("storage") = false;
+  const auto set_conversion = [&](const boost::json::object& conversion) {
+    admin().Patch(crd.path(), boost::json::object{
+                                  {"spec", {{"versions", versions}, {"conversion", conversion}}}});
+  };
+  set_conversion({{"strategy", "Webhook"},
+                  {"webhook",
+                   {{"conversionReviewVersions", boost::json::array{"v1"}},
+                    {"clientConfig", mock.WebhookClientConfig()}}}});
+
+  boost::json::array blockers;
+  EXPECT_TRUE(WaitFor([&] { return !(blockers = Blockers(with, "conversion_webhook")).empty(); }));
+  EXPECT_EQ(StringAt(blockers, "/0/name"), crd.name());
+  EXPECT_THAT(Blockers(without, "conversion_webhook"), IsEmpty());
+  set_conversion({{"strategy", "None"}, {"webhook", nullptr}});
+}
+
+// Serves two types that show a global object in every namespace: "packages", which
+// claim to be deletable, and "manifests", which can only be read.
+MockReply ServeVirtualTypes(const MockRequest& request) {
+  const std::string root = "/apis/virtual.api.example.com/v1";
+  if (request.path == root) {
+    return {.body = R"({"kind": "APIResourceList", "apiVersion": "v1",
+      "groupVersion": "virtual.api.example.com/v1", "resources": [
+      {"name": "packages", "singularName": "package", "kind": "Package", "namespaced": true,
+       "verbs": ["get", "list", "delete", "deletecollection"]},
+      {"name": "manifests", "singularName": "manifest", "kind": "Manifest", "namespaced": true,
+       "verbs": ["get", "list"]}]})"};
+  }
+  if (!request.path.starts_with(root)) return {.status = 404};
+  std::string ns = request.path.ends_with("/manifests") ? "no-such-namespace" : "default";
+  if (const std::string lead = root + "/namespaces/"; request.path.starts_with(lead)) {
+    ns = request.path.substr(lead.size(), request.path.rfind('/') - lead.size());
+  }
+  return {.body = R"({"kind": "List", "apiVersion": "v1", "metadata": {}, "items": [
+    {"metadata": {"name": "global", "uid": "1", "namespace": ")" +
+                  ns + R"("}}]})"};
+}
+
+TEST_F(Backends, LookingSendsOnlyGetsAndAReadOnlyTypeIsNeitherBlockerNorOrphan) {
+  std::atomic<int> writes = 0;
+  const HttpsMock mock([&writes](const MockRequest& request) {
+    if (request.method != "GET") ++writes;
+    return ServeVirtualTypes(request);
+  });
+  const std::string ns = NewNamespace();
+  const ScopedObject service(admin(), LoopbackService("default", "virtual"));
+  const ScopedObject api(
+      admin(), ApiService("virtual.api.example.com", "v1", "default", "virtual", mock.port()));
+  admin().DeleteNamespaces({ns});
+  ASSERT_TRUE(WaitFor([&] {
+    return Nsctl({"explain", ns}).out.find("packages.virtual") != std::string::npos;
+  }));
+
+  const std::size_t before = plane().AuditEvents().size();
+  EXPECT_THAT(Nsctl({"explain", ns}, Account::kController).out,
+              AllOf(HasSubstr("packages"), Not(HasSubstr("manifests"))));
+  EXPECT_THAT(Nsctl({"delete", ns, "--dry-run"}, Account::kController).out,
+              AllOf(HasSubstr("1 packages"), Not(HasSubstr("manifests"))));
+  EXPECT_THAT(Nsctl({"orphans"}, Account::kController).out,
+              AllOf(Not(IsEmpty()), Not(HasSubstr("virtual"))));
+  const auto events = plane().AuditEvents();
+  ASSERT_GT(events.size(), before);
+  for (std::size_t i = before; i < events.size(); ++i) {
+    if (!StringAt(events[i], "/user/username").ends_with("namespace-controller")) continue;
+    EXPECT_THAT(StringAt(events[i], "/verb"), testing::AnyOf("get", "list"));
+  }
+  EXPECT_EQ(writes, 0);
+}
+
+}  // namespace
+}  // namespace nsctl::test
