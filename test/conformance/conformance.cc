@@ -1,6 +1,3 @@
-  if (GetParam() == Server::kReal && SharedControlPlane().minor_version() != 34) {
-    GTEST_SKIP() << "the fake imitates Kubernetes 1.34, and no other release";
-  }
 #include "conformance/conformance.h"
 
 #include "nsctl/fake/http_server.h"
@@ -11,6 +8,9 @@ namespace nsctl::test {
 void Conformance::SetUp() {
   if (GetParam() == Server::kReal) RequireControlPlane();
   if (IsSkipped() || HasFatalFailure()) return;
+  if (GetParam() == Server::kReal && SharedControlPlane().minor_version() != 34) {
+    GTEST_SKIP() << "the fake imitates Kubernetes 1.34, and no other release";
+  }
   ns_ = Unique("case");
   admin().Create(Namespace(ns_));
 }
