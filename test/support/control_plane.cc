@@ -108,16 +108,13 @@ ControlPlane::ControlPlane(const ControlPlaneOptions& options)
       "--authorization-mode=RBAC",
       "--disable-admission-plugins=ServiceAccount",
       "--service-account-key-file=" + key,
+      "--service-account-signing-key-file=" + key,
+      "--service-account-issuer=https://localhost",
   };
   const auto add = [this](const std::vector<std::string>& flags) {
     apiserver_command_.insert(apiserver_command_.end(), flags.begin(), flags.end());
   };
-  if (minor_version_ < 20) {
-    add({"--insecure-port=0"});
-  } else {
-    add({"--service-account-signing-key-file=" + key,
-         "--service-account-issuer=https://localhost"});
-  }
+  if (minor_version_ < 20) add({"--insecure-port=0"});
   if (options.audit) {
     add({"--audit-policy-file=" + directory_.Write("audit.yaml", kAuditPolicy).string(),
          "--audit-log-path=" + directory_.Write("audit.log", "").string()});
