@@ -3,6 +3,7 @@ project(nsctl VERSION 0.1.0 DESCRIPTION "Fast, safe deletion of Kubernetes names
 
 option(NSCTL_BUILD_CLI "Build the nsctl and fakeapiserver commands" ${PROJECT_IS_TOP_LEVEL})
 option(NSCTL_BUILD_TESTS "Build the tests, benchmarks and examples" ${PROJECT_IS_TOP_LEVEL})
+option(NSCTL_INSTALL "Generate install rules" ${PROJECT_IS_TOP_LEVEL})
 option(NSCTL_WARNINGS_AS_ERRORS "Fail the build on a compiler warning" OFF)
 set(NSCTL_SANITIZE "" CACHE STRING "Value for -fsanitize=, such as address,undefined")
 
@@ -10,10 +11,18 @@ include(cmake/Dependencies.cmake)
 include(cmake/Targets.cmake)
 
 add_subdirectory(libnsctl)
-add_subdirectory(fakeapiserver)
+if(PROJECT_IS_TOP_LEVEL OR NSCTL_INSTALL OR NSCTL_BUILD_CLI)
+  add_subdirectory(fakeapiserver)
+else()
+  # A host builds it only if it links it.
+  add_subdirectory(fakeapiserver EXCLUDE_FROM_ALL)
+endif()
 if(NSCTL_BUILD_TESTS)
   enable_testing()
   add_subdirectory(test)
   add_subdirectory(bench)
   add_subdirectory(examples)
+endif()
+if(NSCTL_INSTALL)
+  include(cmake/Install.cmake)
 endif()

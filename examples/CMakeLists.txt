@@ -1,0 +1,11 @@
+find_package(GTest CONFIG REQUIRED)
+
+# Each example deletes namespaces on the fake apiserver, and exits non-zero if that goes wrong.
+foreach(name embed_in_io_context tune_the_controller test_on_the_fake)
+  add_executable(${name} ${name}.cc)
+  nsctl_configure_target(${name})
+  target_link_libraries(${name} PRIVATE nsctl::nsctl nsctl::fakeapiserver)
+  add_test(NAME example_${name} COMMAND ${name})
+  set_tests_properties(example_${name} PROPERTIES TIMEOUT 120)
+endforeach()
+target_link_libraries(test_on_the_fake PRIVATE GTest::gtest_main)

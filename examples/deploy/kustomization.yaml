@@ -1,0 +1,18 @@
+# kubectl apply -k examples/deploy
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+# It cannot be deleted, and its service accounts get the apiserver's workload-high priority.
+namespace: kube-system
+resources:
+  - rbac.yaml
+  - deployment.yaml
+configMapGenerator:
+  # Named apart from the Lease, or kustomize would add its hash to the Role's resourceNames too.
+  - name: nsctl-config
+    files:
+      - config.yaml
+images:
+  # Build the Containerfile, push the image, and name it here.
+  - name: nsctl
+    newName: registry.example.com/nsctl
+    newTag: 0.1.0
