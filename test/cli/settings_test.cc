@@ -1,0 +1,161 @@
+// Flags, the config file and `nsctl config`. These need no cluster.
+#include <fmt/format.h>
+
+#include <boost/json/serialize.hpp>
+
+#include "absl/strings/str_replace.h"
+#include "cli/nsctl_program.h"
+#include "support/files.h"
+
+namespace nsctl::test {
+namespace {
+
+using testing::HasSubstr;
+
+boost::json::value InEffect(const Words& flags) {
+  const CommandResult result = RunCommand(NsctlCommand({"config", "-o", "json"}, flags));
+  EXPECT_EQ(result.exit_code, 0) << result.err;
+  return boost::json::parse(result.out);
+}
+
+class ConfigFile : public testing::Test {
+ protected:
+  std::string Flag(std::string_view content) const {
+    return "--config=" + directory_.Write("nsctl.yaml", content).string();
+  }
+
+  TempDir directory_;
+};
+
+TEST(Flags, ReachTheirSettings) {
+  const auto settings = InEffect({"--hold=1m30s", "--workers", "3", "--qps=2.5", "--census=false",
+                                  "--leader-elect", "--order=a.example.com,b", "--order=c",
+                                  "--stateless-groups=", "--burst=1", "--burst=7"});
+  EXPECT_EQ(settings.at("hold"), "1m30s");
+  EXPECT_EQ(settings.at("workers"), 3);
+  EXPECT_EQ(settings.at_pointer("/client/qps"), 2.5);
+  EXPECT_EQ(settings.at_pointer("/client/burst"), 7);
+  EXPECT_EQ(settings.at_pointer("/sweep/census"), false);
+  EXPECT_EQ(settings.at_pointer("/leader_election/enabled"), true);
+  EXPECT_EQ(boost::json::serialize(settings.at("order")), R"(["a.example.com","b","c"])");
+  EXPECT_TRUE(settings.at_pointer("/discovery/stateless_groups").as_array().empty());
+}
+
+TEST(Flags, ABadOneGetsOneLineThatNamesIt) {
+  const std::vector<std::pair<Words, std::string>> cases = {
+      {{}, "a command is required"},
+      {{"rnu"}, "unknown command \"rnu\"; the nearest is \"run\""},
+      {{"--context=a", "run"}, "must come after a command"},
+      {{"run", "--wrokers=2"}, "unknown flag --wrokers; the nearest is --workers"},
+      {{"run", "shop"}, "unexpected argument \"shop\""},
+      {{"run", "--census", "false"}, "unexpected argument \"false\""},
+      {{"run", "--workers"}, "--workers"},
+      {{"run", "--workers=0"}, "--workers: workers must"},
+      {{"run", "--workers=1.5"}, "--workers: \"1.5\" is not"},
+      {{"run", "--workers=99999999999"}, "--workers: \"99999999999\" is not"},
+      {{"run", "--workers=\x1b[2J\n"}, "\\x1b[2J\\n"},
+      {{"run", "--qps=nan"}, "--qps: \"nan\" is not a number"},
+      {{"run", "--hold=5"}, "--hold: "},
+      {{"run", "--hold=-1s"}, "--hold: "},
+      {{"run", "--backoff-base=1h"}, "--backoff-base: "},
+      {{"run", "--census=perhaps"}, "--census: \"perhaps\" is not true or false"},
+      {{"run", "--log-format=xml"}, "one of text, json"},
+      {{"run", "--metrics-bind-address=8080"}, "--metrics-bind-address: "},
+      {{"run", "--metrics-bind-address=127.0.0.1:70000"}, "--metrics-bind-address: "},
+      {{"run", "--kubeconfig=/nonexistent/config"}, "/nonexistent/config"},
+      {{"run", "--config=/nonexistent/nsctl.yaml"}, "/nonexistent/nsctl.yaml"},
+      // An unset shell variable must not fall back to another cluster, or to no config.
+      {{"run", "--kubeconfig="}, "--kubeconfig"},
+      {{"run", "--context="}, "--context"},
+      {{"run", "--config="}, "--config"},
+      {{"check", "-o", "yaml"}, "--output"},
+  };
+  for (const auto& [arguments, cause] : cases) ExpectRefusal(Nsctl(arguments), cause);
+}
+
+TEST(Flags, AreAllInTheManualWithTheirKeys) {
+  const std::string manual = ReadFile(SourcePath("docs/configuration.md"));
+  const CommandResult help = Nsctl({"config", "--help"});
+  ASSERT_THAT(help.out, HasSubstr("Settings:"));
+  const Words words =
+      absl::StrSplit(help.out.substr(help.out.find("Settings:")), absl::ByAnyChar(" \n"));
+  for (const std::string& word : words) {
+    if (!word.starts_with("--")) continue;
+    EXPECT_NE(manual.find("`" + word + "`"), std::string::npos) << word;
+  }
+  const auto defaults = InEffect({});
+  for (const auto& section : defaults.as_object()) {
+    if (!section.value().is_object()) continue;
+    for (const auto& field : section.value().as_object()) {
+      const auto key = fmt::format("`{}.{}`", section.key_c_str(), field.key_c_str());
+      EXPECT_NE(manual.find(key), std::string::npos) << key;
+    }
+  }
+}
+
+TEST_F(ConfigFile, IsOverriddenByFlags) {
+  const auto settings = InEffect(
+      {"--workers=9", "--order=b", Flag("version: 1\nworkers: 2\nhold: 1s\norder: [a]\n")});
+  EXPECT_EQ(settings.at("workers"), 9);
+  EXPECT_EQ(settings.at("hold"), "1s");
+  EXPECT_EQ(boost::json::serialize(settings.at("order")), R"(["b"])");
+}
+
+TEST_F(ConfigFile, ReadsBackWhatConfigPrints) {
+  const Words flags = {"--order=*.example.com,secrets",
+                       "--namespace-selector=!keep,team in (a,b)",
+                       "--leader-elect-identity=null: \"#\\",
+                       "--qps=0.1",
+                       "--linger=1500us",
+                       "--log-level=debug",
+                       "--metrics-bind-address=[::1]:80"};
+  for (const char* format : {"text", "json"}) {
+    const CommandResult printed = RunCommand(NsctlCommand({"config", "-o", format}, flags));
+    EXPECT_EQ(InEffect({Flag(printed.out)}), InEffect(flags)) << printed.out;
+  }
+}
+
+TEST_F(ConfigFile, ReadsTheSameHoweverItWasSaved) {
+  const std::string clean = "version: 1\nhold: 2s\nbackoff:\n  base: 2s\norder:\n- a\n";
+  const auto expected = InEffect({"--hold=2s", "--backoff-base=2s", "--order=a"});
+  for (const std::string& content : Words{
+           clean,
+           "\xef\xbb\xbf" + clean,
+           absl::StrReplaceAll(clean, {{"\n", "\r\n"}}),
+           "---\n# ours\n" + absl::StrReplaceAll(clean, {{"\n", " # why\n"}}) + "log:\n# level: x",
+           "version: '1'\nhold: &wait 2s\nbackoff: {<<: {base: *wait}}\norder: a\n",
+           "{\"version\": 1, \"hold\": \"2s\",\n\t\"backoff\": {\"base\": \"2s\"}, \"order\": "
+           "[\"a\"]}",
+       }) {
+    EXPECT_EQ(InEffect({Flag(content)}), expected) << content;
+  }
+}
+
+TEST_F(ConfigFile, AMistakeGetsItsLine) {
+  const std::vector<std::pair<std::string, std::string>> cases = {
+      {"", "needs \"version: 1\""},
+      {"hold: 1s", "needs \"version: 1\""},
+      {"- version", "needs \"version: 1\""},
+      {"version: 2", ":1: version \"2\" is not supported"},
+      {"version: 1\n\nwokers: 2", ":3: unknown key \"wokers\"; the nearest is \"workers\""},
+      {"version: 1\nclient:\n  qsp: 2",
+       ":3: unknown key \"client.qsp\"; the nearest is \"client.qps\""},
+      {"version: 1\nqps: 2", "the nearest is \"client.qps\""},
+      {"version: 1\nleaderElection: {}", "the nearest is \"leader_election\""},
+      {"version: 1\nclient: 2", ":2: client must hold keys"},
+      {"version: 1\nworkers: [2]", ":2: workers: must be a single value"},
+      {"version: 1\nnamespace_selector:", ":2: namespace_selector: has no value"},
+      // YAML takes the selector for a tag. Read as empty, it would match every namespace.
+      {"version: 1\nnamespace_selector: !keep", ":2: namespace_selector: "},
+      {"version: 1\norder: [[a]]", ":2: order: must be a list of names"},
+      {"version: 1\nclient:\n  qps: 0", ":3: client.qps must be"},
+      {"version: 1\nhold: 1s\nhold: 2s", ":3: key \"hold\" is given twice"},
+      {"version: 1\nclient.qps: 1\nclient: {qps: 2}", ":3: client.qps is given twice"},
+      {"version: 1\norder: " + std::string(100'000, '['), "nested deeper than the limit"},
+      {"version: 1\n#" + std::string(5 << 20, 'x'), "limit"},
+  };
+  for (const auto& [content, cause] : cases) ExpectRefusal(Nsctl({"config", Flag(content)}), cause);
+}
+
+}  // namespace
+}  // namespace nsctl::test
