@@ -88,6 +88,7 @@ TEST_F(Backends, ARefusingWebhookIsQuoted) {
   EXPECT_EQ(StringAt(blockers[0], "/webhook"), "guard.example.com");
   EXPECT_EQ(StringAt(blockers[0], "/name"), "guard-" + ns);
   EXPECT_THAT(StringAt(blockers[0], "/message"), HasSubstr("keep it"));
+  EXPECT_THAT(StringAt(Blockers(ns, "spec_finalizer"), "/0/message"), HasSubstr("last reported"));
 }
 
 TEST_F(Backends, ADeadConversionWebhookIsBlamedOnlyWhereItMatters) {

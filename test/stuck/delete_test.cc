@@ -1,5 +1,6 @@
 #include "nsctl/delete.h"
 
+#include "absl/strings/str_join.h"
 #include "absl/time/clock.h"
 #include "stuck/stuck_test.h"
 
@@ -29,6 +30,13 @@ TEST_F(DeleteCommand, SweepsItsOwnNamespacesAndNoOthers) {
   EXPECT_THAT(admin().RemainingNamespaces(names), IsEmpty());
   EXPECT_THAT(ObjectsIn(admin(), names), IsEmpty());
   EXPECT_TRUE(admin().Exists(bystander.path()));
+}
+
+TEST_F(DeleteCommand, DrawsABarOnATerminal) {
+  const std::string command = absl::StrJoin(CommandLine({"delete", NewNamespace()}), "' '");
+  const CommandResult result = RunCommand({"script", "-qec", "'" + command + "'", "/dev/null"});
+  EXPECT_EQ(result.exit_code, 0);
+  EXPECT_THAT(result.out, HasSubstr("\r\x1b[K[" + std::string(30, '#') + "] 1/1 gone"));
 }
 
 TEST_F(DeleteCommand, ADryRunCountsAndChangesNothing) {

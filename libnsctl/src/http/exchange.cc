@@ -86,6 +86,7 @@ class Exchange : public std::enable_shared_from_this<Exchange> {
       if (const auto alive = client.lock()) alive->pool.Dispatch();
     });
     if (!parsing_) handler_ = {};
+    client_.reset();
   }
 
  private:
@@ -153,8 +154,9 @@ class Exchange : public std::enable_shared_from_this<Exchange> {
     if (!status.ok()) return OnBroken(status);
     parser_.emplace(
         [this](const ResponseHead& head) {
+          if (ended_) return;
           if (head.status == 401) client_->credentials->Reject(credential_);
-          if (!ended_) handler_.on_head(head);
+          handler_.on_head(head);
         },
         [this](std::string_view piece) {
           if (!ended_) handler_.on_data(piece);
@@ -207,7 +209,7 @@ class Exchange : public std::enable_shared_from_this<Exchange> {
     End();
     std::exchange(handler_, {}).on_end(std::move(status));
     // Only now: the reply may have led the caller to cancel requests that wait.
-    client_->pool.Dispatch();
+    std::exchange(client_, nullptr)->pool.Dispatch();
   }
 
   void End() {
@@ -219,7 +221,8 @@ class Exchange : public std::enable_shared_from_this<Exchange> {
     if (stream_) std::exchange(stream_, nullptr)->Close();
   }
 
-  const std::shared_ptr<Client> client_;
+  // Null once ended: an aborted read must not keep the pool open, or a plugin running.
+  std::shared_ptr<Client> client_;
   const Request request_;
   ResponseHandler handler_;
   TimePoint started_;

@@ -4,6 +4,7 @@
 #include <boost/json/serialize.hpp>
 
 #include "text/duration.h"
+#include "text/escape.h"
 #include "tools/blockers.h"
 
 namespace nsctl::tools {
@@ -111,6 +112,18 @@ Blocker UndeletedContent(const std::string& ns, const Holding& holding, bool beh
   return blocker;
 }
 
+// Why the controller could not delete something is known to it alone: its rights may differ.
+std::string RecordedFailure(const Json& ns) {
+  for (const Json& condition : ItemsAt(ns, "/status/conditions")) {
+    if (TextAt(condition, "/type") == "NamespaceDeletionContentFailure" &&
+        TextAt(condition, "/status") == "True") {
+      return "; its controller last reported: " +
+             text::Abbreviate(TextAt(condition, "/message"), 600);
+    }
+  }
+  return {};
+}
+
 Blocker SpecFinalizer(const std::string& ns, const std::string& finalizer, bool is_empty) {
   Blocker blocker{.kind = BlockerKind::kSpecFinalizer,
                   .type = "namespaces",
@@ -181,6 +194,7 @@ void AddNamespaceBlockers(const Json& ns, std::vector<Blocker>& blockers) {
   const std::size_t others = blockers.size();
   for (const std::string& finalizer : TextsAt(ns, "/spec/finalizers")) {
     blockers.push_back(SpecFinalizer(TextAt(ns, "/metadata/name"), finalizer, others == 0));
+    if (finalizer == "kubernetes") blockers.back().message += RecordedFailure(ns);
   }
   const std::vector<std::string> finalizers = TextsAt(ns, "/metadata/finalizers");
   for (std::size_t index = 0; index < finalizers.size(); ++index) {
