@@ -118,8 +118,8 @@ absl::StatusOr<std::vector<Change>> DeleteOrphans(const ClusterConfig& cluster,
   const absl::StatusOr<kube::Discovered> discovered = (*session)->Discover();
   if (!discovered.ok()) return discovered.status();
 
-  std::ranges::stable_partition(orphans,
-                                [](const Orphan& orphan) { return orphan.object.type == "pods"; });
+  std::stable_partition(orphans.begin(), orphans.end(),
+                        [](const Orphan& orphan) { return orphan.object.type == "pods"; });
   std::vector<Change> changes;
   changes.reserve(orphans.size());
   for (const Orphan& orphan : orphans) {
