@@ -63,6 +63,10 @@ TEST(FinalizerRemover, FreesItsNamespaceAfterAnOutage) {
   server.SetFaults({});
   EXPECT_TRUE(clock->RunUntil([&] { return !server.HasNamespace("shop"); }, 2min));
   EXPECT_EQ(server.CountLeakedObjects(), 0);
+
+  // A controller stops, and frees itself, only while its clock runs.
+  (*namespaces)->Stop();
+  clock->RunFor(1s);
 }
 
 }  // namespace

@@ -33,6 +33,9 @@ absl::Status DeleteABurst(const std::string& label, const nsctl::ControllerConfi
   }
   std::cout << label << ": " << (clock->Now() - start) / 1ms << " ms simulated, "
             << server.CountRequests() << " requests\n";
+  // A controller stops, and frees itself, only while its clock runs.
+  (*controller)->Stop();
+  clock->RunFor(1s);
   return server.CountLeakedObjects() == 0 ? absl::OkStatus()
                                           : absl::InternalError(label + ": objects leaked");
 }

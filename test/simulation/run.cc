@@ -59,7 +59,12 @@ class Supervisor final : public Observer {
     world_.After(world_.dice.Pick<Duration>({0s, 0s, 15s}), [this] { Start(); });
   }
 
-  ~Supervisor() override { Kill(); }
+  // A controller frees itself on its strand, so the clock has to run once more.
+  ~Supervisor() override {
+    world_.timers.clear();
+    Kill();
+    world_.clock->RunFor(1min);
+  }
 
   bool idle() const { return controller_ != nullptr && queued_.empty(); }
 
