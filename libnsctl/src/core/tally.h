@@ -27,6 +27,9 @@ inline bool IsBuiltInFinalizer(std::string_view name) {
 // change nothing.
 inline bool IsHeld(const kube::ObjectMeta& object, bool test_cluster) {
   if (!object.terminating) return false;
+  // Deleting a pod takes the apiserver two writes. A request cut off between them
+  // leaves it marked, with nothing to wait for, until it is deleted again.
+  if (!object.in_grace_period && object.finalizers.empty()) return false;
   if (test_cluster) {
     return !object.in_grace_period && std::ranges::none_of(object.finalizers, IsBuiltInFinalizer);
   }

@@ -1,0 +1,17 @@
+#include "core/tally.h"
+
+#include <gtest/gtest.h>
+
+namespace nsctl::core {
+namespace {
+
+TEST(IsHeld, AMarkedObjectWithNothingToWaitForIsDeletedAgain) {
+  for (const bool test_cluster : {false, true}) {
+    EXPECT_FALSE(IsHeld({.terminating = true}, test_cluster));
+    EXPECT_TRUE(IsHeld({.terminating = true, .finalizers = {"example.com/hold"}}, test_cluster));
+  }
+  EXPECT_TRUE(IsHeld({.terminating = true, .in_grace_period = true}, /*test_cluster=*/false));
+}
+
+}  // namespace
+}  // namespace nsctl::core
