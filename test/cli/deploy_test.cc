@@ -1,0 +1,101 @@
+// examples/deploy on a real apiserver. With no kubelet, the test starts the
+// replicas itself, with the manifests' service account and config file.
+#include <boost/json/object.hpp>
+#include <csignal>
+
+#include "cli/nsctl_program.h"
+#include "support/cluster_test.h"
+
+namespace nsctl::test {
+namespace {
+
+class DeployTest : public ClusterTest {
+ protected:
+  void SetUp() override {
+    ClusterTest::SetUp();
+    if (IsSkipped() || HasFailure()) return;
+    const auto kubectl = FindTool("kubectl");
+    ASSERT_TRUE(kubectl) << "kubectl is in neither KUBEBUILDER_ASSETS nor PATH";
+    const CommandResult applied =
+        RunCommand({*kubectl, "--kubeconfig", plane().Kubeconfig(Account::kAdmin), "--cache-dir",
+                    directory_.path(), "apply", "-k", SourcePath("examples/deploy"),
+                    plane().minor_version() < 19 ? "--validate=false" : "--validate=true"});
+    ASSERT_EQ(applied.exit_code, 0) << applied.err;
+
+    ClusterConfig cluster = plane().Config(Account::kAdmin);
+    cluster.bearer_token = AccountToken();
+    kubeconfig_ = directory_.Write("kubeconfig", KubeconfigText(cluster));
+    // The authorizer learns of new bindings from a watch.
+    ASSERT_TRUE(WaitFor([&] { return CheckDeployment().exit_code == 0; }))
+        << CheckDeployment().out << CheckDeployment().err;
+  }
+
+  static std::string AccountToken() {
+    const Object request = {"/api/v1/namespaces/kube-system/serviceaccounts/nsctl/token",
+                            {{"apiVersion", "authentication.k8s.io/v1"}, {"kind", "TokenRequest"}}};
+    return StringAt(admin().Create(request), "/status/token");
+  }
+
+  CommandResult CheckDeployment() const {
+    return Nsctl({"check", "--kubeconfig", kubeconfig_, config_});
+  }
+
+  Daemon StartReplica(const std::string& identity, const std::string& lease) const {
+    return {kubeconfig_,
+            {config_, "--hold=200ms", "--qps=60", "--burst=60", "--leader-elect-identity", identity,
+             "--leader-elect-lease-duration", lease, "--leader-elect-renew-deadline=3s",
+             "--leader-elect-retry-period=250ms"}};
+  }
+
+  static std::string LeaseHolder() {
+    return StringAt(admin().Get("/apis/coordination.k8s.io/v1/namespaces/kube-system/leases/nsctl"),
+                    "/spec/holderIdentity");
+  }
+
+  TempDir directory_;
+  std::string kubeconfig_;
+  const std::string config_ = "--config=" + SourcePath("examples/deploy/config.yaml");
+};
+
+TEST_F(DeployTest, TheStandbyFinishesABurstWhoseLeaderWasKilled) {
+  EXPECT_THAT(CheckDeployment().out, testing::HasSubstr("no permission is missing"));
+  const Words names = NumberedNames(UniqueName("burst"), 40);
+  admin().CreateE2eNamespaces(names);
+  Daemon leader = StartReplica("first", "4s");
+  ASSERT_TRUE(leader.WaitForOutput("watching namespaces")) << leader.Stderr();
+  Daemon standby = StartReplica("second", "4s");
+  ASSERT_TRUE(WaitFor([&] { return standby.Get("/readyz").status == 200; }));
+
+  admin().DeleteNamespaces(names);
+  const std::string deletes = R"(nsctl_requests_total{code="200",verb="deletecollection"})";
+  ASSERT_TRUE(WaitFor([&] { return leader.Metric(deletes) >= 60; })) << leader.Stderr();
+  EXPECT_EQ(standby.Metric("nsctl_leader"), 0);
+  EXPECT_EQ(standby.Metric(deletes), -1);
+  leader.Kill();
+  ASSERT_THAT(admin().RemainingNamespaces(names), testing::Not(testing::IsEmpty()));
+
+  ASSERT_TRUE(admin().WaitUntilGone(names)) << standby.Stderr();
+  EXPECT_THAT(ObjectsIn(admin(), names), testing::IsEmpty());
+  EXPECT_EQ(LeaseHolder(), "second");
+  EXPECT_EQ(standby.Metric("nsctl_leader"), 1);
+  EXPECT_THAT(standby.Get("/metrics").body, testing::Not(testing::HasSubstr("code=\"403\"")));
+  standby.Signal(SIGTERM);
+  EXPECT_EQ(standby.Wait(), 0);
+}
+
+TEST_F(DeployTest, ALeaderThatIsAskedToStopHandsItsLeaseOver) {
+  // Far longer than the test would wait for it to run out.
+  Daemon leader = StartReplica("first", "1h");
+  ASSERT_TRUE(leader.WaitForOutput("started leading")) << leader.Stderr();
+  Daemon standby = StartReplica("second", "1h");
+
+  leader.Signal(SIGTERM);
+  EXPECT_EQ(leader.Wait(), 0);
+  ASSERT_TRUE(standby.WaitForOutput("started leading")) << standby.Stderr();
+  standby.Signal(SIGTERM);
+  EXPECT_EQ(standby.Wait(), 0);
+  EXPECT_EQ(LeaseHolder(), "");
+}
+
+}  // namespace
+}  // namespace nsctl::test
