@@ -118,6 +118,15 @@ TEST_F(Backends, ADeadConversionWebhookIsBlamedOnlyWhereItMatters) {
   EXPECT_TRUE(WaitFor([&] { return !(blockers = Blockers(with, "conversion_webhook")).empty(); }));
   EXPECT_EQ(StringAt(blockers, "/0/name"), crd.name());
   EXPECT_THAT(Blockers(without, "conversion_webhook"), IsEmpty());
+
+  SweepUntil(with, [&] {
+    return StringAt(admin().Condition(with, "NamespaceDeletionContentFailure"), "/message")
+               .find("relics.convert.example.com") != std::string::npos;
+  });
+  // Together, so that the census tries the cluster-wide list, which fails.
+  Process sweep(CommandLine({"delete", with, without}));
+  EXPECT_TRUE(admin().WaitUntilGone({without}));
+  EXPECT_THAT(admin().RemainingNamespaces({with}), ElementsAre(with));
   set_conversion({{"strategy", "None"}, {"webhook", nullptr}});
 }
 
@@ -172,6 +181,35 @@ TEST_F(Backends, LookingSendsOnlyGetsAndAReadOnlyTypeIsNeitherBlockerNorOrphan) 
     EXPECT_THAT(StringAt(events[i], "/verb"), testing::AnyOf("get", "list"));
   }
   EXPECT_EQ(writes, 0);
+}
+
+TEST_F(Backends, GlobalObjectsShownInEveryNamespaceAreHiddenAndNeverDeleted) {
+  const std::string ns = NewNamespace();
+  const std::string own = "/apis/virtual.api.example.com/v1/namespaces/" + ns + "/packages";
+  std::atomic<bool> hidden = false;
+  std::atomic<int> other_deletes = 0;
+  const HttpsMock mock([&](const MockRequest& request) -> MockReply {
+    if (request.method == "DELETE") {
+      if (request.path != own || request.query.find("limit") != std::string::npos ||
+          request.query.find("Selector") != std::string::npos) {
+        ++other_deletes;
+        return {.status = 404};
+      }
+      // The write makes the namespace that the sweep remembers out of date.
+      AdminClient(plane().Config(Account::kAdmin))
+          .Patch(Namespace(ns).path(),
+                 boost::json::parse(R"({"metadata":{"annotations":{"hide-globals":""}}})"));
+      hidden = true;
+    }
+    if (request.path != own || !hidden) return ServeVirtualTypes(request);
+    return {.body = R"({"kind": "List", "apiVersion": "v1", "metadata": {}, "items": []})"};
+  });
+  const ScopedObject service(admin(), LoopbackService("default", "virtual"));
+  const ScopedObject api(
+      admin(), ApiService("virtual.api.example.com", "v1", "default", "virtual", mock.port()));
+  EXPECT_EQ(Nsctl({"delete", ns}).exit_code, 0);
+  EXPECT_TRUE(hidden);
+  EXPECT_EQ(other_deletes, 0);
 }
 
 }  // namespace
