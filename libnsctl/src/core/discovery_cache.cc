@@ -28,8 +28,9 @@ void DiscoveryCache::Fetch() {
   if (!context_.config.discovery.cache) discoverer_.ForgetEtags();
   const TimePoint began = context_.clock.Now();
   fetch_ = discoverer_.Fetch([this, began](absl::StatusOr<kube::Discovered> found) {
-    if (found.ok()) Store(*std::move(found), began);
-    const auto result = found.ok() ? absl::StatusOr<SnapshotRef>(latest_) : found.status();
+    const absl::Status status = found.status();
+    if (status.ok()) Store(*std::move(found), began);
+    const auto result = status.ok() ? absl::StatusOr<SnapshotRef>(latest_) : status;
     // Callbacks add and remove waiters, so none is held across one.
     for (std::uint64_t id = 0, end = next_waiter_;; ++id) {
       const auto next = waiters_.lower_bound(id);
