@@ -56,6 +56,9 @@ TEST_F(CheckCommandTest, NamesMissingPermissionsTypeByTypeOnceSomeAreGranted) {
   EXPECT_THAT(result.out, HasSubstr("may not list secrets\n"));
   EXPECT_THAT(result.out, Not(HasSubstr("may not list pods\n")));
   admin().Delete(binding.path());
+  EXPECT_TRUE(WaitFor([] {
+    return CheckAs(Account::kVisitor).out.find("may not list any type") != std::string::npos;
+  }));
 }
 
 TEST_F(CheckCommandTest, NamesADeadApiAndFailsUnlessItIsStateless) {

@@ -112,6 +112,14 @@ TEST_F(RunCommandTest, SaysWhenItsMetricsPortIsTaken) {
                 "in use", 1);
 }
 
+TEST_F(RunCommandTest, ExitsWithTheCauseWhenTheControllerGivesUp) {
+  // The visitor may not list nodes, so cannot show that none is alive.
+  const CommandResult result =
+      Nsctl({"run", "--kubeconfig", plane().Kubeconfig(Account::kVisitor), "--test-cluster"});
+  EXPECT_EQ(result.exit_code, 1);
+  EXPECT_THAT(result.err, ContainsRegex("error +gave up detail=.refusing test-cluster mode"));
+}
+
 TEST(AlertRules, AreAcceptedByPromtool) {
   ExpectPromtoolAccepts({"check", "rules", SourcePath("examples/deploy/alerts.yaml")});
 }
