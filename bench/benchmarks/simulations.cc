@@ -77,7 +77,7 @@ void AddAblation() {
   };
   for (const auto& [name, entrant] : entrants) AddE2eRun("Report/" + name, entrant, {});
   for (const auto& [name, entrant] : entrants) AddBatch("Burst/" + name, entrant, {});
-  for (const int rate : {120, 140, 155, 170}) {
+  for (const int rate : {140, 155, 163, 170}) {
     AddE2eRun(fmt::format("Fit/per_minute:{}", rate), StockConfig(),
               {.namespaces_per_minute = static_cast<double>(rate)});
   }

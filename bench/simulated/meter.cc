@@ -2,10 +2,17 @@
 
 #include <malloc.h>
 
+#include <ctime>
 #include <utility>
 
 namespace nsctl::bench {
 namespace {
+
+Duration ThreadCpuTime() {
+  timespec time{};
+  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+  return std::chrono::seconds(time.tv_sec) + std::chrono::nanoseconds(time.tv_nsec);
+}
 
 template <typename... Args>
 std::function<void(Args...)> Timed(std::shared_ptr<Duration> busy,
@@ -14,9 +21,9 @@ std::function<void(Args...)> Timed(std::shared_ptr<Duration> busy,
     // The callback may destroy this closure.
     const std::shared_ptr<Duration> total =
         busy;  // NOLINT(performance-unnecessary-copy-initialization)
-    const TimePoint start = std::chrono::steady_clock::now();
+    const Duration start = ThreadCpuTime();
     callback(std::forward<Args>(args)...);
-    *total += std::chrono::steady_clock::now() - start;
+    *total += ThreadCpuTime() - start;
   };
 }
 
@@ -35,12 +42,12 @@ class MeteredConnection final : public Clock, public Transport {
   }
 
   Handle Send(Request request, ResponseHandler handler) override {
-    const TimePoint start = std::chrono::steady_clock::now();
+    const Duration start = ThreadCpuTime();
     Handle handle =
         inner_.transport->Send(std::move(request), {Timed(busy_, std::move(handler.on_head)),
                                                     Timed(busy_, std::move(handler.on_data)),
                                                     Timed(busy_, std::move(handler.on_end))});
-    *busy_ -= std::chrono::steady_clock::now() - start;
+    *busy_ -= ThreadCpuTime() - start;
     return handle;
   }
 

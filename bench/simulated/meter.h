@@ -8,7 +8,7 @@
 
 namespace nsctl::bench {
 
-// Wraps `inner`, and adds to `busy` the real time spent in its user's callbacks, less the time
+// Wraps `inner`, and adds to `busy` the CPU time spent in its user's callbacks, less the time
 // that those spend in Transport::Send.
 Connection Metered(Connection inner, std::shared_ptr<Duration> busy);
 

@@ -30,7 +30,7 @@ struct Measured {
   Summary work;
   Summary lifetime;
   double requests_per_namespace = 0;
-  // Real time in the controller's code.
+  // CPU time in the controller's code.
   double controller_seconds = 0;
 };
 

@@ -24,7 +24,7 @@ Measured SimulateBatch(const Entrant& entrant, const Batch& batch);
 // minutes, and halfway through one test waits for a running pod and its claim to go.
 struct E2eRun {
   // The default is fitted, so that the stock model's mean lag is the report's.
-  double namespaces_per_minute = 163;
+  double namespaces_per_minute = 166;
   Duration length = std::chrono::hours(1);
 };
 struct E2eRunMeasured {
