@@ -36,7 +36,15 @@ install_packages() {
   echo "dev: installing ${missing[*]}" >&2
   # One unreachable third-party source need not stop the install.
   "${as_root[@]}" apt-get update -qq || true
-  "${as_root[@]}" apt-get install -y -qq --no-install-recommends "${missing[@]}"
+  # prometheus-cpp-dev depends on a web server, which should not be started for it.
+  # shellcheck disable=SC2016 # The inner shell expands these.
+  "${as_root[@]}" bash -c '
+    policy=/usr/sbin/policy-rc.d
+    if [[ ! -e $policy ]]; then
+      trap "rm -f $policy" EXIT
+      printf "#!/bin/sh\nexit 101\n" >$policy && chmod +x $policy
+    fi
+    apt-get install -y -qq --no-install-recommends "$@"' install "${missing[@]}"
 }
 
 # unpack_program SUITE PACKAGE PROGRAM FOLDER: takes one program from a Debian

@@ -167,7 +167,7 @@ absl::StatusOr<YAML::Node> ParseYaml(std::string_view content, std::string_view 
     YamlLimits limits;
     // Not a loop: on some stray tokens the parser reports empty documents forever.
     if (parser.HandleNextDocument(limits)) parser.HandleNextDocument(limits);
-    const YAML::Node document = YAML::Load(clean);
+    YAML::Node document = YAML::Load(clean);
     NormaliseYaml(document);
     return document;
   } catch (const YAML::Exception& error) {
