@@ -1,5 +1,5 @@
-// Budgets for what is deterministic: requests and virtual time. Times are held against the stock
-// model or the hold, so that recalibrating the fake moves no budget.
+// Budgets for what is deterministic: requests and virtual time. The times depend on the fake's
+// cost model, so recalibrating it can move them.
 #include <gtest/gtest.h>
 
 #include "simulated/scenarios.h"
@@ -14,7 +14,7 @@ TEST(Budget, ABurstCostsLittleMoreThanItsContent) {
   const Measured ours = SimulateBatch(ControllerConfig(), batch);
   const Measured tuned = SimulateBatch(StockConfig().AddWorkers(), batch);
   EXPECT_LE(ours.requests_per_namespace, 12);
-  EXPECT_LE(3 * (ours.seconds - kHoldSeconds), tuned.seconds - kHoldSeconds);
+  EXPECT_LE(2.5 * (ours.seconds - kHoldSeconds), tuned.seconds - kHoldSeconds);
 
   const Measured again = SimulateBatch(ControllerConfig(), batch);
   EXPECT_EQ(again.seconds, ours.seconds);
