@@ -19,8 +19,8 @@ std::function<void(Args...)> Timed(std::shared_ptr<Duration> busy,
                                    std::function<void(Args...)> callback) {
   return [busy = std::move(busy), callback = std::move(callback)](Args... args) {
     // The callback may destroy this closure.
-    const std::shared_ptr<Duration> total =
-        busy;  // NOLINT(performance-unnecessary-copy-initialization)
+    // NOLINTNEXTLINE(performance-unnecessary-copy-initialization)
+    const std::shared_ptr<Duration> total = busy;
     const Duration start = ThreadCpuTime();
     callback(std::forward<Args>(args)...);
     *total += ThreadCpuTime() - start;

@@ -124,8 +124,8 @@ TEST_F(ConfigFile, ReadsTheSameHoweverItWasSaved) {
            absl::StrReplaceAll(clean, {{"\n", "\r\n"}}),
            "---\n# ours\n" + absl::StrReplaceAll(clean, {{"\n", " # why\n"}}) + "log:\n# level: x",
            "version: '1'\nhold: &wait 2s\nbackoff: {<<: {base: *wait}}\norder: a\n",
-           "{\"version\": 1, \"hold\": \"2s\",\n\t\"backoff\": {\"base\": \"2s\"}, \"order\": "
-           "[\"a\"]}",
+           R"({"version": 1, "hold": "2s",)" + std::string("\n\t") +
+               R"("backoff": {"base": "2s"}, "order": ["a"]})",
        }) {
     EXPECT_EQ(InEffect({Flag(content)}), expected) << content;
   }

@@ -223,6 +223,16 @@ TEST_F(Sweeping, ConcurrencyFallsUnder429sAndRecovers) {
   EXPECT_EQ(events_.concurrency, config_.client.max_in_flight);
 }
 
+TEST_F(Sweeping, ALoneNamespaceNeedsFewConnections) {
+  std::map<TimePoint, int> arrivals;
+  server_.OnRequest([&](const fake::RequestSeen&) { ++arrivals[clock_->Now()]; });
+  Start();
+  DeleteBurst(1);
+  EXPECT_TRUE(AllGoWithin(5100ms));
+  server_.OnRequest(nullptr);
+  for (const auto& [time, count] : arrivals) EXPECT_LE(count, 8);
+}
+
 class LegacySweeping : public Scenario {
  protected:
   LegacySweeping() : Scenario({.aggregated_discovery = false, .cost = {.round_trip = 2ms}}) {}

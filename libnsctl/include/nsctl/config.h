@@ -115,7 +115,8 @@ struct ControllerConfig {
   // is safe only with a single apiserver.
   Duration hold = std::chrono::seconds(5);
 
-  // Most namespaces having content deleted at once. At least 1.
+  // Most fresh namespaces having content deleted at once. At least 1. Retries
+  // have half as many again of their own.
   int workers = 16;
 
   // Most delete requests in flight for one namespace. At least 1.

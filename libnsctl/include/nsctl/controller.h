@@ -23,7 +23,8 @@ class Controller {
                                                            Observer* observer = nullptr);
 
   // Runs on the connection's strand, which the host drives. The destructor asks
-  // for a stop and does not wait for it; no observer call follows it.
+  // for a stop and does not wait for it; no observer call follows it. Keep the
+  // strand running until the stop is through, or its memory is never freed.
   static absl::StatusOr<std::unique_ptr<Controller>> Start(Connection connection,
                                                            const ControllerConfig& config = {},
                                                            Observer* observer = nullptr);

@@ -75,7 +75,7 @@ absl::StatusOr<Url> ParseUrl(std::string_view text) {
   if (scheme_end == std::string_view::npos) {
     return absl::InvalidArgumentError("the URL needs a scheme, such as https://");
   }
-  const std::string scheme = absl::AsciiStrToLower({text.data(), scheme_end});
+  const std::string scheme = absl::AsciiStrToLower(std::string(text.substr(0, scheme_end)));
   Url url;
   if (scheme == "https") {
     url = {.scheme = Scheme::kHttps, .port = 443};

@@ -103,6 +103,15 @@ void ApiClient::Pump() {
     while (!queue.empty()) {
       Exchange& next = *queue.front();
       if (!HasSlot(next.call.lane)) return;
+      if (next.call.lane != Lane::kUrgent) {
+        // Background requests must not take the narrow start from fresh ones.
+        const int used =
+            in_flight_ - (next.call.lane == Lane::kBackground ? 0 : background_in_flight_);
+        const Duration wait =
+            used < slow_start_.limit() ? Duration::zero() : slow_start_.Press(clock().Now());
+        if (wait > Duration::zero()) return PumpAfter(wait);
+        slow_start_.RecordSend(clock().Now());
+      }
       const double reserve = next.call.lane == Lane::kBackground ? 0.5 : 0;
       if (const Duration wait = tokens_.Take(clock().Now(), reserve); wait > Duration::zero()) {
         return PumpAfter(wait);
@@ -112,6 +121,7 @@ void ApiClient::Pump() {
       Start(next);
     }
   }
+  slow_start_.Relax();
 }
 
 void ApiClient::Start(Exchange& exchange) {

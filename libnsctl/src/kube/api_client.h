@@ -90,6 +90,7 @@ class ApiClient {
   Observer* observer_;
   TokenBucket tokens_;
   AdaptiveLimit concurrency_;
+  SlowStart slow_start_;
   std::array<std::list<Exchange*>, 4> queues_;
   int in_flight_ = 0;
   int background_in_flight_ = 0;

@@ -1,8 +1,9 @@
-// The two bounds on traffic: how many requests a second, and how many at once.
+// The bounds on traffic: how many requests a second, and how many at once.
 #pragma once
 
 #include <algorithm>
 #include <chrono>
+#include <optional>
 
 #include "nsctl/connection.h"
 
@@ -63,6 +64,39 @@ class AdaptiveLimit {
   int replies_ = 0;
   int slow_ = 0;
   bool throttled_ = false;
+};
+
+// Every further request in flight needs a connection, and a TLS handshake costs
+// more than several requests. So a cold client starts narrow, and widens only
+// while requests keep queueing: a lone namespace is done before that.
+class SlowStart {
+ public:
+  int limit() const { return limit_; }
+
+  void RecordSend(TimePoint now) {
+    if (now > cold_at_) *this = {};
+    cold_at_ = now + kIdleConnectionLife;
+  }
+
+  // Requests wait on this limit. Returns zero if it has just doubled, and
+  // otherwise how long until it would.
+  Duration Press(TimePoint now) {
+    if (!pressed_since_) pressed_since_ = now;
+    if (now < *pressed_since_ + kPatience) return *pressed_since_ + kPatience - now;
+    limit_ *= 2;
+    pressed_since_ = now;
+    return Duration::zero();
+  }
+
+  void Relax() { pressed_since_.reset(); }
+
+ private:
+  static constexpr Duration kPatience = std::chrono::milliseconds(100);
+  static constexpr Duration kIdleConnectionLife = std::chrono::seconds(50);
+
+  int limit_ = 8;
+  TimePoint cold_at_ = TimePoint::max();
+  std::optional<TimePoint> pressed_since_;
 };
 
 }  // namespace nsctl::kube
