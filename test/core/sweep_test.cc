@@ -233,6 +233,17 @@ TEST_F(Sweeping, ALoneNamespaceNeedsFewConnections) {
   for (const auto& [time, count] : arrivals) EXPECT_LE(count, 8);
 }
 
+TEST_F(Sweeping, AClusterWideListThatHangsDelaysOnlyOneSweepAndNoOtherType) {
+  hanging_target_ = "/api/v1/secrets";
+  Start();
+  DeleteBurst(3, "first-");
+  clock_->RunFor(6s);
+  EXPECT_EQ(server_.CountObjects({}, "first-0"), 1);
+  ASSERT_TRUE(AllGoWithin(40s));
+  DeleteBurst(3, "second-");
+  EXPECT_TRUE(AllGoWithin(6s));
+}
+
 class LegacySweeping : public Scenario {
  protected:
   LegacySweeping() : Scenario({.aggregated_discovery = false, .cost = {.round_trip = 2ms}}) {}

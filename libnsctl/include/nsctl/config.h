@@ -22,7 +22,7 @@ struct ClientConfig {
   // Most requests in flight, across all namespaces; watches do not count.
   // Raising it helps until the apiserver is saturated, and from then on only
   // slows its other clients. At least 1.
-  int max_in_flight = 32;
+  int max_in_flight = 16;
 
   // Lowers that bound while the apiserver answers 429, or while most requests
   // take longer than `slow_request`, and raises it again afterwards.

@@ -24,6 +24,7 @@ class Planner {
                       TimePoint now) const {
     if (type.aggregated || !config_.census) return false;
     if (!config_.planner) return true;
+    if (StalledLately(type, now)) return false;
     const auto known = sizes_.find(type.Name());
     if (known == sizes_.end() || now - known->second.measured_at > kMemory) return namespaces > 1;
     return namespaces > 1 && known->second.objects <= Budget(namespaces);
@@ -44,7 +45,17 @@ class Planner {
     }
   }
 
+  // Its cluster-wide list was slow and then failed, as when one namespace holds
+  // an object whose conversion webhook hangs.
+  void Stalled(const kube::ResourceType& type, TimePoint now) { stalled_at_[type.Name()] = now; }
+
+  bool StalledLately(const kube::ResourceType& type, TimePoint now) const {
+    const auto stalled = stalled_at_.find(type.Name());
+    return stalled != stalled_at_.end() && now - stalled->second < kStallMemory;
+  }
+
  private:
+  static constexpr Duration kStallMemory = std::chrono::minutes(5);
   static constexpr Duration kMemory = std::chrono::minutes(1);
 
   struct Size {
@@ -54,6 +65,7 @@ class Planner {
 
   const SweepConfig& config_;
   std::map<std::string, Size> sizes_;
+  std::map<std::string, TimePoint> stalled_at_;
 };
 
 }  // namespace nsctl::core

@@ -57,10 +57,13 @@ class Survey {
   void OnClusterList(const absl::StatusOr<kube::PageInfo>& page) {
     auto plain_counts = std::exchange(plain_counts_, {});
     auto details = std::exchange(details_, {});
+    const TimePoint now = context_.clock.Now();
+    if (!page.ok() && now - started_at_ >= context_.config.client.request_timeout / 4) {
+      planner_.Stalled(*order_.type, now);
+    }
     if (!page.ok() || unattributed_) return AskEach();
     const bool whole = page->continue_token.empty();
-    planner_.Measured(*order_.type, seen_ + (whole ? 0 : page->remaining.value_or(seen_)),
-                      context_.clock.Now());
+    planner_.Measured(*order_.type, seen_ + (whole ? 0 : page->remaining.value_or(seen_)), now);
     if (!whole) return AskEach();
     for (std::size_t index = 0; index < names_.size(); ++index) {
       auto detail = details.extract(index);
@@ -73,6 +76,8 @@ class Survey {
   }
 
   void AskEach() {
+    // If it hangs in every namespace, it must not take every slot.
+    if (planner_.StalledLately(*order_.type, context_.clock.Now())) order_.lane = Lane::kBackground;
     while (next_ < names_.size() && std::ssize(probes_) < order_.width) Ask(next_++);
     if (probes_.empty()) std::exchange(done_, nullptr)();
   }
@@ -114,6 +119,7 @@ class Survey {
   SurveyAnswer answer_;
   std::function<void()> done_;
 
+  TimePoint started_at_ = context_.clock.Now();
   std::int64_t seen_ = 0;
   // An object without a namespace could be anyone's.
   bool unattributed_ = false;
