@@ -117,7 +117,7 @@ void AddSweeps() {
   for (const int qps : {50, 200, 500, 1000, 5000}) {
     sweep("qps", qps, {.client = {.qps = static_cast<double>(qps), .burst = 2 * qps}});
   }
-  for (const int bound : {2, 4, 8, 32, 128})
+  for (const int bound : {2, 4, 8, 16, 64})
     sweep("max_in_flight", bound, {.client = {.max_in_flight = bound}});
   for (const int bound : {1, 2, 4, 8, 16})
     sweep("parallel_deletes", bound, {.parallel_deletes = bound},
