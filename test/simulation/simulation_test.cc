@@ -58,6 +58,15 @@ TEST(Simulation, KeepsTheSafetyRulesAndConverges) {
   }
 }
 
+// Sweeping a namespace that only a foreign finalizer holds, and taking the
+// objects of a namespace created a moment ago for orphans.
+TEST(Simulation, SeedsWithRareRacesPass) {
+  Tally tally;
+  for (const std::uint64_t seed : {6119, 8049, 57786, 58496, 59318}) {
+    EXPECT_EQ(absl::StrJoin(simulation::Run(seed, tally, nullptr), "; "), "") << "seed " << seed;
+  }
+}
+
 TEST(Simulation, ASeedReplaysExactly) {
   const auto trace_of = [](std::uint64_t seed) {
     Tally tally;

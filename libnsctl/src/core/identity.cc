@@ -39,12 +39,14 @@ void IdentityCheck::ListTerminating() {
   list_ = kube::ListAll(
       context_.client,
       {.path = std::string(kube::kNamespacesPath),
+       .metadata_only = false,
        .label_selector = context_.config.namespace_selector,
        .field_selector = "status.phase=Terminating",
        .lane = Lane::kUrgent},
-      [this, began](const kube::ObjectMeta& meta, std::string_view) {
+      [this, began](const kube::ObjectMeta& meta, std::string_view json) {
         Job* const job = jobs_.Find(meta.name);
-        if (job != nullptr && job->ref.uid == meta.uid && meta.terminating) {
+        if (job != nullptr && job->ref.uid == meta.uid && meta.terminating &&
+            reader_.HasOurFinalizer(json)) {
           job->confirmed_at = std::max(began, job->confirmed_at.value_or(began));
         }
       },
@@ -67,14 +69,13 @@ void IdentityCheck::Get(const Job& job) {
   if (gets_.contains(job.ref.uid)) return;
   // Timed from the send, so that a wait for the rate limiter does not age it.
   auto began = std::make_shared<TimePoint>();
-  kube::Call call{
-      .request = {.target = kube::NamespacePath(job.ref.name), .accept = kube::kAcceptMetadata},
-      .lane = Lane::kUrgent,
-      .gate = [this, began](const std::function<void(absl::Status)>& verdict) {
-        *began = context_.clock.Now();
-        verdict(absl::OkStatus());
-        return Handle();
-      }};
+  kube::Call call{.request = {.target = kube::NamespacePath(job.ref.name)},
+                  .lane = Lane::kUrgent,
+                  .gate = [this, began](const std::function<void(absl::Status)>& verdict) {
+                    *began = context_.clock.Now();
+                    verdict(absl::OkStatus());
+                    return Handle();
+                  }};
   gets_[job.ref.uid] = context_.client.Send(
       std::move(call),
       [this, ref = job.ref, began](kube::Reply reply) { OnGot(ref, *began, reply); });
@@ -84,8 +85,11 @@ void IdentityCheck::OnGot(const NamespaceRef& ref, TimePoint began, const kube::
   gets_.erase(ref.uid);
   Job* const job = jobs_.Find(ref.name);
   if (job == nullptr || job->ref.uid != ref.uid) return;
-  const auto meta = reply.status.ok() ? kube::Reader().Object(reply.body) : reply.status;
-  if (kube::SaysObjectIsGone(reply) || (meta.ok() && meta->uid != ref.uid)) return on_gone_(*job);
+  const auto meta = reply.status.ok() ? reader_.Object(reply.body) : reply.status;
+  if (kube::SaysObjectIsGone(reply) ||
+      (meta.ok() && (meta->uid != ref.uid || !reader_.HasOurFinalizer(reply.body)))) {
+    return on_gone_(*job);
+  }
 
   std::string problem = MessageOf(meta.status());
   if (meta.ok() && meta->terminating) {

@@ -2,8 +2,8 @@
 //
 // deletecollection takes no namespace precondition, and a watch can lag or go
 // silent unnoticed. So a delete leaves only if a consistent read that began
-// within `identity_window` showed its UID terminating. In a burst, one list of
-// the terminating namespaces vouches for all of them.
+// within `identity_window` showed its UID terminating, and still held by our
+// finalizer. In a burst, one list of the terminating namespaces vouches for all of them.
 #pragma once
 
 #include <functional>
@@ -11,6 +11,7 @@
 #include <map>
 
 #include "core/job.h"
+#include "kube/reader.h"
 
 namespace nsctl::core {
 
@@ -43,6 +44,7 @@ class IdentityCheck {
   Context& context_;
   JobTable& jobs_;
   std::function<void(Job&)> on_gone_;
+  kube::Reader reader_;
   TimePoint trusted_from_ = TimePoint::min();
   // Each holds one of the client's slots, so there are few.
   std::list<Waiter> waiters_;

@@ -69,7 +69,7 @@ bool NamespaceFeed::Report(const kube::ObjectMeta& meta, std::string_view json) 
   // An empty name would turn a namespace's paths into cluster-wide ones.
   const bool ours = meta.terminating && !meta.name.empty() && !meta.uid.empty() &&
                     (uids.empty() || std::ranges::find(uids, meta.uid) != uids.end()) &&
-                    reader_.HasSpecFinalizers(json);
+                    reader_.HasOurFinalizer(json);
   if (ours) {
     listener_.OnTerminating(meta, json);
   } else {

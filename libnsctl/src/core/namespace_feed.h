@@ -16,7 +16,8 @@ class NamespaceFeed {
   class Listener {
    public:
     virtual ~Listener() = default;
-    // It is terminating and has spec finalizers.
+    // It is terminating and has our finalizer. Without that, it could vanish and
+    // be created again at any moment.
     virtual void OnTerminating(const kube::ObjectMeta& meta, std::string_view json) = 0;
     // Nothing by this name needs deleting: it is gone, active or finalized.
     virtual void OnSettled(const std::string& name) = 0;

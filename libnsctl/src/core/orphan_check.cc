@@ -70,14 +70,10 @@ void OrphanCheck::Step() {
 }
 
 // The objects may belong to a newer namespace of that name, so they count only
-// if they are there after the name is seen to be free.
+// if the name is free both before and after they are read.
 void OrphanCheck::Confirm(const Suspect& suspect) {
   constexpr std::size_t kSamples = 5;
-  kube::Call get{
-      .request = {.target = kube::NamespacePath(suspect.ns.name), .accept = kube::kAcceptMetadata},
-      .lane = Lane::kBackground};
-  activity_ = context_.client.Send(std::move(get), [this, suspect](kube::Reply reply) {
-    if (!kube::SaysObjectIsGone(reply)) return Step();
+  IfNameIsFree(suspect.ns.name, [this, suspect] {
     auto found = std::make_shared<OrphansFound>(OrphansFound{suspect.ns, suspect.type->Name()});
     activity_ = kube::ListAll(
         context_.client,
@@ -87,10 +83,22 @@ void OrphanCheck::Confirm(const Suspect& suspect) {
           if (found->sample_names.size() < kSamples) found->sample_names.push_back(object.name);
         },
         [this, found](absl::StatusOr<kube::PageInfo> page) {
-          if (page.ok() && found->count > 0) context_.observer.OnOrphansFound(*found);
-          Step();
+          if (!page.ok() || found->count == 0) return Step();
+          IfNameIsFree(found->ns.name, [this, found] {
+            context_.observer.OnOrphansFound(*found);
+            Step();
+          });
         });
   });
+}
+
+void OrphanCheck::IfNameIsFree(const std::string& name, std::function<void()> then) {
+  kube::Call get{.request = {.target = kube::NamespacePath(name), .accept = kube::kAcceptMetadata},
+                 .lane = Lane::kBackground};
+  activity_ =
+      context_.client.Send(std::move(get), [this, then = std::move(then)](kube::Reply reply) {
+        kube::SaysObjectIsGone(reply) ? then() : Step();
+      });
 }
 
 }  // namespace nsctl::core

@@ -34,6 +34,8 @@ class OrphanCheck {
   // A round runs one survey or one confirmation at a time: it is in no hurry.
   void Step();
   void Confirm(const Suspect& suspect);
+  // Otherwise the round goes on.
+  void IfNameIsFree(const std::string& name, std::function<void()> then);
 
   Context& context_;
   DiscoveryCache& discovery_;

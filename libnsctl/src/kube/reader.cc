@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "kube/simdjson_fields.h"
 #include "text/escape.h"
 
@@ -130,8 +132,9 @@ std::optional<std::string> Reader::StatusMessage(std::string_view json) {
   return std::string(TextOf(status["message"]));
 }
 
-bool Reader::HasSpecFinalizers(std::string_view namespace_json) {
-  return !ElementsOf(parser_->Parse(namespace_json)["spec"]["finalizers"]).empty();
+bool Reader::HasOurFinalizer(std::string_view namespace_json) {
+  return std::ranges::any_of(ElementsOf(parser_->Parse(namespace_json)["spec"]["finalizers"]),
+                             [](JsonField name) { return TextOf(name) == "kubernetes"; });
 }
 
 std::vector<std::string> Reader::Heartbeats(std::string_view json) {

@@ -59,7 +59,7 @@ class Reader {
   // The message of a Status document; nothing if it is not one.
   std::optional<std::string> StatusMessage(std::string_view json);
 
-  bool HasSpecFinalizers(std::string_view namespace_json);
+  bool HasOurFinalizer(std::string_view namespace_json);
   // The heartbeat timestamps of a Node or of its Lease.
   std::vector<std::string> Heartbeats(std::string_view json);
 
