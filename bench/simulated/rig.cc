@@ -31,6 +31,11 @@ Rig::Rig(const fake::ServerConfig& server, const Entrant& entrant)
   clock_->RunFor(std::chrono::seconds(1));
 }
 
+Rig::~Rig() {
+  server_.OnChange(nullptr);
+  StopAndWeigh();
+}
+
 void Rig::Delete(const std::string& ns) {
   if (!first_deleted_at_) first_deleted_at_ = clock_->Now();
   deletions_[ns] = {.deleted_at = clock_->Now()};

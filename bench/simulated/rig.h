@@ -40,6 +40,8 @@ void Must(const absl::Status& status);
 class Rig : private Observer {
  public:
   Rig(const fake::ServerConfig& server, const Entrant& entrant);
+  // A controller frees itself on its strand, so the clock has to run once more.
+  ~Rig() override;
 
   fake::VirtualClock& clock() { return *clock_; }
   fake::ApiServer& server() { return server_; }
