@@ -9,6 +9,7 @@
 #include "kube/resource.h"
 #include "nsctl/config.h"
 #include "nsctl/observer.h"
+#include "text/status.h"
 
 namespace nsctl::core {
 
@@ -16,6 +17,7 @@ using kube::Complete;
 using kube::Lane;
 using kube::Launch;
 using kube::TypeRef;
+using text::MessageOf;
 
 struct Context {
   const ControllerConfig& config;
@@ -33,7 +35,5 @@ inline Duration Backoff(const BackoffConfig& config, int failures, std::mt19937_
   // Not a std distribution, whose results differ between standard libraries.
   return delay - Duration(random() % static_cast<std::uint64_t>(delay.count() / 2 + 1));
 }
-
-inline std::string MessageOf(const absl::Status& status) { return std::string(status.message()); }
 
 }  // namespace nsctl::core

@@ -1,18 +1,19 @@
 #include "core/namespace_writer.h"
 
-#include <boost/json/parse.hpp>
 #include <boost/json/serialize.hpp>
 
+#include "kube/json_fields.h"
 #include "text/duration.h"
 
 namespace nsctl::core {
 namespace {
 
 namespace json = boost::json;
+using kube::ItemsAt;
+using kube::TextAt;
 
 constexpr int kMaxConflicts = 5;
 constexpr std::size_t kMaxRememberedBytes = 4096;
-constexpr const char* kOurFinalizer = "kubernetes";
 
 json::object& ObjectAt(json::object& parent, const char* key) {
   json::value& value = parent[key];
@@ -22,18 +23,6 @@ json::object& ObjectAt(json::object& parent, const char* key) {
 json::array& ArrayAt(json::object& parent, const char* key) {
   json::value& value = parent[key];
   return value.is_array() ? value.get_array() : value.emplace_array();
-}
-
-std::string_view TextAt(const json::value& object, std::string_view pointer) {
-  json::error_code error;
-  const json::value* const value = object.find_pointer(pointer, error);
-  return value != nullptr && value->is_string() ? std::string_view(value->get_string()) : "";
-}
-
-std::size_t CountAt(const json::value& object, std::string_view pointer) {
-  json::error_code error;
-  const json::value* const value = object.find_pointer(pointer, error);
-  return value != nullptr && value->is_array() ? value->get_array().size() : 0;
 }
 
 std::size_t HashOf(const Conditions& conditions) {
@@ -87,10 +76,7 @@ class NamespaceWriter {
   }
 
   void Act(const std::string& text) {
-    json::parse_options options;
-    options.max_depth = 256;
-    json::error_code error;
-    json::value object = json::parse(text, error, {}, options);
+    json::value object = kube::ParseJson(text);
     if (TextAt(object, "/metadata/uid").empty() ||
         TextAt(object, "/metadata/resourceVersion").empty()) {
       job_.json.clear();
@@ -104,10 +90,10 @@ class NamespaceWriter {
 
     json::array foreign;
     for (const json::value& name : ArrayAt(ObjectAt(object.get_object(), "spec"), "finalizers")) {
-      if (name != kOurFinalizer) foreign.push_back(name);
+      if (name != kube::kOurFinalizer) foreign.push_back(name);
     }
     const bool waits =
-        !finalize_ || !foreign.empty() || CountAt(object, "/metadata/finalizers") > 0;
+        !finalize_ || !foreign.empty() || !ItemsAt(object, "/metadata/finalizers").empty();
     if (waits && !status_written_ && MergeConditions(ObjectAt(object.get_object(), "status"))) {
       return Put("/status", object, [this](const std::string& written) {
         status_written_ = true;
@@ -115,7 +101,7 @@ class NamespaceWriter {
         Act(written);
       });
     }
-    if (!finalize_ || foreign.size() == CountAt(object, "/spec/finalizers")) {
+    if (!finalize_ || foreign.size() == ItemsAt(object, "/spec/finalizers").size()) {
       if (status_written_) RememberObject(job_, text);
       return Complete(done_, Written::kDone);
     }

@@ -12,11 +12,6 @@ namespace {
 // object. What survives a third is left to a later pass.
 constexpr int kMaxDeletesOfAType = 3;
 
-absl::Status Cannot(std::string_view verb, const kube::ResourceType& type,
-                    const absl::Status& cause) {
-  return {cause.code(), fmt::format("cannot {} {}: {}", verb, type.Name(), MessageOf(cause))};
-}
-
 }  // namespace
 
 Pass::Pass(std::shared_ptr<Sweep> sweep, Job& job, bool recheck,
@@ -91,7 +86,7 @@ void Pass::OnRead(const TypeRef& type, absl::StatusOr<Tally> tally) {
       Judge(*item, *std::move(tally));
     } else {
       item->state = State::kLeftOver;
-      item->error.Update(Cannot("list", *type, tally.status()));
+      item->error.Update(text::Cannot("list " + type->Name(), tally.status()));
     }
   }
   Advance();
@@ -155,6 +150,10 @@ void Pass::Advance() {
   conclusion_ = services_.context.clock.Schedule(Duration::zero(), [this] { Conclude(); });
 }
 
+int Pass::PageSize() const {
+  return job_.reduced_page_size > 0 ? job_.reduced_page_size : config_.client.page_size;
+}
+
 void Pass::Delete(Item& item) {
   item.state = State::kDeleting;
   const bool first = item.deletes++ == 0;
@@ -166,7 +165,7 @@ void Pass::Delete(Item& item) {
        // The cache ignores `limit`, so only for a collection that is known to be small.
        .may_be_stale = first && item.objects && job_.passes == 1,
        .release = config_.test_cluster && item.has_built_in_finalizers,
-       .page_size = job_.reduced_page_size > 0 ? job_.reduced_page_size : config_.client.page_size,
+       .page_size = PageSize(),
        .lane = services_.crew.delete_lane,
        .gate = services_.identity.GateFor(job_)},
       [this, type = item.type](absl::Status status) { OnDeleted(type, status); });
@@ -179,10 +178,10 @@ void Pass::OnDeleted(const TypeRef& type, const absl::Status& status) {
   if (status.ok()) {
     services_.planner.Deleted(*type, item.objects.value_or(0));
   } else {
-    item.error = Cannot("delete", *type, status);
+    item.error = text::Cannot("delete " + type->Name(), status);
   }
   if (absl::IsDeadlineExceeded(status)) {
-    const int page = job_.reduced_page_size > 0 ? job_.reduced_page_size : config_.client.page_size;
+    const int page = PageSize();
     job_.reduced_page_size =
         std::max<int>(1, std::min<std::int64_t>(page, item.objects.value_or(page)) / 4);
   }

@@ -74,6 +74,7 @@ class Pass : public std::enable_shared_from_this<Pass> {
   void Judge(Item& item, Tally tally);
   void Advance();
   int OpenTier() const;
+  int PageSize() const;
   void Delete(Item& item);
   void OnDeleted(const TypeRef& type, const absl::Status& status);
   void Conclude();

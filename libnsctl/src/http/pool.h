@@ -1,19 +1,16 @@
 // Bounds the requests in flight, and keeps their connections for the next ones.
 #pragma once
 
-#include <chrono>
 #include <deque>
 #include <functional>
 #include <list>
 #include <memory>
 
+#include "http/idle_expiry.h"
 #include "http/stream.h"
 #include "nsctl/connection.h"
 
 namespace nsctl::http {
-
-// Under the 60 seconds of common load balancers, and the apiserver's 90.
-inline constexpr Duration kIdleExpiry = std::chrono::seconds(50);
 
 // A request dials only while it holds a slot and nothing is idle, so the slots
 // bound the connections too. Idle ones expire when the pool is next used: a

@@ -5,6 +5,7 @@
 #include <chrono>
 #include <optional>
 
+#include "http/idle_expiry.h"
 #include "nsctl/connection.h"
 
 namespace nsctl::kube {
@@ -75,7 +76,7 @@ class SlowStart {
 
   void RecordSend(TimePoint now) {
     if (now > cold_at_) *this = {};
-    cold_at_ = now + kIdleConnectionLife;
+    cold_at_ = now + http::kIdleExpiry;
   }
 
   // Requests wait on this limit. Returns zero if it has just doubled, and
@@ -92,7 +93,6 @@ class SlowStart {
 
  private:
   static constexpr Duration kPatience = std::chrono::milliseconds(100);
-  static constexpr Duration kIdleConnectionLife = std::chrono::seconds(50);
 
   int limit_ = 8;
   TimePoint cold_at_ = TimePoint::max();

@@ -134,7 +134,7 @@ std::optional<std::string> Reader::StatusMessage(std::string_view json) {
 
 bool Reader::HasOurFinalizer(std::string_view namespace_json) {
   return std::ranges::any_of(ElementsOf(parser_->Parse(namespace_json)["spec"]["finalizers"]),
-                             [](JsonField name) { return TextOf(name) == "kubernetes"; });
+                             [](JsonField name) { return TextOf(name) == kOurFinalizer; });
 }
 
 std::vector<std::string> Reader::Heartbeats(std::string_view json) {

@@ -45,6 +45,9 @@ struct ObjectMeta {
 inline constexpr std::string_view kNamespacesPath = "/api/v1/namespaces";
 std::string NamespacePath(std::string_view name);
 
+// The entry of a namespace's spec.finalizers that its controller removes.
+inline constexpr const char* kOurFinalizer = "kubernetes";
+
 // Appends key=value to the query of `target`, unless `value` is empty.
 void AddQuery(std::string& target, std::string_view key, std::string_view value);
 

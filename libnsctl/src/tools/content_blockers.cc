@@ -130,7 +130,7 @@ Blocker SpecFinalizer(const std::string& ns, const std::string& finalizer, bool 
                   .name = ns,
                   .finalizer = finalizer,
                   .message = fmt::format("the namespace has {} in spec.finalizers", finalizer)};
-  if (finalizer != "kubernetes") {
+  if (finalizer != kube::kOurFinalizer) {
     blocker.advice =
         "The controller that added it clears it, through the namespace's /finalize endpoint; "
         "editing the namespace cannot. Its labels and annotations may say which that is:";
@@ -194,7 +194,7 @@ void AddNamespaceBlockers(const Json& ns, std::vector<Blocker>& blockers) {
   const std::size_t others = blockers.size();
   for (const std::string& finalizer : TextsAt(ns, "/spec/finalizers")) {
     blockers.push_back(SpecFinalizer(TextAt(ns, "/metadata/name"), finalizer, others == 0));
-    if (finalizer == "kubernetes") blockers.back().message += RecordedFailure(ns);
+    if (finalizer == kube::kOurFinalizer) blockers.back().message += RecordedFailure(ns);
   }
   const std::vector<std::string> finalizers = TextsAt(ns, "/metadata/finalizers");
   for (std::size_t index = 0; index < finalizers.size(); ++index) {

@@ -129,10 +129,6 @@ absl::Status ValidateNamespaceName(const std::string& name) {
                                                 text::Printable(text::Abbreviate(name, 80))));
 }
 
-absl::Status Cannot(std::string_view action, const absl::Status& status) {
-  return {status.code(), fmt::format("cannot {}: {}", action, std::string(status.message()))};
-}
-
 Change ChangeFromError(const ObjectRef& object, const absl::Status& status) {
   if (absl::IsNotFound(status)) return {object, Change::Result::kSkipped, "it is already gone"};
   return {object, Change::Result::kFailed, std::string(status.message())};

@@ -10,11 +10,21 @@
 #include "absl/status/statusor.h"
 #include "http/event_loop.h"
 #include "kube/discovery.h"
+#include "kube/json_fields.h"
 #include "kube/list.h"
 #include "nsctl/inspection.h"
-#include "tools/json_fields.h"
+#include "text/status.h"
 
 namespace nsctl::tools {
+
+using kube::Find;
+using kube::IsTerminating;
+using kube::ItemsAt;
+using kube::Json;
+using kube::ParseJson;
+using kube::TextAt;
+using kube::TextsAt;
+using text::Cannot;
 
 class Session {
  public:
@@ -60,9 +70,6 @@ class Session {
 kube::Call DeleteByUid(std::string path, const std::string& uid);
 
 absl::Status ValidateNamespaceName(const std::string& name);
-
-// "cannot <action>: <message>", with the same code.
-absl::Status Cannot(std::string_view action, const absl::Status& status);
 
 // For an object that a request failed on: skipped if it is gone, else failed.
 Change ChangeFromError(const ObjectRef& object, const absl::Status& status);

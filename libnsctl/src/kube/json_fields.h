@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-namespace nsctl::tools {
+namespace nsctl::kube {
 
 using Json = boost::json::value;
 
@@ -23,4 +23,4 @@ inline bool IsTerminating(const Json& object) {
   return !TextAt(object, "/metadata/deletionTimestamp").empty();
 }
 
-}  // namespace nsctl::tools
+}  // namespace nsctl::kube

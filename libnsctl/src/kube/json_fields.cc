@@ -1,8 +1,8 @@
-#include "tools/json_fields.h"
+#include "kube/json_fields.h"
 
 #include <boost/json/parse.hpp>
 
-namespace nsctl::tools {
+namespace nsctl::kube {
 
 Json ParseJson(std::string_view text) {
   // A CRD's schema and managedFields nest far deeper than Boost's default of 32.
@@ -34,4 +34,4 @@ std::span<const Json> ItemsAt(const Json& document, std::string_view pointer) {
   return {field->get_array().data(), field->get_array().size()};
 }
 
-}  // namespace nsctl::tools
+}  // namespace nsctl::kube
