@@ -100,6 +100,22 @@ TEST(Transport, ADownServerIsUnavailableAndASilentOneTimesOut) {
             absl::StatusCode::kDeadlineExceeded);
 }
 
+TEST(Transport, ARequestThatMissesItsMomentStaysUnsentAndLeavesItsConnection) {
+  std::atomic<int> requests = 0;
+  const ScriptedServer server([&](Peer& peer) {
+    while (!peer.ReadRequest().empty()) peer.Answer(std::to_string(++requests));
+  });
+  AdminClient client({.server = server.Url("http")});
+  const TimePoint now = client.loop().connection().clock->Now();
+  for (const char* connection : {"new", "kept"}) {
+    EXPECT_EQ(client.Send({.method = Method::kDelete, .target = "/", .send_by = now}).error.code(),
+              absl::StatusCode::kAborted)
+        << connection;
+  }
+  EXPECT_EQ(client.Send({.target = "/", .send_by = now + std::chrono::hours(1)}).body, "1");
+  EXPECT_EQ(server.accepted(), 1);
+}
+
 TEST(Pool, ManyRequestsShareTheBoundedConnections) {
   const ScriptedServer server(PlainEcho);
   AdminClient client({.server = server.Url("http"), .max_connections = 3});

@@ -6,6 +6,7 @@
 #include <boost/json/parse.hpp>
 #include <boost/json/serialize.hpp>
 
+#include "core/slow_transport.h"
 #include "nsctl/controller.h"
 #include "nsctl/fake/api_server.h"
 #include "nsctl/fake/virtual_clock.h"
@@ -44,24 +45,6 @@ struct Recorder : Observer {
   std::optional<absl::Status> stopped;
 };
 
-// Lets requests whose target starts with `prefix` run into their timeout.
-class HangingTransport final : public Transport {
- public:
-  HangingTransport(Connection inner, std::string prefix)
-      : inner_(std::move(inner)), prefix_(std::move(prefix)) {}
-
-  Handle Send(Request request, ResponseHandler handler) override {
-    if (!request.target.starts_with(prefix_))
-      return inner_.transport->Send(std::move(request), std::move(handler));
-    return inner_.clock->Schedule(
-        request.timeout, [handler] { handler.on_end(absl::DeadlineExceededError("timed out")); });
-  }
-
- private:
-  Connection inner_;
-  std::string prefix_;
-};
-
 class Scenario : public testing::Test {
  protected:
   explicit Scenario(fake::ServerConfig server = {.cost = {.round_trip = 2ms}})
@@ -80,9 +63,7 @@ class Scenario : public testing::Test {
   void Start() {
     const Duration hold = config_.test_cluster ? 0s : config_.hold;
     Connection connection = server_.Connect({.name = "nsctl", .audit_with_hold = hold});
-    if (!hanging_target_.empty()) {
-      connection.transport = std::make_shared<HangingTransport>(connection, hanging_target_);
-    }
+    if (delay_) connection.transport = std::make_shared<SlowTransport>(connection, delay_);
     controller_ = *Controller::Start(connection, config_, &events_);
     clock_->RunFor(1s);
   }
@@ -131,7 +112,7 @@ class Scenario : public testing::Test {
   std::shared_ptr<fake::VirtualClock> clock_ = std::make_shared<fake::VirtualClock>();
   fake::ApiServer server_;
   ControllerConfig config_;
-  std::string hanging_target_;
+  SlowTransport::Rule delay_;
   Recorder events_;
   std::unique_ptr<Controller> controller_;
 };

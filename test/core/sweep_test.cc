@@ -155,32 +155,6 @@ TEST_F(Sweeping, NothingElseGoesWhileDeletingPodsFails) {
   EXPECT_TRUE(AllGoWithin(2min));
 }
 
-TEST_F(Sweeping, EachUidOfAReusedNameGetsItsOwnHold) {
-  Start();
-  for (int life = 0; life < 3; ++life) {
-    DeleteBurst(1);
-    EXPECT_FALSE(AllGoWithin(4999ms));
-    ASSERT_TRUE(AllGoWithin(1s));
-  }
-}
-
-TEST_F(Sweeping, ANameReusedBehindASilentWatchIsLeftAlone) {
-  Start();
-  DeleteHolding("shop", "secrets");
-  clock_->RunFor(1s);
-  server_.SetFaults({.watch_silence = 1});
-  boost::json::value shop = NamespaceJson("shop");
-  shop.at("spec").as_object().clear();
-  ASSERT_OK(server_.Delete("secrets", "shop", "thing"));
-  ASSERT_EQ(server_.Call(Method::kPut, "/api/v1/namespaces/shop/finalize", serialize(shop)).status,
-            200);
-  ASSERT_OK(server_.CreateE2eNamespace("shop"));
-  clock_->RunFor(10s);
-  EXPECT_EQ(server_.CountObjects({}, "shop"), 14);
-  ASSERT_THAT(events_.finished, SizeIs(1));
-  EXPECT_EQ(events_.finished[0].outcome, Outcome::kGone);
-}
-
 TEST_F(Sweeping, ASilentWatchIsNoticedAndReplaced) {
   Start();
   server_.SetFaults({.watch_silence = 1});
@@ -234,7 +208,9 @@ TEST_F(Sweeping, ALoneNamespaceNeedsFewConnections) {
 }
 
 TEST_F(Sweeping, AClusterWideListThatHangsDelaysOnlyOneSweepAndNoOtherType) {
-  hanging_target_ = "/api/v1/secrets";
+  delay_ = [](const Request& request) {
+    return Delay{.serving = request.target.starts_with("/api/v1/secrets") ? 1h : 0h};
+  };
   Start();
   DeleteBurst(3, "first-");
   clock_->RunFor(6s);

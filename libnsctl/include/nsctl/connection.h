@@ -80,6 +80,9 @@ struct Request {
   Duration timeout = std::chrono::seconds(30);
   // A watch gets a connection of its own, outside the pool's bound.
   bool is_watch = false;
+  // If a credential and a connection are not ready by this time on the Clock,
+  // nothing is sent, and the request ends with Aborted.
+  TimePoint send_by = TimePoint::max();
 };
 
 struct ResponseHead {
@@ -97,7 +100,8 @@ struct ResponseHandler {
   std::function<void(std::string_view)> on_data;
   // OK means that the whole reply arrived, whatever its HTTP status. Otherwise
   // DeadlineExceeded (timeout), Unauthenticated (no credential could be had),
-  // FailedPrecondition (the server's certificate was refused) or Unavailable.
+  // FailedPrecondition (the server's certificate was refused), Aborted (too
+  // late for `send_by`) or Unavailable.
   std::function<void(absl::Status)> on_end;
 };
 

@@ -5,18 +5,22 @@
 namespace nsctl::core {
 
 kube::Gate IdentityCheck::GateFor(Job& job) {
-  return [this, &job](std::function<void(absl::Status)> verdict) {
+  return [this, &job](kube::Verdict verdict) {
     const Duration window = context_.config.identity_window;
     // Starting halfway through the window keeps a burst from ever stalling.
     if (!listing_ && !ConfirmedWithin(job, window / 2) && ListIsCheaper()) ListTerminating();
     if (ConfirmedWithin(job, window)) {
-      verdict(absl::OkStatus());
+      verdict(Expiry(job));
       return Handle();
     }
     if (!listing_) Get(job);
     const auto place = waiters_.insert(waiters_.end(), {&job, std::move(verdict)});
     return Handle([this, place] { waiters_.erase(place); });
   };
+}
+
+TimePoint IdentityCheck::Expiry(const Job& job) const {
+  return job.confirmed_at.value_or(TimePoint::min()) + context_.config.identity_window;
 }
 
 bool IdentityCheck::ConfirmedWithin(const Job& job, Duration window) const {
@@ -71,9 +75,9 @@ void IdentityCheck::Get(const Job& job) {
   auto began = std::make_shared<TimePoint>();
   kube::Call call{.request = {.target = kube::NamespacePath(job.ref.name)},
                   .lane = Lane::kUrgent,
-                  .gate = [this, began](const std::function<void(absl::Status)>& verdict) {
+                  .gate = [this, began](const kube::Verdict& verdict) {
                     *began = context_.clock.Now();
-                    verdict(absl::OkStatus());
+                    verdict(TimePoint::max());
                     return Handle();
                   }};
   gets_[job.ref.uid] = context_.client.Send(
@@ -108,13 +112,13 @@ void IdentityCheck::OnGot(const NamespaceRef& ref, TimePoint began, const kube::
 }
 
 void IdentityCheck::Answer(const std::function<bool(const Job&)>& applies,
-                           const absl::Status& verdict) {
+                           const absl::Status& outcome) {
   // A verdict can remove any waiter, so each search starts over.
   for (;;) {
     const auto next = std::ranges::find_if(
         waiters_, [&](const Waiter& waiter) { return waiter.verdict && applies(*waiter.job); });
     if (next == waiters_.end()) return;
-    Complete(next->verdict, verdict);
+    Complete(next->verdict, outcome.ok() ? absl::StatusOr<TimePoint>(Expiry(*next->job)) : outcome);
   }
 }
 

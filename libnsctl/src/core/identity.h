@@ -30,16 +30,18 @@ class IdentityCheck {
   struct Waiter {
     Job* job;
     // Empty once it has been given.
-    std::function<void(absl::Status)> verdict;
+    kube::Verdict verdict;
   };
 
+  // The last moment at which a delete may leave. The job must have been confirmed.
+  TimePoint Expiry(const Job& job) const;
   bool ConfirmedWithin(const Job& job, Duration window) const;
   bool ListIsCheaper() const;
   void ListTerminating();
   void Get(const Job& job);
   void OnGot(const NamespaceRef& ref, TimePoint began, const kube::Reply& reply);
-  // Gives `verdict` to each waiter that `applies` to.
-  void Answer(const std::function<bool(const Job&)>& applies, const absl::Status& verdict);
+  // Passes or fails each waiter that `applies` to.
+  void Answer(const std::function<bool(const Job&)>& applies, const absl::Status& outcome);
 
   Context& context_;
   JobTable& jobs_;

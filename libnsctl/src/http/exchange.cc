@@ -143,8 +143,14 @@ class Exchange : public std::enable_shared_from_this<Exchange> {
 
   void OnConnected(const absl::Status& status) {
     if (!status.ok()) return OnBroken(status);
-    // The timer is about to fire. Its caller may have bounded when a write can start.
-    if (client_->clock->Now() - started_ >= request_.timeout) return;
+    const TimePoint now = client_->clock->Now();
+    // The timer is about to fire.
+    if (now - started_ >= request_.timeout) return;
+    if (now > request_.send_by) {
+      KeepConnection();
+      return FailSoon(absl::AbortedError(
+          absl::StrCat(route_->server.Authority(), ": no connection was ready in time")));
+    }
     phase_ = "waiting for the reply";
     stream_->Write(SerializeRequest(request_, route_->server, credential_->token),
                    Then(&Exchange::OnWritten));
@@ -179,10 +185,14 @@ class Exchange : public std::enable_shared_from_this<Exchange> {
     if (!used.ok()) return OnBroken(used.status());
     stream_->Consume(*used);
     if (!parser_->done()) return stream_->ReadMore(Then(&Exchange::OnRead));
-    if (holds_slot_ && parser_->keep_alive() && route_ == client_->route) {
+    if (parser_->keep_alive()) KeepConnection();
+    Finish(absl::OkStatus());
+  }
+
+  void KeepConnection() {
+    if (holds_slot_ && route_ == client_->route) {
       client_->pool.KeepIdle(std::move(stream_), client_->clock->Now());
     }
-    Finish(absl::OkStatus());
   }
 
   void OnBroken(const absl::Status& status) {

@@ -130,19 +130,21 @@ void ApiClient::Start(Exchange& exchange) {
     ++in_flight_;
     if (exchange.call.lane == Lane::kBackground) ++background_in_flight_;
   }
-  if (!exchange.call.gate) return Transmit(exchange);
-  exchange.gate = exchange.call.gate([this, &exchange](absl::Status verdict) {
-    if (verdict.ok()) return Transmit(exchange);
+  if (!exchange.call.gate) return Transmit(exchange, TimePoint::max());
+  exchange.gate = exchange.call.gate([this, &exchange](absl::StatusOr<TimePoint> send_by) {
+    if (send_by.ok()) return Transmit(exchange, *send_by);
     Withdraw(exchange);
-    Deliver(exchange, std::move(verdict));
+    Deliver(exchange, send_by.status());
   });
 }
 
-void ApiClient::Transmit(Exchange& exchange) {
+void ApiClient::Transmit(Exchange& exchange, TimePoint send_by) {
   ++exchange.attempts;
   exchange.reply = {};
   exchange.sent_at = clock().Now();
-  if (exchange.call.lane != Lane::kUrgent && exchange.sent_at >= mandate_) {
+  const TimePoint mandate = exchange.call.lane == Lane::kUrgent ? TimePoint::max() : mandate_;
+  exchange.call.request.send_by = std::min(send_by, mandate);
+  if (exchange.sent_at >= mandate) {
     exchange.activity = clock().Schedule(Duration::zero(), [this, &exchange] {
       Withdraw(exchange);
       Deliver(exchange, absl::UnavailableError("the leader's lease has run out"));
@@ -173,6 +175,11 @@ void ApiClient::End(Exchange& exchange, absl::Status status) {
   Withdraw(exchange);
   const Reply& reply = exchange.reply;
   const int code = reply.head.status;
+  if (code == 0 && absl::IsAborted(status)) {
+    if (exchange.attempts < kMaxAttempts) return Enqueue(exchange);
+    // To callers, Aborted means a conflict.
+    status = absl::UnavailableError(status.message());
+  }
   const Duration latency = clock().Now() - exchange.sent_at;
   using Signal = AdaptiveLimit::Signal;
   Signal signal = latency > config_.slow_request ? Signal::kSlow : Signal::kFine;

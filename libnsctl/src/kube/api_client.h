@@ -8,6 +8,7 @@
 #include <memory>
 #include <string>
 
+#include "absl/status/statusor.h"
 #include "kube/limiter.h"
 #include "nsctl/config.h"
 #include "nsctl/connection.h"
@@ -27,9 +28,13 @@ enum class Lane {
   kBackground,
 };
 
-// Asked after all queueing, right before each send. It may pass at once, but
-// must fail only later; a failure ends the call unsent.
-using Gate = std::function<Handle(std::function<void(absl::Status)> verdict)>;
+// Takes the last moment at which a request may leave, or why it may not.
+using Verdict = std::function<void(absl::StatusOr<TimePoint>)>;
+
+// Asked after all queueing, right before each send, and again if connecting
+// outlasts its verdict. It may pass at once, but must fail only later; a failure
+// ends the call unsent.
+using Gate = std::function<Handle(Verdict)>;
 
 struct Call {
   // Its timeout is replaced by the configured one, except on a watch.
@@ -79,7 +84,7 @@ class ApiClient {
   void Pump();
   bool HasSlot(Lane lane) const;
   void Start(Exchange& exchange);
-  void Transmit(Exchange& exchange);
+  void Transmit(Exchange& exchange, TimePoint send_by);
   void Receive(Exchange& exchange, std::string_view bytes);
   void End(Exchange& exchange, absl::Status status);
   void Withdraw(Exchange& exchange);
