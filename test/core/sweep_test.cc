@@ -220,6 +220,40 @@ TEST_F(Sweeping, AClusterWideListThatHangsDelaysOnlyOneSweepAndNoOtherType) {
   EXPECT_TRUE(AllGoWithin(6s));
 }
 
+class HangingDeletes : public Scenario, public testing::WithParamInterface<const char*> {};
+INSTANTIATE_TEST_SUITE_P(, HangingDeletes, testing::Values("secrets", "pods"));
+
+TEST_P(HangingDeletes, DelayOtherNamespacesOnlyOnce) {
+  const std::string resource = GetParam();
+  delay_ = [&](const Request& request) {
+    const bool hangs = request.method == Method::kDelete &&
+                       request.target.find("/slow-") != std::string::npos &&
+                       request.target.find(resource) != std::string::npos;
+    return Delay{.serving = hangs ? 10s : 0s};
+  };
+  Start();
+  for (int i = 0; i < 100; ++i) DeleteHolding("slow-" + std::to_string(i), resource);
+  clock_->RunFor(20s);
+  for (int i = 0; i < 20; ++i) DeleteHolding("quick-" + std::to_string(i), "configmaps");
+  clock_->RunFor(5500ms);
+  for (int i = 0; i < 20; ++i) EXPECT_FALSE(server_.HasNamespace("quick-" + std::to_string(i)));
+  EXPECT_GT(server_.CountTerminatingNamespaces(), 50);
+  EXPECT_TRUE(AllGoWithin(5min));
+}
+
+TEST_F(Sweeping, OnePauseOfTheApiserverDoesNotSlowTheRestOfABurst) {
+  config_.sweep.early_pods = false;
+  const TimePoint resumes = clock_->Now() + 15s;
+  delay_ = [&](const Request& request) {
+    if (request.method != Method::kDelete) return Delay();
+    return Delay{.serving = std::max<Duration>(resumes - clock_->Now(), 100ms)};
+  };
+  Start();
+  for (int i = 0; i < 1000; ++i) DeleteHolding("shop-" + std::to_string(i), "secrets");
+  // Four at a time, the deletes would take 25 s after the pause.
+  EXPECT_TRUE(AllGoWithin(25s));
+}
+
 class LegacySweeping : public Scenario {
  protected:
   LegacySweeping() : Scenario({.aggregated_discovery = false, .cost = {.round_trip = 2ms}}) {}

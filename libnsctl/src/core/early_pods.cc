@@ -33,15 +33,14 @@ void EarlyPods::SendSoon() {
 }
 
 void EarlyPods::Send(Job& job) {
-  const PurgeOrder order{.type = std::make_shared<const kube::ResourceType>(
-                             kube::ResourceType{.version = "v1", .resource = "pods"}),
-                         .ns = job.ref.name,
-                         .may_be_stale = true,
-                         .gate = identity_.GateFor(job)};
+  if (stalls_.StalledLately(*pods_)) return;
+  const PurgeOrder order{
+      .type = pods_, .ns = job.ref.name, .may_be_stale = true, .gate = identity_.GateFor(job)};
   ++in_flight_;
   job.early_pods_pending = true;
-  auto request = std::make_shared<Handle>(
-      context_.client.Send(DeleteCollectionCall(context_, order), [&job](const kube::Reply&) {
+  auto request = std::make_shared<Handle>(context_.client.Send(
+      DeleteCollectionCall(context_, order), [this, &job](const kube::Reply& reply) {
+        stalls_.Record(*pods_, reply.latency);
         job.early_pods.Reset();
         if (job.pass) job.pass->OnEarlyPodsDeleted();
       }));

@@ -5,13 +5,14 @@
 #include <deque>
 
 #include "core/identity.h"
+#include "core/stall_memory.h"
 
 namespace nsctl::core {
 
 class EarlyPods {
  public:
-  EarlyPods(Context& context, JobTable& jobs, IdentityCheck& identity)
-      : context_(context), jobs_(jobs), identity_(identity) {}
+  EarlyPods(Context& context, JobTable& jobs, IdentityCheck& identity, StallMemory& stalls)
+      : context_(context), jobs_(jobs), identity_(identity), stalls_(stalls) {}
 
   void Add(const Job& job);
 
@@ -23,6 +24,9 @@ class EarlyPods {
   Context& context_;
   JobTable& jobs_;
   IdentityCheck& identity_;
+  StallMemory& stalls_;
+  TypeRef pods_ = std::make_shared<const kube::ResourceType>(
+      kube::ResourceType{.version = "v1", .resource = "pods"});
   // Names; the first `released_` may be sent.
   std::deque<std::string> queue_;
   std::size_t released_ = 0;

@@ -14,7 +14,9 @@ Engine::Engine(Context& context)
     : context_(context),
       discovery_(context),
       identity_(context, jobs_, [this](Job& job) { Drop(job); }),
-      planner_(context.config.sweep),
+      planner_(context),
+      quarantine_{StallMemory(context),
+                  Semaphore(context.clock, std::max(1, context.config.client.max_in_flight / 4))},
       fresh_crew_{Lane::kRead, Lane::kDelete, Semaphore(context.clock, context.config.workers),
                   Semaphore(context.clock, context.config.client.max_in_flight)},
       retry_crew_{Lane::kBackground, Lane::kBackground,
@@ -25,7 +27,7 @@ Engine::Engine(Context& context)
       retries_(ServicesFor(retry_crew_),
                [this](const auto& batch) { return StartSweep(retry_crew_, batch); }),
       waiting_room_(context, jobs_, discovery_, fresh_, retries_),
-      early_pods_(context, jobs_, identity_),
+      early_pods_(context, jobs_, identity_, quarantine_.types),
       orphan_check_(context, discovery_, planner_),
       feed_(context, *this, jobs_.namespaces_in_cluster) {}
 

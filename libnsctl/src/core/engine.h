@@ -20,7 +20,9 @@ class Engine final : private NamespaceFeed::Listener {
   void OnListed(const std::set<std::string>& terminating) override;
   void OnGap() override { identity_.Invalidate(); }
 
-  Services ServicesFor(Crew& crew) { return {context_, discovery_, identity_, planner_, crew}; }
+  Services ServicesFor(Crew& crew) {
+    return {context_, discovery_, identity_, planner_, quarantine_, crew};
+  }
   std::weak_ptr<Sweep> StartSweep(Crew& crew, const std::vector<Job*>& batch);
   void OnPassEnded(Job& job, PassResult result);
   void Finish(Job& job, Outcome outcome);
@@ -35,6 +37,7 @@ class Engine final : private NamespaceFeed::Listener {
   DiscoveryCache discovery_;
   IdentityCheck identity_;
   Planner planner_;
+  Quarantine quarantine_;
   Crew fresh_crew_;
   Crew retry_crew_;
   Timetable fresh_;

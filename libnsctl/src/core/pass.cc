@@ -124,25 +124,30 @@ void Pass::Advance() {
   if (!discovered_ || concluding_) return;
   const int open = OpenTier();
   bool needs_worker = false;
+  bool needs_quarantine = false;
   bool busy = unanswered_ > 0;
   for (Item& item : items_) {
     if (item.state == State::kFound && item.tier == open) {
       item.state = State::kQueued;
       sweep_->ExpectProof(item.type);
     }
-    if (item.state == State::kQueued && shift_) Delete(item);
-    needs_worker = needs_worker || item.state == State::kQueued || item.state == State::kDeleting;
-    busy = busy || needs_worker || item.state == State::kProving;
+    if (item.state == State::kQueued) {
+      item.quarantined = services_.quarantine.types.StalledLately(*item.type);
+      const auto& shift = item.quarantined ? quarantine_shift_ : shift_;
+      if (shift && shift->permits) Delete(item, *shift->permits);
+    }
+    const bool deleting = item.state == State::kQueued || item.state == State::kDeleting;
+    needs_worker = needs_worker || (deleting && !item.quarantined);
+    needs_quarantine = needs_quarantine || (deleting && item.quarantined);
+    busy = busy || deleting || item.state == State::kProving;
   }
-  if (!needs_worker) {
-    shift_.reset();
-    worker_.reset();
-  } else if (!worker_) {
-    worker_ = services_.crew.workers.Acquire([this] {
-      shift_ = std::make_unique<Shift>(
-          Shift{Semaphore(services_.context.clock, config_.parallel_deletes)});
-      Advance();
-    });
+  if (!needs_worker) shift_.reset();
+  if (!needs_quarantine) quarantine_shift_.reset();
+  if (needs_worker && !shift_) {
+    shift_ = ClaimWorker(services_.crew.workers, config_.parallel_deletes);
+  }
+  if (needs_quarantine && !quarantine_shift_) {
+    quarantine_shift_ = ClaimWorker(services_.quarantine.workers, 1);
   }
   // A delete still on its way could hit the next namespace of this name.
   if (busy || (items_.empty() && job_.early_pods_pending)) return;
@@ -150,29 +155,39 @@ void Pass::Advance() {
   conclusion_ = services_.context.clock.Schedule(Duration::zero(), [this] { Conclude(); });
 }
 
+std::unique_ptr<Pass::Shift> Pass::ClaimWorker(Semaphore& workers, int permits) {
+  auto shift = std::make_unique<Shift>();
+  shift->worker = workers.Acquire([this, claimed = shift.get(), permits] {
+    claimed->permits = std::make_unique<Semaphore>(services_.context.clock, permits);
+    Advance();
+  });
+  return shift;
+}
+
 int Pass::PageSize() const {
   return job_.reduced_page_size > 0 ? job_.reduced_page_size : config_.client.page_size;
 }
 
-void Pass::Delete(Item& item) {
+void Pass::Delete(Item& item, Semaphore& permits) {
   item.state = State::kDeleting;
   const bool first = item.deletes++ == 0;
-  shift_->purges[item.type.get()] = RunPurge(
-      services_.context, shift_->permits,
-      {.type = item.type,
-       .ns = name(),
-       .objects = item.objects,
-       // The cache ignores `limit`, so only for a collection that is known to be small.
-       .may_be_stale = first && item.objects && job_.passes == 1,
-       .release = config_.test_cluster && item.has_built_in_finalizers,
-       .page_size = PageSize(),
-       .lane = services_.crew.delete_lane,
-       .gate = services_.identity.GateFor(job_)},
-      [this, type = item.type](absl::Status status) { OnDeleted(type, status); });
+  purges_[item.type.get()] =
+      RunPurge(services_.context, permits, services_.quarantine.types,
+               {.type = item.type,
+                .ns = name(),
+                .objects = item.objects,
+                // The cache ignores `limit`, so only for a collection that is known to be small.
+                .may_be_stale = first && item.objects && job_.passes == 1,
+                .release = config_.test_cluster && item.has_built_in_finalizers,
+                .quarantined = item.quarantined,
+                .page_size = PageSize(),
+                .lane = services_.crew.delete_lane,
+                .gate = services_.identity.GateFor(job_)},
+               [this, type = item.type](absl::Status status) { OnDeleted(type, status); });
 }
 
 void Pass::OnDeleted(const TypeRef& type, const absl::Status& status) {
-  shift_->purges.erase(type.get());
+  purges_.erase(type.get());
   sweep_->UnexpectProof(type);
   Item& item = *Find(type);
   if (status.ok()) {

@@ -55,6 +55,7 @@ class Pass : public std::enable_shared_from_this<Pass> {
     TypeRef type;
     State state = State::kFound;
     bool has_built_in_finalizers = false;
+    bool quarantined = false;
     int tier = 0;
     int deletes = 0;
     std::optional<std::int64_t> objects;
@@ -62,10 +63,11 @@ class Pass : public std::enable_shared_from_this<Pass> {
     std::unique_ptr<Tally> left;
   };
 
-  // Exists only while the namespace has a worker.
+  // A claim on a worker.
   struct Shift {
-    Semaphore permits;
-    std::map<const kube::ResourceType*, Handle> purges;
+    Handle worker;
+    // For its requests, once it has the worker.
+    std::unique_ptr<Semaphore> permits;
   };
 
   void Include(const TypeRef& type);
@@ -73,9 +75,10 @@ class Pass : public std::enable_shared_from_this<Pass> {
   Item* Find(const TypeRef& type);
   void Judge(Item& item, Tally tally);
   void Advance();
+  std::unique_ptr<Shift> ClaimWorker(Semaphore& workers, int permits);
   int OpenTier() const;
   int PageSize() const;
-  void Delete(Item& item);
+  void Delete(Item& item, Semaphore& permits);
   void OnDeleted(const TypeRef& type, const absl::Status& status);
   void Conclude();
   void CheckDiscoveryAgain();
@@ -98,8 +101,9 @@ class Pass : public std::enable_shared_from_this<Pass> {
   std::vector<Item> items_;
   Findings findings_;
 
-  std::optional<Handle> worker_;
   std::unique_ptr<Shift> shift_;
+  std::unique_ptr<Shift> quarantine_shift_;
+  std::map<const kube::ResourceType*, Handle> purges_;
   Handle writer_permit_;
   Handle conclusion_;
 };

@@ -4,13 +4,13 @@
 #include <map>
 #include <string>
 
-#include "core/context.h"
+#include "core/stall_memory.h"
 
 namespace nsctl::core {
 
 class Planner {
  public:
-  explicit Planner(const SweepConfig& config) : config_(config) {}
+  explicit Planner(const Context& context) : config_(context.config.sweep), list_stalls_(context) {}
 
   // The most objects that a cluster-wide list may return and still cost less
   // than asking each of `namespaces`.
@@ -24,7 +24,7 @@ class Planner {
                       TimePoint now) const {
     if (type.aggregated || !config_.census) return false;
     if (!config_.planner) return true;
-    if (StalledLately(type, now)) return false;
+    if (list_stalls_.StalledLately(type)) return false;
     const auto known = sizes_.find(type.Name());
     if (known == sizes_.end() || now - known->second.measured_at > kMemory) return namespaces > 1;
     return namespaces > 1 && known->second.objects <= Budget(namespaces);
@@ -45,17 +45,11 @@ class Planner {
     }
   }
 
-  // Its cluster-wide list was slow and then failed, as when one namespace holds
-  // an object whose conversion webhook hangs.
-  void Stalled(const kube::ResourceType& type, TimePoint now) { stalled_at_[type.Name()] = now; }
-
-  bool StalledLately(const kube::ResourceType& type, TimePoint now) const {
-    const auto stalled = stalled_at_.find(type.Name());
-    return stalled != stalled_at_.end() && now - stalled->second < kStallMemory;
-  }
+  // Cluster-wide lists that were slow and then failed, as when one namespace
+  // holds an object whose conversion webhook hangs.
+  StallMemory& list_stalls() { return list_stalls_; }
 
  private:
-  static constexpr Duration kStallMemory = std::chrono::minutes(5);
   static constexpr Duration kMemory = std::chrono::minutes(1);
 
   struct Size {
@@ -65,7 +59,7 @@ class Planner {
 
   const SweepConfig& config_;
   std::map<std::string, Size> sizes_;
-  std::map<std::string, TimePoint> stalled_at_;
+  StallMemory list_stalls_;
 };
 
 }  // namespace nsctl::core

@@ -15,11 +15,16 @@ constexpr int kSmallestPage = 8;
 // Stops a blanket refusal from costing one request for each object.
 constexpr int kMaxRefusals = 100;
 
+bool IsBulk(const Context& context, const PurgeOrder& order) {
+  return order.objects > context.config.sweep.objects_per_request;
+}
+
 kube::Call WriteCall(const PurgeOrder& order, Method method, std::string_view verb,
                      std::string target, const boost::json::object& body) {
   return {.request = {.method = method, .target = std::move(target), .body = serialize(body)},
           .verb = verb,
           .lane = order.lane,
+          .bulk = order.quarantined,
           .gate = order.gate,
           .on_data = [](std::string_view) { return absl::OkStatus(); }};
 }
@@ -36,13 +41,19 @@ boost::json::object DeleteOptions(const Context& context, const PurgeOrder& orde
 // refused; and last the release of built-in finalizers.
 class Purge {
  public:
-  Purge(Context& context, Semaphore& permits, PurgeOrder order,
+  Purge(Context& context, Semaphore& permits, StallMemory& stalls, PurgeOrder order,
         std::function<void(absl::Status)> done)
-      : context_(context), permits_(permits), order_(std::move(order)), done_(std::move(done)) {}
+      : context_(context),
+        permits_(permits),
+        stalls_(stalls),
+        order_(std::move(order)),
+        done_(std::move(done)) {}
 
   void Start() {
     const kube::ResourceType& type = *order_.type;
-    if (order_.objects > context_.config.client.page_size) order_.lane = Lane::kBackground;
+    if (order_.quarantined || order_.objects > context_.config.client.page_size) {
+      order_.lane = Lane::kBackground;
+    }
     const bool pages_too_slow =
         order_.page_size < std::min(kSmallestPage, context_.config.client.page_size);
     if (type.can_list && (!type.can_delete_collection || pages_too_slow)) return Walk(Stage::kEach);
@@ -78,6 +89,7 @@ class Purge {
                              writes_.back().sent;
     if (next_page_ && (writes_.empty() || may_overlap)) return ListNextPage();
     if (!writes_.empty()) return;
+    if (stalled_) return Complete(done_, absl::Status(error_));
     if (stage_ == Stage::kCollection && refused_ && order_.type->can_list) {
       error_ = absl::OkStatus();
       return Walk(Stage::kEach);
@@ -156,6 +168,7 @@ class Purge {
       write->request = context_.client.Send(std::move(call), [this, write](kube::Reply reply) {
         writes_.erase(write);
         OnWritten(reply);
+        NoteLatency(reply.latency);
         Advance();
       });
       Advance();
@@ -175,13 +188,26 @@ class Purge {
     }
     error_.Update(status);
     if (stage_ == Stage::kCollection || server_trouble || ++refusals_ >= kMaxRefusals) {
-      next_page_.reset();
-      std::erase_if(writes_, [](const Write& write) { return !write.sent; });
+      SendNoMore();
     }
+  }
+
+  void NoteLatency(Duration latency) {
+    // Deleting many objects in one request is slow on a healthy server too.
+    if (stage_ == Stage::kCollection && IsBulk(context_, order_)) return;
+    if (!stalls_.Record(*order_.type, latency) || order_.quarantined) return;
+    stalled_ = true;
+    SendNoMore();
+  }
+
+  void SendNoMore() {
+    next_page_.reset();
+    std::erase_if(writes_, [](const Write& write) { return !write.sent; });
   }
 
   Context& context_;
   Semaphore& permits_;
+  StallMemory& stalls_;
   PurgeOrder order_;
   std::function<void(absl::Status)> done_;
 
@@ -191,6 +217,7 @@ class Purge {
   bool listing_ = false;
   std::vector<kube::ObjectMeta> page_;
   bool refused_ = false;
+  bool stalled_ = false;
   int refusals_ = 0;
   absl::Status error_;
   Handle list_;
@@ -203,16 +230,16 @@ kube::Call DeleteCollectionCall(const Context& context, const PurgeOrder& order)
   kube::Call call = WriteCall(order, Method::kDelete, "deletecollection",
                               order.type->CollectionPath(order.ns), DeleteOptions(context, order));
   call.request.accept = kube::kAcceptMetadataList;
-  call.bulk = order.objects > context.config.sweep.objects_per_request;
+  call.bulk = call.bulk || IsBulk(context, order);
   if (order.may_be_stale && !order.type->aggregated) {
     kube::AddQuery(call.request.target, "resourceVersion", "0");
   }
   return call;
 }
 
-Handle RunPurge(Context& context, Semaphore& permits, PurgeOrder order,
+Handle RunPurge(Context& context, Semaphore& permits, StallMemory& stalls, PurgeOrder order,
                 std::function<void(absl::Status)> done) {
-  return Launch<Purge>(context, permits, std::move(order), std::move(done));
+  return Launch<Purge>(context, permits, stalls, std::move(order), std::move(done));
 }
 
 }  // namespace nsctl::core

@@ -6,8 +6,8 @@
 #include <optional>
 #include <string>
 
-#include "core/context.h"
 #include "core/semaphore.h"
+#include "core/stall_memory.h"
 
 namespace nsctl::core {
 
@@ -21,14 +21,17 @@ struct PurgeOrder {
   bool may_be_stale = false;
   // Afterwards, remove built-in finalizers. For test clusters only.
   bool release = false;
+  // The type is known to hang, so its latency is no sign of overload.
+  bool quarantined = false;
   int page_size = 0;
   Lane lane = Lane::kDelete;
   kube::Gate gate;
 };
 
 // Takes one of `permits` for each write. DeadlineExceeded means that a page was
-// too large to delete in time.
-Handle RunPurge(Context& context, Semaphore& permits, PurgeOrder order,
+// too large to delete in time. A write that hangs is recorded in `stalls`, and
+// ends a purge that is not quarantined.
+Handle RunPurge(Context& context, Semaphore& permits, StallMemory& stalls, PurgeOrder order,
                 std::function<void(absl::Status)> done);
 
 // One deletecollection of everything, from the server's cache if `may_be_stale`.

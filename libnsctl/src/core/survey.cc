@@ -58,9 +58,7 @@ class Survey {
     auto plain_counts = std::exchange(plain_counts_, {});
     auto details = std::exchange(details_, {});
     const TimePoint now = context_.clock.Now();
-    if (!page.ok() && now - started_at_ >= context_.config.client.request_timeout / 4) {
-      planner_.Stalled(*order_.type, now);
-    }
+    if (!page.ok()) planner_.list_stalls().Record(*order_.type, now - started_at_);
     if (!page.ok() || unattributed_) return AskEach();
     const bool whole = page->continue_token.empty();
     planner_.Measured(*order_.type, seen_ + (whole ? 0 : page->remaining.value_or(seen_)), now);
@@ -77,7 +75,7 @@ class Survey {
 
   void AskEach() {
     // If it hangs in every namespace, it must not take every slot.
-    if (planner_.StalledLately(*order_.type, context_.clock.Now())) order_.lane = Lane::kBackground;
+    if (planner_.list_stalls().StalledLately(*order_.type)) order_.lane = Lane::kBackground;
     while (next_ < names_.size() && std::ssize(probes_) < order_.width) Ask(next_++);
     if (probes_.empty()) std::exchange(done_, nullptr)();
   }

@@ -25,11 +25,19 @@ struct Crew {
   Semaphore writers;
 };
 
+// Where the deletes of a type that hangs are sent. It has a few workers of its
+// own, with one request each, so namespaces without that type pass it by.
+struct Quarantine {
+  StallMemory types;
+  Semaphore workers;
+};
+
 struct Services {
   Context& context;
   DiscoveryCache& discovery;
   IdentityCheck& identity;
   Planner& planner;
+  Quarantine& quarantine;
   Crew& crew;
 };
 

@@ -173,16 +173,16 @@ void ApiClient::Receive(Exchange& exchange, std::string_view bytes) {
 
 void ApiClient::End(Exchange& exchange, absl::Status status) {
   Withdraw(exchange);
-  const Reply& reply = exchange.reply;
+  Reply& reply = exchange.reply;
   const int code = reply.head.status;
   if (code == 0 && absl::IsAborted(status)) {
     if (exchange.attempts < kMaxAttempts) return Enqueue(exchange);
     // To callers, Aborted means a conflict.
     status = absl::UnavailableError(status.message());
   }
-  const Duration latency = clock().Now() - exchange.sent_at;
+  reply.latency = clock().Now() - exchange.sent_at;
   using Signal = AdaptiveLimit::Signal;
-  Signal signal = latency > config_.slow_request ? Signal::kSlow : Signal::kFine;
+  Signal signal = reply.latency > config_.slow_request ? Signal::kSlow : Signal::kFine;
   if (status.ok() && !Succeeded(code)) {
     const std::optional<std::string> message = Reader().StatusMessage(reply.body);
     status = HttpError(code, message.value_or(std::string(absl::StripAsciiWhitespace(reply.body))));
@@ -199,7 +199,7 @@ void ApiClient::End(Exchange& exchange, absl::Status status) {
     observer_->OnRequestFinished({.verb = std::string(exchange.call.verb),
                                   .code = code,
                                   .limiter_wait = exchange.sent_at - exchange.queued_at,
-                                  .latency = latency,
+                                  .latency = reply.latency,
                                   .concurrency_limit = concurrency_.limit()});
   }
   const std::optional<Duration> delay = RetryDelay(reply.head);

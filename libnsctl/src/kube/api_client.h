@@ -56,6 +56,8 @@ struct Reply {
   // head.status is 0 if no reply came.
   ResponseHead head;
   std::string body;
+  // Of the last attempt, from when it left the queue.
+  Duration latency{};
 };
 
 // A 404 from the apiserver itself, and not from a proxy in front of it.
