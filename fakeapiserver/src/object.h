@@ -12,6 +12,9 @@
 
 namespace nsctl::fake {
 
+// Holds a namespace's own name.
+inline constexpr const char* kNameLabel = "kubernetes.io/metadata.name";
+
 // What the client wrote. It holds no identity, so that like objects can share one.
 struct Content {
   static std::shared_ptr<const Content> From(json::object document);

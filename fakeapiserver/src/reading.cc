@@ -148,12 +148,10 @@ Page ReadPage(const Cluster& cluster, const Type& type, const Call& call) {
   // The watch cache ignores the limit.
   const std::int64_t limit = ReadsFromCache(type, call) ? 0 : call.Number("limit").value_or(0);
   Cursor cursor = StartOf(cluster, type, call, limit > 0);
-  Collection::Range range = selector.range();
-  range.from = cursor.from;
 
   Page page;
   bool more = false;
-  collection.Scan(range, cursor.revision, [&](const ObjectPtr& object) {
+  selector.Scan(collection, cursor.from, cursor.revision, [&](const ObjectPtr& object) {
     more = limit > 0 && std::ssize(page.items) == limit;
     if (!more && selector.Matches(*object)) page.items.push_back(object);
     return !more;
@@ -162,13 +160,13 @@ Page ReadPage(const Cluster& cluster, const Type& type, const Call& call) {
   if (!more) return page;
 
   if (!selector.has_terms()) {
-    if (cursor.remaining <= 0 && range.from.empty() &&
+    if (cursor.remaining <= 0 && cursor.from.empty() &&
         cursor.revision == cluster.store.revision()) {
       cursor.remaining = collection.CountIn(call.ns);
     } else if (cursor.remaining <= 0) {
       cursor.remaining = 0;
-      collection.Scan(range, cursor.revision,
-                      [&](const ObjectPtr&) { return ++cursor.remaining > 0; });
+      selector.Scan(collection, cursor.from, cursor.revision,
+                    [&](const ObjectPtr&) { return ++cursor.remaining > 0; });
     }
     cursor.remaining -= limit;
     page.metadata["remainingItemCount"] = cursor.remaining;

@@ -78,7 +78,7 @@ void AddText(json::object& parent, std::string_view key, std::string_view text) 
 }
 
 void SetNameLabel(json::object& document, const std::string& name) {
-  Child(Child(document, "metadata"), "labels")["kubernetes.io/metadata.name"] = name;
+  Child(Child(document, "metadata"), "labels")[kNameLabel] = name;
 }
 
 void ApplyDefaults(const Type& type, const std::string& name, json::object& document) {

@@ -29,8 +29,8 @@ bool HasField(const Type& type, std::string_view key) {
 }  // namespace
 
 bool Selector::Term::Accepts(const std::string* value) const {
-  const bool found = value != nullptr && (values.empty() || std::find(values.begin(), values.end(),
-                                                                      *value) != values.end());
+  const bool found =
+      value != nullptr && (values.empty() || std::ranges::binary_search(values, *value));
   return found != negated;
 }
 
@@ -56,6 +56,8 @@ Selector::Term Selector::ParseTerm(const std::string& text) {
     term.values.emplace_back(absl::StripAsciiWhitespace(value));
     if (term.values.back().find_first_of("=!() ") != std::string::npos) throw malformed();
   }
+  std::ranges::sort(term.values);
+  term.values.erase(std::unique(term.values.begin(), term.values.end()), term.values.end());
   return term;
 }
 
@@ -91,6 +93,24 @@ Selector::Selector(const Type& type, const Call& call)
     } else if (type.Is("namespaces") && term.values.front() == "Terminating") {
       range_.only_terminating = true;
     }
+  }
+  for (const Term& term : labels_) {
+    if (type.Is("namespaces") && term.key == kNameLabel && !term.negated) names_ = term.values;
+  }
+}
+
+void Selector::Scan(const Collection& collection, const std::string& from, std::uint64_t revision,
+                    const std::function<bool(const ObjectPtr&)>& visit) const {
+  Collection::Range range = range_;
+  range.from = from;
+  if (names_.empty()) return collection.Scan(range, revision, visit);
+  bool wants_more = true;
+  for (auto name = names_.begin(); wants_more && name != names_.end(); ++name) {
+    range.prefix = KeyOf("", *name);
+    collection.Scan(range, revision, [&](const ObjectPtr& first) {
+      if (first->name == *name) wants_more = visit(first);
+      return false;
+    });
   }
 }
 

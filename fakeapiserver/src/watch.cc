@@ -56,12 +56,10 @@ class Watch {
 
  private:
   void SendExisting() {
-    type_->collection->Scan(selector_.range(), cluster_.store.revision(),
-                            [&](const ObjectPtr& object) {
-                              if (selector_.Matches(*object))
-                                SendEvent("ADDED", format_.Single(*object));
-                              return true;
-                            });
+    selector_.Scan(*type_->collection, "", cluster_.store.revision(), [&](const ObjectPtr& object) {
+      if (selector_.Matches(*object)) SendEvent("ADDED", format_.Single(*object));
+      return true;
+    });
   }
 
   void Replay(std::uint64_t from) {

@@ -77,6 +77,20 @@ TEST_P(Conformance, LabelSelectorsTakeEveryOperator) {
   EXPECT_THAT(selected("id,id!%3Db"), ElementsAre("a"));
 }
 
+TEST_P(Conformance, NamespacesCanBeListedByName) {
+  const std::string label = "/metadata/labels/kubernetes.io~1metadata.name";
+  const bool labelled = StringAt(admin().Get(NamespacePath()), label) == ns_;
+  admin().Create(Namespace(ns_ + "-more"));
+  const std::string path = "/api/v1/namespaces?labelSelector=kubernetes.io/metadata.name+in+(" +
+                           ns_ + ",kube-,kube-system," + ns_ + ")";
+  if (!labelled && GetParam() == Server::kReal) {
+    // Before 1.21.
+    EXPECT_THAT(Names(admin().Get(path)), IsEmpty());
+    return;
+  }
+  EXPECT_THAT(Names(admin().Get(path)), testing::UnorderedElementsAre(ns_, "kube-system"));
+}
+
 TEST_P(Conformance, PodsCanBeListedByNode) {
   admin().CreateAll({Pod(ns_, "a", "node"), Pod(ns_, "b")});
   EXPECT_THAT(Names(admin().Get(NamespacePath() + "/pods?fieldSelector=spec.nodeName%3Dnode")),

@@ -51,6 +51,28 @@ TEST_F(Identity, ANameReusedWhileADeleteIsConnectingIsLeftAlone) {
   EXPECT_EQ(server_.CountObjects({}, "shop"), 14);
 }
 
+TEST_F(Identity, ANameReusedInALargeBurstIsLeftAlone) {
+  Start();
+  DeleteBurst(300);
+  DeleteHolding("shop", "secrets");
+  clock_->RunFor(1s);
+  ReuseUnseen("shop");
+  EXPECT_TRUE(AllGoWithin(20s));
+  EXPECT_EQ(server_.CountObjects({}, "shop"), 14);
+}
+
+TEST_F(Identity, ALargeBurstIsConfirmedInGroupsWithShortRequestLines) {
+  std::size_t longest = 0;
+  server_.OnRequest(
+      [&](const fake::RequestSeen& seen) { longest = std::max(longest, seen.target.size()); });
+  Start();
+  for (int i = 0; i < 4000; ++i) DeleteHolding(std::string(55, 'n') + std::to_string(i), "secrets");
+  EXPECT_TRUE(AllGoWithin(1min));
+  EXPECT_LE(Requests(Verb::kGet, "namespaces") + Requests(Verb::kList, "namespaces"), 200);
+  EXPECT_LE(longest, 8000);
+  server_.OnRequest(nullptr);
+}
+
 TEST_F(Identity, ADeleteThatConnectedTooLateIsCheckedAndSentAgain) {
   config_.sweep.early_pods = false;
   int deletes = 0;

@@ -34,8 +34,10 @@ void EarlyPods::SendSoon() {
 
 void EarlyPods::Send(Job& job) {
   if (stalls_.StalledLately(*pods_)) return;
-  const PurgeOrder order{
-      .type = pods_, .ns = job.ref.name, .may_be_stale = true, .gate = identity_.GateFor(job)};
+  const PurgeOrder order{.type = pods_,
+                         .ns = job.ref.name,
+                         .may_be_stale = true,
+                         .gate = identity_.GateFor(job, queue_)};
   ++in_flight_;
   job.early_pods_pending = true;
   auto request = std::make_shared<Handle>(context_.client.Send(

@@ -2,8 +2,6 @@
 // overlaps it. Best effort: the first pass reads the pods in any case.
 #pragma once
 
-#include <deque>
-
 #include "core/identity.h"
 #include "core/stall_memory.h"
 
@@ -27,8 +25,8 @@ class EarlyPods {
   StallMemory& stalls_;
   TypeRef pods_ = std::make_shared<const kube::ResourceType>(
       kube::ResourceType{.version = "v1", .resource = "pods"});
-  // Names; the first `released_` may be sent.
-  std::deque<std::string> queue_;
+  // The first `released_` may be sent.
+  Lineup queue_;
   std::size_t released_ = 0;
   int in_flight_ = 0;
   std::optional<Handle> gathering_;

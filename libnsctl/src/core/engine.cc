@@ -1,14 +1,6 @@
 #include "core/engine.h"
 
-#include "core/namespace_writer.h"
-
 namespace nsctl::core {
-namespace {
-
-// Past this backlog, a read before each write is cheaper than the memory.
-constexpr std::size_t kMaxRememberedObjects = 10'000;
-
-}  // namespace
 
 Engine::Engine(Context& context)
     : context_(context),
@@ -41,7 +33,7 @@ void Engine::OnTerminating(const kube::ObjectMeta& meta, std::string_view json) 
   Job* job = jobs_.Find(meta.name);
   if (job != nullptr && job->ref.uid != meta.uid) Drop(*std::exchange(job, nullptr));
   if (job == nullptr) {
-    auto owned = std::make_unique<Job>();
+    auto owned = std::make_unique<Job>(jobs_.remembered_bytes);
     job = owned.get();
     job->ref = {meta.name, meta.uid};
     job->serial = next_serial_++;
@@ -51,7 +43,7 @@ void Engine::OnTerminating(const kube::ObjectMeta& meta, std::string_view json) 
     early_pods_.Add(*job);
     context_.observer.OnQueued(job->ref);
   }
-  RememberObject(*job, !job->finished && jobs_.by_name.size() <= kMaxRememberedObjects ? json : "");
+  if (!job->finished) job->object.Remember(json);
 }
 
 void Engine::OnSettled(const std::string& name) {
@@ -126,7 +118,7 @@ void Engine::Finish(Job& job, Outcome outcome) {
   job.early_pods.Reset();
   job.booking.Reset();
   if (std::exchange(job.blockage, nullptr)) --jobs_.blocked;
-  job.json = std::string();
+  job.object.Forget();
   context_.observer.OnFinished(event);
 }
 

@@ -3,7 +3,8 @@
 // deletecollection takes no namespace precondition, and a watch can lag or go
 // silent unnoticed. So a delete leaves only if a consistent read that began
 // within `identity_window` showed its UID terminating, and still held by our
-// finalizer. In a burst, one list of the terminating namespaces vouches for all of them.
+// finalizer. In a burst, one list vouches for many: for all that are terminating
+// while they are few, and otherwise for those next in line, by name.
 #pragma once
 
 #include <functional>
@@ -11,6 +12,7 @@
 #include <map>
 
 #include "core/job.h"
+#include "core/lineup.h"
 #include "kube/reader.h"
 
 namespace nsctl::core {
@@ -21,7 +23,8 @@ class IdentityCheck {
   IdentityCheck(Context& context, JobTable& jobs, std::function<void(Job&)> on_gone)
       : context_(context), jobs_(jobs), on_gone_(std::move(on_gone)) {}
 
-  kube::Gate GateFor(Job& job);
+  // `lineup` holds those whose deletes will follow the job's.
+  kube::Gate GateFor(Job& job, const Lineup& lineup);
 
   // Distrusts every read so far.
   void Invalidate() { trusted_from_ = context_.clock.Now(); }
@@ -29,6 +32,9 @@ class IdentityCheck {
  private:
   struct Waiter {
     Job* job;
+    const Lineup* lineup;
+    // A list began while it waited.
+    bool listed;
     // Empty once it has been given.
     kube::Verdict verdict;
   };
@@ -36,8 +42,11 @@ class IdentityCheck {
   // The last moment at which a delete may leave. The job must have been confirmed.
   TimePoint Expiry(const Job& job) const;
   bool ConfirmedWithin(const Job& job, Duration window) const;
-  bool ListIsCheaper() const;
-  void ListTerminating();
+  bool ListsByName() const;
+  bool ListIsCheaper(const Lineup& lineup) const;
+  std::string NameSelector(const Job& asker, const Lineup& lineup) const;
+  void List(const Job& asker, const Lineup& lineup);
+  void OnListed(TimePoint began, bool succeeded);
   void Get(const Job& job);
   void OnGot(const NamespaceRef& ref, TimePoint began, const kube::Reply& reply);
   // Passes or fails each waiter that `applies` to.
@@ -53,6 +62,8 @@ class IdentityCheck {
   bool listing_ = false;
   // After a list that was no use, ask one by one for a while.
   TimePoint list_again_at_ = TimePoint::min();
+  // Releases before 1.21 do not label a namespace with its name.
+  TimePoint name_again_at_ = TimePoint::min();
   Handle list_;
   // By UID.
   std::map<std::string, Handle> gets_;

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "core/context.h"
+#include "core/remembered_object.h"
 
 namespace nsctl::core {
 
@@ -43,9 +44,10 @@ struct Blockage {
 
 // Work belongs to a UID: destroying the job cancels all of it (rule 4).
 struct Job {
+  explicit Job(std::size_t& remembered_bytes) : object(remembered_bytes) {}
+
   NamespaceRef ref;
-  // The object as last seen, which saves a read before a write. May be empty.
-  std::string json;
+  RememberedObject object;
   TimePoint first_seen;
   // When the latest consistent read that showed this UID terminating began.
   std::optional<TimePoint> confirmed_at;
@@ -80,6 +82,7 @@ struct JobTable {
     return found == by_name.end() ? nullptr : found->second.get();
   }
 
+  std::size_t remembered_bytes = 0;
   // Each key views its job's own name.
   std::map<std::string_view, std::unique_ptr<Job>> by_name;
   // Jobs that have been blocked, which send few deletes.

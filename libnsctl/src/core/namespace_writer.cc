@@ -13,7 +13,6 @@ using kube::ItemsAt;
 using kube::TextAt;
 
 constexpr int kMaxConflicts = 5;
-constexpr std::size_t kMaxRememberedBytes = 4096;
 
 json::object& ObjectAt(json::object& parent, const char* key) {
   json::value& value = parent[key];
@@ -44,8 +43,9 @@ class NamespaceWriter {
         done_(std::move(done)) {}
 
   void Start() {
-    if (job_.json.empty()) return Read();
-    activity_ = context_.clock.Schedule(Duration::zero(), [this, text = job_.json] { Act(text); });
+    if (job_.object.json().empty()) return Read();
+    activity_ =
+        context_.clock.Schedule(Duration::zero(), [this, text = job_.object.json()] { Act(text); });
   }
 
  private:
@@ -68,7 +68,7 @@ class NamespaceWriter {
     activity_ =
         context_.client.Send(std::move(call), [this, next = std::move(next)](kube::Reply reply) {
           if (reply.status.ok()) return next(reply.body);
-          job_.json.clear();
+          job_.object.Forget();
           if (kube::SaysObjectIsGone(reply)) return Complete(done_, Written::kNamespaceGone);
           if (absl::IsAborted(reply.status) && ++conflicts_ <= kMaxConflicts) return Read();
           Complete(done_, reply.status);
@@ -79,7 +79,7 @@ class NamespaceWriter {
     json::value object = kube::ParseJson(text);
     if (TextAt(object, "/metadata/uid").empty() ||
         TextAt(object, "/metadata/resourceVersion").empty()) {
-      job_.json.clear();
+      job_.object.Forget();
       return Complete(done_, absl::DataLossError("the reply is not a namespace"));
     }
     if (TextAt(object, "/metadata/uid") != job_.ref.uid)
@@ -102,7 +102,7 @@ class NamespaceWriter {
       });
     }
     if (!finalize_ || foreign.size() == ItemsAt(object, "/spec/finalizers").size()) {
-      if (status_written_) RememberObject(job_, text);
+      if (status_written_) job_.object.Remember(text);
       return Complete(done_, Written::kDone);
     }
     ObjectAt(object.get_object(), "spec")["finalizers"] = std::move(foreign);
@@ -155,10 +155,6 @@ Handle WriteNamespace(Context& context, Job& job, Conditions conditions, bool fi
                       std::function<void(absl::StatusOr<Written>)> done) {
   return Launch<NamespaceWriter>(context, job, std::move(conditions), finalize, lane,
                                  std::move(done));
-}
-
-void RememberObject(Job& job, std::string_view json) {
-  job.json = std::string(json.size() <= kMaxRememberedBytes ? json : "");
 }
 
 }  // namespace nsctl::core

@@ -18,7 +18,4 @@ enum class Written { kDone, kNamespaceGone };
 Handle WriteNamespace(Context& context, Job& job, Conditions conditions, bool finalize, Lane lane,
                       std::function<void(absl::StatusOr<Written>)> done);
 
-// Keeps the object for the next write, unless that would take too much memory.
-void RememberObject(Job& job, std::string_view json);
-
 }  // namespace nsctl::core

@@ -145,6 +145,7 @@ void Pass::Advance() {
   if (!needs_quarantine) quarantine_shift_.reset();
   if (needs_worker && !shift_) {
     shift_ = ClaimWorker(services_.crew.workers, config_.parallel_deletes);
+    shift_->place_in_lineup = Join(services_.crew.lineup, name());
   }
   if (needs_quarantine && !quarantine_shift_) {
     quarantine_shift_ = ClaimWorker(services_.quarantine.workers, 1);
@@ -182,7 +183,7 @@ void Pass::Delete(Item& item, Semaphore& permits) {
                 .quarantined = item.quarantined,
                 .page_size = PageSize(),
                 .lane = services_.crew.delete_lane,
-                .gate = services_.identity.GateFor(job_)},
+                .gate = services_.identity.GateFor(job_, services_.crew.lineup)},
                [this, type = item.type](absl::Status status) { OnDeleted(type, status); });
 }
 

@@ -66,6 +66,7 @@ class Pass : public std::enable_shared_from_this<Pass> {
   // A claim on a worker.
   struct Shift {
     Handle worker;
+    Handle place_in_lineup;
     // For its requests, once it has the worker.
     std::unique_ptr<Semaphore> permits;
   };

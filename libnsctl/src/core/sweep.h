@@ -23,6 +23,8 @@ struct Crew {
   Semaphore workers;
   // One for each namespace that is being written.
   Semaphore writers;
+  // Those that have a worker or wait for one.
+  Lineup lineup;
 };
 
 // Where the deletes of a type that hangs are sent. It has a few workers of its
