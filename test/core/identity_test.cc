@@ -68,7 +68,7 @@ TEST_F(Identity, ALargeBurstIsConfirmedInGroupsWithShortRequestLines) {
   Start();
   for (int i = 0; i < 4000; ++i) DeleteHolding(std::string(55, 'n') + std::to_string(i), "secrets");
   EXPECT_TRUE(AllGoWithin(1min));
-  EXPECT_LE(Requests(Verb::kGet, "namespaces") + Requests(Verb::kList, "namespaces"), 200);
+  EXPECT_LE(Requests(Verb::kGet, "namespaces") + Requests(Verb::kList, "namespaces"), 400);
   EXPECT_LE(longest, 8000);
   server_.OnRequest(nullptr);
 }

@@ -23,13 +23,43 @@ TEST_F(Waiting, CostsAlmostNothingAndEndsAtOnce) {
   EXPECT_TRUE(AllGoWithin(500ms));
 }
 
-TEST_F(Waiting, FallsBackToBackoffWhereWatchingIsForbidden) {
+TEST_F(Waiting, SharesAPollWhereWatchingIsForbidden) {
   server_.SetFaults({.refusals = {{.verb = Verb::kWatch, .resource = "configmaps", .code = 403}}});
+  config_.backoff = {.base = 1s, .max = 10h};
+  Start();
+  for (int i = 0; i < 50; ++i) DeleteHolding("held-" + std::to_string(i), "configmaps", kHeld);
+  clock_->RunFor(5min);
+  EXPECT_EQ(Requests(Verb::kWatch, "configmaps"), 1);
+  clock_->RunFor(1h);
+  const std::int64_t before = Requests(Verb::kList, "configmaps");
+  clock_->RunFor(1min);
+  EXPECT_LE(Requests(Verb::kList, "configmaps") - before, 25);
+  ASSERT_OK(server_.Patch("configmaps", "held-7", "thing", kReleased));
+  clock_->RunFor(3500ms);
+  EXPECT_FALSE(server_.HasNamespace("held-7"));
+  EXPECT_EQ(server_.CountTerminatingNamespaces(), 49);
+}
+
+TEST_F(Waiting, APollThatAsksEachNamespaceRunsLessOften) {
+  server_.SetFaults({.refusals = {{.verb = Verb::kWatch, .resource = "configmaps", .code = 403}}});
+  config_.sweep.census = false;
+  config_.backoff = {.base = 1s, .max = 10h};
+  Start();
+  for (int i = 0; i < 50; ++i) DeleteHolding("held-" + std::to_string(i), "configmaps", kHeld);
+  clock_->RunFor(2h);
+  const std::int64_t before = Requests(Verb::kList, "configmaps");
+  clock_->RunFor(10min);
+  EXPECT_THAT(Requests(Verb::kList, "configmaps") - before,
+              testing::AllOf(testing::Ge(500), testing::Le(700)));
+}
+
+TEST_F(Waiting, BacksOffWhenToldNotToWatch) {
+  config_.sweep.watch_blockers = false;
   config_.backoff.max = 20s;
   Start();
   DeleteHolding("shop", "configmaps", kHeld);
   clock_->RunFor(5min);
-  EXPECT_EQ(Requests(Verb::kWatch, "configmaps"), 1);
+  EXPECT_EQ(Requests(Verb::kWatch, "configmaps"), 0);
   EXPECT_THAT(events_.blocked.back().retry_in, testing::AllOf(testing::Ge(10s), testing::Le(20s)));
   ASSERT_OK(server_.Patch("configmaps", "shop", "thing", kReleased));
   EXPECT_TRUE(AllGoWithin(21s));

@@ -84,7 +84,8 @@ struct SweepConfig {
   // requests at once; the apiserver works through each on a single thread.
   bool split_collections = true;
 
-  // Wakes a blocked namespace from a watch on what blocks it.
+  // Wakes a blocked namespace from a watch on what blocks it, or from a shared
+  // poll where that cannot be watched.
   bool watch_blockers = true;
 
   // How long a due namespace may wait to share a sweep with others that are

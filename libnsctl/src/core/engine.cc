@@ -18,7 +18,7 @@ Engine::Engine(Context& context)
              [this](const auto& batch) { return StartSweep(fresh_crew_, batch); }),
       retries_(ServicesFor(retry_crew_),
                [this](const auto& batch) { return StartSweep(retry_crew_, batch); }),
-      waiting_room_(context, jobs_, discovery_, fresh_, retries_),
+      waiting_room_(context, jobs_, discovery_, planner_, fresh_, retries_),
       early_pods_(context, jobs_, identity_, quarantine_.types),
       orphan_check_(context, discovery_, planner_),
       feed_(context, *this, jobs_.namespaces_in_cluster) {}

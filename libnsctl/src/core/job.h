@@ -20,6 +20,7 @@ class Pass;
 struct Blockage {
   struct Watched {
     Handle subscription;
+    // The watch has ended, or a poll stands in for it, so the next pass subscribes anew.
     bool lost = false;
     // As the last pass counted them, and as the watch has seen go since it began.
     std::int64_t objects = 0;

@@ -66,7 +66,7 @@ void OrphanCheck::Step() {
         if (tally.ok() && tally->objects > 0)
           suspects_.push_back({{(*names_)[index], uids_[index]}, type});
       },
-      [this] { Step(); });
+      [this](std::int64_t) { Step(); });
 }
 
 // The objects may belong to a newer namespace of that name, so they count only

@@ -8,7 +8,7 @@ namespace {
 class Survey {
  public:
   Survey(Context& context, Planner& planner, SurveyOrder order, SurveyAnswer answer,
-         std::function<void()> done)
+         SurveyDone done)
       : context_(context),
         planner_(planner),
         order_(std::move(order)),
@@ -70,14 +70,19 @@ class Survey {
       tally.resource_version = page->resource_version;
       answer_(index, std::move(tally));
     }
-    std::exchange(done_, nullptr)();
+    Finish();
+  }
+
+  void Finish() {
+    const auto asked = static_cast<std::int64_t>(next_);
+    Complete(done_, 1 + asked + seen_ / context_.config.sweep.objects_per_request);
   }
 
   void AskEach() {
     // If it hangs in every namespace, it must not take every slot.
     if (planner_.list_stalls().StalledLately(*order_.type)) order_.lane = Lane::kBackground;
     while (next_ < names_.size() && std::ssize(probes_) < order_.width) Ask(next_++);
-    if (probes_.empty()) std::exchange(done_, nullptr)();
+    if (probes_.empty()) Finish();
   }
 
   // Whatever namespace an object claims, it counts for the one that was asked.
@@ -115,7 +120,7 @@ class Survey {
   SurveyOrder order_;
   const std::vector<std::string>& names_;
   SurveyAnswer answer_;
-  std::function<void()> done_;
+  SurveyDone done_;
 
   TimePoint started_at_ = context_.clock.Now();
   std::int64_t seen_ = 0;
@@ -133,7 +138,7 @@ class Survey {
 }  // namespace
 
 Handle RunSurvey(Context& context, Planner& planner, SurveyOrder order, SurveyAnswer answer,
-                 std::function<void()> done) {
+                 SurveyDone done) {
   return Launch<Survey>(context, planner, std::move(order), std::move(answer), std::move(done));
 }
 

@@ -28,8 +28,11 @@ struct SurveyOrder {
 // Takes a namespace's index. It must not cancel the survey.
 using SurveyAnswer = std::function<void(std::size_t, absl::StatusOr<Tally>)>;
 
+// Takes what the survey cost, in requests, at the planner's exchange rate.
+using SurveyDone = std::function<void(std::int64_t)>;
+
 // Answers once for each namespace, and then calls `done`.
 Handle RunSurvey(Context& context, Planner& planner, SurveyOrder order, SurveyAnswer answer,
-                 std::function<void()> done);
+                 SurveyDone done);
 
 }  // namespace nsctl::core

@@ -118,7 +118,7 @@ void Sweep::Read(const TypeRef& type, const std::shared_ptr<const Audience>& aud
       [type, audience](std::size_t index, absl::StatusOr<Tally> tally) {
         if (const auto pass = audience->passes[index].lock()) pass->OnRead(type, std::move(tally));
       },
-      [this, survey] { surveys_.erase(survey); });
+      [this, survey](std::int64_t) { surveys_.erase(survey); });
 }
 
 }  // namespace nsctl::core

@@ -38,7 +38,7 @@ void WaitingRoom::Admit(Job& job, const PassResult& result) {
   for (const Leftover& leftover : findings.leftovers) blockage.types.insert(leftover.type->Name());
   blockage.dead_apis =
       findings.discovery.ok() ? (*findings.discovery)->DeadApis() : std::vector<std::string>();
-  if (!blockage.dead_apis.empty() && !poll_) PollDiscoveryAfter(kDiscoveryPoll);
+  if (!blockage.dead_apis.empty() && !discovery_poll_) PollDiscoveryAfter(kDiscoveryPoll);
 
   const Coverage coverage = WatchBlockers(job, findings);
   const BackoffConfig& backoff = context_.config.backoff;
@@ -79,9 +79,15 @@ WaitingRoom::Coverage WaitingRoom::WatchBlockers(Job& job, const Findings& findi
         *leftover.type, job.ref.name, leftover.tally->resource_version,
         [this, &job, &entry](BlockerWatches::Change change) { OnChange(job, entry, change); });
     coverage = std::max(coverage, subscription ? Coverage::kNewlyWatched : Coverage::kUnwatched);
+    entry.objects = leftover.tally->objects;
     if (subscription) {
       entry.subscription = *std::move(subscription);
-      entry.objects = leftover.tally->objects;
+    } else if (context_.config.sweep.watch_blockers) {
+      entry.lost = true;
+      entry.subscription = polls_.Subscribe(leftover.type, job.ref.name, [this, &job, &entry] {
+        entry.removed = entry.objects - 1;
+        OnChange(job, entry, BlockerWatches::Change::kObjectRemoved);
+      });
     } else {
       watched.erase(name);
     }
@@ -119,14 +125,15 @@ void WaitingRoom::RetryFailures() {
 }
 
 void WaitingRoom::PollDiscoveryAfter(Duration delay) {
-  poll_ = context_.clock.Schedule(delay, [this] {
-    poll_ = discovery_.Get(context_.clock.Now() - kDiscoveryPoll / 2,
-                           [this](absl::StatusOr<SnapshotRef> snapshot) { OnPolled(snapshot); });
+  discovery_poll_ = context_.clock.Schedule(delay, [this] {
+    discovery_poll_ =
+        discovery_.Get(context_.clock.Now() - kDiscoveryPoll / 2,
+                       [this](absl::StatusOr<SnapshotRef> snapshot) { OnPolled(snapshot); });
   });
 }
 
 void WaitingRoom::OnPolled(const absl::StatusOr<SnapshotRef>& snapshot) {
-  poll_.reset();
+  discovery_poll_.reset();
   if (!snapshot.ok()) return PollDiscoveryAfter(kDiscoveryPoll);
   const std::vector<std::string> dead = (*snapshot)->DeadApis();
   bool anyone_waits = false;

@@ -2,6 +2,7 @@
 // goes or a dead API changes, and otherwise after a backoff.
 #pragma once
 
+#include "core/blocker_polls.h"
 #include "core/blocker_watches.h"
 #include "core/pass.h"
 #include "core/timetable.h"
@@ -11,14 +12,15 @@ namespace nsctl::core {
 class WaitingRoom {
  public:
   // A job booked in `fresh` gets a full pass; one in `retries` only a recheck.
-  WaitingRoom(Context& context, JobTable& jobs, DiscoveryCache& discovery, Timetable& fresh,
-              Timetable& retries)
+  WaitingRoom(Context& context, JobTable& jobs, DiscoveryCache& discovery, Planner& planner,
+              Timetable& fresh, Timetable& retries)
       : context_(context),
         jobs_(jobs),
         discovery_(discovery),
         fresh_(fresh),
         retries_(retries),
-        watches_(context) {}
+        watches_(context),
+        polls_(context, planner) {}
 
   // Books the job's next pass, and tells the observer.
   void Admit(Job& job, const PassResult& result);
@@ -40,7 +42,8 @@ class WaitingRoom {
   Timetable& fresh_;
   Timetable& retries_;
   BlockerWatches watches_;
-  std::optional<Handle> poll_;
+  BlockerPolls polls_;
+  std::optional<Handle> discovery_poll_;
 };
 
 }  // namespace nsctl::core
