@@ -92,6 +92,10 @@ void AddScale() {
       counters["heap_mib"] = static_cast<double>(WeighQueue(count)) / (1 << 20);
       return 0;
     });
+    AddSimulation(fmt::format("Heap/namespaces:{}", count), [count](Counters& counters) {
+      counters["heap_mib"] = static_cast<double>(WeighSweep(count)) / (1 << 20);
+      return 0;
+    });
   }
   for (const int crds : {0, 200, 2000}) {
     const Batch batch{.namespaces = 100, .unused_crds = crds};
@@ -126,7 +130,7 @@ void AddSweeps() {
     sweep("linger_ms", linger, {.sweep = {.linger = std::chrono::milliseconds(linger)}},
           {.namespaces = 400, .per_second = 10});
   }
-  // The cap matters only where no watch wakes the namespace.
+  // The cap sets the cost of rechecks only where no watch covers the blocker.
   for (const int cap : {10, 60, 300, 900}) {
     AddStuck(fmt::format("Sweep/backoff_max_s:{}", cap),
              ControllerConfig{.backoff = {.max = std::chrono::seconds(cap)}}, /*may_watch=*/false);

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <filesystem>
 #include <iostream>
-#include <optional>
+#include <memory>
 #include <stdexcept>
 
 #include "common/statistics.h"
@@ -60,36 +60,58 @@ std::vector<Contender> ContendersFor(const RaceOptions& options, const Workload&
   return contenders;
 }
 
-// Alternates the contenders until each has its runs. Returns false if one of them failed.
-bool RaceWorkload(const RaceOptions& options, const Workload& workload, Results& results) {
-  const std::vector<Contender> contenders = ContendersFor(options, workload);
-  std::erase_if(results.runs, [&](const RaceRun& run) {
-    return options.redo && run.workload == workload.name &&
-           std::ranges::count(contenders, run.contender, &Contender::Name) > 0;
-  });
-  std::optional<test::TempDir> prepared;
-  bool succeeded = true;
-  for (int repeat = 1; repeat <= options.repeats && succeeded; ++repeat) {
-    for (const Contender& contender : contenders) {
-      if (results.CountRuns(workload.name, contender.Name()) >= repeat) continue;
-      std::cerr << fmt::format("{}, {}, run {}: ", workload.name, contender.Name(), repeat);
-      const TimePoint start = std::chrono::steady_clock::now();
-      if (!prepared) PrepareWorkload(workload, prepared.emplace().path());
-      try {
-        const Figures figures = Race(workload, prepared->path(), contender);
-        results.runs.push_back({workload.name, contender.Name(), figures});
-        SaveResults(options.ResultsFile(), results);
-        for (const auto& [name, value] : figures)
-          std::cerr << name << '=' << FormatFigure(value) << ' ';
-        std::cerr << fmt::format("({:.0f} s with set-up)\n",
-                                 Seconds(std::chrono::steady_clock::now() - start));
-      } catch (const std::exception& error) {
-        std::cerr << "FAILED: " << error.what() << '\n';
-        succeeded = false;
-      }
+// One workload's contenders, and the cluster that is filled once for all their runs.
+struct Heat {
+  const Workload* workload;
+  std::vector<Contender> contenders;
+  std::unique_ptr<test::TempDir> prepared;
+  bool failed = false;
+};
+
+void RaceRound(const RaceOptions& options, int round, Heat& heat, Results& results) {
+  const Workload& workload = *heat.workload;
+  for (const Contender& contender : heat.contenders) {
+    if (results.CountRuns(workload.name, contender.Name()) >= round) continue;
+    std::cerr << fmt::format("{}, {}, run {}: ", workload.name, contender.Name(), round);
+    const TimePoint start = std::chrono::steady_clock::now();
+    if (!heat.prepared) {
+      heat.prepared = std::make_unique<test::TempDir>();
+      PrepareWorkload(workload, heat.prepared->path());
+    }
+    try {
+      const Figures figures = Race(workload, heat.prepared->path(), contender);
+      results.runs.push_back({workload.name, contender.Name(), figures});
+      SaveResults(options.ResultsFile(), results);
+      for (const auto& [name, value] : figures)
+        std::cerr << name << '=' << FormatFigure(value) << ' ';
+      std::cerr << fmt::format("({:.0f} s with set-up)\n",
+                               Seconds(std::chrono::steady_clock::now() - start));
+    } catch (const std::exception& error) {
+      std::cerr << "FAILED: " << error.what() << '\n';
+      heat.failed = true;
     }
   }
-  return succeeded;
+}
+
+// Each round runs every contender of every workload once, so that a machine whose speed drifts
+// favours neither side of any ratio. Returns false if a run failed.
+bool RaceAll(const RaceOptions& options, Results& results) {
+  const std::vector<Workload> workloads = Workloads(options.scale);
+  std::vector<Heat> heats;
+  for (const std::string& name : options.workloads) {
+    const Workload& workload = *std::ranges::find(workloads, name, &Workload::name);
+    heats.push_back({&workload, ContendersFor(options, workload)});
+    std::erase_if(results.runs, [&](const RaceRun& run) {
+      return options.redo && run.workload == name &&
+             std::ranges::count(heats.back().contenders, run.contender, &Contender::Name) > 0;
+    });
+  }
+  for (int round = 1; round <= options.repeats; ++round) {
+    for (Heat& heat : heats) {
+      if (!heat.failed) RaceRound(options, round, heat, results);
+    }
+  }
+  return std::ranges::none_of(heats, &Heat::failed);
 }
 
 void WriteReport(const RaceOptions& options, const Results& results) {
@@ -105,14 +127,7 @@ void WriteReport(const RaceOptions& options, const Results& results) {
 int RunRaces(const RaceOptions& options) {
   Results results =
       options.report_only ? LoadResults(options.ResultsFile()) : ResumeResults(options);
-  bool succeeded = true;
-  if (!options.report_only) {
-    const std::vector<Workload> workloads = Workloads(options.scale);
-    for (const std::string& name : options.workloads) {
-      succeeded &=
-          RaceWorkload(options, *std::ranges::find(workloads, name, &Workload::name), results);
-    }
-  }
+  const bool succeeded = options.report_only || RaceAll(options, results);
   WriteReport(options, results);
   for (const RaceRun& run : results.runs) {
     if (const auto leaked = run.figures.find("leaked_objects");

@@ -121,6 +121,16 @@ StuckMeasured SimulateStuck(const Entrant& entrant, int namespaces, bool may_wat
   return measured;
 }
 
+std::int64_t WeighSweep(int namespaces) {
+  Rig rig({.cost = fake::TwoCoreLoopbackCost()}, ControllerConfig());
+  for (const std::string& ns : test::NumberedNames("e2e", namespaces)) {
+    Must(rig.server().CreateE2eNamespace(ns));
+    rig.Delete(ns);
+  }
+  rig.Finish(1);
+  return rig.StopAndWeigh();
+}
+
 std::int64_t WeighQueue(int namespaces) {
   Rig rig({.cost = fake::TwoCoreLoopbackCost()}, ControllerConfig());
   for (const std::string& ns : test::NumberedNames("queued", namespaces)) {

@@ -46,4 +46,7 @@ StuckMeasured SimulateStuck(const Entrant& entrant, int namespaces, bool may_wat
 // nsctl's heap bytes with this many namespaces in their hold.
 std::int64_t WeighQueue(int namespaces);
 
+// The same in the thick of a burst of e2e namespaces, when the first has gone.
+std::int64_t WeighSweep(int namespaces);
+
 }  // namespace nsctl::bench

@@ -78,16 +78,9 @@ TEST_P(Conformance, LabelSelectorsTakeEveryOperator) {
 }
 
 TEST_P(Conformance, NamespacesCanBeListedByName) {
-  const std::string label = "/metadata/labels/kubernetes.io~1metadata.name";
-  const bool labelled = StringAt(admin().Get(NamespacePath()), label) == ns_;
   admin().Create(Namespace(ns_ + "-more"));
   const std::string path = "/api/v1/namespaces?labelSelector=kubernetes.io/metadata.name+in+(" +
                            ns_ + ",kube-,kube-system," + ns_ + ")";
-  if (!labelled && GetParam() == Server::kReal) {
-    // Before 1.21.
-    EXPECT_THAT(Names(admin().Get(path)), IsEmpty());
-    return;
-  }
   EXPECT_THAT(Names(admin().Get(path)), testing::UnorderedElementsAre(ns_, "kube-system"));
 }
 
