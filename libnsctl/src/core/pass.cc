@@ -78,7 +78,7 @@ void Pass::OnRead(const TypeRef& type, absl::StatusOr<Tally> tally) {
     const bool events = !recheck_ && type->group.empty() && type->resource == "events";
     if (const TypeRef alias = events ? EventsAlias(config_, **findings_.discovery) : nullptr) {
       Add(alias).state = State::kProving;
-      sweep_->AskProof(alias, weak_from_this());
+      sweep_->AskProof(alias, weak_from_this(), /*deleted=*/0);
     }
   } else {
     if (item == nullptr) item = &Add(type);
@@ -203,7 +203,7 @@ void Pass::OnDeleted(const TypeRef& type, const absl::Status& status) {
   }
   if (type->can_list) {
     item.state = State::kProving;
-    sweep_->AskProof(type, weak_from_this());
+    sweep_->AskProof(type, weak_from_this(), item.objects.value_or(0));
   } else if (status.ok()) {
     // It cannot be read, so the delete's word is all there is.
     std::erase_if(items_, [&](const Item& other) { return other.type == type; });

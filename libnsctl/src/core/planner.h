@@ -39,6 +39,12 @@ class Planner {
     }
   }
 
+  // As last measured, less what was deleted since. Zero if it is small or unknown.
+  std::int64_t SizeOf(const kube::ResourceType& type) const {
+    const auto known = sizes_.find(type.Name());
+    return known == sizes_.end() ? 0 : known->second.objects;
+  }
+
   void Deleted(const kube::ResourceType& type, std::int64_t objects) {
     if (const auto known = sizes_.find(type.Name()); known != sizes_.end()) {
       known->second.objects -= objects;

@@ -5,11 +5,12 @@
 namespace nsctl::core {
 namespace {
 
-// A round stops waiting for stragglers after this long without a new asker.
+// A round stops waiting for stragglers after this long without a new asker. Many
+// stragglers are a queue, which pauses whenever others' reads and writes go first.
 constexpr Duration kProofPatience = std::chrono::milliseconds(250);
-// After this long it also goes once half of the askers are there. Each round
-// lists what the other half still holds, so all rounds together list no more
-// than the census did.
+constexpr Duration kPatiencePerStraggler = std::chrono::milliseconds(2);
+// After this long it also goes once half of the askers are there, and have deleted
+// as much as it would list. So all such rounds together list no more than was deleted.
 constexpr Duration kProofInterval = std::chrono::seconds(1);
 // Bounds the queued requests of a census that asks each namespace for each type.
 constexpr int kMaxQueuedProbes = 1024;
@@ -81,8 +82,9 @@ void Sweep::UnexpectProof(const TypeRef& type) {
   if (--round.expected == 0 && !round.waiting.empty()) ConsiderRound(type, Duration::zero());
 }
 
-void Sweep::AskProof(const TypeRef& type, std::weak_ptr<Pass> pass) {
+void Sweep::AskProof(const TypeRef& type, std::weak_ptr<Pass> pass, std::int64_t deleted) {
   ProofRound& round = rounds_[type->Name()];
+  round.deleted += deleted;
   round.last_asked = services_.context.clock.Now();
   round.waiting.push_back(std::move(pass));
   if (round.waiting.size() > 1) return;
@@ -95,11 +97,15 @@ void Sweep::ConsiderRound(const TypeRef& type, Duration delay) {
   round.timer = services_.context.clock.Schedule(delay, [this, type, &round] {
     const TimePoint now = services_.context.clock.Now();
     const bool shares = !type->aggregated && services_.context.config.sweep.census;
-    const bool half_there =
-        std::ssize(round.waiting) >= round.expected && now - round.first_asked >= kProofInterval;
-    if (shares && round.expected > 0 && !half_there && now - round.last_asked < kProofPatience) {
-      return ConsiderRound(type, round.last_asked + kProofPatience - now);
+    const bool half_there = std::ssize(round.waiting) >= round.expected &&
+                            now - round.first_asked >= kProofInterval &&
+                            round.deleted >= services_.planner.SizeOf(*type);
+    const TimePoint gives_up =
+        round.last_asked + kProofPatience + round.expected * kPatiencePerStraggler;
+    if (shares && round.expected > 0 && !half_there && now < gives_up) {
+      return ConsiderRound(type, std::min(gives_up - now, kProofPatience));
     }
+    round.deleted = 0;
     Read(type, Gather(std::exchange(round.waiting, {})), true);
   });
 }

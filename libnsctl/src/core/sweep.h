@@ -55,7 +55,7 @@ class Sweep {
   // can wait for it, and withdraws the announcement when it asks or gives up.
   void ExpectProof(const TypeRef& type);
   void UnexpectProof(const TypeRef& type);
-  void AskProof(const TypeRef& type, std::weak_ptr<Pass> pass);
+  void AskProof(const TypeRef& type, std::weak_ptr<Pass> pass, std::int64_t deleted);
 
   const Services& services() const { return services_; }
 
@@ -68,6 +68,8 @@ class Sweep {
   struct ProofRound {
     std::vector<std::weak_ptr<Pass>> waiting;
     std::int64_t expected = 0;
+    // Objects, by those that wait.
+    std::int64_t deleted = 0;
     TimePoint first_asked;
     TimePoint last_asked;
     Handle timer;

@@ -3,8 +3,9 @@
 namespace nsctl::core {
 namespace {
 
-// Bounds the memory of passes in progress.
-constexpr std::size_t kMaxSweep = 25'000;
+// Bounds the memory of passes in progress, about 1.4 KiB each. A smaller bound costs
+// time: each sweep lists the content of all that are left to later ones.
+constexpr std::size_t kMaxSweep = 100'000;
 // About twice the built-in types. Beyond it a census costs more, so a larger
 // batch is worth a longer wait.
 constexpr double kTypesPerLinger = 64;
