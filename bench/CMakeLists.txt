@@ -18,6 +18,10 @@ nsctl_configure_bench(nsctl_race)
 target_link_libraries(nsctl_race PRIVATE nsctl_bench_support CLI11::CLI11)
 
 nsctl_sources(sources benchmarks)
+if(NSCTL_SANITIZE)
+  # A sanitizer brings its own operator new.
+  list(FILTER sources EXCLUDE REGEX separate_heaps)
+endif()
 add_executable(nsctl_bench ${sources})
 nsctl_configure_bench(nsctl_bench)
 target_link_libraries(nsctl_bench PRIVATE nsctl_bench_support benchmark::benchmark)

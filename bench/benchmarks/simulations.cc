@@ -85,7 +85,29 @@ void AddAblation() {
   AddStuck("Stuck/nsctl", ControllerConfig(), /*may_watch=*/true);
 }
 
+// The small runs stand on both sides of the large one, so that a drift in the machine's speed
+// cancels.
+void AddGrowth(int count) {
+  AddSimulation(fmt::format("Growth/namespaces:{}", count), [count](Counters& counters) {
+    constexpr int kSmallRunsEachSide = 3;
+    const auto cpu = [](int namespaces, int runs) {
+      double seconds = 0;
+      for (int run = 0; run < runs; ++run) {
+        seconds += SimulateBatch(ControllerConfig(), {.namespaces = namespaces}).controller_seconds;
+      }
+      return seconds / runs;
+    };
+    const double before = cpu(count / 10, kSmallRunsEachSide);
+    const double large = cpu(count, 1);
+    const double after = cpu(count / 10, kSmallRunsEachSide);
+    counters["cpu_over_a_tenth"] = 2 * large / (before + after);
+    return 0;
+  });
+}
+
 void AddScale() {
+  AddGrowth(10000);
+  AddGrowth(100000);
   for (const int count : {1000, 10000, 100000}) {
     AddBatch(fmt::format("Scale/namespaces:{}", count), ControllerConfig(), {.namespaces = count});
     AddSimulation(fmt::format("Queue/namespaces:{}", count), [count](Counters& counters) {

@@ -21,6 +21,7 @@ std::function<void(Args...)> Timed(std::shared_ptr<Duration> busy,
     // The callback may destroy this closure.
     // NOLINTNEXTLINE(performance-unnecessary-copy-initialization)
     const std::shared_ptr<Duration> total = busy;
+    const Running controller(Running::Side::kOther);
     const Duration start = ThreadCpuTime();
     callback(std::forward<Args>(args)...);
     *total += ThreadCpuTime() - start;
@@ -42,6 +43,7 @@ class MeteredConnection final : public Clock, public Transport {
   }
 
   Handle Send(Request request, ResponseHandler handler) override {
+    const Running fake(Running::Side::kFake);
     const Duration start = ThreadCpuTime();
     Handle handle =
         inner_.transport->Send(std::move(request), {Timed(busy_, std::move(handler.on_head)),

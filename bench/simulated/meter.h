@@ -3,10 +3,28 @@
 
 #include <cstdint>
 #include <memory>
+#include <utility>
 
 #include "nsctl/connection.h"
 
 namespace nsctl::bench {
+
+// Says whose code this thread runs, for as long as it lives.
+class Running {
+ public:
+  enum class Side { kFake, kOther };
+
+  explicit Running(Side side) : outer_(std::exchange(current, side)) {}
+  Running(const Running&) = delete;
+  Running& operator=(const Running&) = delete;
+  ~Running() { current = outer_; }
+
+  static bool IsFake() { return current == Side::kFake; }
+
+ private:
+  static inline thread_local Side current = Side::kOther;
+  Side outer_;
+};
 
 // Wraps `inner`, and adds to `busy` the CPU time spent in its user's callbacks, less the time
 // that those spend in Transport::Send.

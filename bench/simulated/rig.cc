@@ -3,7 +3,6 @@
 #include <stdexcept>
 
 #include "fmt/format.h"
-#include "simulated/meter.h"
 
 namespace nsctl::bench {
 

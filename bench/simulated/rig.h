@@ -14,6 +14,7 @@
 #include "nsctl/controller.h"
 #include "nsctl/fake/api_server.h"
 #include "nsctl/fake/virtual_clock.h"
+#include "simulated/meter.h"
 #include "stock/stock_model.h"
 
 namespace nsctl::bench {
@@ -69,6 +70,7 @@ class Rig : private Observer {
   void OnPassStarted(const PassStarted& event) override;
   void RecordGone(std::string_view ns);
 
+  Running fake_side_{Running::Side::kFake};
   std::shared_ptr<fake::VirtualClock> clock_ = std::make_shared<fake::VirtualClock>();
   fake::ApiServer server_;
   Operations script_;
