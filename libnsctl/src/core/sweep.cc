@@ -1,5 +1,7 @@
 #include "core/sweep.h"
 
+#include <array>
+
 #include "core/pass.h"
 
 namespace nsctl::core {
@@ -14,6 +16,18 @@ constexpr Duration kPatiencePerStraggler = std::chrono::milliseconds(2);
 constexpr Duration kProofInterval = std::chrono::seconds(1);
 // Bounds the queued requests of a census that asks each namespace for each type.
 constexpr int kMaxQueuedProbes = 1024;
+// Every delete waits for the answer about pods. The others are what most namespaces
+// hold: the apiserver can take 100 ms from one consistent read of a type to the next,
+// so an early census means an early proof.
+constexpr std::array kReadFirst = {"pods",
+                                   "configmaps",
+                                   "serviceaccounts",
+                                   "secrets",
+                                   "services",
+                                   "deployments.apps",
+                                   "replicasets.apps",
+                                   "rolebindings.rbac.authorization.k8s.io",
+                                   "roles.rbac.authorization.k8s.io"};
 
 }  // namespace
 
@@ -68,10 +82,11 @@ void Sweep::TakeCensus(const std::vector<std::weak_ptr<Pass>>& passes, const Sna
       Read(type, Gather(rechecks[name]), true);
     }
   };
-  // Every delete waits for the answer about pods.
-  count("pods", types.at("pods"));
+  for (const char* name : kReadFirst) {
+    if (const auto type = types.find(name); type != types.end()) count(name, type->second);
+  }
   for (const auto& [name, type] : types) {
-    if (!type->IsPods()) count(name, type);
+    if (std::ranges::find(kReadFirst, name) == kReadFirst.end()) count(name, type);
   }
 }
 
