@@ -19,6 +19,27 @@ TEST_F(Deletion, AHundredNamespacesGoAndTheirNeighbourIsUntouched) {
   EXPECT_EQ(ObjectsIn(admin(), {"burst"}), before);
 }
 
+TEST_F(Deletion, ABacklogTooLargeToListWholeIsStillConfirmedInGroups) {
+  const auto names = NumberedNames("backlog", 300);
+  std::vector<Object> namespaces;
+  std::vector<Object> content;
+  for (const std::string& ns : names) {
+    namespaces.push_back(Namespace(ns));
+    content.push_back(ConfigMap(ns, "settings"));
+  }
+  admin().CreateAll(namespaces);
+  admin().CreateAll(content);
+  admin().DeleteNamespaces(names);
+  Start();
+  ExpectGoneWithoutLeaks(names);
+  const auto events = plane().AuditEvents();
+  const auto reads = std::ranges::count_if(events, [](const boost::json::value& event) {
+    return StringAt(event, "/verb") == "get" &&
+           StringAt(event, "/objectRef/name").starts_with("backlog-");
+  });
+  EXPECT_LT(reads, 300);
+}
+
 TEST_F(Deletion, AFinalizerHoldsItsNamespaceAndAllFiveConditionsSaySo) {
   const std::string ns = NewNamespace();
   const Object held = Deployment(ns, "held").WithFinalizer(kFinalizer);

@@ -3,6 +3,7 @@
 #include <boost/json/parse.hpp>
 #include <boost/json/serialize.hpp>
 #include <future>
+#include <thread>
 
 #include "controller/fixture.h"
 #include "support/https_mock.h"
@@ -76,6 +77,44 @@ TEST_F(Extensions, AnApiThatStopsHoldsItsNamespaceUntilItsObjectCanGo) {
   admin().Patch(installed_.back(), boost::json::parse(R"({"spec":{"versionPriority":7}})"));
   ASSERT_TRUE(admin().WaitUntilGone({ns}));
   EXPECT_FALSE(stored);
+}
+
+TEST_F(Extensions, RemovingADeadApiFreesItsNamespacesWhateverTheirBackoff) {
+  Install(ApiService("gone.example.com", "v1", "default", "missing"));
+  const auto names = NumberedNames(UniqueName("waiting"), 3);
+  admin().CreateE2eNamespaces(names);
+  config_.backoff = {.base = 1h, .max = 1h};
+  Start();
+  admin().DeleteNamespaces(names);
+  for (const std::string& ns : names) {
+    ASSERT_TRUE(ComesToSay(ns, "NamespaceDeletionDiscoveryFailure", "gone.example.com/v1"));
+  }
+  admin().Delete(installed_.back());
+  ExpectGoneWithoutLeaks(names);
+}
+
+TEST_F(Extensions, ACollectionThatOutlastsTheServersDeadlineGoesInPages) {
+  constexpr int kObjects = 120;
+  std::atomic<int> reviews = 0;
+  const HttpsMock guard([&](const MockRequest& review) {
+    // Makes the collection take 3 s at least, on any machine.
+    std::this_thread::sleep_for(25ms);
+    ++reviews;
+    return AdmissionReply(review);
+  });
+  const std::string ns = NewNamespace();
+  for (const auto& name : NumberedNames("map", kObjects)) admin().Create(ConfigMap(ns, name));
+  InstallWebhook(guard, "DELETE");
+  ASSERT_TRUE(WaitFor([&] {
+    admin().Send(Method::kDelete, ConfigMap(ns, "map-0").path() + "?dryRun=All");
+    return reviews > 0;
+  }));
+  config_.client.request_timeout = 2s;
+  Start();
+  admin().DeleteNamespaces({ns});
+  ExpectGoneWithoutLeaks({ns});
+  EXPECT_THAT(log_.Remaining(),
+              testing::Contains(testing::AllOf(testing::Gt(0), testing::Lt(kObjects))));
 }
 
 TEST_F(Extensions, AWebhookThatDeniesOneConfigMapInTenSparesOnlyThatOne) {

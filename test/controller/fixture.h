@@ -22,6 +22,8 @@ class EventLog : public Observer {
  public:
   void OnBlocked(const Blocked& event) override {
     Add("blocked " + event.ns.name + ": " + event.message);
+    const std::lock_guard lock(mutex_);
+    remaining_.push_back(event.objects_remaining);
   }
   void OnFinished(const Finished& event) override { Add("finished " + event.ns.name + "."); }
   void OnOrphansFound(const OrphansFound& event) override {
@@ -35,6 +37,12 @@ class EventLog : public Observer {
                                  [&](const auto& line) { return line.starts_with(prefix); });
   }
 
+  // The objects that each blocked pass left.
+  std::vector<std::int64_t> Remaining() const {
+    const std::lock_guard lock(mutex_);
+    return remaining_;
+  }
+
  private:
   void Add(std::string line) {
     const std::lock_guard lock(mutex_);
@@ -43,6 +51,7 @@ class EventLog : public Observer {
 
   mutable std::mutex mutex_;
   std::vector<std::string> lines_;
+  std::vector<std::int64_t> remaining_;
 };
 
 class ControllerTest : public ClusterTest {
