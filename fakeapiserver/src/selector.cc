@@ -13,6 +13,13 @@ bool IsLabelCharacter(char c) {
   return absl::ascii_isalnum(c) || c == '-' || c == '_' || c == '.' || c == '/';
 }
 
+bool IsLabelValue(const std::string& value) {
+  return value.empty() ||
+         (value.size() <= 63 && absl::ascii_isalnum(value.front()) &&
+          absl::ascii_isalnum(value.back()) && value.find('/') == std::string::npos &&
+          std::ranges::all_of(value, IsLabelCharacter));
+}
+
 const std::string* FieldOf(const Object& object, std::string_view key) {
   if (key == "metadata.name") return &object.name;
   if (key == "metadata.namespace") return &object.ns;
@@ -95,6 +102,9 @@ Selector::Selector(const Type& type, const Call& call)
     }
   }
   for (const Term& term : labels_) {
+    if (!std::ranges::all_of(term.values, IsLabelValue)) {
+      throw BadRequest("unable to parse requirement: invalid label value for " + Quoted(term.key));
+    }
     if (type.Is("namespaces") && term.key == kNameLabel && !term.negated) names_ = term.values;
   }
 }

@@ -80,7 +80,7 @@ TEST_P(Conformance, LabelSelectorsTakeEveryOperator) {
 TEST_P(Conformance, NamespacesCanBeListedByName) {
   admin().Create(Namespace(ns_ + "-more"));
   const std::string path = "/api/v1/namespaces?labelSelector=kubernetes.io/metadata.name+in+(" +
-                           ns_ + ",kube-,kube-system," + ns_ + ")";
+                           ns_ + ",kube,kube-system," + ns_ + ")";
   EXPECT_THAT(Names(admin().Get(path)), testing::UnorderedElementsAre(ns_, "kube-system"));
 }
 
@@ -92,7 +92,7 @@ TEST_P(Conformance, PodsCanBeListedByNode) {
 
 TEST_P(Conformance, MalformedListOptionsAreRefused) {
   for (const char* query : {"?continue=nonsense", "?limit=many", "?labelSelector=id+in+(a",
-                            "?fieldSelector=data.key%3Dx"}) {
+                            "?labelSelector=id+in+(a-)", "?fieldSelector=data.key%3Dx"}) {
     EXPECT_EQ(Verdict(Send(Method::kGet, ConfigMaps() + query)), "400 BadRequest") << query;
   }
 }

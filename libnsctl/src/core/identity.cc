@@ -10,7 +10,7 @@ namespace nsctl::core {
 namespace {
 
 // Encoded, these keep a request line under the 8 KiB that proxies allow.
-constexpr std::int64_t kMaxNames = 250;
+constexpr int kMaxNames = 250;
 constexpr std::size_t kMaxNameBytes = 6000;
 // For the apiserver, passing over this many objects costs as much as returning one.
 constexpr std::int64_t kSkippedPerReturned = 10;
@@ -45,8 +45,12 @@ bool IdentityCheck::ConfirmedWithin(const Job& job, Duration window) const {
          context_.clock.Now() - *job.confirmed_at <= window;
 }
 
+int IdentityCheck::NamesPerList() const {
+  return std::min(kMaxNames, context_.config.client.page_size);
+}
+
 bool IdentityCheck::ListsByName() const {
-  return std::ssize(jobs_.by_name) > kMaxNames && context_.clock.Now() >= name_again_at_;
+  return std::ssize(jobs_.by_name) > NamesPerList() && context_.clock.Now() >= name_again_at_;
 }
 
 bool IdentityCheck::ListIsCheaper(const Lineup& lineup) const {
@@ -55,8 +59,8 @@ bool IdentityCheck::ListIsCheaper(const Lineup& lineup) const {
   const std::int64_t scan = jobs_.namespaces_in_cluster / config.sweep.objects_per_request;
   // Only so many namespaces get their turn before the next list.
   if (ListsByName()) {
-    const auto turns =
-        static_cast<std::int64_t>(std::min<double>(kMaxNames, config.client.qps / kTypicalDeletes));
+    const auto turns = static_cast<std::int64_t>(
+        std::min<double>(NamesPerList(), config.client.qps / kTypicalDeletes));
     return 1 + scan / kSkippedPerReturned < std::min<std::int64_t>(std::ssize(lineup), turns);
   }
   return 1 + scan < std::min<std::int64_t>(std::ssize(jobs_.by_name) - jobs_.blocked,
@@ -68,7 +72,7 @@ std::string IdentityCheck::NameSelector(const Job& asker, const Lineup& lineup) 
   std::set<std::string_view> names;
   std::size_t bytes = 0;
   const auto add = [&](std::string_view name) {
-    if (std::ssize(names) == kMaxNames || bytes > kMaxNameBytes) return false;
+    if (std::ssize(names) == NamesPerList() || bytes > kMaxNameBytes) return false;
     if (names.insert(name).second) bytes += name.size();
     return true;
   };

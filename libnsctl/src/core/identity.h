@@ -42,6 +42,7 @@ class IdentityCheck {
   // The last moment at which a delete may leave. The job must have been confirmed.
   TimePoint Expiry(const Job& job) const;
   bool ConfirmedWithin(const Job& job, Duration window) const;
+  int NamesPerList() const;
   bool ListsByName() const;
   bool ListIsCheaper(const Lineup& lineup) const;
   std::string NameSelector(const Job& asker, const Lineup& lineup) const;
