@@ -132,7 +132,7 @@ std::vector<Setting> SettingsTable(Settings& settings) {
       {"sweep.split_collections", "--split-collections", &sweep.split_collections, kSweeps,
        "Delete a collection of several pages in parallel"},
       {"sweep.watch_blockers", "--watch-blockers", &sweep.watch_blockers, kSweeps,
-       "Wake a blocked namespace from a watch"},
+       "Wake a blocked namespace from a watch, or a shared poll"},
       {"sweep.linger", "--linger", &sweep.linger, kSweeps,
        "How long a due namespace may wait to share a sweep"},
 

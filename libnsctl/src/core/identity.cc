@@ -23,7 +23,7 @@ constexpr Duration kUnnamedSpell = std::chrono::minutes(5);
 kube::Gate IdentityCheck::GateFor(Job& job, const Lineup& lineup) {
   return [this, &job, &lineup](kube::Verdict verdict) {
     const Duration window = context_.config.identity_window;
-    // Starting halfway through the window keeps a burst from ever stalling.
+    // Starting halfway through the window, the list is back before anyone has to wait for it.
     const bool lists = !listing_ && !ConfirmedWithin(job, window / 2) && ListIsCheaper(lineup);
     if (lists) List(job, lineup);
     if (ConfirmedWithin(job, window)) {
