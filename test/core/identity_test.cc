@@ -62,13 +62,15 @@ TEST_F(Identity, ANameReusedInALargeBurstIsLeftAlone) {
 }
 
 TEST_F(Identity, ALargeBurstIsConfirmedInGroupsWithShortRequestLines) {
+  // So that a list of them all costs too much, as in a cluster ten times the size.
+  config_.sweep.objects_per_request = 10;
   std::size_t longest = 0;
   server_.OnRequest(
       [&](const fake::RequestSeen& seen) { longest = std::max(longest, seen.target.size()); });
   Start();
-  for (int i = 0; i < 4000; ++i) DeleteHolding(std::string(55, 'n') + std::to_string(i), "secrets");
+  for (int i = 0; i < 600; ++i) DeleteHolding(std::string(55, 'n') + std::to_string(i), "secrets");
   EXPECT_TRUE(AllGoWithin(1min));
-  EXPECT_LE(Requests(Verb::kGet, "namespaces") + Requests(Verb::kList, "namespaces"), 400);
+  EXPECT_LE(Requests(Verb::kGet, "namespaces") + Requests(Verb::kList, "namespaces"), 60);
   EXPECT_LE(longest, 8000);
   server_.OnRequest(nullptr);
 }

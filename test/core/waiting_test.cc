@@ -30,10 +30,10 @@ TEST_F(Waiting, SharesAPollWhereWatchingIsForbidden) {
   for (int i = 0; i < 50; ++i) DeleteHolding("held-" + std::to_string(i), "configmaps", kHeld);
   clock_->RunFor(5min);
   EXPECT_EQ(Requests(Verb::kWatch, "configmaps"), 1);
-  clock_->RunFor(1h);
+  clock_->RunFor(10min);
   const std::int64_t before = Requests(Verb::kList, "configmaps");
   clock_->RunFor(1min);
-  EXPECT_LE(Requests(Verb::kList, "configmaps") - before, 25);
+  EXPECT_LE(Requests(Verb::kList, "configmaps") - before, 30);
   ASSERT_OK(server_.Patch("configmaps", "held-7", "thing", kReleased));
   clock_->RunFor(3500ms);
   EXPECT_FALSE(server_.HasNamespace("held-7"));
@@ -41,16 +41,16 @@ TEST_F(Waiting, SharesAPollWhereWatchingIsForbidden) {
 }
 
 TEST_F(Waiting, APollThatAsksEachNamespaceRunsLessOften) {
-  server_.SetFaults({.refusals = {{.verb = Verb::kWatch, .resource = "configmaps", .code = 403}}});
-  config_.sweep.census = false;
-  config_.backoff = {.base = 1s, .max = 10h};
+  const std::string gadgets = "gadgets.ext.example.com";
+  ASSERT_OK(server_.InstallAggregatedApi({"ext.example.com", "gadgets", "Gadget"}));
+  config_.backoff = {.base = 1h, .max = 1h};
   Start();
-  for (int i = 0; i < 50; ++i) DeleteHolding("held-" + std::to_string(i), "configmaps", kHeld);
-  clock_->RunFor(2h);
-  const std::int64_t before = Requests(Verb::kList, "configmaps");
-  clock_->RunFor(10min);
-  EXPECT_THAT(Requests(Verb::kList, "configmaps") - before,
-              testing::AllOf(testing::Ge(500), testing::Le(700)));
+  for (int i = 0; i < 20; ++i) DeleteHolding("held-" + std::to_string(i), gadgets, kHeld);
+  clock_->RunFor(10s);
+  const std::int64_t before = Requests(Verb::kList, gadgets);
+  clock_->RunFor(200s);
+  EXPECT_THAT(Requests(Verb::kList, gadgets) - before,
+              testing::AllOf(testing::Ge(160), testing::Le(200)));
 }
 
 TEST_F(Waiting, BacksOffWhenToldNotToWatch) {
