@@ -93,7 +93,7 @@ TEST_F(Extensions, RemovingADeadApiFreesItsNamespacesWhateverTheirBackoff) {
   ExpectGoneWithoutLeaks(names);
 }
 
-TEST_F(Extensions, ACollectionThatOutlastsTheServersDeadlineGoesInPages) {
+TEST_F(Extensions, ACollectionThatOutlastsTheServersDeadlineGoesInParts) {
   constexpr int kObjects = 120;
   std::atomic<int> reviews = 0;
   const HttpsMock guard([&](const MockRequest& review) {
@@ -113,8 +113,15 @@ TEST_F(Extensions, ACollectionThatOutlastsTheServersDeadlineGoesInPages) {
   Start();
   admin().DeleteNamespaces({ns});
   ExpectGoneWithoutLeaks({ns});
-  EXPECT_THAT(log_.Remaining(),
-              testing::Contains(testing::AllOf(testing::Gt(0), testing::Lt(kObjects))));
+  // The deadline may come back as a 504 or as the webhook's failure. After the
+  // second, the rest go one by one in the same pass, which then never reports a count.
+  EXPECT_THAT(log_.Remaining(), testing::Each(testing::Lt(kObjects)));
+  const auto is_delete = [&](const boost::json::value& event) {
+    return StringAt(event, "/verb").starts_with("delete") &&
+           StringAt(event, "/objectRef/namespace") == ns &&
+           StringAt(event, "/objectRef/resource") == "configmaps";
+  };
+  EXPECT_GT(std::ranges::count_if(plane().AuditEvents(), is_delete), 1);
 }
 
 TEST_F(Extensions, AWebhookThatDeniesOneConfigMapInTenSparesOnlyThatOne) {
