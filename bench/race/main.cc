@@ -161,7 +161,7 @@ int RaceMain(int argc, char** argv) {
       ->check(CLI::Range(1, 100))
       ->capture_default_str();
   app.add_option("--scale", options.scale, "Multiplies every workload's size")
-      ->check(CLI::Range(0.001, 20.0))
+      ->check(CLI::Range(0.001, 10.0))
       ->capture_default_str();
   app.add_option("--out", options.out, "Folder for results.json, results.md and charts")
       ->capture_default_str();
