@@ -1,13 +1,12 @@
 #include "kube/discovery.h"
 
-#include <fmt/core.h>
-
 #include <deque>
 #include <optional>
 #include <set>
 
 #include "kube/list.h"
 #include "text/escape.h"
+#include "text/status.h"
 
 namespace nsctl::kube {
 namespace {
@@ -72,9 +71,7 @@ class Discoverer::Run {
   void Arrive(std::string_view what, const absl::Status& status) {
     if (!status.ok()) {
       requests_.clear();
-      return Complete(done_,
-                      absl::Status(status.code(), fmt::format("cannot read {}: {}", what,
-                                                              std::string(status.message()))));
+      return Complete(done_, text::Cannot("read " + std::string(what), status));
     }
     if (--pending_ == 0) (this->*next_round_)();
   }
@@ -108,7 +105,7 @@ class Discoverer::Run {
         if (read.ok()) {
           version = *std::move(read);
         } else {
-          version.failure = std::string(read.status().message());
+          version.failure = text::MessageOf(read.status());
         }
         Arrive({}, absl::OkStatus());
       });
