@@ -2,7 +2,7 @@ find_package(benchmark CONFIG REQUIRED)
 find_package(CLI11 CONFIG REQUIRED)
 
 function(nsctl_configure_bench target)
-  nsctl_configure_target(${target})
+  nsctl_configure_target(${target} SEES base net kube)
   target_include_directories(${target} PUBLIC ${PROJECT_SOURCE_DIR}/bench)
 endfunction()
 

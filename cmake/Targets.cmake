@@ -8,10 +8,16 @@ if(PROJECT_IS_TOP_LEVEL)
   endif()
 endif()
 
+set(NSCTL_LAYERS_DIR ${PROJECT_BINARY_DIR}/libnsctl/layers)
+
+# The target can include the private headers of the layers after SEES, and of no others.
 function(nsctl_configure_target target)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" SEES)
+  list(TRANSFORM arg_SEES PREPEND ${NSCTL_LAYERS_DIR}/)
+  list(TRANSFORM arg_SEES REPLACE ".*/api$" ${PROJECT_SOURCE_DIR}/libnsctl/include)
+  target_include_directories(${target} PRIVATE ${arg_SEES})
   target_compile_features(${target} PUBLIC cxx_std_20)
-  target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/libnsctl/src)
-  # http/boost_implementation.cc supplies what these leave out.
+  # net/http/boost_implementation.cc supplies what these leave out.
   target_compile_definitions(${target} PRIVATE
     BOOST_ASIO_SEPARATE_COMPILATION BOOST_BEAST_SEPARATE_COMPILATION)
   # Designated initializers leave fields at their defaults on purpose.
@@ -40,4 +46,15 @@ function(nsctl_sources variable)
   list(TRANSFORM ARGN APPEND "/*.cc")
   file(GLOB_RECURSE found CONFIGURE_DEPENDS ${ARGN})
   set(${variable} ${found} PARENT_SCOPE)
+endfunction()
+
+# A unity build compiles each of the target's folders as one file.
+function(nsctl_unify_by_folder target)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD_MODE GROUP)
+  get_target_property(sources ${target} SOURCES)
+  foreach(source IN LISTS sources)
+    cmake_path(GET source PARENT_PATH folder)
+    cmake_path(GET folder FILENAME group)
+    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
+  endforeach()
 endfunction()

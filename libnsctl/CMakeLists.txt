@@ -1,24 +1,41 @@
-nsctl_sources(sources src)
-add_library(nsctl STATIC ${sources})
+set(public_dependencies absl::status absl::statusor Boost::headers Threads::Threads)
+set(private_dependencies absl::btree absl::flat_hash_map absl::strings absl::time Boost::json
+  fmt::fmt OpenSSL::SSL simdjson::simdjson yaml-cpp)
+
+add_library(nsctl STATIC)
 add_library(nsctl::nsctl ALIAS nsctl)
 nsctl_configure_target(nsctl)
-set_target_properties(nsctl PROPERTIES POSITION_INDEPENDENT_CODE ON UNITY_BUILD_MODE GROUP)
 target_include_directories(nsctl PUBLIC
   $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>)
-target_link_libraries(nsctl
-  PUBLIC absl::status absl::statusor Boost::headers Threads::Threads
-  PRIVATE absl::btree absl::flat_hash_map absl::strings absl::time Boost::json fmt::fmt
-          OpenSSL::SSL simdjson::simdjson yaml-cpp)
+target_link_libraries(nsctl PUBLIC ${public_dependencies} PRIVATE ${private_dependencies})
 
-# A unity build compiles each folder as one file. Asio's implementation stays an
-# object of its own, which the linker skips if the host brings the same.
-foreach(source IN LISTS sources)
-  cmake_path(GET source PARENT_PATH folder)
-  cmake_path(GET folder FILENAME group)
-  if(NOT source MATCHES "boost_implementation")
-    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
-  endif()
-endforeach()
+# Compiles src/<layer> into nsctl. It can include only itself and the layers after SEES;
+# "api" is the public headers.
+function(nsctl_add_layer layer)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" SEES)
+  # A folder with one link in it keeps the layer's name in each #include.
+  file(MAKE_DIRECTORY ${NSCTL_LAYERS_DIR}/${layer})
+  file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/src/${layer} ${NSCTL_LAYERS_DIR}/${layer}/${layer}
+    SYMBOLIC)
+  nsctl_sources(sources src/${layer})
+  add_library(nsctl_${layer} OBJECT ${sources})
+  nsctl_configure_target(nsctl_${layer} SEES ${layer} ${arg_SEES})
+  set_target_properties(nsctl_${layer} PROPERTIES POSITION_INDEPENDENT_CODE ON)
+  nsctl_unify_by_folder(nsctl_${layer})
+  target_link_libraries(nsctl_${layer} PRIVATE ${public_dependencies} ${private_dependencies})
+  target_sources(nsctl PRIVATE $<TARGET_OBJECTS:nsctl_${layer}>)
+endfunction()
+
+nsctl_add_layer(base SEES api)
+nsctl_add_layer(net SEES api base)
+nsctl_add_layer(kube SEES api base)
+nsctl_add_layer(controller SEES api base net kube)
+nsctl_add_layer(tools SEES api base net kube controller)
+
+# Asio's implementation stays an object of its own, which the linker skips if the
+# host brings the same.
+set_source_files_properties(src/net/http/boost_implementation.cc PROPERTIES
+  SKIP_UNITY_BUILD_INCLUSION ON)
 
 if(NSCTL_BUILD_CLI)
   add_subdirectory(cli)

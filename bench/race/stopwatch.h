@@ -8,7 +8,7 @@
 
 #include "common/namespace_watch.h"
 #include "common/operations.h"
-#include "http/event_loop.h"
+#include "net/http/event_loop.h"
 
 namespace nsctl::bench {
 

@@ -12,8 +12,8 @@
 #include <map>
 #include <string>
 
+#include "base/escape.h"
 #include "nsctl/fake/http_server.h"
-#include "text/escape.h"
 
 namespace {
 

@@ -4,7 +4,7 @@
 
 #include <map>
 
-#include "text/escape.h"
+#include "base/escape.h"
 
 namespace nsctl::fake {
 

@@ -2,11 +2,11 @@
 
 #include <tuple>
 
+#include "base/escape.h"
 #include "e2e_content.h"
 #include "extensions.h"
 #include "handlers.h"
 #include "job.h"
-#include "text/escape.h"
 
 namespace nsctl::fake {
 namespace {

@@ -5,10 +5,10 @@
 #include <algorithm>
 #include <vector>
 
+#include "base/escape.h"
+#include "base/yaml_file.h"
 #include "bind_address.h"
 #include "nearest.h"
-#include "text/escape.h"
-#include "text/yaml_file.h"
 
 namespace nsctl::cli {
 namespace {

@@ -6,7 +6,7 @@
 #include <cstdio>
 
 #include "absl/strings/str_replace.h"
-#include "text/escape.h"
+#include "base/escape.h"
 
 namespace nsctl::cli {
 namespace {

@@ -11,7 +11,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_split.h"
-#include "text/duration.h"
+#include "base/duration.h"
 
 namespace nsctl::cli {
 namespace {

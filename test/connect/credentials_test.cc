@@ -1,4 +1,4 @@
-#include "auth/credentials.h"
+#include "net/auth/credentials.h"
 
 #include <boost/json/parse.hpp>
 #include <boost/json/serialize.hpp>

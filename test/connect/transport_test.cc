@@ -1,9 +1,9 @@
 #include <boost/asio/io_context.hpp>
 
 #include "connect/helpers.h"
-#include "http/asio_stream.h"
-#include "http/pool.h"
-#include "http/reply_parser.h"
+#include "net/http/asio_stream.h"
+#include "net/http/pool.h"
+#include "net/http/reply_parser.h"
 #include "nsctl/asio.h"
 #include "support/process.h"
 
@@ -176,9 +176,9 @@ TEST(Pool, IdleConnectionsExpire) {
   const auto stream = http::MakeAsioStream(context.get_executor());
   http::Pool pool(1);
   pool.KeepIdle(stream, TimePoint());
-  EXPECT_EQ(pool.TakeIdle(TimePoint() + http::kIdleExpiry - milliseconds(1)), stream);
+  EXPECT_EQ(pool.TakeIdle(TimePoint() + kIdleExpiry - milliseconds(1)), stream);
   pool.KeepIdle(stream, TimePoint());
-  EXPECT_EQ(pool.TakeIdle(TimePoint() + http::kIdleExpiry), nullptr);
+  EXPECT_EQ(pool.TakeIdle(TimePoint() + kIdleExpiry), nullptr);
 }
 
 TEST(Transport, StreamsAndMayBeCancelledInsideACallback) {

@@ -1,7 +1,7 @@
 #include <fmt/core.h>
 
+#include "base/yaml_file.h"
 #include "connect/helpers.h"
-#include "text/yaml_file.h"
 
 namespace nsctl::test {
 namespace {

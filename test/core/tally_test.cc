@@ -1,4 +1,4 @@
-#include "core/tally.h"
+#include "controller/tally.h"
 
 #include <gtest/gtest.h>
 

@@ -1,7 +1,7 @@
 #include <gtest/gtest.h>
 
+#include "base/escape.h"
 #include "kube/resource.h"
-#include "text/escape.h"
 
 namespace nsctl {
 namespace {

@@ -7,10 +7,10 @@
 #include <random>
 
 #include "absl/strings/str_split.h"
+#include "base/duration.h"
+#include "base/escape.h"
 #include "kube/framing.h"
 #include "kube/reader.h"
-#include "text/duration.h"
-#include "text/escape.h"
 
 namespace nsctl::kube {
 namespace {

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "absl/status/status.h"
-#include "http/event_loop.h"
+#include "net/http/event_loop.h"
 #include "nsctl/cluster.h"
 #include "nsctl/connection.h"
 #include "support/objects.h"

@@ -9,7 +9,7 @@
 
 #include "../output.h"
 #include "absl/strings/ascii.h"
-#include "text/escape.h"
+#include "base/escape.h"
 
 namespace nsctl::cli {
 namespace {

@@ -7,8 +7,8 @@
 #include "../output.h"
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_replace.h"
-#include "text/duration.h"
-#include "text/escape.h"
+#include "base/duration.h"
+#include "base/escape.h"
 
 namespace nsctl::cli {
 namespace {

@@ -8,9 +8,9 @@
 #include "../commands.h"
 #include "../output.h"
 #include "absl/cleanup/cleanup.h"
+#include "base/duration.h"
 #include "nsctl/unstick.h"
 #include "report.h"
-#include "text/duration.h"
 
 namespace nsctl::cli {
 namespace {

@@ -9,8 +9,8 @@
 #include <thread>
 
 #include "controller/observer_link.h"
-#include "core/supervisor.h"
-#include "http/event_loop.h"
+#include "controller/supervisor.h"
+#include "net/http/event_loop.h"
 
 namespace nsctl {
 namespace {

@@ -4,9 +4,9 @@
 #include <optional>
 #include <set>
 
+#include "base/escape.h"
+#include "base/status.h"
 #include "kube/list.h"
-#include "text/escape.h"
-#include "text/status.h"
 
 namespace nsctl::kube {
 namespace {

@@ -4,7 +4,7 @@
 #include <boost/json/parse.hpp>
 #include <boost/json/serialize.hpp>
 
-#include "text/duration.h"
+#include "base/duration.h"
 
 namespace nsctl::kube {
 

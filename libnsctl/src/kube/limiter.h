@@ -5,7 +5,7 @@
 #include <chrono>
 #include <optional>
 
-#include "http/idle_expiry.h"
+#include "base/idle_expiry.h"
 #include "nsctl/connection.h"
 
 namespace nsctl::kube {
@@ -76,7 +76,7 @@ class SlowStart {
 
   void RecordSend(TimePoint now) {
     if (now > cold_at_) *this = {};
-    cold_at_ = now + http::kIdleExpiry;
+    cold_at_ = now + kIdleExpiry;
   }
 
   // Requests wait on this limit. Returns zero if it has just doubled, and

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
+#include "base/escape.h"
 #include "kube/simdjson_fields.h"
-#include "text/escape.h"
 
 namespace nsctl::kube {
 namespace {

@@ -1,6 +1,6 @@
 #include "kube/resource.h"
 
-#include "text/escape.h"
+#include "base/escape.h"
 
 namespace nsctl::kube {
 

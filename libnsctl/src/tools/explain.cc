@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <set>
 
-#include "text/duration.h"
+#include "base/duration.h"
 #include "tools/blockers.h"
 
 namespace nsctl::tools {

@@ -3,7 +3,7 @@
 #include <boost/json/serialize.hpp>
 #include <set>
 
-#include "text/duration.h"
+#include "base/duration.h"
 
 namespace nsctl::tools {
 namespace {

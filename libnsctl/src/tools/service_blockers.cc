@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <set>
 
-#include "text/duration.h"
-#include "text/escape.h"
+#include "base/duration.h"
+#include "base/escape.h"
 #include "tools/blockers.h"
 
 namespace nsctl::tools {

@@ -7,7 +7,7 @@
 #include <map>
 
 #include "absl/strings/ascii.h"
-#include "text/escape.h"
+#include "base/escape.h"
 
 namespace nsctl::tools {
 namespace {

@@ -8,12 +8,12 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "http/event_loop.h"
+#include "base/status.h"
 #include "kube/discovery.h"
 #include "kube/json_fields.h"
 #include "kube/list.h"
+#include "net/http/event_loop.h"
 #include "nsctl/inspection.h"
-#include "text/status.h"
 
 namespace nsctl::tools {
 

@@ -1,0 +1,44 @@
+#include "base/duration.h"
+
+#include <fmt/core.h>
+
+#include "absl/time/time.h"
+
+namespace nsctl::text {
+
+absl::StatusOr<Duration> ParseDuration(std::string_view text) {
+  const std::string terminated(text);
+  absl::Duration parsed;
+  // abseil reads a C string, so it would not see what follows a NUL.
+  if (text.find('\0') != std::string_view::npos || !absl::ParseDuration(terminated, &parsed)) {
+    return absl::InvalidArgumentError(
+        fmt::format("\"{}\" is not a duration; write it like 5s, 250ms or 1m30s", text));
+  }
+  if (parsed < absl::ZeroDuration() || parsed > absl::Hours(24 * 365)) {
+    return absl::InvalidArgumentError(fmt::format("\"{}\" is not between 0 and a year", text));
+  }
+  return absl::ToChronoNanoseconds(parsed);
+}
+
+std::string FormatDuration(Duration duration) {
+  return absl::FormatDuration(absl::FromChrono(duration));
+}
+
+std::optional<WallTime> ParseTimestamp(std::string_view text) {
+  absl::Time parsed;
+  if (!absl::ParseTime(absl::RFC3339_full, std::string(text), &parsed, nullptr)) return {};
+  // Also keeps the difference of any two parsed times within Duration.
+  const absl::Time epoch = absl::UnixEpoch();
+  if (parsed < epoch || parsed > epoch + absl::Hours(24 * 365 * 250)) return {};
+  return absl::ToChronoTime(parsed);
+}
+
+std::string FormatTimestamp(WallTime time) {
+  return absl::FormatTime("%Y-%m-%dT%H:%M:%SZ", absl::FromChrono(time), absl::UTCTimeZone());
+}
+
+std::string FormatMicroTimestamp(WallTime time) {
+  return absl::FormatTime("%Y-%m-%dT%H:%M:%E6SZ", absl::FromChrono(time), absl::UTCTimeZone());
+}
+
+}  // namespace nsctl::text

@@ -1,0 +1,189 @@
+#include "base/yaml_file.h"
+
+#include <fmt/core.h>
+#include <yaml-cpp/eventhandler.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+#include <sstream>
+#include <vector>
+
+#include "absl/strings/escaping.h"
+#include "absl/strings/str_replace.h"
+#include "base/file.h"
+
+namespace nsctl::text {
+namespace {
+
+[[noreturn]] void RefuseYamlDepth(const YAML::Mark& mark) {
+  throw YAML::Exception(mark, fmt::format("nested deeper than the limit of {}", kMaxYamlDepth));
+}
+
+[[noreturn]] void RefuseYamlValues(const YAML::Mark& mark) {
+  throw YAML::Exception(mark, fmt::format("more values than the limit of {}", kMaxYamlValues));
+}
+
+// yaml-cpp tokenises a bracketed collection whole before it reports any of it,
+// so hopeless ones are refused by their punctuation alone. The margin on depth
+// is for unmatched brackets in strings and comments.
+void CheckYamlPunctuation(std::string_view content) {
+  YAML::Mark mark;
+  std::size_t depth = 0;
+  std::size_t values = 0;
+  for (const char c : content) {
+    const bool opens = c == '[' || c == '{';
+    if (c == '\n') ++mark.line;
+    if ((c == ']' || c == '}') && depth > 0) --depth;
+    if (opens && ++depth > 16 * kMaxYamlDepth) RefuseYamlDepth(mark);
+    if ((opens || c == ',') && ++values > kMaxYamlValues) RefuseYamlValues(mark);
+  }
+}
+
+// Measures documents as if their aliases were expanded, without building them.
+class YamlLimits final : public YAML::EventHandler {
+ public:
+  void OnDocumentStart(const YAML::Mark&) override { ++documents_; }
+  void OnDocumentEnd() override {}
+  void OnNull(const YAML::Mark& mark, YAML::anchor_t anchor) override {
+    if (documents_ == 1) Add(mark, anchor, {.values = 1});
+  }
+  void OnScalar(const YAML::Mark& mark, const std::string&, YAML::anchor_t anchor,
+                const std::string& value) override {
+    Add(mark, anchor, {.values = 1, .bytes = value.size()});
+  }
+  void OnAlias(const YAML::Mark& mark, YAML::anchor_t anchor) override {
+    const auto found = anchors_.find(anchor);
+    if (found == anchors_.end()) throw YAML::Exception(mark, "an alias is inside its own anchor");
+    Add(mark, YAML::NullAnchor, found->second);
+  }
+  void OnSequenceStart(const YAML::Mark& mark, const std::string&, YAML::anchor_t anchor,
+                       YAML::EmitterStyle::value) override {
+    Enter(mark, anchor);
+  }
+  void OnMapStart(const YAML::Mark& mark, const std::string&, YAML::anchor_t anchor,
+                  YAML::EmitterStyle::value) override {
+    Enter(mark, anchor);
+  }
+  void OnSequenceEnd() override { Leave(); }
+  void OnMapEnd() override { Leave(); }
+
+ private:
+  struct Extent {
+    std::size_t values = 0;
+    std::size_t bytes = 0;
+    std::size_t depth = 0;
+  };
+  struct Collection {
+    YAML::anchor_t anchor;
+    Extent before;
+    std::size_t depth = 1;
+  };
+
+  void Add(const YAML::Mark& mark, YAML::anchor_t anchor, Extent extent) {
+    if (documents_ > 1) throw YAML::Exception(mark, "more than one YAML document");
+    total_.values += extent.values;
+    total_.bytes += extent.bytes;
+    if (open_.size() + extent.depth > kMaxYamlDepth) RefuseYamlDepth(mark);
+    if (total_.values > kMaxYamlValues) RefuseYamlValues(mark);
+    if (total_.bytes > kMaxYamlBytes) {
+      throw YAML::Exception(
+          mark, fmt::format("aliases expand past the limit of {} KiB", kMaxYamlBytes / 1024));
+    }
+    Record(anchor, extent);
+  }
+
+  void Record(YAML::anchor_t anchor, Extent extent) {
+    if (anchor != YAML::NullAnchor) anchors_[anchor] = extent;
+    if (!open_.empty()) open_.back().depth = std::max(open_.back().depth, extent.depth + 1);
+  }
+
+  void Enter(const YAML::Mark& mark, YAML::anchor_t anchor) {
+    const Extent before = total_;
+    Add(mark, YAML::NullAnchor, {.values = 1, .depth = 1});
+    open_.push_back({anchor, before});
+  }
+
+  void Leave() {
+    const Collection done = open_.back();
+    open_.pop_back();
+    Record(done.anchor,
+           {total_.values - done.before.values, total_.bytes - done.before.bytes, done.depth});
+  }
+
+  int documents_ = 0;
+  Extent total_;
+  std::vector<Collection> open_;
+  std::map<YAML::anchor_t, Extent> anchors_;
+};
+
+// Refuses repeated keys and resolves merge keys; yaml-cpp does neither.
+void NormaliseYaml(YAML::Node node) {
+  if (node.IsSequence()) {
+    for (const YAML::Node& item : node) NormaliseYaml(item);
+  }
+  if (!node.IsMap()) return;
+
+  std::set<std::string> keys;
+  std::vector<YAML::Node> merged;
+  for (const auto& entry : node) {
+    if (!entry.first.IsScalar()) throw YAML::Exception(entry.first.Mark(), "a key must be text");
+    const std::string& key = entry.first.Scalar();
+    if (!keys.insert(key).second) {
+      throw YAML::Exception(
+          entry.first.Mark(),
+          fmt::format("key \"{}\" is given twice", absl::Utf8SafeCHexEscape(key.substr(0, 64))));
+    }
+    NormaliseYaml(entry.second);
+    if (key != "<<") continue;
+    if (!entry.second.IsSequence()) {
+      merged.push_back(entry.second);
+      continue;
+    }
+    for (const YAML::Node& source : entry.second) merged.push_back(source);
+  }
+  if (keys.contains("<<")) node.remove("<<");
+  for (const YAML::Node& source : merged) {
+    if (!source.IsMap()) throw YAML::Exception(source.Mark(), "\"<<\" can merge only mappings");
+    for (const auto& entry : source) {
+      if (keys.insert(entry.first.Scalar()).second) node.force_insert(entry.first, entry.second);
+    }
+  }
+}
+
+}  // namespace
+
+absl::StatusOr<YAML::Node> ParseYaml(std::string_view content, std::string_view name) {
+  const std::string shown = absl::Utf8SafeCHexEscape(std::string(name));
+  if (content.size() > kMaxYamlBytes) {
+    return absl::InvalidArgumentError(
+        fmt::format("{}: larger than the limit of {} KiB", shown, kMaxYamlBytes / 1024));
+  }
+  const std::string clean = absl::StrReplaceAll(std::string(content), {{"\r\n", "\n"}});
+  try {
+    CheckYamlPunctuation(clean);
+    std::istringstream stream(clean);
+    YAML::Parser parser(stream);
+    YamlLimits limits;
+    // Not a loop: on some stray tokens the parser reports empty documents forever.
+    if (parser.HandleNextDocument(limits)) parser.HandleNextDocument(limits);
+    YAML::Node document = YAML::Load(clean);
+    NormaliseYaml(document);
+    return document;
+  } catch (const YAML::Exception& error) {
+    // The parser quotes the input after a colon, and that may be part of a secret.
+    const bool from_parser = dynamic_cast<const YAML::ParserException*>(&error) != nullptr;
+    const std::string cause =
+        from_parser ? "not valid YAML: " + error.msg.substr(0, error.msg.find(": ")) : error.msg;
+    return absl::InvalidArgumentError(
+        fmt::format("{}:{}: {}", shown, std::max(error.mark.line, 0) + 1, cause));
+  }
+}
+
+absl::StatusOr<YAML::Node> ReadYamlFile(const std::filesystem::path& path) {
+  const absl::StatusOr<std::string> content = ReadSmallFile(path, kMaxYamlBytes);
+  if (!content.ok()) return content.status();
+  return ParseYaml(*content, path.string());
+}
+
+}  // namespace nsctl::text

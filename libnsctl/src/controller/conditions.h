@@ -1,0 +1,45 @@
+// Turns what a pass found into the stock controller's five status conditions.
+#pragma once
+
+#include <array>
+#include <string>
+#include <vector>
+
+#include "controller/discovery_cache.h"
+#include "controller/tally.h"
+
+namespace nsctl::core {
+
+// A type that was not proven empty.
+struct Leftover {
+  TypeRef type;
+  // Absent if it could not be read.
+  std::optional<Tally> tally;
+  // OK if there is nothing to do but wait.
+  absl::Status error;
+};
+
+struct Findings {
+  absl::StatusOr<SnapshotRef> discovery;
+  std::vector<Leftover> leftovers;
+
+  bool DiscoveryFailed() const { return !discovery.ok() || !(*discovery)->DeadApis().empty(); }
+  bool Clean() const { return !DiscoveryFailed() && leftovers.empty(); }
+};
+
+struct Condition {
+  std::string_view type;
+  // "True", "False", or "Unknown" where False would claim more than was seen.
+  std::string_view status;
+  std::string_view reason;
+  std::string message;
+};
+
+using Conditions = std::array<Condition, 5>;
+
+Conditions ConditionsFor(const Findings& findings);
+
+// Fills in the reason, message and count of objects.
+Blocked Summarize(const Findings& findings);
+
+}  // namespace nsctl::core

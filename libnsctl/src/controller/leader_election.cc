@@ -1,0 +1,113 @@
+#include "controller/leader_election.h"
+
+#include <fmt/core.h>
+
+namespace nsctl::core {
+
+LeaderElection::LeaderElection(Context& context, std::function<void(bool)> on_change)
+    : context_(context), config_(context.config.leader_election), on_change_(std::move(on_change)) {
+  Attempt();
+}
+
+// A hung request is given up early enough for another try before the deadline.
+void LeaderElection::Send(kube::Call call, std::function<void(kube::Reply)> on_reply) {
+  call.lane = Lane::kUrgent;
+  patience_ = context_.clock.Schedule(config_.renew_deadline / 2, [this, on_reply] {
+    activity_.Reset();
+    on_reply({.status = absl::DeadlineExceededError("no reply in time")});
+  });
+  activity_ = context_.client.Send(std::move(call), [this, on_reply](kube::Reply reply) {
+    patience_.Reset();
+    on_reply(std::move(reply));
+  });
+}
+
+void LeaderElection::Attempt() {
+  Send({.request = {.target = leases_.ObjectPath(config_.lease_namespace, config_.lease_name)}},
+       [this](kube::Reply reply) { OnRead(reply); });
+}
+
+void LeaderElection::OnRead(const kube::Reply& reply) {
+  const TimePoint now = context_.clock.Now();
+  // If the lease was deleted under another holder, that holder may still be at work.
+  absl::StatusOr<kube::Lease> lease = kube::Lease::Named(config_.lease_name);
+  if (!kube::SaysObjectIsGone(reply)) {
+    lease = reply.status.ok() ? kube::Lease::Parse(reply.body) : reply.status;
+    if (!lease.ok()) return Fail(lease.status());
+    if (!observed_ || !observed_->SameRecordAs(*lease)) observed_at_ = now;
+    observed_ = *lease;
+  }
+  if (observed_ && !observed_->holder().empty() && observed_->holder() != config_.identity) {
+    SetLeading(false);
+    if (now - observed_at_ < observed_->duration()) return AttemptLater();
+  }
+  Claim(*std::move(lease));
+}
+
+void LeaderElection::Claim(kube::Lease lease) {
+  const bool create = !lease.stored();
+  lease.Claim(config_.identity, config_.lease_duration, context_.clock.WallNow());
+  // Counted from before the write: no rival can have seen it any earlier.
+  const TimePoint mandate = context_.clock.Now() + config_.renew_deadline;
+  Send({.request = {.method = create ? Method::kPost : Method::kPut,
+                    .target = create
+                                  ? leases_.CollectionPath(config_.lease_namespace)
+                                  : leases_.ObjectPath(config_.lease_namespace, config_.lease_name),
+                    .body = lease.Serialize()},
+        .verb = create ? "create" : "update"},
+       [this, mandate](kube::Reply reply) {
+         auto written = reply.status.ok() ? kube::Lease::Parse(reply.body) : reply.status;
+         if (!written.ok()) return Fail(written.status());
+         observed_ = *std::move(written);
+         last_warning_.clear();
+         context_.client.SetMandate(mandate);
+         deadline_ =
+             context_.clock.Schedule(std::max(mandate - context_.clock.Now(), Duration::zero()),
+                                     [this] { SetLeading(false); });
+         AttemptLater();
+         SetLeading(true);
+       });
+}
+
+void LeaderElection::Fail(const absl::Status& cause) {
+  std::string warning = fmt::format("cannot use the lease {}/{}: {}; retrying",
+                                    config_.lease_namespace, config_.lease_name, MessageOf(cause));
+  // A conflict only means that a rival was quicker.
+  if (!absl::IsAborted(cause) && warning != last_warning_) context_.observer.OnWarning(warning);
+  last_warning_ = std::move(warning);
+  AttemptLater();
+}
+
+void LeaderElection::AttemptLater() {
+  const Duration period = config_.retry_period;
+  const Duration wait = leading_ || (observed_ && observed_->holder() == config_.identity)
+                            ? period
+                            : Backoff({2 * period, 2 * period}, 0, context_.random);
+  activity_ = context_.clock.Schedule(wait, [this] { Attempt(); });
+}
+
+void LeaderElection::SetLeading(bool leading) {
+  if (std::exchange(leading_, leading) != leading) on_change_(leading);
+}
+
+void LeaderElection::Resign(std::function<void()> done) {
+  deadline_.Reset();
+  patience_.Reset();
+  if (!leading_) {
+    activity_ = context_.clock.Schedule(Duration::zero(), std::move(done));
+    return;
+  }
+  SetLeading(false);
+  // Read first: a renewal may have landed whose reply we did not wait for.
+  const std::string path = leases_.ObjectPath(config_.lease_namespace, config_.lease_name);
+  Send({.request = {.target = path}}, [this, path, done](kube::Reply reply) {
+    auto lease = reply.status.ok() ? kube::Lease::Parse(reply.body) : reply.status;
+    if (!lease.ok() || lease->holder() != config_.identity) return done();
+    lease->Release(context_.clock.WallNow());
+    Send({.request = {.method = Method::kPut, .target = path, .body = lease->Serialize()},
+          .verb = "update"},
+         [done](const kube::Reply&) { done(); });
+  });
+}
+
+}  // namespace nsctl::core

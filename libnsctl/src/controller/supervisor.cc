@@ -1,0 +1,55 @@
+#include "controller/supervisor.h"
+
+#include "controller/node_guard.h"
+
+namespace nsctl::core {
+
+Supervisor::Supervisor(Connection connection, ControllerConfig config, Observer& observer,
+                       std::function<void(absl::Status)> on_stopped)
+    : config_(std::move(config)),
+      on_stopped_(std::move(on_stopped)),
+      client_(std::move(connection), config_.client, &observer),
+      random_(*config_.random_seed),
+      context_{config_, client_.clock(), client_, observer, random_},
+      leading_(!config_.leader_election.enabled),
+      nodes_quiet_(!config_.test_cluster) {
+  if (config_.test_cluster) {
+    config_.hold = Duration::zero();
+    node_guard_ =
+        GuardAgainstLiveNodes(context_, [this](absl::Status verdict) { OnNodesChecked(verdict); });
+  }
+  if (config_.leader_election.enabled) {
+    election_.emplace(context_, [this](bool leading) {
+      leading_ = leading;
+      Reconcile();
+      context_.observer.OnLeadershipChanged(leading);
+    });
+  }
+  Reconcile();
+}
+
+void Supervisor::OnNodesChecked(const absl::Status& verdict) {
+  if (absl::IsFailedPrecondition(verdict)) return Stop(verdict);
+  if (std::exchange(last_node_verdict_, verdict) != verdict && !verdict.ok()) {
+    context_.observer.OnWarning(MessageOf(verdict));
+  }
+  nodes_quiet_ = verdict.ok();
+  Reconcile();
+}
+
+void Supervisor::Reconcile() {
+  if (stopping_ || !leading_ || !nodes_quiet_) {
+    engine_.reset();
+  } else if (!engine_) {
+    engine_.emplace(context_);
+  }
+}
+
+void Supervisor::Stop(const absl::Status& cause) {
+  if (std::exchange(stopping_, true)) return;
+  Reconcile();
+  if (!election_) return on_stopped_(cause);
+  election_->Resign([this, cause] { on_stopped_(cause); });
+}
+
+}  // namespace nsctl::core

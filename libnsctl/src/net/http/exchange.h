@@ -1,0 +1,30 @@
+// One request, from waiting for a slot to the last byte of its reply.
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "net/auth/credentials.h"
+#include "net/http/dial.h"
+#include "net/http/pool.h"
+#include "net/http/stream.h"
+#include "nsctl/connection.h"
+
+namespace nsctl::http {
+
+// What the exchanges with one server share.
+struct Client {
+  ClusterConfig cluster;
+  std::shared_ptr<Clock> clock;
+  StreamFactory make_stream;
+  std::shared_ptr<auth::Credentials> credentials;
+  Pool pool;
+  // Replaced when an exec plugin issues a new certificate, which is kept beside it.
+  std::shared_ptr<const Route> route;
+  std::string issued_certificate_pem;
+};
+
+// As Transport::Send.
+Handle StartExchange(std::shared_ptr<Client> client, Request request, ResponseHandler handler);
+
+}  // namespace nsctl::http

@@ -1,0 +1,102 @@
+#include "net/http/tls.h"
+
+#include <openssl/err.h>
+#include <openssl/pem.h>
+#include <openssl/ssl.h>
+#include <openssl/x509v3.h>
+
+#include <vector>
+
+#include "net/http/url.h"
+
+namespace nsctl::http {
+namespace {
+
+template <typename T>
+using OpenSslPtr = std::unique_ptr<T, void (*)(T*)>;
+
+OpenSslPtr<BIO> PemSource(std::string_view pem) {
+  return {BIO_new_mem_buf(pem.data(), static_cast<int>(pem.size())), BIO_free_all};
+}
+
+// Without this OpenSSL would prompt on the terminal.
+int NoPassphrase(char*, int, int, void*) { return -1; }
+
+std::vector<OpenSslPtr<X509>> ReadCertificates(std::string_view pem) {
+  std::vector<OpenSslPtr<X509>> certificates;
+  const auto source = PemSource(pem);
+  while (X509* certificate = PEM_read_bio_X509(source.get(), nullptr, NoPassphrase, nullptr)) {
+    certificates.emplace_back(certificate, X509_free);
+  }
+  return certificates;
+}
+
+absl::Status SetTrust(SSL_CTX* context, const TlsOptions& options) {
+  if (!options.verify) return absl::OkStatus();
+  SSL_CTX_set_verify(context, SSL_VERIFY_PEER, nullptr);
+  // As in Go: any listed certificate is an anchor, and a common name is no host name.
+  X509_VERIFY_PARAM* rules = SSL_CTX_get0_param(context);
+  X509_VERIFY_PARAM_set_flags(rules, X509_V_FLAG_PARTIAL_CHAIN);
+  X509_VERIFY_PARAM_set_hostflags(
+      rules, X509_CHECK_FLAG_NEVER_CHECK_SUBJECT | X509_CHECK_FLAG_NO_PARTIAL_WILDCARDS);
+  if (options.authority_pem.empty()) {
+    SSL_CTX_set_default_verify_paths(context);
+    return absl::OkStatus();
+  }
+  const auto authorities = ReadCertificates(options.authority_pem);
+  if (authorities.empty()) {
+    return absl::InvalidArgumentError("the certificate authority holds no PEM certificate");
+  }
+  for (const auto& authority : authorities) {
+    X509_STORE_add_cert(SSL_CTX_get_cert_store(context), authority.get());
+  }
+  return absl::OkStatus();
+}
+
+absl::Status SetIdentity(SSL_CTX* context, const TlsOptions& options) {
+  if (options.certificate_pem.empty() != options.key_pem.empty()) {
+    return absl::InvalidArgumentError("a client certificate and its key must be given together");
+  }
+  if (options.certificate_pem.empty()) return absl::OkStatus();
+  const auto chain = ReadCertificates(options.certificate_pem);
+  if (chain.empty() || SSL_CTX_use_certificate(context, chain.front().get()) != 1) {
+    return absl::InvalidArgumentError("the client certificate is not a usable PEM certificate");
+  }
+  for (std::size_t i = 1; i < chain.size(); ++i) SSL_CTX_add1_chain_cert(context, chain[i].get());
+  const OpenSslPtr<EVP_PKEY> key(
+      PEM_read_bio_PrivateKey(PemSource(options.key_pem).get(), nullptr, NoPassphrase, nullptr),
+      EVP_PKEY_free);
+  if (!key) return absl::InvalidArgumentError("the client key is not an unencrypted PEM key");
+  if (SSL_CTX_use_PrivateKey(context, key.get()) != 1 || SSL_CTX_check_private_key(context) != 1) {
+    return absl::InvalidArgumentError("the client key does not match the client certificate");
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::StatusOr<TlsContext> MakeTlsContext(const TlsOptions& options) {
+  TlsContext context(SSL_CTX_new(TLS_client_method()), SSL_CTX_free);
+  if (!context) return absl::InternalError("OpenSSL cannot create a TLS context");
+  SSL_CTX_set_min_proto_version(context.get(), TLS1_2_VERSION);
+  absl::Status status = SetTrust(context.get(), options);
+  status.Update(SetIdentity(context.get(), options));
+  // Reading PEM to its end leaves an error in this thread's queue.
+  ERR_clear_error();
+  if (!status.ok()) return status;
+  return context;
+}
+
+SSL* NewTlsSession(const TlsContext& context, const std::string& name) {
+  OpenSslPtr<SSL> session(SSL_new(context.get()), SSL_free);
+  if (!session) return nullptr;
+  const std::string host = name.ends_with('.') ? name.substr(0, name.size() - 1) : name;
+  const bool named =
+      AddressBytes(host).empty()
+          ? SSL_set1_host(session.get(), host.c_str()) == 1 &&
+                SSL_set_tlsext_host_name(session.get(), host.c_str()) == 1
+          : X509_VERIFY_PARAM_set1_ip_asc(SSL_get0_param(session.get()), host.c_str()) == 1;
+  return named && !host.empty() ? session.release() : nullptr;
+}
+
+}  // namespace nsctl::http

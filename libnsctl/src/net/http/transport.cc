@@ -1,0 +1,42 @@
+#include "net/http/transport.h"
+
+#include "net/http/exchange.h"
+
+namespace nsctl::http {
+namespace {
+
+class HttpTransport final : public Transport {
+ public:
+  explicit HttpTransport(Client client) : client_(std::make_shared<Client>(std::move(client))) {}
+
+  Handle Send(Request request, ResponseHandler handler) override {
+    return StartExchange(client_, std::move(request), std::move(handler));
+  }
+
+ private:
+  std::shared_ptr<Client> client_;
+};
+
+}  // namespace
+
+absl::StatusOr<std::shared_ptr<Transport>> MakeTransport(const ClusterConfig& cluster,
+                                                         std::shared_ptr<Clock> clock,
+                                                         StreamFactory make_stream) {
+  if (cluster.max_connections < 1) {
+    return absl::InvalidArgumentError("max_connections must be at least 1");
+  }
+  absl::StatusOr<Route> route = MakeRoute(cluster);
+  if (!route.ok()) return route.status();
+  // Credentials never travel in the clear.
+  auto credentials = auth::Credentials::For(route->tls ? cluster : ClusterConfig{}, clock);
+  if (!credentials.ok()) return credentials.status();
+  return std::make_shared<HttpTransport>(
+      Client{.cluster = cluster,
+             .clock = std::move(clock),
+             .make_stream = std::move(make_stream),
+             .credentials = *std::move(credentials),
+             .pool = Pool(cluster.max_connections),
+             .route = std::make_shared<const Route>(*std::move(route))});
+}
+
+}  // namespace nsctl::http
