@@ -93,6 +93,12 @@ std::vector<Setting> SettingsTable(Settings& settings) {
        "Oldest read of a namespace's UID that a delete may rely on"},
       {"orphan_check_delay", "--orphan-check-delay", &top.orphan_check_delay, kForRun,
        "Look for late objects this long after finalizing; 0 turns it off"},
+      {"remove_late_objects", "--remove-late-objects", &top.remove_late_objects, kForRun,
+       "Delete what lands after a finalize, besides reporting it"},
+      {"guard_reused_names", "--guard-reused-names", &top.guard_reused_names, kSweeps,
+       "Needless only if no stock controller runs, or names are never reused"},
+      {"stock_workers", "--stock-workers", &top.stock_workers, kSweeps,
+       "The stock controller's --concurrent-namespace-syncs, or more"},
       {"protected_namespaces", "--protected-namespaces", &settings.protected_namespaces, kForDelete,
        "Namespaces that `nsctl delete` refuses, besides default and kube-*"},
 

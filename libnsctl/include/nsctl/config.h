@@ -155,6 +155,21 @@ struct ControllerConfig {
   DiscoveryConfig discovery;
   SweepConfig sweep;
   LeaderElectionConfig leader_election;
+
+  // The stock controller deletes by name alone, so freeing a name under it can
+  // cost the name's next owner its objects. This leaves to it the namespaces that
+  // it may be working in, and waits once, for some seconds, to see whether it runs.
+  // Turn it off only if no other controller deletes namespaces, or if names are
+  // never reused. `test_cluster` turns it off.
+  bool guard_reused_names = true;
+
+  // The stock controller's --concurrent-namespace-syncs, or more. Too low a value
+  // is unsafe without the fence; a higher one leaves it more namespaces. At least 1.
+  int stock_workers = 10;
+
+  // Deletes the objects that landed after a finalize, besides reporting them. That
+  // look then comes no sooner than 35 s after it, when no create can still land.
+  bool remove_late_objects = false;
 };
 
 // InvalidArgument for the first unusable field. The message starts with the

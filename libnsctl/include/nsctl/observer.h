@@ -65,13 +65,15 @@ struct Finished {
   Duration pass_duration{};
 };
 
-// Objects found in a namespace after it was finalized. They are left in place.
+// Objects found in a namespace after it was finalized.
 struct OrphansFound {
   NamespaceRef ns;
   // "configmaps", "widgets.example.com".
   std::string type;
   std::int64_t count = 0;
   std::vector<std::string> sample_names;
+  // How many of them were deleted, under `remove_late_objects`.
+  std::int64_t removed = 0;
 };
 
 struct RequestFinished {
@@ -116,6 +118,10 @@ class Observer {
 
   // The last call. OK after Stop; otherwise why the controller gave up.
   virtual void OnStopped(const absl::Status& /*status*/) {}
+
+  // Namespaces cannot be listed or watched, so no deletion is seen until the next
+  // OnSynced. It is being retried, and may be reported again.
+  virtual void OnSyncLost(const absl::Status& /*cause*/) {}
 };
 
 }  // namespace nsctl

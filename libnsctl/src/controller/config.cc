@@ -73,6 +73,7 @@ absl::Status Validate(const ControllerConfig& config) {
                               "*.example.com",
                               type));
   }
+  check.Count(config.stock_workers, "stock_workers");
   check.Positive(config.identity_window, "identity_window");
   check.NotNegative(config.orphan_check_delay, "orphan_check_delay");
 

@@ -80,6 +80,7 @@ bool NamespaceFeed::Report(const kube::ObjectMeta& meta, std::string_view json) 
 
 void NamespaceFeed::Recover(std::string_view phase, const absl::Status& cause) {
   listener_.OnGap();
+  if (!absl::IsOutOfRange(cause)) context_.observer.OnSyncLost(cause);
   std::string warning = fmt::format("cannot {} namespaces: {}; retrying", phase, MessageOf(cause));
   // A 410 is routine, and a long outage is worth a line about once a minute.
   if (!absl::IsOutOfRange(cause) && (warning != last_warning_ || failures_ % 16 == 0)) {

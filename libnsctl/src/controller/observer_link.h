@@ -32,6 +32,7 @@ class ObserverLink final : public Observer {
   }
   void OnDiscoveryUsed(bool cache_hit) override { Pass(&Observer::OnDiscoveryUsed, cache_hit); }
   void OnWarning(const std::string& message) override { Pass(&Observer::OnWarning, message); }
+  void OnSyncLost(const absl::Status& cause) override { Pass(&Observer::OnSyncLost, cause); }
   void OnStopped(const absl::Status& status) override {
     Pass(&Observer::OnStopped, status);
     Cut();

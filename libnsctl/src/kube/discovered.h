@@ -1,0 +1,31 @@
+// What discovery found.
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "kube/resource.h"
+
+namespace nsctl::kube {
+
+struct FailedGroup {
+  std::string group;
+  std::string group_version;
+  std::string cause;
+
+  bool operator==(const FailedGroup&) const = default;
+};
+
+struct Discovered {
+  // The namespaced types that have the delete verb, one version of each, by Name().
+  std::map<std::string, TypeRef> types;
+  // Their types are unknown, which is not the same as having none.
+  std::vector<FailedGroup> failed;
+  // Group versions whose names cannot be made into a path.
+  std::vector<std::string> unparsable;
+  // What the fetch cost.
+  int requests = 0;
+};
+
+}  // namespace nsctl::kube
