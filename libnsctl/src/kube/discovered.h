@@ -26,6 +26,10 @@ struct Discovered {
   std::vector<std::string> unparsable;
   // What the fetch cost.
   int requests = 0;
+  // The API groups in the server's order, which is their priority where a name fits several.
+  std::vector<std::string> groups;
+  // Why the types could not be checked against the CRDs and APIServices; empty if they were.
+  std::string unchecked;
 };
 
 }  // namespace nsctl::kube

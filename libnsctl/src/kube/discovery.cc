@@ -134,11 +134,16 @@ class Discoverer::Run {
   // The first version that is offered wins.
   void Add(const ResourceType& type) {
     TypeRef& known = result_.types[type.Name()];
-    if (!known) known = std::make_shared<const ResourceType>(type);
+    ResourceType merged = known ? *known : type;
+    if (known) merged.other_versions.push_back(type.version);
+    known = std::make_shared<const ResourceType>(std::move(merged));
   }
 
   void Finish() {
     for (GroupVersion& version : versions_) {
+      if (result_.groups.empty() || result_.groups.back() != version.group) {
+        result_.groups.push_back(version.group);
+      }
       // Without the APIServices, only a group with no domain is surely built in.
       const bool aggregated = aggregated_.erase(version.Name()) > 0 ||
                               (!knows_aggregated_ && version.group.find('.') != std::string::npos);

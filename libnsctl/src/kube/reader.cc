@@ -3,12 +3,23 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 
+#include "base/duration.h"
 #include "base/escape.h"
 #include "kube/simdjson_fields.h"
 
 namespace nsctl::kube {
 namespace {
+
+constexpr std::array<std::string_view, 5> kDeletionConditions = {
+    "NamespaceDeletionDiscoveryFailure", "NamespaceDeletionGroupVersionParsingFailure",
+    "NamespaceDeletionContentFailure", "NamespaceContentRemaining", "NamespaceFinalizersRemaining"};
+
+bool HasOurFinalizerIn(JsonField ns) {
+  return std::ranges::any_of(ElementsOf(ns["spec"]["finalizers"]),
+                             [](JsonField name) { return TextOf(name) == kOurFinalizer; });
+}
 
 std::optional<std::int64_t> IntegerOf(JsonField field) {
   std::int64_t value = 0;
@@ -132,9 +143,31 @@ std::optional<std::string> Reader::StatusMessage(std::string_view json) {
   return std::string(TextOf(status["message"]));
 }
 
+NamespaceState Reader::Namespace(std::string_view json) {
+  const JsonField ns = parser_->Parse(json);
+  const JsonField metadata = ns["metadata"];
+  NamespaceState state{.has_our_finalizer = HasOurFinalizerIn(ns),
+                       .created_at = text::ParseTimestamp(TextOf(metadata["creationTimestamp"])),
+                       .deleted_at = text::ParseTimestamp(TextOf(metadata["deletionTimestamp"]))};
+  if (simdjson::dom::object labels; metadata["labels"].get(labels) == simdjson::SUCCESS) {
+    for (auto [key, value] : labels)
+      state.labels.emplace(key, TextOf(simdjson::dom::element(value)));
+  }
+  const std::vector<JsonField> conditions = ElementsOf(ns["status"]["conditions"]);
+  for (const std::string_view type : kDeletionConditions) {
+    for (const JsonField& condition : conditions) {
+      if (TextOf(condition["type"]) != type) continue;
+      const std::string_view status = TextOf(condition["status"]);
+      state.conditions += fmt::format("{}={} {}: {}\n", type, status, TextOf(condition["reason"]),
+                                      TextOf(condition["message"]));
+      if (type.ends_with("Failure") && status == "True") state.reports_failure = true;
+    }
+  }
+  return state;
+}
+
 bool Reader::HasOurFinalizer(std::string_view namespace_json) {
-  return std::ranges::any_of(ElementsOf(parser_->Parse(namespace_json)["spec"]["finalizers"]),
-                             [](JsonField name) { return TextOf(name) == kOurFinalizer; });
+  return HasOurFinalizerIn(parser_->Parse(namespace_json));
 }
 
 std::vector<std::string> Reader::Heartbeats(std::string_view json) {

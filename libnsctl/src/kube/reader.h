@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "kube/namespace_state.h"
 #include "kube/resource.h"
 
 namespace nsctl::kube {
@@ -59,6 +60,8 @@ class Reader {
   // The message of a Status document; nothing if it is not one.
   std::optional<std::string> StatusMessage(std::string_view json);
 
+  // What is absent or unreadable reads as empty.
+  NamespaceState Namespace(std::string_view json);
   bool HasOurFinalizer(std::string_view namespace_json);
   // The heartbeat timestamps of a Node or of its Lease.
   std::vector<std::string> Heartbeats(std::string_view json);

@@ -1,25 +1,46 @@
 // The part of Reader that deals with discovery documents.
 #include <algorithm>
 
+#include "absl/strings/ascii.h"
 #include "kube/simdjson_fields.h"
 
 namespace nsctl::kube {
 namespace {
 
-void AddResource(GroupVersion& version, std::string_view name, bool namespaced, JsonField verbs) {
+void AddOtherNames(ResourceType& type, JsonField singular, JsonField kind, JsonField short_names) {
+  type.kind = TextOf(kind);
+  type.singular = TextOf(singular);
+  // Before 1.27, built-in types leave it out.
+  if (type.singular.empty()) type.singular = absl::AsciiStrToLower(type.kind);
+  for (const JsonField& name : ElementsOf(short_names)) type.short_names.emplace_back(TextOf(name));
+}
+
+// One entry of a group version's resources, in either form of discovery.
+struct ResourceEntry {
+  std::string_view name;
+  bool namespaced = false;
+  JsonField singular;
+  JsonField kind;
+  JsonField short_names;
+  JsonField verbs;
+};
+
+void AddResource(GroupVersion& version, const ResourceEntry& entry) {
+  const std::string_view name = entry.name;
   if (name.find('/') != std::string_view::npos) return;  // A subresource.
   version.resources.emplace_back(name);
-  const std::vector<JsonField> offered = ElementsOf(verbs);
+  const std::vector<JsonField> offered = ElementsOf(entry.verbs);
   const auto has = [&](std::string_view verb) {
     return std::any_of(offered.begin(), offered.end(),
                        [&](JsonField v) { return TextOf(v) == verb; });
   };
-  if (!namespaced || !has("delete")) return;
+  if (!entry.namespaced || !has("delete")) return;
   version.deletable.push_back({.group = version.group,
                                .version = version.version,
                                .resource = std::string(name),
                                .can_list = has("list"),
                                .can_delete_collection = has("deletecollection")});
+  AddOtherNames(version.deletable.back(), entry.singular, entry.kind, entry.short_names);
 }
 
 void AddAggregatedGroup(JsonField group, std::vector<GroupVersion>& versions) {
@@ -30,8 +51,10 @@ void AddAggregatedGroup(JsonField group, std::vector<GroupVersion>& versions) {
       version.failure = "stale GroupVersion discovery: " + version.Name();
     } else {
       for (const JsonField& resource : ElementsOf(entry["resources"])) {
-        AddResource(version, TextOf(resource["resource"]),
-                    TextOf(resource["scope"]) == "Namespaced", resource["verbs"]);
+        AddResource(version,
+                    {TextOf(resource["resource"]), TextOf(resource["scope"]) == "Namespaced",
+                     resource["singularResource"], resource["responseKind"]["kind"],
+                     resource["shortNames"], resource["verbs"]});
       }
     }
     versions.push_back(std::move(version));
@@ -77,8 +100,9 @@ absl::StatusOr<GroupVersion> Reader::Resources(std::string_view json, GroupVersi
     return NotA("an APIResourceList", document);
   }
   for (const JsonField& resource : ElementsOf(document["resources"])) {
-    AddResource(version, TextOf(resource["name"]), IsTrue(resource["namespaced"]),
-                resource["verbs"]);
+    AddResource(version,
+                {TextOf(resource["name"]), IsTrue(resource["namespaced"]), resource["singularName"],
+                 resource["kind"], resource["shortNames"], resource["verbs"]});
   }
   version.needs_fetch = false;
   return version;
@@ -107,6 +131,8 @@ absl::StatusOr<std::optional<ResourceType>> Reader::DefinedBy(std::string_view c
     type = ResourceType{.group = std::string(TextOf(spec["group"])),
                         .version = std::string(TextOf(version["name"])),
                         .resource = std::string(TextOf(spec["names"]["plural"]))};
+    const JsonField names = spec["names"];
+    AddOtherNames(*type, names["singular"], names["kind"], names["shortNames"]);
   }
   return type;
 }

@@ -16,6 +16,11 @@ struct ResourceType {
   bool can_delete_collection = true;
   // Served through an APIService, so its lists may be virtual.
   bool aggregated = false;
+  // What else a user may call it.
+  std::string singular;
+  std::string kind;
+  std::vector<std::string> short_names;
+  std::vector<std::string> other_versions;
 
   // As kubectl takes it: "pods", "deployments.apps". Unique in a cluster.
   std::string Name() const;

@@ -1,0 +1,1 @@
+nsctl_add_test(kube_test nsctl_test_support)
