@@ -6,11 +6,17 @@ function(nsctl_configure_bench target)
   target_include_directories(${target} PUBLIC ${PROJECT_SOURCE_DIR}/bench)
 endfunction()
 
+# The tests of the controller run it beside this model too.
+nsctl_sources(sources common stock)
+add_library(nsctl_stock_model STATIC ${sources})
+nsctl_configure_bench(nsctl_stock_model)
+target_link_libraries(nsctl_stock_model PUBLIC nsctl_test_support)
+
 # The parts that test/bench checks too.
-nsctl_sources(sources common stock results simulated)
+nsctl_sources(sources results simulated)
 add_library(nsctl_bench_support STATIC ${sources})
 nsctl_configure_bench(nsctl_bench_support)
-target_link_libraries(nsctl_bench_support PUBLIC nsctl_test_support nsctl::fakeapiserver)
+target_link_libraries(nsctl_bench_support PUBLIC nsctl_stock_model nsctl::fakeapiserver)
 
 nsctl_sources(sources race)
 add_executable(nsctl_race ${sources})

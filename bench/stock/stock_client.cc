@@ -1,12 +1,37 @@
 #include "stock/stock_client.h"
 
 #include <algorithm>
+#include <boost/json/parse.hpp>
+#include <optional>
+#include <set>
 #include <utility>
 
 #include "absl/strings/numbers.h"
-#include "common/statistics.h"
+#include "absl/strings/str_join.h"
+#include "fmt/format.h"
 
 namespace nsctl::bench {
+namespace {
+
+std::optional<Duration> RetryDelay(const Request& request, const test::Reply& reply) {
+  int seconds = 0;
+  if ((reply.status == 429 || reply.status >= 500) &&
+      absl::SimpleAtoi(reply.head.retry_after, &seconds)) {
+    return std::chrono::seconds(seconds);
+  }
+  if (request.method == Method::kGet && absl::IsUnavailable(reply.error))
+    return std::chrono::seconds(1);
+  return std::nullopt;
+}
+
+}  // namespace
+
+std::string StockErrorText(const test::Reply& reply) {
+  if (reply.status == 0) return std::string(reply.error.message());
+  boost::json::error_code not_json;
+  const std::string message = test::StringAt(boost::json::parse(reply.body, not_json), "/message");
+  return message.empty() ? fmt::format("the server answered {}", reply.status) : message;
+}
 
 struct StockClient::Fetch {
   // Keeps the first version seen of each type; `name_field` differs between the two formats.
@@ -22,68 +47,79 @@ struct StockClient::Fetch {
       const boost::json::array* verbs = fields.at("verbs").if_array();
       if (namespaced && plural.find('/') == std::string::npos && verbs != nullptr &&
           std::ranges::count(*verbs, boost::json::value("delete")) > 0) {
-        types.emplace(plural + "." + group, StockType{version_path, plural});
+        types.emplace(
+            plural + "." + group,
+            StockType{version_path, plural,
+                      std::ranges::count(*verbs, boost::json::value("deletecollection")) > 0});
       }
     }
   }
 
-  std::function<void(StockTypes)> done;
+  StockDiscovery Result() && {
+    if (!total_failure.empty()) return {.failure = total_failure};
+    if (failed_versions.empty()) return {.types = std::move(types)};
+    return {std::move(types),
+            fmt::format("Discovery failed for some groups, {} failing: unable to retrieve the "
+                        "complete list of server APIs: {}",
+                        failed_versions.size(), absl::StrJoin(failed_versions, ", "))};
+  }
+
+  Discovered done;
   std::map<std::string, StockType> types;
   int outstanding = 0;
-  bool failed = false;
+  std::string total_failure;
+  // Each as "<group version>: <cause>".
+  std::set<std::string> failed_versions;
 };
 
 StockClient::StockClient(Connection connection, const StockConfig& config)
-    : config_(config), operations_(std::move(connection)), bucket_full_at_(operations_.Now()) {}
+    : config_(config), operations_(std::move(connection)), bucket_(config.qps, config.burst) {}
 
-void StockClient::Send(Request request, std::function<void(test::Reply)> done) {
-  const TimePoint now = operations_.Now();
-  const Duration token = FromSeconds(1 / config_.qps);
-  bucket_full_at_ = std::max(bucket_full_at_, now) + token;
-  const Duration wait = std::max(Duration::zero(), bucket_full_at_ - now - config_.burst * token);
-
-  operations_.After(wait, [this, request = std::move(request), done = std::move(done)] {
-    operations_.Send(request, [this, request, done](test::Reply reply) {
-      int seconds = 0;
-      if (reply.status == 429 && absl::SimpleAtoi(reply.head.retry_after, &seconds)) {
-        operations_.After(std::chrono::seconds(seconds),
-                          [this, request, done] { Send(request, done); });
-      } else {
-        done(std::move(reply));
-      }
-    });
-  });
+void StockClient::Send(Request request, std::function<void(test::Reply)> done, int retries_left) {
+  const Duration wait = bucket_.Take(operations_.Now());
+  operations_.After(
+      wait, [this, request = std::move(request), done = std::move(done), retries_left] {
+        operations_.Send(request, [=, this](test::Reply reply) {
+          const std::optional<Duration> delay = RetryDelay(request, reply);
+          if (!delay || retries_left == 0) return done(std::move(reply));
+          operations_.After(*delay, [=, this] { Send(request, done, retries_left - 1); });
+        });
+      });
 }
 
-void StockClient::Discover(std::function<void(StockTypes)> done) {
-  if (cached_types_ && operations_.Now() - cached_at_ < config_.discovery_reuse) {
-    done(cached_types_);
+void StockClient::Discover(Discovered done) {
+  if (cached_ && cached_->failure.empty() &&
+      operations_.Now() - cached_at_ < config_.discovery_reuse) {
+    done(cached_);
     return;
   }
   const auto fetch = std::make_shared<Fetch>(Fetch{.done = std::move(done)});
-  FetchDocument(fetch, "/api");
-  FetchDocument(fetch, "/apis");
+  FetchDocument(fetch, "", "/api");
+  FetchDocument(fetch, "", "/apis");
 }
 
-void StockClient::FetchDocument(const std::shared_ptr<Fetch>& fetch, const std::string& path) {
+// `group_version` is empty for the two documents that list the others.
+void StockClient::FetchDocument(const std::shared_ptr<Fetch>& fetch,
+                                const std::string& group_version, const std::string& path) {
   Request request = test::JsonRequest(Method::kGet, path);
-  if (path == "/api" || path == "/apis") {
+  if (group_version.empty()) {
     request.accept =
         "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList,application/json";
   }
   ++fetch->outstanding;
-  Send(std::move(request), [this, fetch, path](const test::Reply& reply) {
+  Send(std::move(request), [this, fetch, group_version, path](const test::Reply& reply) {
     if (reply.ok()) {
       ReadDocument(fetch, path, reply.Json().as_object());
+    } else if (group_version.empty()) {
+      fetch->total_failure = StockErrorText(reply);
     } else {
-      fetch->failed = true;
+      fetch->failed_versions.insert(group_version + ": " + StockErrorText(reply));
     }
     if (--fetch->outstanding > 0) return;
+    const Discovered done = std::move(fetch->done);
     cached_at_ = operations_.Now();
-    cached_types_ = fetch->failed
-                        ? nullptr
-                        : std::make_shared<StockTypes::element_type>(std::move(fetch->types));
-    fetch->done(cached_types_);
+    cached_ = std::make_shared<const StockDiscovery>(std::move(*fetch).Result());
+    done(cached_);
   });
 }
 
@@ -93,16 +129,23 @@ void StockClient::ReadDocument(const std::shared_ptr<Fetch>& fetch, const std::s
     for (const boost::json::value& item : aggregated->as_array()) {
       const std::string group = test::StringAt(item, "/metadata/name");
       for (const boost::json::value& version : item.at("versions").as_array()) {
-        const std::string prefix = group.empty() ? "/api/" : "/apis/" + group + "/";
-        fetch->Add(group, prefix + test::StringAt(version, "/version"), version, "/resource");
+        const std::string name =
+            (group.empty() ? "" : group + "/") + test::StringAt(version, "/version");
+        if (test::StringAt(version, "/freshness") == "Stale") {
+          fetch->failed_versions.insert(
+              fmt::format("{0}: stale GroupVersion discovery: {0}", name));
+        } else {
+          fetch->Add(group, (group.empty() ? "/api/" : "/apis/") + name, version, "/resource");
+        }
       }
     }
   } else if (path == "/api") {
-    FetchDocument(fetch, "/api/v1");
+    FetchDocument(fetch, "v1", "/api/v1");
   } else if (path == "/apis") {
     for (const boost::json::value& group : document.at("groups").as_array()) {
       for (const boost::json::value& version : group.at("versions").as_array()) {
-        FetchDocument(fetch, "/apis/" + test::StringAt(version, "/groupVersion"));
+        const std::string name = test::StringAt(version, "/groupVersion");
+        FetchDocument(fetch, name, "/apis/" + name);
       }
     }
   } else {

@@ -1,14 +1,14 @@
-// The stock model's way to the apiserver: a rate limit, retries on 429, and discovery.
+// The stock model's way to the apiserver: a rate limit, client-go's retries, and discovery.
 #pragma once
 
 #include <functional>
 #include <map>
 #include <memory>
 #include <string>
-#include <vector>
 
 #include "common/operations.h"
 #include "stock/stock_config.h"
+#include "stock/token_bucket.h"
 
 namespace nsctl::bench {
 
@@ -16,31 +16,41 @@ struct StockType {
   // "/apis/apps/v1".
   std::string version_path;
   std::string plural;
+  bool delete_collection = true;
 };
 
-// Deletable namespaced types by "plural.group". Null if discovery failed.
-using StockTypes = std::shared_ptr<const std::map<std::string, StockType>>;
+struct StockDiscovery {
+  // Deletable namespaced types by "plural.group": those that could be discovered.
+  std::map<std::string, StockType> types;
+  // As the namespace's condition words it; empty if nothing failed.
+  std::string failure;
+};
+
+// What Go's client makes of a reply that is not a success.
+std::string StockErrorText(const test::Reply& reply);
 
 class StockClient {
  public:
+  using Discovered = std::function<void(std::shared_ptr<const StockDiscovery>)>;
+
   StockClient(Connection connection, const StockConfig& config);
 
   Operations& operations() { return operations_; }
 
-  void Send(Request request, std::function<void(test::Reply)> done);
-  void Discover(std::function<void(StockTypes)> done);
+  void Send(Request request, std::function<void(test::Reply)> done, int retries_left = 10);
+  void Discover(Discovered done);
 
  private:
   struct Fetch;
-  void FetchDocument(const std::shared_ptr<Fetch>& fetch, const std::string& path);
+  void FetchDocument(const std::shared_ptr<Fetch>& fetch, const std::string& group_version,
+                     const std::string& path);
   void ReadDocument(const std::shared_ptr<Fetch>& fetch, const std::string& path,
                     const boost::json::object& document);
 
   StockConfig config_;
   Operations operations_;
-  // When the token bucket will be full again.
-  TimePoint bucket_full_at_;
-  StockTypes cached_types_;
+  TokenBucket bucket_;
+  std::shared_ptr<const StockDiscovery> cached_;
   TimePoint cached_at_;
 };
 

@@ -1,7 +1,8 @@
-// A model of Kubernetes 1.34's namespace controller, the baseline for runs in virtual time.
+// A model of Kubernetes 1.34's namespace controller: the baseline for runs in virtual time, and
+// the neighbour that nsctl must be safe beside.
 //
-// It reproduces the requests and the queue, not the error handling: it takes every type to have
-// deletecollection, and is no controller to run on a cluster.
+// It reproduces the queue, the requests and the conditions, defects included. It takes the types in
+// a fixed order, and is no controller to run on a cluster.
 #pragma once
 
 #include <deque>
@@ -9,10 +10,10 @@
 #include <optional>
 #include <string>
 
-#include "common/namespace_watch.h"
 #include "nsctl/observer.h"
 #include "stock/stock_client.h"
 #include "stock/stock_config.h"
+#include "stock/stock_informer.h"
 #include "stock/stock_pass.h"
 
 namespace nsctl::bench {
@@ -23,6 +24,7 @@ class StockModel {
   StockModel(const Connection& connection, const StockConfig& config, Observer* observer = nullptr);
 
  private:
+  // The queue's memory of a name. It knows nothing of UIDs, so the name's next owner inherits it.
   struct Entry {
     // The earliest of the delayed additions.
     std::optional<TimePoint> due_at;
@@ -36,14 +38,17 @@ class StockModel {
   void AddAfter(const std::string& name, Duration delay);
   void StartPasses();
   void FinishPass(const std::string& name, StockPassResult result);
+  void Forget(const std::string& name);
 
   StockConfig config_;
   Observer* observer_;
   StockClient client_;
-  std::map<std::string, Entry> terminating_;
+  // Shared by the retries of all names.
+  TokenBucket retry_bucket_{10, 100};
+  std::map<std::string, Entry> entries_;
   std::deque<std::string> queue_;
   int running_ = 0;
-  NamespaceWatch watch_;
+  StockInformer informer_;
 };
 
 }  // namespace nsctl::bench

@@ -5,19 +5,26 @@
 #include <utility>
 #include <vector>
 
+#include "absl/time/time.h"
 #include "fmt/format.h"
+#include "stock/stock_conditions.h"
 
 namespace nsctl::bench {
 namespace {
 
 constexpr std::chrono::seconds kFinalizerEstimate(15);
+constexpr const char* kPodsKey = "pods.";
 
-const boost::json::array& ItemsOf(const boost::json::value& list) {
+const boost::json::array& ArrayAt(const boost::json::value& value, std::string_view pointer) {
   static const boost::json::array none;
-  const boost::json::array* items = list.at("items").if_array();
-  return items != nullptr ? *items : none;
+  boost::json::error_code missing;
+  const boost::json::value* found = value.find_pointer(pointer, missing);
+  return found != nullptr && found->is_array() ? found->get_array() : none;
 }
 
+bool IsUnsupported(const test::Reply& reply) { return reply.status == 404 || reply.status == 405; }
+
+// After its first read it knows the namespace by name alone, as stock does.
 class StockPass : public std::enable_shared_from_this<StockPass> {
  public:
   StockPass(StockClient& client, int parallel_types, std::string ns,
@@ -30,16 +37,32 @@ class StockPass : public std::enable_shared_from_this<StockPass> {
 
   void Start() {
     ReadNamespace([this] {
-      client_.Discover(
-          [self = shared_from_this()](const StockTypes& types) { self->DeletePods(types); });
+      if (test::StringAt(object_, "/metadata/deletionTimestamp").empty() ||
+          ArrayAt(object_, "/spec/finalizers").empty()) {
+        return done_({});
+      }
+      client_.Discover([self = shared_from_this()](std::shared_ptr<const StockDiscovery> found) {
+        self->discovery_ = std::move(found);
+        self->DeletePods();
+      });
     });
   }
 
  private:
+  // The work on one type.
+  struct Step {
+    std::string key;
+    std::string collection;
+    std::chrono::seconds estimate{};
+    std::function<void()> next;
+  };
+
   void Send(Request request, std::function<void(const test::Reply&)> next) {
     client_.Send(std::move(request), [self = shared_from_this(), next = std::move(next)](
                                          const test::Reply& reply) { next(reply); });
   }
+
+  WallTime WallNow() const { return client_.operations().connection().clock->WallNow(); }
 
   void ReadNamespace(std::function<void()> next) {
     Send(test::JsonRequest(Method::kGet, path_),
@@ -50,88 +73,149 @@ class StockPass : public std::enable_shared_from_this<StockPass> {
          });
   }
 
-  void DeletePods(const StockTypes& types) {
-    if (!types) return done_({.failed = true});
-    for (const auto& [name, type] : *types) {
-      if (name != "pods.")
-        todo_.push_back(fmt::format("{}/namespaces/{}/{}", type.version_path, ns_, type.plural));
+  Step StepFor(const std::string& key, std::function<void()> next) const {
+    const StockType& type = discovery_->types.at(key);
+    return {.key = key,
+            .collection = fmt::format("{}/namespaces/{}/{}", type.version_path, ns_, type.plural),
+            .next = std::move(next)};
+  }
+
+  void DeletePods() {
+    findings_.discovery_failure = discovery_->failure;
+    for (const auto& [key, type] : discovery_->types) {
+      if (key != kPodsKey) todo_.push_back(key);
     }
+    if (!discovery_->types.contains(kPodsKey)) return DeleteMoreTypes();
     Send(test::JsonRequest(Method::kGet, path_ + "/pods"), [this](const test::Reply& reply) {
-      if (!reply.ok()) return done_({.failed = true});
-      std::chrono::seconds grace{};
-      const boost::json::value pods = reply.Json();
-      for (const boost::json::value& pod : ItemsOf(pods)) {
-        if (const auto* seconds =
-                pod.at("spec").as_object().if_contains("terminationGracePeriodSeconds")) {
-          grace = std::max(grace, std::chrono::seconds(seconds->as_int64()));
-        }
-      }
-      EmptyCollection(path_ + "/pods", [this, grace] {
-        if (objects_left_ == 0) return DeleteMoreTypes();
-        result_.estimate = std::max(result_.estimate, grace);
+      Step step = StepFor(kPodsKey, [this] {
+        if (findings_.remaining.empty()) return DeleteMoreTypes();
+        // Stock leaves early, without the totals.
+        findings_.remaining.clear();
+        findings_.finalizers.clear();
         WriteStatus();
       });
+      if (!reply.ok()) return Fail(step, StockErrorText(reply));
+      step.estimate = PodEstimate(reply.Json());
+      DeleteCollection(step);
     });
+  }
+
+  std::chrono::seconds PodEstimate(const boost::json::value& pods) const {
+    std::chrono::seconds grace{};
+    for (const boost::json::value& pod : ArrayAt(pods, "/items")) {
+      const std::string phase = test::StringAt(pod, "/status/phase");
+      const auto* seconds = pod.at("spec").as_object().if_contains("terminationGracePeriodSeconds");
+      if (seconds != nullptr && phase != "Succeeded" && phase != "Failed")
+        grace = std::max(grace, std::chrono::seconds(seconds->as_int64()));
+    }
+    absl::Time deleted;
+    absl::ParseTime(absl::RFC3339_sec, test::StringAt(object_, "/metadata/deletionTimestamp"),
+                    &deleted, nullptr);
+    return WallNow() - absl::ToChronoTime(deleted) > grace ? std::chrono::seconds::zero() : grace;
   }
 
   void DeleteMoreTypes() {
     if (todo_.empty() && types_in_flight_ == 0) return WriteStatus();
-    while (!todo_.empty() && types_in_flight_ < parallel_types_) {
+    for (; !todo_.empty() && types_in_flight_ < parallel_types_; todo_.pop_back()) {
       ++types_in_flight_;
-      EmptyCollection(todo_.back(), [this] {
+      DeleteCollection(StepFor(todo_.back(), [this] {
         --types_in_flight_;
         DeleteMoreTypes();
-      });
-      todo_.pop_back();
+      }));
     }
   }
 
-  void EmptyCollection(const std::string& collection, const std::function<void()>& next) {
+  void SendDelete(const std::string& path, std::function<void(const test::Reply&)> next) {
     const boost::json::object options{{"propagationPolicy", "Background"}};
-    Send(test::JsonRequest(Method::kDelete, collection, options),
-         [this, collection, next](const test::Reply& deleted) {
-           result_.failed |= !deleted.ok();
-           Request list = test::JsonRequest(Method::kGet, collection);
-           list.accept = test::kMetadataListAccept;
-           Send(std::move(list), [this, next](const test::Reply& listed) {
-             result_.failed |= !listed.ok();
-             if (listed.ok()) CountLeftovers(listed.Json());
-             next();
-           });
-         });
+    Send(test::JsonRequest(Method::kDelete, path, options), std::move(next));
   }
 
-  void CountLeftovers(const boost::json::value& list) {
-    for (const boost::json::value& item : ItemsOf(list)) {
-      ++objects_left_;
-      if (item.at("metadata").as_object().contains("finalizers"))
-        result_.estimate = kFinalizerEstimate;
-    }
+  void List(const Step& step, std::function<void(const boost::json::array&)> next) {
+    Request list = test::JsonRequest(Method::kGet, step.collection);
+    list.accept = test::kMetadataListAccept;
+    Send(std::move(list), [this, step, next = std::move(next)](const test::Reply& reply) {
+      if (IsUnsupported(reply)) return next({});
+      if (!reply.ok()) return Fail(step, StockErrorText(reply));
+      next(ArrayAt(reply.Json(), "/items"));
+    });
   }
 
-  // One condition stands for the five: all that costs anything is whether they changed.
+  void DeleteCollection(const Step& step) {
+    const auto one_by_one = [this, step] {
+      List(step, [this, step](const boost::json::array& items) { DeleteEach(step, items, 0); });
+    };
+    if (!discovery_->types.at(step.key).delete_collection) return one_by_one();
+    SendDelete(step.collection, [this, step, one_by_one](const test::Reply& reply) {
+      if (IsUnsupported(reply)) return one_by_one();
+      if (!reply.ok()) return Fail(step, StockErrorText(reply));
+      CountLeftovers(step);
+    });
+  }
+
+  void DeleteEach(const Step& step, const boost::json::array& items, std::size_t index) {
+    if (index == items.size()) return CountLeftovers(step);
+    SendDelete(step.collection + "/" + test::StringAt(items[index], "/metadata/name"),
+               [this, step, items, index](const test::Reply& reply) {
+                 if (!reply.ok() && !IsUnsupported(reply)) return Fail(step, StockErrorText(reply));
+                 DeleteEach(step, items, index + 1);
+               });
+  }
+
+  void CountLeftovers(const Step& step) {
+    List(step, [this, step](const boost::json::array& items) {
+      std::chrono::seconds estimate = step.estimate;
+      for (const boost::json::value& item : items) {
+        ++findings_.remaining[step.key];
+        for (const boost::json::value& finalizer : ArrayAt(item, "/metadata/finalizers")) {
+          ++findings_.finalizers[std::string(finalizer.as_string())];
+          if (estimate == std::chrono::seconds::zero()) estimate = kFinalizerEstimate;
+        }
+      }
+      if (items.empty()) return step.next();
+      if (estimate == std::chrono::seconds::zero()) {
+        const StockType& type = discovery_->types.at(step.key);
+        const std::string version = type.version_path.substr(type.version_path.rfind('/') + 1);
+        return Fail(
+            step, fmt::format("unexpected items still remain in namespace: {} for gvr: "
+                              "{}/{}, Resource={}",
+                              ns_, step.key.substr(type.plural.size() + 1), version, type.plural));
+      }
+      estimate_ = std::max(estimate_, estimate);
+      step.next();
+    });
+  }
+
+  void Fail(const Step& step, std::string error) {
+    findings_.delete_errors.push_back(std::move(error));
+    step.next();
+  }
+
   void WriteStatus() {
-    const std::string message = fmt::format("{} objects remain", objects_left_);
-    if (test::StringAt(object_, "/status/conditions/0/message") == message) return Conclude();
-    boost::json::value updated = object_;
-    boost::json::array conditions;
-    conditions.push_back(boost::json::object{{"type", "NamespaceContentRemaining"},
-                                             {"status", objects_left_ > 0 ? "True" : "False"},
-                                             {"message", message}});
-    updated.at("status").as_object()["conditions"] = std::move(conditions);
+    if (!UpdateStockConditions(findings_, WallNow(), object_.as_object())) return Conclude();
     // Stock drops the reply, so its finalize then meets a conflict.
-    Send(test::JsonRequest(Method::kPut, path_ + "/status", updated),
+    Send(test::JsonRequest(Method::kPut, path_ + "/status", object_),
          [this](const test::Reply&) { Conclude(); });
   }
 
   void Conclude() {
-    result_.failed |= objects_left_ > 0 && result_.estimate == std::chrono::seconds::zero();
-    if (result_.failed || objects_left_ > 0) return done_(result_);
-    object_.as_object()["spec"] = boost::json::object();
+    const bool failed = !findings_.discovery_failure.empty() || !findings_.delete_errors.empty();
+    if (failed || estimate_ > std::chrono::seconds::zero()) return done_({failed, estimate_});
+    Finalize();
+  }
+
+  void Finalize() {
+    boost::json::array others;
+    for (const boost::json::value& finalizer : ArrayAt(object_, "/spec/finalizers")) {
+      if (finalizer != "kubernetes") others.push_back(finalizer);
+    }
+    object_.as_object()["spec"] = boost::json::object{{"finalizers", std::move(others)}};
     Send(test::JsonRequest(Method::kPut, path_ + "/finalize", object_),
          [this](const test::Reply& reply) {
-           if (reply.status == 409) return ReadNamespace([this] { Conclude(); });
-           done_({.failed = !reply.ok() && reply.status != 404});
+           if (reply.status != 409) return done_({.failed = !reply.ok() && reply.status != 404});
+           ReadNamespace([this, uid = test::StringAt(object_, "/metadata/uid")] {
+             if (test::StringAt(object_, "/metadata/uid") != uid) return done_({.failed = true});
+             Finalize();
+           });
          });
   }
 
@@ -141,10 +225,11 @@ class StockPass : public std::enable_shared_from_this<StockPass> {
   std::string ns_;
   std::function<void(StockPassResult)> done_;
   boost::json::value object_;
+  std::shared_ptr<const StockDiscovery> discovery_;
   std::vector<std::string> todo_;
   int types_in_flight_ = 0;
-  int objects_left_ = 0;
-  StockPassResult result_;
+  StockFindings findings_;
+  std::chrono::seconds estimate_{};
 };
 
 }  // namespace

@@ -1,1 +1,1 @@
-nsctl_add_test(simulation_test nsctl::fakeapiserver)
+nsctl_add_test(simulation_test nsctl::fakeapiserver nsctl_stock_model)
