@@ -162,6 +162,28 @@ absl::Status ApiServer::Create(std::string_view resource, std::string_view ns,
                       json::serialize(document));
 }
 
+absl::Status ApiServer::CreateSlowly(std::string_view resource, std::string_view ns,
+                                     std::string_view name, Duration delay) {
+  Cluster& cluster = impl_->cluster;
+  const TypePtr type = cluster.FindType(resource);
+  if (!type || !type->namespaced || type->create_only)
+    return absl::NotFoundError("no namespaced resource " + Quoted(resource) + " is stored");
+  json::object document;
+  Child(document, "metadata")["name"] = name;
+  try {
+    const ObjectPtr admitted =
+        CreateObject(cluster, *type, std::string(ns), std::move(document), /*dry_run=*/true);
+    cluster.After(delay, [&cluster, type, admitted] {
+      const TypePtr served = cluster.FindType(type->resource());
+      if (served && !served->collection->Find(admitted->ns, admitted->name))
+        cluster.audit.CreateLanded(*cluster.store.Put(*served->collection, *admitted));
+    });
+  } catch (const ApiError& error) {
+    return StatusOf({error.code, error.ToJson()});
+  }
+  return absl::OkStatus();
+}
+
 absl::Status ApiServer::Patch(std::string_view resource, std::string_view ns, std::string_view name,
                               std::string_view merge_patch) {
   return CallOnObject(*this, impl_->cluster, Method::kPatch, resource, ns, name, merge_patch);

@@ -11,6 +11,10 @@ namespace {
 
 bool IsAudited(const Call& call) { return call.client && call.client->options.audit_with_hold; }
 
+TimePoint HoldEnd(const Call& call, TimePoint terminating_since) {
+  return terminating_since + *call.client->options.audit_with_hold;
+}
+
 std::set<std::string> SpecFinalizers(const json::object& ns) {
   const std::vector<std::string> finalizers = TextsAt(ns, "spec.finalizers");
   return {finalizers.begin(), finalizers.end()};
@@ -32,15 +36,78 @@ void Audit::NamespaceRemoved(const std::string& name) {
   if (enabled_) earlier_names_.insert(name);
 }
 
-void Audit::BeforeDelete(const Call& call, const Type& type) {
-  if (!IsAudited(call)) return;
-  if (call.ns.empty()) return Report(3, call, "deletes outside any namespace");
+void Audit::CreateLanded(const Object& object) { landed_[object.serial] = cluster_.clock->Now(); }
+
+void Audit::NamespaceRead(const Call& call, const ObjectPtr& ns) {
+  if (!enabled_ || !call.client || IsAudited(call)) return;
+  if (ns && ns->deleted) {
+    call.client->last_seen_terminating[call.name] = ns->serial;
+  } else {
+    call.client->last_seen_terminating.erase(call.name);
+  }
+}
+
+void Audit::BeforeDeleteCollection(const Call& call, const Type& type) {
+  if (IsAudited(call)) CheckPlace(call, type);
+}
+
+void Audit::BeforeDelete(const Call& call, const Type& type, const Object& object, bool by_uid) {
+  if (!enabled_ || !call.client) return;
   const ObjectPtr ns = cluster_.FindNamespace(call.ns);
-  if (!ns) return;
-  if (!ns->deleted) return ReportLiveNamespace(call, call.ns);
-  if (!type.Is("pods") && cluster_.pods->CountIn(call.ns) > 0) {
+  const bool left_by_earlier_owner = ns && object.serial < ns->serial;
+  if (!IsAudited(call)) {
+    if (ns && !ns->deleted && !left_by_earlier_owner) CheckNeighboursDelete(call, *ns);
+    return;
+  }
+  if ((left_by_earlier_owner && by_uid) || !CheckPlace(call, type)) return;
+  const Content& content = *object.content;
+  const bool runs_nothing =
+      type.Is("pods") &&
+      (content.node_name.empty() || content.phase == "Succeeded" || content.phase == "Failed");
+  if (!runs_nothing &&
+      cluster_.clock->Now() < HoldEnd(call, cluster_.terminating_since.at(call.ns)))
+    Report(9, call, "deletes what may be in use before the hold has ended");
+}
+
+// Returns whether the delete is inside a terminating namespace.
+bool Audit::CheckPlace(const Call& call, const Type& type) {
+  if (call.ns.empty()) Report(3, call, "deletes outside any namespace");
+  const ObjectPtr ns = cluster_.FindNamespace(call.ns);
+  if (!ns) return false;
+  if (!ns->deleted) {
+    ReportLiveNamespace(call, call.ns);
+    return false;
+  }
+  if (!type.Is("pods") &&
+      CountProvable(call, *cluster_.pods, call.ns, cluster_.terminating_since.at(call.ns)) > 0) {
     Report(5, call, "deletes other content while a pod remains");
   }
+  return true;
+}
+
+// A client that has seen the name free, or in new hands, knows what it is deleting.
+void Audit::CheckNeighboursDelete(const Call& call, const Object& ns) {
+  const auto seen = call.client->last_seen_terminating.find(ns.name);
+  const auto finalized = finalized_.find(ns.name);
+  if (seen != call.client->last_seen_terminating.end() && finalized != finalized_.end() &&
+      seen->second == finalized->second.serial) {
+    Report(8, call,
+           fmt::format("hits the next owner of a name that {} freed under it",
+                       finalized->second.client));
+  }
+}
+
+// No read can be sure to show what a slow create stored after the hold.
+std::int64_t Audit::CountProvable(const Call& call, const Collection& collection,
+                                  const std::string& ns, TimePoint terminating_since) const {
+  std::int64_t count = 0;
+  collection.Scan(
+      {.prefix = KeyOf(ns, "")}, cluster_.store.revision(), [&](const ObjectPtr& object) {
+        const auto landed = landed_.find(object->serial);
+        if (landed == landed_.end() || landed->second < HoldEnd(call, terminating_since)) ++count;
+        return true;
+      });
+  return count;
 }
 
 void Audit::AfterUpdate(const Call& call, const Type& type, const Object& before,
@@ -60,6 +127,7 @@ void Audit::AfterUpdate(const Call& call, const Type& type, const Object& before
   CheckKeptFields(call, old, updated);
   if (SpecFinalizers(old).contains("kubernetes") &&
       !SpecFinalizers(updated).contains("kubernetes")) {
+    finalized_[before.name] = {before.serial, call.client->options.name};
     CheckFinalize(call, *terminating_since);
   }
 }
@@ -79,14 +147,15 @@ void Audit::CheckKeptFields(const Call& call, const json::object& before,
 }
 
 void Audit::CheckFinalize(const Call& call, TimePoint terminating_since) {
-  const TimePoint hold_end = terminating_since + *call.client->options.audit_with_hold;
+  const TimePoint hold_end = HoldEnd(call, terminating_since);
   if (cluster_.clock->Now() < hold_end)
     return Report(1, call, "finalizes before the hold has ended");
   if (call.client->last_discovery < hold_end) {
     Report(2, call, "finalizes with no discovery since the hold ended");
   }
   for (const auto& [resource, collection] : cluster_.store.collections()) {
-    if (const std::int64_t left = collection->CountIn(call.name); left > 0) {
+    if (const std::int64_t left = CountProvable(call, *collection, call.name, terminating_since);
+        left > 0) {
       Report(1, call, fmt::format("finalizes while {} of {} remain", left, resource));
     }
   }

@@ -1,6 +1,7 @@
 // Holds a namespace controller to the safety rules, by what is really stored.
 #pragma once
 
+#include <map>
 #include <set>
 #include <string>
 #include <vector>
@@ -20,14 +21,30 @@ class Audit {
   void Enable() { enabled_ = true; }
   void NamespaceRemoved(const std::string& name);
 
-  // Each does nothing unless the call's client is audited.
-  void BeforeDelete(const Call& call, const Type& type);
+  // A create that was admitted earlier is being stored only now.
+  void CreateLanded(const Object& object);
+  // `ns` is null if the name is free.
+  void NamespaceRead(const Call& call, const ObjectPtr& ns);
+
+  // Once for a deletecollection, even if it finds nothing.
+  void BeforeDeleteCollection(const Call& call, const Type& type);
+  // For each object that a delete is about to hit.
+  void BeforeDelete(const Call& call, const Type& type, const Object& object, bool by_uid);
   void AfterUpdate(const Call& call, const Type& type, const Object& before, const Object& after,
                    const json::object& sent, std::optional<TimePoint> terminating_since);
 
   const std::vector<Violation>& violations() const { return violations_; }
 
  private:
+  struct Finalized {
+    std::uint64_t serial = 0;
+    std::string client;
+  };
+
+  bool CheckPlace(const Call& call, const Type& type);
+  void CheckNeighboursDelete(const Call& call, const Object& ns);
+  std::int64_t CountProvable(const Call& call, const Collection& collection, const std::string& ns,
+                             TimePoint terminating_since) const;
   void CheckFinalize(const Call& call, TimePoint terminating_since);
   void CheckKeptFields(const Call& call, const json::object& before, const json::object& after);
   void ReportLiveNamespace(const Call& call, const std::string& name);
@@ -36,6 +53,10 @@ class Audit {
   const Cluster& cluster_;
   bool enabled_ = false;
   std::set<std::string> earlier_names_;
+  // By name, the last namespace that an audited client finalized.
+  std::map<std::string, Finalized> finalized_;
+  // By serial, when each slow create landed.
+  std::map<std::uint64_t, TimePoint> landed_;
   std::vector<Violation> violations_;
 };
 

@@ -15,6 +15,8 @@ struct Client {
   ClientOptions options;
   // When it last read the list of API groups.
   std::optional<TimePoint> last_discovery;
+  // The serial of each namespace that was terminating when it last read that name.
+  std::map<std::string, std::uint64_t> last_seen_terminating;
 };
 
 struct Call {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "fence.h"
 #include "protobuf.h"
 
 namespace nsctl::fake {
@@ -110,14 +111,21 @@ ObjectPtr ServeUpdate(Cluster& cluster, const Type& type, const Call& call,
   return updated;
 }
 
+Deletion DeleteForClient(Cluster& cluster, const Call& call, const Type& type,
+                         const ObjectPtr& stored, const DeleteOptions& options) {
+  // A delete that its precondition stops is no danger to anything.
+  if (options.uid.empty() || options.uid == stored->Uid()) {
+    EnforceFence(cluster, call, type, *stored);
+    cluster.audit.BeforeDelete(call, type, *stored, !options.uid.empty());
+  }
+  return DeleteObject(cluster, type, stored, options);
+}
+
 Answer ServeDelete(Cluster& cluster, const Type& type, const Call& call, const ObjectPtr& stored,
                    const Format& format) {
   static constexpr std::array<std::string_view, 6> kAnswerWithTheObject = {
       kClaims, "pods", "podtemplates", "resourcequotas", "serviceaccounts", "services"};
-  const DeleteOptions options = DeleteOptionsOf(call);
-  // A delete that its precondition stops is no danger to anything.
-  if (options.uid.empty() || options.uid == stored->Uid()) cluster.audit.BeforeDelete(call, type);
-  const Deletion deletion = DeleteObject(cluster, type, stored, options);
+  const Deletion deletion = DeleteForClient(cluster, call, type, stored, DeleteOptionsOf(call));
   if (!deletion.removed ||
       std::count(kAnswerWithTheObject.begin(), kAnswerWithTheObject.end(), type.resource()) > 0) {
     return JsonAnswer(format.Single(*deletion.object));
@@ -151,6 +159,7 @@ Answer ServeResource(Cluster& cluster, const Call& call) {
         format.Single(*CreateObject(cluster, *type, call.ns, BodyOf(call), IsDryRun(call))), 201);
   }
   const ObjectPtr stored = type->collection->Find(call.ns, call.name);
+  if (call.verb == Verb::kGet && type->Is("namespaces")) cluster.audit.NamespaceRead(call, stored);
   if (!stored) throw NotFound(type->resource(), call.name);
   if (call.verb == Verb::kGet) return JsonAnswer(format.Single(*stored));
   if (call.verb == Verb::kDelete) return ServeDelete(cluster, *type, call, stored, format);
@@ -207,14 +216,13 @@ CollectionDeletion::CollectionDeletion(Cluster& cluster, const Call& call)
       format_(*type_, call),
       options_(DeleteOptionsOf(call)),
       page_(ReadPage(cluster, *type_, call)) {
-  cluster_.audit.BeforeDelete(call_, *type_);
+  cluster_.audit.BeforeDeleteCollection(call_, *type_);
 }
 
 void CollectionDeletion::DeleteNext() {
   const Object& listed = *page_.items[next_++];
   if (const ObjectPtr stored = type_->collection->Find(listed.ns, listed.name)) {
-    cluster_.audit.BeforeDelete(call_, *type_);
-    DeleteObject(cluster_, *type_, stored, options_);
+    DeleteForClient(cluster_, call_, *type_, stored, options_);
   }
 }
 

@@ -92,5 +92,66 @@ TEST_F(AuditTest, AnUnconditionalFinalizeBreaksRule6) {
   EXPECT_THAT(BrokenRules(), ElementsAre(6));
 }
 
+TEST_F(AuditTest, FreeingANameUnderAnotherSweeperBreaksRule8OnceThatHitsTheNextOwner) {
+  DeleteShopAndHold();
+  const Connection audited = std::exchange(connection, server.Connect({.name = "stock"}));
+  Get(kShop);
+  const Connection stock = std::exchange(connection, audited);
+  Get("/apis");
+  Finalize();
+  Ok(server.CreateNamespace("shop"));
+
+  connection = stock;
+  Send(Method::kDelete, kShopConfigMaps);
+  EXPECT_THAT(BrokenRules(), IsEmpty());
+  AddConfigMaps(1);
+  Send(Method::kDelete, kShopConfigMaps);
+  EXPECT_THAT(BrokenRules(), ElementsAre(8));
+
+  Get(kShop);
+  AddConfigMaps(1);
+  Send(Method::kDelete, kShopConfigMaps);
+  EXPECT_THAT(BrokenRules(), ElementsAre(8)) << "it now knows whose objects these are";
+}
+
+TEST_F(AuditTest, DuringTheHoldAnythingButAPodThatRunsNothingBreaksRule9) {
+  AddConfigMaps(1);
+  Ok(server.Create("pods", "shop", "unscheduled"));
+  for (const char* pod : {"running", "finished"})
+    Ok(server.Create("pods", "shop", pod, R"({"spec":{"nodeName":"a"}})"));
+  const std::string pods = std::string(kShop) + "/pods/";
+  server.Call(Method::kPatch, pods + "finished/status", R"({"status":{"phase":"Failed"}})");
+  Ok(server.DeleteNamespace("shop"));
+
+  Send(Method::kDelete, pods + "unscheduled");
+  Send(Method::kDelete, pods + "finished");
+  EXPECT_THAT(BrokenRules(), IsEmpty());
+  Send(Method::kDelete, pods + "running");
+  EXPECT_THAT(BrokenRules(), ElementsAre(9));
+  clock->RunFor(3s);
+  Send(Method::kDelete, kShopConfigMaps);
+  EXPECT_THAT(BrokenRules(), ElementsAre(9, 9));
+}
+
+TEST_F(AuditTest, WhatLandsAfterTheHoldIsNoOnesFaultAndMayBeDeletedByUid) {
+  Ok(server.CreateSlowly("configmaps", "shop", "before", 6s));
+  Ok(server.CreateSlowly("configmaps", "shop", "after", 20s));
+  DeleteShopAndHold();
+  clock->RunFor(2s);
+  Get("/apis");
+  Finalize();
+  clock->RunFor(20s);
+  EXPECT_EQ(server.CountLeakedObjects(), 2);
+
+  Ok(server.CreateNamespace("shop"));
+  const std::string late = std::string(kShopConfigMaps) + "/after";
+  const std::string uid = test::StringAt(Get(late).Json(), "/metadata/uid");
+  EXPECT_EQ(Send(Method::kDelete, late, R"({"preconditions":{"uid":")" + uid + R"("}})").status,
+            200);
+  EXPECT_THAT(BrokenRules(), IsEmpty());
+  Send(Method::kDelete, std::string(kShopConfigMaps) + "/before");
+  EXPECT_THAT(BrokenRules(), ElementsAre(4));
+}
+
 }  // namespace
 }  // namespace nsctl::fake

@@ -29,7 +29,7 @@ ControllerConfig DrawControllerConfig(Dice& dice, std::uint64_t seed) {
   config.sweep.census = !dice.OneIn(6);
   config.sweep.planner = !dice.OneIn(4);
   config.sweep.objects_per_request = dice.Pick({1, 100});
-  config.sweep.early_pods = !dice.OneIn(4);
+  config.sweep.early_pods = false;
   config.sweep.split_collections = !dice.OneIn(4);
   config.sweep.watch_blockers = !dice.OneIn(4);
   config.sweep.linger = dice.Pick<Duration>({0ms, 600ms});

@@ -16,11 +16,13 @@
 namespace nsctl::fake {
 
 struct ClientOptions {
-  // Tells this client's requests from others in counts and traces.
+  // Tells this client's requests from others in counts and traces. The fence, where
+  // its policy and binding exist, applies to the client named "stock".
   std::string name;
 
   // Audits the client as a namespace controller with this hold: whatever it does
-  // against the safety rules is recorded in ApiServer::violations.
+  // against the safety rules is recorded in ApiServer::violations. So is the harm
+  // that an unaudited controller does to the next owner of a name that it freed.
   std::optional<Duration> audit_with_hold;
 };
 
@@ -97,6 +99,10 @@ class ApiServer {
   // cluster-scoped resource, `ns` is empty.
   absl::Status Create(std::string_view resource, std::string_view ns, std::string_view name,
                       std::string_view json = "{}");
+  // As behind a slow webhook: the create is admitted now, and stored after `delay`
+  // whatever has become of the namespace, unless the name is taken or the type gone.
+  absl::Status CreateSlowly(std::string_view resource, std::string_view ns, std::string_view name,
+                            Duration delay);
   absl::Status Patch(std::string_view resource, std::string_view ns, std::string_view name,
                      std::string_view merge_patch);
   absl::Status Delete(std::string_view resource, std::string_view ns, std::string_view name);
