@@ -5,7 +5,7 @@ find_package(civetweb CONFIG REQUIRED)
 
 nsctl_sources(sources .)
 add_executable(nsctl_cli ${sources})
-nsctl_configure_target(nsctl_cli SEES base)
+nsctl_configure_target(nsctl_cli SEES base kube)
 set_target_properties(nsctl_cli PROPERTIES OUTPUT_NAME nsctl)
 target_compile_definitions(nsctl_cli PRIVATE NSCTL_VERSION="${PROJECT_VERSION}")
 target_link_libraries(nsctl_cli PRIVATE

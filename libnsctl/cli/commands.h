@@ -15,10 +15,11 @@ std::unique_ptr<Command> MakeUnstickCommand();
 std::unique_ptr<Command> MakeOrphansCommand();
 std::unique_ptr<Command> MakeCheckCommand();
 std::unique_ptr<Command> MakeConfigCommand();
+std::unique_ptr<Command> MakeFenceCommand();
 
 inline constexpr std::array kCommands = {
     MakeRunCommand,     MakeDeleteCommand, MakeExplainCommand, MakeUnstickCommand,
-    MakeOrphansCommand, MakeCheckCommand,  MakeConfigCommand,
+    MakeOrphansCommand, MakeCheckCommand,  MakeConfigCommand,  MakeFenceCommand,
 };
 
 }  // namespace nsctl::cli

@@ -1,6 +1,6 @@
 nsctl_sources(sources .)
 add_library(nsctl_test_support STATIC ${sources})
-nsctl_configure_target(nsctl_test_support SEES base net)
+nsctl_configure_target(nsctl_test_support SEES base net kube)
 target_include_directories(nsctl_test_support PUBLIC ${PROJECT_SOURCE_DIR}/test)
 target_link_libraries(nsctl_test_support
   PUBLIC nsctl::nsctl absl::strings absl::time Boost::json fmt::fmt

@@ -17,7 +17,7 @@ namespace nsctl::test {
 namespace {
 
 // Indexed by Account.
-constexpr std::array kAccountNames = {"admin", "controller", "visitor"};
+constexpr std::array kAccountNames = {"admin", "controller", "visitor", "whole"};
 
 // The manager is the controller's user in one more group, so that the rights it needs to start
 // do not widen the stock role that nsctl is tested with.
@@ -25,6 +25,7 @@ constexpr std::string_view kTokenFile = R"(admin{0},admin,1,system:masters
 controller{0},{1},2,"system:serviceaccounts,system:serviceaccounts:kube-system"
 manager{0},{1},2,"system:serviceaccounts,system:serviceaccounts:kube-system,managers"
 visitor{0},visitor,3
+whole{0},system:kube-controller-manager,4
 )";
 
 constexpr std::string_view kAuditPolicy = R"(apiVersion: audit.k8s.io/v1
@@ -121,7 +122,8 @@ ControlPlane::ControlPlane(const ControlPlaneOptions& options)
   }
   add(options.apiserver_flags);
 
-  for (const Account account : {Account::kAdmin, Account::kController, Account::kVisitor}) {
+  for (const Account account :
+       {Account::kAdmin, Account::kController, Account::kVisitor, Account::kManager}) {
     WriteFile(Kubeconfig(account), KubeconfigText(Config(account)));
   }
   admin_ = std::make_unique<AdminClient>(Config(Account::kAdmin));
@@ -181,21 +183,42 @@ std::filesystem::path ControlPlane::Kubeconfig(Account account) const {
          fmt::format("{}.kubeconfig", kAccountNames.at(static_cast<int>(account)));
 }
 
-std::unique_ptr<Process> ControlPlane::StartControllerManager(StockTuning tuning) {
-  ClusterConfig config = Config(Account::kController);
-  config.bearer_token = "manager" + token_suffix_;
-  std::vector<std::string> command = {
-      RequireTool("kube-controller-manager"),
-      "--kubeconfig=" + directory_.Write("manager.kubeconfig", KubeconfigText(config)).string(),
-      "--controllers=namespace", "--leader-elect=false", "--secure-port=0"};
-  if (minor_version_ < 20) command.emplace_back("--port=0");
-  if (tuning == StockTuning::kTuned) {
-    command.insert(command.end(), {"--concurrent-namespace-syncs=50", "--kube-api-qps=1000",
-                                   "--kube-api-burst=2000"});
+std::unique_ptr<Process> ControlPlane::StartControllerManager(
+    StockTuning tuning, std::optional<int> workers, const std::vector<std::string>& flags) {
+  std::vector<std::string> command = {RequireTool("kube-controller-manager"),
+                                      "--leader-elect=false", "--secure-port=0"};
+  const auto add = [&](const std::vector<std::string>& more) {
+    command.insert(command.end(), more.begin(), more.end());
+  };
+  if (minor_version_ < 20) add({"--port=0"});
+  if (tuning == StockTuning::kWhole) {
+    add({"--kubeconfig=" + Kubeconfig(Account::kManager).string(),
+         "--use-service-account-credentials",
+         "--service-account-private-key-file=" + (directory_.path() / "server.key").string(),
+         "--root-ca-file=" + (directory_.path() / "server.crt").string(),
+         // Otherwise it makes a folder under /usr.
+         "--flex-volume-plugin-dir=" + (directory_.path() / "volume-plugins").string()});
+  } else {
+    ClusterConfig config = Config(Account::kController);
+    config.bearer_token = "manager" + token_suffix_;
+    add({"--kubeconfig=" + directory_.Write("manager.kubeconfig", KubeconfigText(config)).string(),
+         "--controllers=namespace"});
   }
+  if (tuning == StockTuning::kTuned) {
+    add({"--concurrent-namespace-syncs=50", "--kube-api-qps=1000", "--kube-api-burst=2000"});
+  }
+  if (workers) add({fmt::format("--concurrent-namespace-syncs={}", *workers)});
+  add(flags);
+
   auto manager = std::make_unique<Process>(command);
-  if (!manager->WaitForOutput("Caches are synced"))
+  const auto working = [&] {
+    const std::string log = manager->Stderr();
+    return absl::StrContains(log, "Caches are synced for namespace") ||
+           absl::StrContains(log, R"("Caches are synced" controller="namespace")");
+  };
+  if (!WaitFor([&] { return !manager->Running() || working(); }) || !manager->Running()) {
     ThrowStartFailure("kube-controller-manager", *manager);
+  }
   return manager;
 }
 

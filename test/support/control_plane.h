@@ -34,9 +34,18 @@ enum class Account {
   kController,
   // The user "visitor", who has no rights until a test binds some.
   kVisitor,
+  // The user system:kube-controller-manager, with its stock role.
+  kManager,
 };
 
-enum class StockTuning { kDefault, kTuned };
+enum class StockTuning {
+  // Only the namespace controller, as kController.
+  kDefault,
+  // The same, with 50 workers and a high request limit.
+  kTuned,
+  // All the usual controllers, each under its own service account.
+  kWhole,
+};
 
 class ControlPlane {
  public:
@@ -62,9 +71,11 @@ class ControlPlane {
   // Ends both servers for good, and copies the cluster's content to `directory`.
   void StopAndSave(const std::filesystem::path& directory);
 
-  // kube-controller-manager with only its namespace controller, as kController. Returns once its
-  // workers run.
-  std::unique_ptr<Process> StartControllerManager(StockTuning tuning = StockTuning::kDefault);
+  // kube-controller-manager, without leader election. Returns once its namespace workers run.
+  // `workers` and `flags` override what the tuning sets.
+  std::unique_ptr<Process> StartControllerManager(StockTuning tuning = StockTuning::kDefault,
+                                                  std::optional<int> workers = std::nullopt,
+                                                  const std::vector<std::string>& flags = {});
 
   // Requests of kController so far, watches included, as the apiserver's priority and fairness
   // metrics count them. Needs 1.20.

@@ -1,0 +1,30 @@
+// Puts a loopback server some distance away.
+#pragma once
+
+#include <memory>
+
+#include "nsctl/cluster.h"
+#include "nsctl/connection.h"
+
+namespace nsctl::test {
+
+// A TCP relay on a thread of its own. Bytes, and the end of a stream, take half of `round_trip`
+// in each direction. It limits no bandwidth, and what a client sent before it left still arrives.
+class Relay {
+ public:
+  // `cluster.server` must be on 127.0.0.1 and end in its port.
+  Relay(const ClusterConfig& cluster, Duration round_trip);
+  Relay(const Relay&) = delete;
+  Relay& operator=(const Relay&) = delete;
+  ~Relay();
+
+  // The same cluster and credentials, reached through the relay.
+  const ClusterConfig& config() const { return config_; }
+
+ private:
+  struct Server;
+  ClusterConfig config_;
+  std::unique_ptr<Server> server_;
+};
+
+}  // namespace nsctl::test
