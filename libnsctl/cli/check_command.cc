@@ -11,7 +11,39 @@
 namespace nsctl::cli {
 namespace {
 
-void PrintCheckText(const std::string& server, const CheckReport& report) {
+// What keeps a reused name safe.
+struct ReuseProtection {
+  const char* key;
+  const char* consequence;
+};
+
+ReuseProtection ProtectionOf(const CheckReport& report, const ControllerConfig& config) {
+  if (report.fenced) return {"fence", "nsctl finalizes each namespace as soon as it is empty"};
+  if (!config.guard_reused_names || config.test_cluster) {
+    return {"none", "nsctl finalizes at once, as reused names are not guarded"};
+  }
+  if (report.stock_evidence.empty()) {
+    return {"guard", "nsctl waits once to learn whether a stock controller runs"};
+  }
+  return {"guard",
+          "nsctl leaves to the stock controller the namespaces that it may be working in; see "
+          "`nsctl fence`"};
+}
+
+void PrintNeighbours(const CheckReport& report, const ReuseProtection& protection) {
+  PrintLine(report.stock_evidence.empty()
+                ? "note     no stock controller is seen, which does not prove that none runs"
+                : fmt::format("note     a stock controller is seen: {}",
+                              fmt::join(report.stock_evidence, "; ")));
+  PrintLine(fmt::format(
+      "{}: {}",
+      report.fenced ? "ok       the cluster is fenced" : "note     no valid fence can be read",
+      protection.consequence));
+  for (const std::string& warning : report.warnings) PrintLine("warning  " + warning);
+}
+
+void PrintCheckText(const std::string& server, const CheckReport& report,
+                    const ReuseProtection& protection) {
   PrintLine(fmt::format("ok       {} is Kubernetes {}, with {} namespaced types", server,
                         report.server_version, report.types));
   if (report.missing_permissions.empty()) PrintLine("ok       no permission is missing");
@@ -27,9 +59,11 @@ void PrintCheckText(const std::string& server, const CheckReport& report) {
                           api.blocking ? "problem" : "note", api.group_version,
                           api.blocking ? "every terminating" : "no", api.cause));
   }
+  PrintNeighbours(report, protection);
 }
 
-void PrintCheckJson(const std::string& server, const CheckReport& report) {
+void PrintCheckJson(const std::string& server, const CheckReport& report,
+                    const ReuseProtection& protection) {
   boost::json::array permissions;
   for (const MissingPermission& missing : report.missing_permissions) {
     permissions.push_back({{"verb", missing.verb},
@@ -47,7 +81,13 @@ void PrintCheckJson(const std::string& server, const CheckReport& report) {
              {"server_version", report.server_version},
              {"types", report.types},
              {"missing_permissions", permissions},
-             {"dead_apis", apis}});
+             {"dead_apis", apis},
+             {"stock_controller_seen", !report.stock_evidence.empty()},
+             {"stock_evidence",
+              boost::json::array(report.stock_evidence.begin(), report.stock_evidence.end())},
+             {"fenced", report.fenced},
+             {"reuse_protection", protection.key},
+             {"warnings", boost::json::array(report.warnings.begin(), report.warnings.end())}});
 }
 
 class CheckCommand final : public Command {
@@ -65,7 +105,8 @@ class CheckCommand final : public Command {
       const bool misuse = absl::IsInvalidArgument(report.status());
       return Fail(report.status(), misuse ? ExitCode::kUsage : ExitCode::kFailure);
     }
-    (invocation.json ? PrintCheckJson : PrintCheckText)(invocation.cluster.server, *report);
+    (invocation.json ? PrintCheckJson : PrintCheckText)(
+        invocation.cluster.server, *report, ProtectionOf(*report, invocation.settings.controller));
     return report->ok() ? ExitCode::kSuccess : ExitCode::kFindings;
   }
 };

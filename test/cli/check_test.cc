@@ -1,6 +1,7 @@
 // `nsctl check` on a real apiserver.
 #include "cli/nsctl_program.h"
 #include "support/cluster_test.h"
+#include "support/fence.h"
 
 namespace nsctl::test {
 namespace {
@@ -44,6 +45,9 @@ TEST_F(CheckCommandTest, NamesMissingPermissionsTypeByTypeOnceSomeAreGranted) {
   EXPECT_EQ(result.exit_code, 3) << result.err;
   EXPECT_THAT(result.out, HasSubstr("may not update namespaces/finalize"));
   EXPECT_THAT(result.out, HasSubstr("may not list any type"));
+  EXPECT_THAT(result.out,
+              HasSubstr("problem  may not list customresourcedefinitions.apiextensions.k8s.io"));
+  EXPECT_THAT(result.out, HasSubstr("problem  may not list apiservices.apiregistration.k8s.io"));
 
   // This role reads pods and nodes, and no secrets.
   const Object binding =
@@ -74,6 +78,67 @@ TEST_F(CheckCommandTest, NamesADeadApiAndFailsUnlessItIsStateless) {
 
   admin().Delete(dead.path());
   EXPECT_TRUE(WaitFor([&] { return CheckAs(Account::kController).exit_code == 0; }));
+}
+
+TEST_F(CheckCommandTest, WarnsOfAnOrderEntryThatMatchesNothing) {
+  const CommandResult result = CheckAs(Account::kController, {"--order=deploy,routes,*.apps"});
+  EXPECT_EQ(result.exit_code, 0) << result.out << result.err;
+  EXPECT_THAT(result.out, HasSubstr("warning  order: \"routes\" matches no namespaced type"));
+  EXPECT_THAT(result.out, Not(HasSubstr("deploy")));
+  EXPECT_THAT(result.out, Not(HasSubstr("*.apps")));
+}
+
+TEST_F(CheckCommandTest, SaysWhatKeepsAReusedNameSafe) {
+  const auto protection = [](const Words& flags) {
+    const auto report = boost::json::parse(CheckAs(Account::kController, flags).out);
+    EXPECT_EQ(report.at("fenced"), report.at("reuse_protection") == "fence");
+    return StringAt(report, "/reuse_protection");
+  };
+  EXPECT_EQ(protection({"-o", "json"}), "guard");
+  EXPECT_EQ(protection({"-o", "json", "--guard-reused-names=false"}), "none");
+  if (plane().minor_version() < 30) return;
+  const ScopedFence fence(plane());
+  EXPECT_EQ(protection({"-o", "json"}), "fence");
+  EXPECT_THAT(CheckAs(Account::kController).out, HasSubstr("ok       the cluster is fenced"));
+}
+
+TEST_F(CheckCommandTest, SeesEachSignOfARealStockControllerAndWarnsOfWhatItDefeats) {
+  if (!FindTool("kube-controller-manager")) GTEST_SKIP() << "no kube-controller-manager";
+  if (plane().minor_version() < 18) GTEST_SKIP() << "no managedFields before 1.18";
+  // The signs outlive the manager, so this case has a cluster of its own.
+  ControlPlane own;
+  const auto check = [&](const Words& flags = {}) {
+    return RunCommand(NsctlCommand({"check", "--kubeconfig", own.Kubeconfig(Account::kController),
+                                    "--order=secrets", "--guard-reused-names=false"},
+                                   flags));
+  };
+  const Object lease = MakeObject("coordination.k8s.io/v1", "Lease", "leases", "kube-system",
+                                  "kube-controller-manager");
+  own.admin().Create(lease.With("/spec/renewTime", "2020-01-01T00:00:00.000000Z"));
+  own.admin().Create(Namespace("held"));
+  own.admin().Create(ConfigMap("held", "a").WithFinalizer("example.com/hold"));
+  own.admin().DeleteNamespaces({"held"});
+  CommandResult result = check();
+  EXPECT_THAT(result.out, HasSubstr("no stock controller is seen"));
+  EXPECT_THAT(result.out, Not(HasSubstr("warning")));
+
+  const auto manager = own.StartControllerManager(
+      StockTuning::kWhole, std::nullopt,
+      {"--leader-elect=true", "--leader-elect-lease-duration=2m",
+       "--leader-elect-renew-deadline=1m", "--controllers=namespace,serviceaccount-token"});
+  ASSERT_TRUE(WaitFor(
+      [&] { return !own.admin().Condition("held", "NamespaceContentRemaining").is_null(); }));
+  result = check();
+  EXPECT_EQ(result.exit_code, 0) << result.out << result.err;
+  for (const char* line :
+       {"renews its Lease", "service account exists", "wrote the status of namespace \"held\"",
+        "warning  order cannot work", "warning  with reused names unguarded"}) {
+    EXPECT_THAT(result.out, HasSubstr(line));
+  }
+  const auto report = boost::json::parse(check({"-o", "json"}).out);
+  EXPECT_EQ(report.at("stock_controller_seen"), true);
+  EXPECT_EQ(report.at("stock_evidence").as_array().size(), 3);
+  EXPECT_EQ(report.at("warnings").as_array().size(), 2);
 }
 
 TEST_F(CheckCommandTest, ReportsARefusedTokenWithoutShowingIt) {

@@ -36,6 +36,12 @@ struct CheckReport {
   int types = 0;
   std::vector<MissingPermission> missing_permissions;
   std::vector<DeadApi> dead_apis;
+  // Signs that the stock namespace controller runs, in words. None proves nothing.
+  std::vector<std::string> stock_evidence;
+  // The objects that `nsctl fence` prints are installed, unaltered and readable.
+  bool fenced = false;
+  // Settings that are unsafe or have no effect on this cluster.
+  std::vector<std::string> warnings;
 
   // No required permission is missing and no blocking API is dead.
   bool ok() const;

@@ -3,13 +3,17 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <boost/json/parse.hpp>
 #include <boost/json/serialize.hpp>
 #include <optional>
 #include <utility>
 
+#include "base/duration.h"
 #include "kube/api_client.h"
 #include "kube/discovery.h"
+#include "kube/fence.h"
+#include "kube/json_fields.h"
+#include "kube/list.h"
+#include "kube/type_names.h"
 #include "net/http/event_loop.h"
 
 namespace nsctl {
@@ -31,7 +35,10 @@ std::vector<Access> FixedNeeds(const ControllerConfig& config) {
                                {"list", "", "namespaces"},
                                {"watch", "", "namespaces"},
                                {"update", "", "namespaces", "status"},
-                               {"update", "", "namespaces", "finalize"}};
+                               {"update", "", "namespaces", "finalize"},
+                               // Discovery is checked against these.
+                               {"list", "apiextensions.k8s.io", "customresourcedefinitions"},
+                               {"list", "apiregistration.k8s.io", "apiservices"}};
   if (const LeaderElectionConfig& election = config.leader_election; election.enabled) {
     for (const std::string verb : {"get", "create", "update"}) {
       // The authorizer is not told the name of an object being created.
@@ -53,6 +60,14 @@ MissingPermission AsMissing(const Access& access) {
   return {access.verb, resource, access.ns, access.required};
 }
 
+bool StockWroteStatus(const kube::Json& ns) {
+  return std::ranges::any_of(
+      kube::ItemsAt(ns, "/metadata/managedFields"), [](const kube::Json& entry) {
+        return kube::TextAt(entry, "/manager") == "kube-controller-manager" &&
+               kube::Find(entry, "/fieldsV1/f:status") != nullptr;
+      });
+}
+
 // Asks one question at a time. After the first failure it asks nothing more.
 class Checker {
  public:
@@ -71,7 +86,10 @@ class Checker {
       ReviewContent(verb, /*required=*/true, discovered);
     }
     if (config_.sweep.watch_blockers) ReviewContent("watch", /*required=*/false, discovered);
+    LookForFence();
     if (!failure_.ok()) return failure_;
+    LookForStock();
+    ReviewSettings(discovered);
     return report_;
   }
 
@@ -82,44 +100,117 @@ class Checker {
                 fmt::format("cannot {}: {}", attempt, std::string(cause.message()))};
   }
 
+  // Starts an operation with a callback, and waits for what that is given.
+  template <typename Result, typename Start>
+  Result Await(const Start& start) {
+    Result result;
+    bool done = false;
+    const Handle operation = start([&](Result given) {
+      result = std::move(given);
+      done = true;
+    });
+    loop_.RunUntil([&] { return done; });
+    return result;
+  }
+
+  kube::Reply Send(const kube::Call& call) {
+    return Await<kube::Reply>([&](auto done) { return client_.Send(call, done); });
+  }
+
   // The part of the reply at the JSON `pointer`.
-  boost::json::value Ask(std::string_view attempt, kube::Call call, std::string_view pointer) {
+  boost::json::value Ask(std::string_view attempt, const kube::Call& call,
+                         std::string_view pointer) {
     if (!failure_.ok()) return nullptr;
-    call.request.accept = kube::kJson;
-    std::optional<kube::Reply> reply;
-    const Handle sent =
-        client_.Send(std::move(call), [&](kube::Reply result) { reply = std::move(result); });
-    loop_.RunUntil([&] { return reply.has_value(); });
-    if (reply->status.ok()) {
-      boost::json::error_code error;
-      const boost::json::value document = boost::json::parse(reply->body, error);
-      if (const auto* found = document.find_pointer(pointer, error)) return *found;
-      reply->status = absl::UnknownError("the reply is not that of a Kubernetes apiserver");
+    kube::Reply reply = Send(call);
+    if (reply.status.ok()) {
+      const kube::Json document = kube::ParseJson(reply.body);
+      if (const kube::Json* found = kube::Find(document, pointer)) return *found;
+      reply.status = absl::UnknownError("the reply is not that of a Kubernetes apiserver");
     }
-    Fail(attempt, reply->status);
+    Fail(attempt, reply.status);
     return nullptr;
   }
 
   kube::Discovered Discover() {
     if (!failure_.ok()) return {};
     kube::Discoverer discoverer(client_);
-    std::optional<absl::StatusOr<kube::Discovered>> result;
-    const Handle fetch = discoverer.Fetch([&](auto fetched) { result = std::move(fetched); });
-    loop_.RunUntil([&] { return result.has_value(); });
-    if (!result->ok()) {
-      Fail("discover the server's types", result->status());
+    auto result =
+        Await<absl::StatusOr<kube::Discovered>>([&](auto done) { return discoverer.Fetch(done); });
+    if (!result.ok()) {
+      Fail("discover the server's types", result.status());
       return {};
     }
     const std::vector<std::string>& stateless = config_.discovery.stateless_groups;
-    for (const kube::FailedGroup& failed : (*result)->failed) {
+    for (const kube::FailedGroup& failed : result->failed) {
       const bool blocking = std::count(stateless.begin(), stateless.end(), failed.group) == 0;
       report_.dead_apis.push_back({failed.group_version, failed.cause, blocking});
     }
-    for (const std::string& name : (*result)->unparsable) {
+    for (const std::string& name : result->unparsable) {
       report_.dead_apis.push_back({name, "not a valid group and version"});
     }
-    report_.types = static_cast<int>((*result)->types.size());
-    return **std::move(result);
+    report_.types = static_cast<int>(result->types.size());
+    return *std::move(result);
+  }
+
+  void LookForFence() {
+    if (!failure_.ok()) return;
+    const auto fenced =
+        Await<absl::StatusOr<bool>>([&](auto done) { return kube::ReadFence(client_, done); });
+    report_.fenced = fenced.value_or(false);
+    if (!fenced.ok()) report_.warnings.emplace_back(fenced.status().message());
+  }
+
+  // A read that fails is only one sign fewer.
+  void LookForStock() {
+    // Many renewals long, which leaves room for clocks that differ.
+    constexpr std::chrono::minutes kFreshLease(1);
+    const kube::Reply lease =
+        Send({.request = {.target = "/apis/coordination.k8s.io/v1/namespaces/kube-system/leases/"
+                                    "kube-controller-manager"}});
+    const auto renewed =
+        text::ParseTimestamp(kube::TextAt(kube::ParseJson(lease.body), "/spec/renewTime"));
+    if (renewed && *renewed > client_.clock().WallNow() - kFreshLease) {
+      report_.stock_evidence.emplace_back("kube-controller-manager renews its Lease");
+    }
+
+    if (Send(
+            {.request =
+                 {.target = "/api/v1/namespaces/kube-system/serviceaccounts/namespace-controller"}})
+            .status.ok()) {
+      report_.stock_evidence.emplace_back("the namespace-controller service account exists");
+    }
+
+    std::string written;
+    const auto on_namespace = [&](const kube::ObjectMeta& meta, std::string_view json) {
+      if (written.empty() && StockWroteStatus(kube::ParseJson(json))) written = meta.name;
+    };
+    const kube::ListQuery terminating = {.path = std::string(kube::kNamespacesPath),
+                                         .field_selector = "status.phase=Terminating"};
+    Await<absl::StatusOr<kube::PageInfo>>([&](auto done) {
+      return kube::ListPage(client_, terminating, on_namespace, done);
+    }).IgnoreError();
+    if (!written.empty()) {
+      report_.stock_evidence.push_back(
+          fmt::format("kube-controller-manager wrote the status of namespace \"{}\"", written));
+    }
+  }
+
+  void ReviewSettings(const kube::Discovered& discovered) {
+    const bool stock_seen = !report_.stock_evidence.empty();
+    for (const std::string& entry : config_.order) {
+      if (kube::ResolveTypeName(discovered, entry).empty()) {
+        report_.warnings.push_back(fmt::format("order: \"{}\" matches no namespaced type", entry));
+      }
+    }
+    if (stock_seen && !config_.order.empty()) {
+      report_.warnings.emplace_back(
+          "order cannot work beside the stock controller, which deletes in its own order");
+    }
+    if (stock_seen && !report_.fenced && (!config_.guard_reused_names || config_.test_cluster)) {
+      report_.warnings.emplace_back(
+          "with reused names unguarded and no fence, the stock controller can empty a namespace "
+          "that is created again");
+    }
   }
 
   bool IsAllowed(const Access& access) {
