@@ -40,8 +40,10 @@ int main() {
   if (!connection.ok()) return Fail(connection.status());
 
   FinishListener listener;
-  const auto controller =
-      nsctl::Controller::Start(*connection, {.hold = std::chrono::milliseconds(100)}, &listener);
+  // These settings suit the fake: one apiserver, and no other namespace controller.
+  const nsctl::ControllerConfig config{.hold = std::chrono::milliseconds(100),
+                                       .guard_reused_names = false};
+  const auto controller = nsctl::Controller::Start(*connection, config, &listener);
   if (!controller.ok()) return Fail(controller.status());
 
   bool finalized = false;

@@ -51,7 +51,7 @@ TEST(FinalizerRemover, FreesItsNamespaceAfterAnOutage) {
   ASSERT_TRUE(server.Create("databases.example.com", "shop", "orders", held).ok());
 
   // The fake has no namespace controller of its own; nsctl is it.
-  const auto namespaces = nsctl::Controller::Start(server.Connect());
+  const auto namespaces = nsctl::Controller::Start(server.Connect(), {.guard_reused_names = false});
   ASSERT_TRUE(namespaces.ok());
   ASSERT_TRUE(server.DeleteNamespace("shop").ok());
 

@@ -12,7 +12,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-absl::Status DeleteABurst(const std::string& label, const nsctl::ControllerConfig& config) {
+absl::Status DeleteABurst(const std::string& label, nsctl::ControllerConfig config) {
   const auto clock = std::make_shared<nsctl::fake::VirtualClock>();
   nsctl::fake::ApiServer server(clock, {.cost = nsctl::fake::TwoCoreLoopbackCost()});
   absl::Status seeded;
@@ -23,6 +23,8 @@ absl::Status DeleteABurst(const std::string& label, const nsctl::ControllerConfi
   }
   if (!seeded.ok()) return seeded;
 
+  // The fake has no other namespace controller to guard against.
+  config.guard_reused_names = false;
   // Start refuses a config that makes no sense, and names the field.
   const auto controller = nsctl::Controller::Start(server.Connect(), config);
   if (!controller.ok()) return controller.status();

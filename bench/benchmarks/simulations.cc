@@ -58,8 +58,7 @@ void AddE2eRun(const std::string& name, const Entrant& entrant, const E2eRun& ru
 void AddStuck(const std::string& name, const Entrant& entrant, bool may_watch) {
   AddSimulation(name, [=](Counters& counters) {
     const StuckMeasured measured = SimulateStuck(entrant, 50, may_watch);
-    counters["second_minute_requests"] = static_cast<double>(measured.second_minute_requests);
-    counters["total_requests"] = static_cast<double>(measured.total_requests);
+    counters["requests_per_minute"] = measured.requests_per_minute;
     return measured.release_seconds;
   });
 }

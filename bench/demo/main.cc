@@ -111,8 +111,9 @@ int RunDemo(int count, Duration hold) {
   });
 
   DemoTally tally;
-  const auto controller =
-      ValueOrThrow(Controller::Start(server->cluster(), {.hold = hold}, &tally));
+  // The fake has no other namespace controller to guard against.
+  const auto controller = ValueOrThrow(
+      Controller::Start(server->cluster(), {.hold = hold, .guard_reused_names = false}, &tally));
   const TimePoint start = std::chrono::steady_clock::now();
   for_each_namespace(&fake::ApiServer::DeleteNamespace);
   const DemoTally::Totals totals = ShowProgress(tally, count, start, hold);

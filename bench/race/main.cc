@@ -23,6 +23,7 @@ struct RaceOptions {
   std::filesystem::path out = "build/race";
   std::filesystem::path nsctl =
       std::filesystem::read_symlink("/proc/self/exe").parent_path() / "nsctl";
+  std::vector<std::string> other_programs;
   std::vector<std::string> nsctl_flags;
   bool redo = false;
   bool report_only = false;
@@ -44,15 +45,19 @@ Results ResumeResults(const RaceOptions& options) {
 }
 
 std::vector<Contender> ContendersFor(const RaceOptions& options, const Workload& workload) {
-  const bool has_stuck =
-      workload.stuck_neighbours > 0 || workload.stuck_interval > Duration::zero();
+  const bool has_stuck = workload.stuck_neighbours > 0 || workload.stuck_for > Duration::zero();
   std::vector<Contender> contenders;
   for (const std::string& kind :
        options.contenders.empty() ? workload.default_contenders : options.contenders) {
     if (kind == "nsctl") {
       contenders.push_back({kind, options.nsctl, options.nsctl_flags});
+      for (const std::string& program : options.other_programs) {
+        contenders.push_back({.kind = kind, .program = program, .other_program = true});
+      }
     } else if (workload.test_cluster || (has_stuck && kind == "floor")) {
       std::cerr << fmt::format("{}, {}: skipped, as it could never finish\n", workload.name, kind);
+    } else if (kind == "beside" || kind == "fenced") {
+      contenders.push_back({kind, options.nsctl, options.nsctl_flags});
     } else {
       contenders.push_back({kind});
     }
@@ -141,9 +146,11 @@ int RunRaces(const RaceOptions& options) {
 int RaceMain(int argc, char** argv) {
   RaceOptions options;
   std::string footer = "Workloads:\n";
+  std::vector<std::string> names;
   for (const Workload& workload : Workloads(1)) {
-    options.workloads.push_back(workload.name);
-    footer += fmt::format("  {:14}{} ({})\n", workload.name, workload.description,
+    names.push_back(workload.name);
+    if (!workload.only_by_name) options.workloads.push_back(workload.name);
+    footer += fmt::format("  {:15}{} ({})\n", workload.name, workload.description,
                           fmt::join(workload.default_contenders, ", "));
   }
   CLI::App app("Races namespace controllers, each on a fresh etcd and kube-apiserver on loopback.");
@@ -151,12 +158,12 @@ int RaceMain(int argc, char** argv) {
   app.failure_message([](const CLI::App*, const CLI::Error& error) {
     return fmt::format("nsctl_race: {}\n", error.what());
   });
-  app.add_option("--workloads", options.workloads, "Default: all")
+  app.add_option("--workloads", options.workloads, "Default: all but the longest")
       ->delimiter(',')
-      ->check(CLI::IsMember(options.workloads).description(""));
+      ->check(CLI::IsMember(names).description(""));
   app.add_option("--contenders", options.contenders, "Default: each workload's own")
       ->delimiter(',')
-      ->check(CLI::IsMember({"nsctl", "stock", "tuned", "floor"}));
+      ->check(CLI::IsMember({"nsctl", "beside", "fenced", "stock", "tuned", "floor"}));
   app.add_option("--repeats", options.repeats, "Runs wanted of each; saved runs count")
       ->check(CLI::Range(1, 100))
       ->capture_default_str();
@@ -166,6 +173,9 @@ int RaceMain(int argc, char** argv) {
   app.add_option("--out", options.out, "Folder for results.json, results.md and charts")
       ->capture_default_str();
   app.add_option("--nsctl", options.nsctl, "The program to race; default: the one beside this");
+  app.add_option("--nsctl-program", options.other_programs,
+                 "Another nsctl, with its defaults, to race wherever `nsctl` does; may be repeated")
+      ->check(CLI::ExistingFile);
   app.add_option("--nsctl-flag", options.nsctl_flags, "Passed to `nsctl run`; may be repeated");
   app.add_flag("--redo", options.redo,
                "Replace the saved runs of the chosen workloads and contenders");

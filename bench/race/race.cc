@@ -16,6 +16,7 @@
 #include "race/stopwatch.h"
 #include "race/unrelated_reader.h"
 #include "support/control_plane.h"
+#include "support/fence.h"
 #include "support/leaks.h"
 
 namespace nsctl::bench {
@@ -23,13 +24,17 @@ namespace {
 
 TimePoint SteadyNow() { return std::chrono::steady_clock::now(); }
 
-// Null for the floor, which runs inside this program.
-std::unique_ptr<test::Process> StartContender(test::ControlPlane& plane, const Workload& workload,
-                                              const Contender& contender) {
-  if (contender.kind == "floor") return nullptr;
-  if (contender.kind == "stock") return plane.StartControllerManager(test::StockTuning::kDefault);
-  if (contender.kind == "tuned") return plane.StartControllerManager(test::StockTuning::kTuned);
+// A contender's processes. The floor has none, as it runs inside this program.
+struct Controllers {
+  std::unique_ptr<test::Process> measured;
+  // The stock controller, when nsctl runs beside it.
+  std::unique_ptr<test::Process> neighbour;
 
+  bool Running() const { return measured->Running() && (!neighbour || neighbour->Running()); }
+};
+
+std::unique_ptr<test::Process> StartNsctl(test::ControlPlane& plane, const Workload& workload,
+                                          const Contender& contender) {
   std::vector<std::string> command = {
       contender.program, "run",
       "--kubeconfig=" + plane.Kubeconfig(test::Account::kController).string()};
@@ -44,6 +49,25 @@ std::unique_ptr<test::Process> StartContender(test::ControlPlane& plane, const W
     throw std::runtime_error("nsctl did not start: " + process->Stderr());
   }
   return process;
+}
+
+Controllers StartContender(test::ControlPlane& plane, const Workload& workload,
+                           const Contender& contender) {
+  if (contender.kind == "floor") return {};
+  if (contender.kind == "stock") return {plane.StartControllerManager(test::StockTuning::kDefault)};
+  if (contender.kind == "tuned") return {plane.StartControllerManager(test::StockTuning::kTuned)};
+  Controllers controllers;
+  if (contender.kind != "nsctl") controllers.neighbour = plane.StartControllerManager();
+  controllers.measured = StartNsctl(plane, workload, contender);
+  return controllers;
+}
+
+// What a controller does only once, such as finding out whether it is alone, falls in this time.
+double TimeFirstNamespace(test::AdminClient& admin, const Controllers& controllers) {
+  Stopwatch stopwatch(admin.loop(), [](const boost::json::value&) {});
+  stopwatch.Delete({FirstNamespace().name()}, 0);
+  stopwatch.AwaitAllGone([&] { return controllers.Running(); });
+  return stopwatch.lifetimes().front();
 }
 
 // Waits, within reason, for the apiserver to finish what starting up has left it to do.
@@ -71,20 +95,28 @@ void StrandNeighbours(test::AdminClient& admin, const Workload& workload) {
   }
 }
 
-Figures CpuSeconds(test::ControlPlane& plane, const test::Process* controller) {
+Figures CpuSeconds(test::ControlPlane& plane, const Controllers& controllers) {
   Figures figures = {{"apiserver_cpu_seconds", Seconds(plane.apiserver().CpuTime())},
                      {"etcd_cpu_seconds", Seconds(plane.etcd().CpuTime())}};
-  if (controller != nullptr) figures["controller_cpu_seconds"] = Seconds(controller->CpuTime());
+  if (controllers.measured)
+    figures["controller_cpu_seconds"] = Seconds(controllers.measured->CpuTime());
+  if (controllers.neighbour)
+    figures["stock_cpu_seconds"] = Seconds(controllers.neighbour->CpuTime());
   return figures;
 }
 
-// Counts the requests of the second interval, then lets the namespaces go. Returns when it did.
+// Waits, counting requests if asked, then lets the namespaces go. Returns when it did.
 TimePoint HoldThenRelease(test::ControlPlane& plane, const Workload& workload, Stopwatch& stopwatch,
                           TimePoint start, Figures& figures) {
-  stopwatch.RunUntil(start + workload.stuck_interval);
-  const std::int64_t before = plane.ControllerRequests();
-  stopwatch.RunUntil(start + 2 * workload.stuck_interval);
-  figures["waiting_requests"] = static_cast<double>(plane.ControllerRequests() - before);
+  if (workload.count_waiting_from > Duration::zero()) {
+    stopwatch.RunUntil(start + workload.count_waiting_from);
+    const std::int64_t before = plane.ControllerRequests();
+    stopwatch.RunUntil(start + workload.stuck_for);
+    figures["waiting_requests_per_minute"] =
+        static_cast<double>(plane.ControllerRequests() - before) * 60 /
+        Seconds(workload.stuck_for - workload.count_waiting_from);
+  }
+  stopwatch.RunUntil(start + workload.stuck_for);
   if (!stopwatch.lifetimes().empty())
     throw std::runtime_error("a namespace went despite a finalizer");
 
@@ -100,9 +132,9 @@ TimePoint HoldThenRelease(test::ControlPlane& plane, const Workload& workload, S
 }
 
 Figures TimeDeletion(test::ControlPlane& plane, const Workload& workload,
-                     test::Process* controller) {
+                     const Controllers& controllers) {
   std::optional<Floor> floor;
-  if (controller == nullptr) floor.emplace(plane.Config(test::Account::kController), workload);
+  if (!controllers.measured) floor.emplace(plane.Config(test::Account::kController), workload);
   Stopwatch stopwatch(plane.admin().loop(), [&](const boost::json::value& object) {
     if (floor) floor->OnDeleted(object);
   });
@@ -112,23 +144,24 @@ Figures TimeDeletion(test::ControlPlane& plane, const Workload& workload,
 
   Figures figures;
   const Duration hold = workload.test_cluster ? Duration::zero() : ControllerConfig().hold;
-  const Figures cpu_before = CpuSeconds(plane, controller);
+  const Figures cpu_before = CpuSeconds(plane, controllers);
   const TimePoint start = SteadyNow();
   std::optional<UnrelatedReader> reader;
   if (workload.unrelated_reader)
     reader.emplace(plane.Config(test::Account::kVisitor), start + hold);
   stopwatch.Delete(workload.Targets(), workload.deletions_per_second);
   std::optional<TimePoint> released;
-  if (workload.stuck_interval > Duration::zero())
+  if (workload.stuck_for > Duration::zero())
     released = HoldThenRelease(plane, workload, stopwatch, start, figures);
   const TimePoint end =
-      stopwatch.AwaitAllGone([&] { return floor ? floor->Running() : controller->Running(); });
+      stopwatch.AwaitAllGone([&] { return floor ? floor->Running() : controllers.Running(); });
 
-  for (const auto& [name, seconds] : CpuSeconds(plane, controller))
+  for (const auto& [name, seconds] : CpuSeconds(plane, controllers))
     figures[name] = seconds - cpu_before.at(name);
   if (reader) figures["unrelated_get_p99_ms"] = Summarize(reader->Stop()).p99;
-  if (controller != nullptr)
-    figures["controller_rss_mib"] = static_cast<double>(controller->PeakRssBytes()) / (1 << 20);
+  if (controllers.measured)
+    figures["controller_rss_mib"] =
+        static_cast<double>(controllers.measured->PeakRssBytes()) / (1 << 20);
   if (released) {
     figures["release_seconds"] = Seconds(end - *released);
   } else {
@@ -150,7 +183,10 @@ std::string FirstLineAfter(const std::string& text, std::string_view marker) {
 }  // namespace
 
 std::string Contender::Name() const {
-  return flags.empty() ? kind : fmt::format("{} {}", kind, fmt::join(flags, " "));
+  std::vector<std::string> words = {kind};
+  if (other_program) words.push_back(program);
+  words.insert(words.end(), flags.begin(), flags.end());
+  return fmt::format("{}", fmt::join(words, " "));
 }
 
 void PrepareWorkload(const Workload& workload, const std::filesystem::path& directory) {
@@ -166,10 +202,16 @@ Figures Race(const Workload& workload, const std::filesystem::path& prepared,
   if (test::ObjectsIn(plane.admin(), workload.Targets()).empty()) {
     throw std::runtime_error("the prepared cluster has nothing to delete");
   }
-  std::unique_ptr<test::Process> controller = StartContender(plane, workload, contender);
+  std::optional<test::ScopedFence> fence;
+  if (contender.kind == "fenced") fence.emplace(plane);
+  Controllers controllers = StartContender(plane, workload, contender);
+  Figures figures;
+  if (controllers.measured) {
+    figures["first_namespace_seconds"] = TimeFirstNamespace(plane.admin(), controllers);
+  }
   StrandNeighbours(plane.admin(), workload);
-  Figures figures = TimeDeletion(plane, workload, controller.get());
-  controller.reset();
+  figures.merge(TimeDeletion(plane, workload, controllers));
+  controllers = {};
 
   std::vector<std::string> namespaces = workload.Targets();
   std::ranges::move(BystanderNamespaces(), std::back_inserter(namespaces));

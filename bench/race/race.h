@@ -11,13 +11,15 @@
 namespace nsctl::bench {
 
 struct Contender {
-  // "nsctl", "stock", "tuned" or "floor".
+  // "nsctl", "beside", "fenced", "stock", "tuned" or "floor".
   std::string kind;
-  // For nsctl: the program, and flags beyond --kubeconfig.
+  // For the first three: the program, and flags beyond --kubeconfig.
   std::filesystem::path program;
   std::vector<std::string> flags;
+  // It is not the build under test, so its name shows its path.
+  bool other_program = false;
 
-  // The kind and the flags.
+  // The kind, another program's path, and the flags.
   std::string Name() const;
 };
 

@@ -14,7 +14,7 @@ std::vector<Workload> Workloads(double scale) {
   return {
       {.name = "burst",
        .description = "500 e2e namespaces at once",
-       .default_contenders = {"nsctl", "stock", "tuned", "floor"},
+       .default_contenders = {"nsctl", "beside", "fenced", "stock", "tuned", "floor"},
        .namespaces = scaled(500),
        .unrelated_reader = true},
       {.name = "crds",
@@ -33,7 +33,7 @@ std::vector<Workload> Workloads(double scale) {
        .deletions_per_second = 10},
       {.name = "single",
        .description = "one e2e namespace",
-       .default_contenders = {"nsctl", "stock"}},
+       .default_contenders = {"nsctl", "beside", "fenced", "stock"}},
       {.name = "huge",
        .description = "one namespace of 20,000 secrets of 4 KiB",
        .default_contenders = {"nsctl", "stock"},
@@ -51,10 +51,18 @@ std::vector<Workload> Workloads(double scale) {
        .namespaces = 3,
        .other_objects = scaled(30000)},
       {.name = "stuck",
-       .description = "50 e2e namespaces that a finalizer holds for two minutes",
+       .description = "50 e2e namespaces that a finalizer holds for 16 minutes; only if named",
+       .default_contenders = {"nsctl"},
+       .only_by_name = true,
+       .namespaces = scaled(50),
+       .stuck_for = FromSeconds(16 * 60 * scale),
+       .count_waiting_from = FromSeconds(4 * 60 * scale)},
+      {.name = "stuck-briefly",
+       .description = "the same for 20 s",
        .default_contenders = {"nsctl", "stock"},
        .namespaces = scaled(50),
-       .stuck_interval = FromSeconds(60 * scale)},
+       // Not scaled, since it must outlast the hold.
+       .stuck_for = std::chrono::seconds(20)},
       {.name = "stuck-burst",
        .description = "the burst, beside 500 stuck namespaces",
        .default_contenders = {"nsctl"},
@@ -92,7 +100,7 @@ std::vector<test::Object> Workload::ContentOf(const std::string& ns) const {
       objects = {test::Pod(ns, "database", "node-1"), test::PersistentVolumeClaim(ns, "data")};
       break;
   }
-  if (stuck_interval > Duration::zero()) objects.push_back(HeldObject(ns));
+  if (stuck_for > Duration::zero()) objects.push_back(HeldObject(ns));
   return objects;
 }
 
@@ -102,10 +110,12 @@ test::Object HeldObject(const std::string& ns) {
 
 test::Object UnrelatedObject() { return test::ConfigMap("default", "unrelated"); }
 
+test::Object FirstNamespace() { return test::Namespace("first"); }
+
 std::vector<std::string> BystanderNamespaces() { return test::NumberedNames("bystander", 10); }
 
 void Populate(test::AdminClient& admin, const Workload& workload) {
-  std::vector<test::Object> namespaces;
+  std::vector<test::Object> namespaces = {FirstNamespace()};
   std::vector<test::Object> objects = {
       UnrelatedObject(), test::ClusterRoleBinding("reader", "cluster-admin", "User", "visitor")};
   for (const std::string& ns : workload.Targets()) {

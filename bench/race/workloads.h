@@ -17,6 +17,8 @@ struct Workload {
   std::string name;
   std::string description;
   std::vector<std::string> default_contenders;
+  // Too long to run unless asked for.
+  bool only_by_name = false;
 
   // The namespaces whose deletion is timed.
   int namespaces = 1;
@@ -24,8 +26,10 @@ struct Workload {
   int secrets = 0;
   // Zero deletes them all at once.
   double deletions_per_second = 0;
-  // If not zero, a finalizer holds each for twice this long.
-  Duration stuck_interval{};
+  // If not zero, a finalizer holds each for this long.
+  Duration stuck_for{};
+  // If not zero, requests are counted from this long after the deletion until the release.
+  Duration count_waiting_from{};
 
   // Their surroundings.
   int unused_crds = 0;
@@ -48,6 +52,9 @@ test::Object HeldObject(const std::string& ns);
 
 // The object that the unrelated reader fetches.
 test::Object UnrelatedObject();
+
+// An empty namespace that is deleted before the timed span.
+test::Object FirstNamespace();
 
 // Namespaces that hold the other objects, which must all survive.
 std::vector<std::string> BystanderNamespaces();

@@ -22,6 +22,11 @@ std::string SvgText(double x, int y, const std::string& text, std::string_view a
                      absl::StrReplaceAll(text, {{"&", "&amp;"}, {"<", "&lt;"}, {">", "&gt;"}}));
 }
 
+bool RunsNsctl(const std::string& contender) {
+  return contender.starts_with("nsctl") || contender.starts_with("beside") ||
+         contender.starts_with("fenced");
+}
+
 int RowTop(std::size_t row) { return kFirstRowTop + static_cast<int>(row) * kRowHeight; }
 
 // Empty if no contender has the figure.
@@ -41,9 +46,9 @@ std::string ChartPanel(const Results& results, const std::string& workload, cons
   std::string panel = SvgText(left, kFirstRowTop - 10, figure.heading, R"( fill="#59636e")");
   for (const auto& [row, value] : bars) {
     const double length = largest > 0 ? kLongestBar * value / largest : 0;
-    panel += fmt::format("<rect x=\"{}\" y=\"{}\" width=\"{:.1f}\" height=\"20\" fill=\"{}\"/>\n",
-                         left, RowTop(row), length,
-                         contenders[row].starts_with("nsctl") ? "#0969da" : "#afb8c1");
+    panel +=
+        fmt::format("<rect x=\"{}\" y=\"{}\" width=\"{:.1f}\" height=\"20\" fill=\"{}\"/>\n", left,
+                    RowTop(row), length, RunsNsctl(contenders[row]) ? "#0969da" : "#afb8c1");
     panel += SvgText(left + length + 6, RowTop(row) + 15, FormatFigure(value));
   }
   return panel;
@@ -52,9 +57,9 @@ std::string ChartPanel(const Results& results, const std::string& workload, cons
 }  // namespace
 
 std::string WorkloadChart(const Results& results, const std::string& workload) {
-  const std::set<std::string_view> charted = {"seconds", "requests_per_namespace",
-                                              "waiting_requests", "release_seconds",
-                                              "controller_rss_mib"};
+  const std::set<std::string_view> charted = {
+      "seconds",          "requests_per_namespace", "waiting_requests_per_minute",
+      "waiting_requests", "release_seconds",        "controller_rss_mib"};
   std::string body =
       SvgText(12, 24, workload + ": medians, shorter is better", R"( font-weight="bold")");
   const std::vector<std::string> contenders = results.Contenders(workload);

@@ -36,6 +36,9 @@ std::vector<Target> Targets(const Results& results) {
   const auto speedup = [&](const char* workload, const char* rival) {
     return over(1, share(workload, rival, "seconds"));
   };
+  const auto seconds = [&](const char* workload, const char* contender) {
+    return median(workload, contender, "seconds");
+  };
   const char* requests = "requests_per_namespace";
   using enum Bound;
   return {
@@ -49,19 +52,29 @@ std::vector<Target> Targets(const Results& results) {
        1.0 / 3},
       {"burst", "unrelated GET's p99 over that under tuned",
        share("burst", "tuned", "unrelated_get_p99_ms"), kAtMost, 1},
+      {"burst", "beside stock, times as fast as stock alone",
+       over(seconds("burst", "stock"), seconds("burst", "beside")), kAtLeast, 4},
+      {"burst", "fenced, times as fast as stock alone",
+       over(seconds("burst", "stock"), seconds("burst", "fenced")), kAtLeast, 4},
       {"crds", "times as fast as tuned", speedup("crds", "tuned"), kAtLeast, 5},
       {"crds", "requests a namespace beyond `no-crds`",
        minus(ours("crds", requests), ours("no-crds", requests)), kAtMost, 8},
       {"steady", "p99 past the hold, s", ours("steady", "past_hold_p99_seconds"), kAtMost, 1},
       {"steady", "requests a namespace", ours("steady", requests), kAtMost, 20},
       {"single", "seconds past the hold", ours("single", "past_hold_p99_seconds"), kAtMost, 0.2},
+      {"single", "beside stock, seconds later than stock alone",
+       minus(seconds("single", "beside"), seconds("single", "stock")), kAtMost, 0.5},
+      {"single", "fenced, seconds later than stock alone",
+       minus(seconds("single", "fenced"), seconds("single", "stock")), kAtMost, 0.5},
       {"huge", "time over stock's", share("huge", "stock", "seconds"), kUnder, 1},
       {"huge", "own RSS, MiB", ours("huge", "controller_rss_mib"), kUnder, 40},
       {"huge-disk", "time over stock's", share("huge-disk", "stock", "seconds"), kUnder, 1},
       {"crowded", "apiserver CPU over that under stock",
        share("crowded", "stock", "apiserver_cpu_seconds"), kUnder, 1},
-      {"stuck", "requests in the second minute", ours("stuck", "waiting_requests"), kAtMost, 60},
+      {"stuck", "requests a minute", ours("stuck", "waiting_requests_per_minute"), kAtMost, 60},
       {"stuck", "seconds from release", ours("stuck", "release_seconds"), kAtMost, 2},
+      {"stuck-briefly", "seconds from release", ours("stuck-briefly", "release_seconds"), kAtMost,
+       2},
       {"stuck-burst", "time over that of `burst`",
        over(ours("stuck-burst", "seconds"), ours("burst", "seconds")), kAtMost, 1.1},
       {"test-cluster", "seconds", ours("test-cluster", "seconds"), kUnder, 0.5},

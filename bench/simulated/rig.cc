@@ -22,6 +22,8 @@ Rig::Rig(const fake::ServerConfig& server, const Entrant& entrant)
   } else {
     ControllerConfig config = std::get<ControllerConfig>(entrant);
     config.random_seed = server.seed;
+    // It runs alone here.
+    config.guard_reused_names = false;
     auto started = Controller::Start(
         Metered(server_.Connect({.audit_with_hold = config.hold}), busy_), config, observer);
     Must(started.status());

@@ -107,12 +107,12 @@ StuckMeasured SimulateStuck(const Entrant& entrant, int namespaces, bool may_wat
     rig.Delete(ns);
   }
   StuckMeasured measured;
-  rig.clock().RunFor(1min);
-  const std::int64_t first_minute_requests = rig.server().CountRequests();
-  rig.clock().RunFor(1min);
-  measured.second_minute_requests = rig.server().CountRequests() - first_minute_requests;
-  rig.clock().RunFor(8min);
-  measured.total_requests = rig.server().CountRequests();
+  constexpr std::chrono::minutes kCounted(30);
+  rig.clock().RunFor(4min);
+  const std::int64_t before = rig.server().CountRequests();
+  rig.clock().RunFor(kCounted);
+  measured.requests_per_minute =
+      static_cast<double>(rig.server().CountRequests() - before) / kCounted.count();
 
   const TimePoint released_at = rig.clock().Now();
   for (const std::string& ns : names) Release(rig.server(), ns);

@@ -35,10 +35,10 @@ struct E2eRunMeasured {
 };
 E2eRunMeasured SimulateE2eRun(const Entrant& entrant, const E2eRun& run);
 
-// Namespaces that a finalizer holds for ten minutes.
+// Namespaces that a finalizer holds for 34 minutes.
 struct StuckMeasured {
-  std::int64_t second_minute_requests = 0;
-  std::int64_t total_requests = 0;
+  // From the end of minute 4, when the first passes are over, through many rechecks.
+  double requests_per_minute = 0;
   double release_seconds = 0;
 };
 StuckMeasured SimulateStuck(const Entrant& entrant, int namespaces, bool may_watch = true);

@@ -41,7 +41,9 @@ TEST(Budget, ALoneNamespaceGoesRightAfterItsHold) {
 
 TEST(Budget, StuckNamespacesAreQuietAndFinishAtOnce) {
   const StuckMeasured stuck = SimulateStuck(ControllerConfig(), 50);
-  EXPECT_LE(stuck.second_minute_requests, 60);
+  // Rechecks cost something, so none at all would mean that the span missed them.
+  EXPECT_GT(stuck.requests_per_minute, 10);
+  EXPECT_LE(stuck.requests_per_minute, 60);
   EXPECT_LE(stuck.release_seconds, 2);
 }
 

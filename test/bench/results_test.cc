@@ -66,6 +66,25 @@ TEST(Report, TellsMetFromMissedFromUnmeasured) {
   EXPECT_THAT(table, HasSubstr("floor's |  | at most 1.10 | not measured |"));
 }
 
+TEST(Report, JudgesNsctlBesideStockAgainstStockAlone) {
+  Results results = ThreeBursts();
+  results.runs.insert(results.runs.end(), {{"burst", "beside", {{"seconds", 20}}},
+                                           {"burst", "fenced", {{"seconds", 50}}},
+                                           {"single", "stock", {{"seconds", 5}}},
+                                           {"single", "beside", {{"seconds", 6}}}});
+  const std::string table = TargetTable(results);
+  EXPECT_THAT(table,
+              HasSubstr("beside stock, times as fast as stock alone | 5 | at least 4 | met"));
+  EXPECT_THAT(table, HasSubstr("fenced, times as fast as stock alone | 2 | at least 4 | **missed"));
+  EXPECT_THAT(table, HasSubstr("later than stock alone | 1 | at most 0.500 | **missed"));
+}
+
+TEST(Report, ShowsASavedSecondMinuteButDoesNotTakeItForTheLongRun) {
+  const Results results{.runs = {{"stuck", "nsctl", {{"waiting_requests", 2}}}}};
+  EXPECT_THAT(WorkloadTable(results, "stuck"), HasSubstr("requests in the second minute"));
+  EXPECT_THAT(TargetTable(results), HasSubstr("requests a minute |  | at most 60 | not measured"));
+}
+
 TEST(Report, DrawsBarsToScaleAndKeepsNamesText) {
   Results results = ThreeBursts();
   results.runs.push_back({"burst", "nsctl <b>&", {{"seconds", 20}}});
