@@ -1,9 +1,11 @@
 #include "kube/discovery.h"
 
+#include <algorithm>
 #include <deque>
 #include <optional>
 #include <set>
 
+#include "absl/strings/str_join.h"
 #include "base/escape.h"
 #include "base/status.h"
 #include "kube/list.h"
@@ -14,14 +16,8 @@ namespace {
 constexpr const char* kAcceptDiscovery =
     "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList,"
     "application/json;g=apidiscovery.k8s.io;v=v2beta1;as=APIGroupDiscoveryList,application/json";
-constexpr const char* kCrdsPath = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions";
 constexpr const char* kApiServicesPath = "/apis/apiregistration.k8s.io/v1/apiservices";
 constexpr std::array<const char*, 2> kRoots = {"/api", "/apis"};
-
-// A narrow role, or a server without the API, goes without the cross-check.
-bool NotOnOffer(const absl::Status& status) {
-  return absl::IsPermissionDenied(status) || absl::IsNotFound(status);
-}
 
 bool Parsable(const GroupVersion& version) {
   return !version.version.empty() &&
@@ -39,13 +35,10 @@ class Discoverer::Run {
   void Start() {
     next_round_ = &Run::FetchLegacyVersions;
     for (std::size_t root = 0; root < kRoots.size(); ++root) FetchRoot(root);
-    Await(ListAll(
-        owner_.client_, {.path = kCrdsPath},
-        [this](const ObjectMeta& crd, std::string_view) { unseen_crds_.insert(crd.name); },
-        [this](absl::StatusOr<PageInfo> page) {
-          Arrive("customresourcedefinitions",
-                 NotOnOffer(page.status()) ? absl::OkStatus() : page.status());
-        }));
+    Await(owner_.crds_.ListNames([this](absl::StatusOr<std::set<std::string>> names) {
+      if (names.ok()) crds_ = *names;
+      ArriveFromList("customresourcedefinitions", names.status());
+    }));
     Await(ListAll(
         owner_.client_, {.path = kApiServicesPath, .metadata_only = false},
         [this](const ObjectMeta&, std::string_view json) {
@@ -54,7 +47,7 @@ class Discoverer::Run {
         },
         [this](absl::StatusOr<PageInfo> page) {
           knows_aggregated_ = page.ok();
-          Arrive("apiservices", NotOnOffer(page.status()) ? absl::OkStatus() : page.status());
+          ArriveFromList("apiservices", page.status());
         }));
   }
 
@@ -74,6 +67,16 @@ class Discoverer::Run {
       return Complete(done_, text::Cannot("read " + std::string(what), status));
     }
     if (--pending_ == 0) (this->*next_round_)();
+  }
+
+  // A role that has never had the right, or a server without the API, goes without that part of
+  // the cross-check, and is told so. Once a list has worked, its refusal is a fault like any other.
+  void ArriveFromList(std::string_view resource, const absl::Status& status) {
+    if (status.ok()) owner_.listed_before_.insert(resource);
+    const bool refused = absl::IsPermissionDenied(status) || absl::IsNotFound(status);
+    if (!refused || owner_.listed_before_.contains(resource)) return Arrive(resource, status);
+    unchecked_.insert(text::MessageOf(text::Cannot("list " + std::string(resource), status)));
+    Arrive(resource, absl::OkStatus());
   }
 
   void FetchRoot(std::size_t root) {
@@ -115,20 +118,51 @@ class Discoverer::Run {
 
   void FetchUnseenCrds() {
     next_round_ = &Run::Finish;
+    std::set<std::string> unseen = crds_;
     for (const GroupVersion& version : versions_) {
-      for (const std::string& plural : version.resources) {
-        unseen_crds_.erase(plural + "." + version.group);
-      }
+      for (const std::string& plural : version.resources)
+        unseen.erase(plural + "." + version.group);
     }
-    for (const std::string& name : unseen_crds_) {
-      Get(std::string(kCrdsPath) + "/" + text::PercentEncode(name), [this](Reply reply) {
-        if (absl::IsNotFound(reply.status)) return Arrive({}, absl::OkStatus());
-        const auto type = reply.status.ok() ? reader_.DefinedBy(reply.body) : reply.status;
-        if (type.ok() && type->has_value()) Add(**type);
-        Arrive("a CustomResourceDefinition", type.status());
-      });
+    owner_.crds_.KeepOnly(unseen);
+    for (const std::string& name : unseen) {
+      Await(owner_.crds_.ReadTypes(name, [this, name](auto types) {
+        if (types.ok()) AddFirstReachable(*std::move(types));
+        Arrive("the CustomResourceDefinition " + text::Printable(name), types.status());
+      }));
     }
     if (pending_ == 0) Finish();
+  }
+
+  // A CRD is established even at a group version that another API owns. No request reaches it
+  // there, so it must not wait to be proven empty.
+  void AddFirstReachable(std::vector<ResourceType> versions) {
+    std::erase_if(versions, [this](const ResourceType& type) {
+      return aggregated_.contains(type.group + "/" + type.version);
+    });
+    if (versions.empty()) return;
+    if (!LooksBuiltIn(versions.front())) return Add(versions.front());
+    std::string probe = versions.front().CollectionPath();
+    AddQuery(probe, "limit", "1");
+    Get(std::move(probe), [this, versions](Reply reply) {
+      if (SaysObjectIsGone(reply)) {
+        AddFirstReachable({versions.begin() + 1, versions.end()});
+      } else {
+        Add(versions.front());
+      }
+      Arrive({}, absl::OkStatus());
+    });
+  }
+
+  // Its group version is one of Kubernetes' own, and has a type that no CRD defines. A 404 alone
+  // would not do: an apiserver that has not yet heard of a new CRD answers the same.
+  bool LooksBuiltIn(const ResourceType& type) const {
+    if (!type.group.ends_with(".k8s.io")) return false;
+    return std::ranges::any_of(versions_, [&](const GroupVersion& version) {
+      return version.group == type.group && version.version == type.version &&
+             std::ranges::any_of(version.resources, [&](const std::string& plural) {
+               return !crds_.contains(plural + "." + version.group);
+             });
+    });
   }
 
   // The first version that is offered wins.
@@ -164,6 +198,7 @@ class Discoverer::Run {
     if (!result_.types.contains("pods")) {
       return Complete(done_, absl::UnavailableError("discovery does not list pods"));
     }
+    result_.unchecked = absl::StrJoin(unchecked_, "; ");
     result_.requests = static_cast<int>(requests_.size());
     Complete(done_, std::move(result_));
   }
@@ -172,7 +207,8 @@ class Discoverer::Run {
   DiscoveryDone done_;
   Reader reader_;
   std::deque<GroupVersion> versions_;
-  std::set<std::string> unseen_crds_;
+  std::set<std::string> crds_;
+  std::set<std::string> unchecked_;
   // Group version to group.
   std::map<std::string, std::string> aggregated_;
   bool knows_aggregated_ = false;

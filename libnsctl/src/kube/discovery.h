@@ -7,10 +7,13 @@
 
 #include <array>
 #include <functional>
+#include <set>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "kube/api_client.h"
+#include "kube/crd_catalog.h"
 #include "kube/discovered.h"
 #include "kube/reader.h"
 
@@ -21,10 +24,13 @@ using DiscoveryDone = std::function<void(absl::StatusOr<Discovered>)>;
 // Remembers ETags between fetches. Must outlive the Handles that it returns.
 class Discoverer {
  public:
-  explicit Discoverer(ApiClient& client) : client_(client) {}
+  explicit Discoverer(ApiClient& client) : client_(client), crds_(client) {}
 
   Handle Fetch(DiscoveryDone done);
-  void ForgetEtags() { documents_ = {}; }
+  void ForgetEtags() {
+    documents_ = {};
+    crds_.KeepOnly({});
+  }
 
  private:
   class Run;
@@ -36,6 +42,9 @@ class Discoverer {
   ApiClient& client_;
   // /api and /apis.
   std::array<Document, 2> documents_;
+  CrdCatalog crds_;
+  // The cross-check's lists that have ever been read, by resource.
+  std::set<std::string_view> listed_before_;
 };
 
 }  // namespace nsctl::kube

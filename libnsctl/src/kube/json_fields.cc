@@ -2,14 +2,18 @@
 
 #include <boost/json/parse.hpp>
 
+#include "kube/json_repair.h"
+
 namespace nsctl::kube {
 
 Json ParseJson(std::string_view text) {
   // A CRD's schema and managedFields nest far deeper than Boost's default of 32.
   boost::json::parse_options options;
   options.max_depth = 512;
-  boost::json::error_code ignored;
-  return boost::json::parse(text, ignored, {}, options);
+  boost::json::error_code error;
+  Json document = boost::json::parse(text, error, {}, options);
+  if (error) document = boost::json::parse(RepairJson(text), error, {}, options);
+  return document;
 }
 
 const Json* Find(const Json& document, std::string_view pointer) {

@@ -11,7 +11,7 @@ namespace nsctl::kube {
 
 using Json = boost::json::value;
 
-// Null if `text` is not JSON.
+// Reads whatever the apiserver can emit (see RepairJson). Null if `text` is not JSON.
 Json ParseJson(std::string_view text);
 
 const Json* Find(const Json& document, std::string_view pointer);

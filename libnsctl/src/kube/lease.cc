@@ -1,10 +1,10 @@
 #include "kube/lease.h"
 
 #include <algorithm>
-#include <boost/json/parse.hpp>
 #include <boost/json/serialize.hpp>
 
 #include "base/duration.h"
+#include "kube/json_fields.h"
 
 namespace nsctl::kube {
 
@@ -17,10 +17,9 @@ Lease Lease::Named(std::string_view name) {
 }
 
 absl::StatusOr<Lease> Lease::Parse(std::string_view json) {
-  boost::json::error_code error;
-  boost::json::value value = boost::json::parse(json, error);
+  Json value = ParseJson(json);
   // Without its resourceVersion, a write would take the lease unconditionally.
-  if (value.find_pointer("/metadata/resourceVersion", error) == nullptr) {
+  if (TextAt(value, "/metadata/resourceVersion").empty()) {
     return absl::DataLossError("the reply is not a Lease");
   }
   Lease lease;

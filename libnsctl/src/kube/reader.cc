@@ -122,6 +122,28 @@ absl::StatusOr<PageInfo> Reader::Envelope(std::string_view json) {
   return page;
 }
 
+absl::StatusOr<NamePage> Reader::Names(std::string_view json) {
+  const JsonField list = parser_->Parse(json);
+  const std::string_view kind = TextOf(list["kind"]);
+  const bool table = kind == "Table";
+  const JsonField entries = list[table ? "rows" : "items"];
+  const JsonField token = list["metadata"]["continue"];
+  if ((!table && !kind.ends_with("List")) || !IsListOrAbsent(entries) ||
+      (!token.error() && !token.is_string() && !token.is_null())) {
+    return NotA("a list", list);
+  }
+  NamePage page{.continue_token = std::string(TextOf(token))};
+  for (const JsonField& entry : ElementsOf(entries)) {
+    page.names.emplace_back(TextOf(table ? entry["cells"].at(0) : entry["metadata"]["name"]));
+    if (page.names.back().empty()) return NotA("a list of named objects", list);
+  }
+  return page;
+}
+
+std::string Reader::ResourceVersion(std::string_view json) {
+  return std::string(TextOf(parser_->Parse(json)["metadata"]["resourceVersion"]));
+}
+
 absl::StatusOr<WatchEvent> Reader::Event(std::string_view json) {
   const JsonField event = parser_->Parse(json);
   const JsonField object = event["object"];

@@ -22,6 +22,11 @@ struct PageInfo {
   std::optional<std::int64_t> remaining;
 };
 
+struct NamePage {
+  std::vector<std::string> names;
+  std::string continue_token;
+};
+
 struct WatchEvent {
   enum class Type { kAdded, kModified, kDeleted, kBookmark };
   Type type = Type::kAdded;
@@ -55,6 +60,10 @@ class Reader {
   absl::StatusOr<ObjectMeta> Object(std::string_view json);
   // Takes a list whose items ListSplitter has removed.
   absl::StatusOr<PageInfo> Envelope(std::string_view json);
+  // A whole list, or a Table whose first column is the name.
+  absl::StatusOr<NamePage> Names(std::string_view json);
+  // Of an object, list or Table; empty if it has none.
+  std::string ResourceVersion(std::string_view json);
   // An ERROR event comes back as its status.
   absl::StatusOr<WatchEvent> Event(std::string_view json);
   // The message of a Status document; nothing if it is not one.
@@ -72,8 +81,9 @@ class Reader {
   absl::StatusOr<GroupVersion> Resources(std::string_view json, GroupVersion version);
   // What an APIService forwards to another server; nothing if it is local.
   std::optional<GroupVersion> AggregatedBy(std::string_view api_service_json);
-  // The type of a CRD; nothing unless it is namespaced, established and served.
-  absl::StatusOr<std::optional<ResourceType>> DefinedBy(std::string_view crd_json);
+  // A CRD's type at each version that it serves, the storage version first; nothing unless it is
+  // namespaced and established.
+  absl::StatusOr<std::vector<ResourceType>> DefinedBy(std::string_view crd_json);
 
  private:
   struct Parser;

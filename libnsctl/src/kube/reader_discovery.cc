@@ -115,7 +115,7 @@ std::optional<GroupVersion> Reader::AggregatedBy(std::string_view api_service_js
                       .version = std::string(TextOf(spec["version"]))};
 }
 
-absl::StatusOr<std::optional<ResourceType>> Reader::DefinedBy(std::string_view crd_json) {
+absl::StatusOr<std::vector<ResourceType>> Reader::DefinedBy(std::string_view crd_json) {
   const JsonField crd = parser_->Parse(crd_json);
   const JsonField spec = crd["spec"];
   if (!spec.is_object()) return NotA("a CustomResourceDefinition", crd);
@@ -123,18 +123,19 @@ absl::StatusOr<std::optional<ResourceType>> Reader::DefinedBy(std::string_view c
   const bool established = std::any_of(conditions.begin(), conditions.end(), [](JsonField c) {
     return TextOf(c["type"]) == "Established" && TextOf(c["status"]) == "True";
   });
-  std::optional<ResourceType> type;
-  if (!established || TextOf(spec["scope"]) != "Namespaced") return type;
+  std::vector<ResourceType> types;
+  if (!established || TextOf(spec["scope"]) != "Namespaced") return types;
+  const JsonField names = spec["names"];
   for (const JsonField& version : ElementsOf(spec["versions"])) {
+    if (!IsTrue(version["served"])) continue;
+    ResourceType type{.group = std::string(TextOf(spec["group"])),
+                      .version = std::string(TextOf(version["name"])),
+                      .resource = std::string(TextOf(names["plural"]))};
+    AddOtherNames(type, names["singular"], names["kind"], names["shortNames"]);
     // The storage version needs no conversion webhook.
-    if (!IsTrue(version["served"]) || (type && !IsTrue(version["storage"]))) continue;
-    type = ResourceType{.group = std::string(TextOf(spec["group"])),
-                        .version = std::string(TextOf(version["name"])),
-                        .resource = std::string(TextOf(spec["names"]["plural"]))};
-    const JsonField names = spec["names"];
-    AddOtherNames(*type, names["singular"], names["kind"], names["shortNames"]);
+    types.insert(IsTrue(version["storage"]) ? types.begin() : types.end(), std::move(type));
   }
-  return type;
+  return types;
 }
 
 }  // namespace nsctl::kube

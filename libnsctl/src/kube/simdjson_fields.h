@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "kube/json_repair.h"
 #include "kube/reader.h"
 
 namespace nsctl::kube {
@@ -14,7 +15,10 @@ using JsonField = simdjson::simdjson_result<simdjson::dom::element>;
 
 struct Reader::Parser {
   // The result is valid until the next call.
-  JsonField Parse(std::string_view json) { return dom.parse(json.data(), json.size()); }
+  JsonField Parse(std::string_view json) {
+    const JsonField document = dom.parse(json.data(), json.size());
+    return document.error() ? dom.parse(RepairJson(json)) : document;
+  }
 
   simdjson::dom::parser dom;
 };
