@@ -45,6 +45,10 @@ TEST(Yaml, AFileIsLimitedInSize) {
 TEST(Yaml, AmbiguityIsRefusedWithItsLine) {
   EXPECT_EQ(YamlError("a: 1\r\na: 2"), "f:2: key \"a\" is given twice");
   EXPECT_EQ(YamlError("a: 1\n---\nb: 2"), "f:3: more than one YAML document");
+  EXPECT_EQ(YamlError("a: 1\n---\n---\n# none\n---\nb: 2"), "f:6: more than one YAML document");
+  EXPECT_EQ(YamlError("a: 1\n...\n...\nb: 2"), "f:4: more than one YAML document");
+  EXPECT_EQ(YamlError("{a: 1}\n, b: 2"), "f:2: not valid YAML: unexpected text");
+  EXPECT_EQ(YamlError("a: 1\n---\n---\n"), "");
   EXPECT_EQ(YamlError("a: 1\n<<: 2"), "f:2: \"<<\" can merge only mappings");
   EXPECT_EQ(YamlError("[a]: 1"), "f:1: a key must be text");
   EXPECT_EQ(YamlError("a: \"\\q\""), "f:1: not valid YAML: unknown escape character");

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <map>
+#include <new>
 #include <set>
 #include <sstream>
 #include <vector>
@@ -43,7 +44,13 @@ void CheckYamlPunctuation(std::string_view content) {
 // Measures documents as if their aliases were expanded, without building them.
 class YamlLimits final : public YAML::EventHandler {
  public:
-  void OnDocumentStart(const YAML::Mark&) override { ++documents_; }
+  void OnDocumentStart(const YAML::Mark& mark) override {
+    // At some stray tokens the parser reports empty documents for ever.
+    if (++documents_ > 1 && mark.pos == document_start_) {
+      throw YAML::ParserException(mark, "unexpected text");
+    }
+    document_start_ = mark.pos;
+  }
   void OnDocumentEnd() override {}
   void OnNull(const YAML::Mark& mark, YAML::anchor_t anchor) override {
     if (documents_ == 1) Add(mark, anchor, {.values = 1});
@@ -112,6 +119,7 @@ class YamlLimits final : public YAML::EventHandler {
   }
 
   int documents_ = 0;
+  int document_start_ = 0;
   Extent total_;
   std::vector<Collection> open_;
   std::map<YAML::anchor_t, Extent> anchors_;
@@ -159,14 +167,13 @@ absl::StatusOr<YAML::Node> ParseYaml(std::string_view content, std::string_view 
     return absl::InvalidArgumentError(
         fmt::format("{}: larger than the limit of {} KiB", shown, kMaxYamlBytes / 1024));
   }
-  const std::string clean = absl::StrReplaceAll(std::string(content), {{"\r\n", "\n"}});
   try {
+    const std::string clean = absl::StrReplaceAll(std::string(content), {{"\r\n", "\n"}});
     CheckYamlPunctuation(clean);
     std::istringstream stream(clean);
     YAML::Parser parser(stream);
     YamlLimits limits;
-    // Not a loop: on some stray tokens the parser reports empty documents forever.
-    if (parser.HandleNextDocument(limits)) parser.HandleNextDocument(limits);
+    while (parser.HandleNextDocument(limits)) continue;
     YAML::Node document = YAML::Load(clean);
     NormaliseYaml(document);
     return document;
@@ -177,6 +184,9 @@ absl::StatusOr<YAML::Node> ParseYaml(std::string_view content, std::string_view 
         from_parser ? "not valid YAML: " + error.msg.substr(0, error.msg.find(": ")) : error.msg;
     return absl::InvalidArgumentError(
         fmt::format("{}:{}: {}", shown, std::max(error.mark.line, 0) + 1, cause));
+  } catch (const std::bad_alloc&) {
+    return absl::InvalidArgumentError(
+        fmt::format("{}: not enough memory to read {} KiB of YAML", shown, content.size() / 1024));
   }
 }
 
