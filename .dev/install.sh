@@ -6,8 +6,8 @@
 build_packages=(
   g++ cmake ninja-build ccache pkg-config ca-certificates
   libboost1.81-dev libboost-json1.81-dev libabsl-dev libsimdjson-dev libssl-dev libfmt-dev
-  libyaml-cpp-dev libcli11-dev libspdlog-dev prometheus-cpp-dev libcivetweb-dev zlib1g-dev
-  libcurl4-openssl-dev libgtest-dev libgmock-dev libbenchmark-dev
+  libyaml-cpp-dev libcli11-dev libspdlog-dev prometheus-cpp-dev
+  libgtest-dev libgmock-dev libbenchmark-dev
 )
 # shellcheck disable=SC2034
 control_plane_hint="Put etcd, kube-apiserver, kube-controller-manager and kubectl in KUBEBUILDER_ASSETS or PATH, or install micromamba."

@@ -33,7 +33,7 @@ if(NSCTL_BUILD_CLI)
   # kubectl finds its plugins by this name.
   file(CREATE_LINK nsctl ${generated}/kubectl-nsctl SYMBOLIC)
   install(FILES ${generated}/kubectl-nsctl TYPE BIN COMPONENT command)
-  install(DIRECTORY examples/deploy TYPE DOC COMPONENT command)
+  install(DIRECTORY examples/deploy examples/deploy-as-stock TYPE DOC COMPONENT command)
 endif()
 
 if(PROJECT_IS_TOP_LEVEL)

@@ -9,6 +9,14 @@ groups:
         annotations:
           summary: No nsctl replica is deleting namespaces.
           description: Read the replicas' logs, and run `nsctl check` with their credentials.
+      - alert: NsctlNotReady
+        # An average, because a feed that keeps breaking is up for moments.
+        expr: avg_over_time(nsctl_ready[5m]) < 0.5
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: An nsctl replica cannot watch namespaces, or its credentials are rejected.
+          description: Read its log, and run `nsctl check` with its credentials.
       - alert: NsctlNamespaceStuck
         expr: max(nsctl_oldest_terminating_seconds) > 1800
         for: 5m
@@ -44,4 +52,4 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: Objects landed in a namespace after it was finalized.
-          description: Run `nsctl orphans` to list them.
+          description: Run `nsctl orphans` to list those that remain.

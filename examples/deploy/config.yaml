@@ -1,5 +1,6 @@
 # `nsctl config` prints every setting.
 version: 1
+remove_late_objects: true
 leader_election:
   enabled: true
 metrics:

@@ -1,15 +1,17 @@
 #pragma once
 
+#include <boost/asio/ip/address.hpp>
+#include <cstdint>
 #include <optional>
 #include <string>
 
 namespace nsctl::cli {
 
 struct BindAddress {
-  // An IPv4 address or a bracketed IPv6 one. Empty means every interface.
-  std::string host;
+  // Absent means every interface.
+  std::optional<boost::asio::ip::address> ip;
   // Zero picks a free one.
-  int port = 0;
+  std::uint16_t port = 0;
 };
 
 // Reads "127.0.0.1:8080", "[::1]:8080", "localhost:8080" or ":8080".

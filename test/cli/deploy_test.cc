@@ -11,14 +11,13 @@ namespace {
 
 class DeployTest : public ClusterTest {
  protected:
-  void SetUp() override {
-    ClusterTest::SetUp();
-    if (IsSkipped() || HasFailure()) return;
+  // Afterwards `kubeconfig_` holds a token of the account that the pods would run as.
+  void Apply(const std::string& kustomization) {
     const auto kubectl = FindTool("kubectl");
     ASSERT_TRUE(kubectl) << "kubectl is in neither KUBEBUILDER_ASSETS nor PATH";
     const CommandResult applied =
         RunCommand({*kubectl, "--kubeconfig", plane().Kubeconfig(Account::kAdmin), "--cache-dir",
-                    directory_.path(), "apply", "-k", SourcePath("examples/deploy"),
+                    directory_.path(), "apply", "-k", SourcePath(kustomization),
                     plane().minor_version() < 19 ? "--validate=false" : "--validate=true"});
     ASSERT_EQ(applied.exit_code, 0) << applied.err;
 
@@ -30,9 +29,15 @@ class DeployTest : public ClusterTest {
         << CheckDeployment().out << CheckDeployment().err;
   }
 
+  static std::string AccountName() {
+    return StringAt(admin().Get("/apis/apps/v1/namespaces/kube-system/deployments/nsctl"),
+                    "/spec/template/spec/serviceAccountName");
+  }
+
   static std::string AccountToken() {
-    const Object request = {"/api/v1/namespaces/kube-system/serviceaccounts/nsctl/token",
-                            {{"apiVersion", "authentication.k8s.io/v1"}, {"kind", "TokenRequest"}}};
+    const Object request = {
+        "/api/v1/namespaces/kube-system/serviceaccounts/" + AccountName() + "/token",
+        {{"apiVersion", "authentication.k8s.io/v1"}, {"kind", "TokenRequest"}}};
     return StringAt(admin().Create(request), "/status/token");
   }
 
@@ -58,6 +63,7 @@ class DeployTest : public ClusterTest {
 };
 
 TEST_F(DeployTest, TheStandbyFinishesABurstWhoseLeaderWasKilled) {
+  ASSERT_NO_FATAL_FAILURE(Apply("examples/deploy"));
   EXPECT_THAT(CheckDeployment().out, testing::HasSubstr("no permission is missing"));
   const Words names = NumberedNames(UniqueName("burst"), 40);
   admin().CreateE2eNamespaces(names);
@@ -83,7 +89,11 @@ TEST_F(DeployTest, TheStandbyFinishesABurstWhoseLeaderWasKilled) {
   EXPECT_EQ(standby.Wait(), 0);
 }
 
-TEST_F(DeployTest, ALeaderThatIsAskedToStopHandsItsLeaseOver) {
+TEST_F(DeployTest, ALeaderThatIsAskedToStopHandsItsLeaseOverUnderTheStockAccount) {
+  admin().Create(
+      MakeObject("v1", "ServiceAccount", "serviceaccounts", "kube-system", "namespace-controller"));
+  ASSERT_NO_FATAL_FAILURE(Apply("examples/deploy-as-stock"));
+  EXPECT_EQ(AccountName(), "namespace-controller");
   // Far longer than the test would wait for it to run out.
   Daemon leader = StartReplica("first", "1h");
   ASSERT_TRUE(leader.WaitForOutput("started leading")) << leader.Stderr();

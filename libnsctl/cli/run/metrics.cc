@@ -24,8 +24,9 @@ using prometheus::Histogram;
 
 class PrometheusMetrics final : public Metrics {
  public:
-  explicit PrometheusMetrics(const ControllerConfig& config)
-      : hold_(config.test_cluster ? Duration::zero() : config.hold),
+  PrometheusMetrics(const ControllerConfig& config, const Log& log)
+      : log_(log),
+        hold_(config.test_cluster ? Duration::zero() : config.hold),
         leading_(!config.leader_election.enabled) {
     // A series that first appears at 1 hides that step from rate().
     for (const char* outcome : kOutcomeLabels) finished_.Add({{"outcome", outcome}});
@@ -33,6 +34,7 @@ class PrometheusMetrics final : public Metrics {
   }
 
   void OnSynced() override { synced_ = true; }
+  void OnSyncLost(const absl::Status& /*cause*/) override { synced_ = false; }
 
   void OnLeadershipChanged(bool leading) override {
     if (!leading) synced_ = false;
@@ -78,6 +80,7 @@ class PrometheusMetrics final : public Metrics {
 
   void OnOrphansFound(const OrphansFound& event) override {
     orphans_.Increment(static_cast<double>(event.count));
+    orphans_removed_.Increment(static_cast<double>(event.removed));
   }
 
   void OnRequestFinished(const RequestFinished& event) override {
@@ -87,6 +90,8 @@ class PrometheusMetrics final : public Metrics {
     if (event.concurrency_limit > 0) concurrency_limit_.Set(event.concurrency_limit);
     // 409 is a race for the Lease that another replica won.
     last_request_served_ = event.code / 100 == 2 || event.code == 409;
+    // An open watch outlives the credential that opened it, so the feed alone would not show this.
+    if (event.code == 401 || last_request_served_) rejected_ = event.code == 401;
   }
 
   void OnDiscoveryUsed(bool cache_hit) override { (cache_hit ? hits_ : misses_).Increment(); }
@@ -94,7 +99,9 @@ class PrometheusMetrics final : public Metrics {
   void OnStopped(const absl::Status& /*status*/) override { stopped_ = true; }
 
   bool IsHealthy() override { return !stopped_; }
-  bool IsReady() override { return !stopped_ && (leading_ ? synced_ : last_request_served_); }
+  bool IsReady() override {
+    return !stopped_ && (leading_ ? synced_ && !rejected_ : last_request_served_.load());
+  }
 
   std::string Scrape() override {
     RefreshGauges();
@@ -133,6 +140,8 @@ class PrometheusMetrics final : public Metrics {
     for (std::size_t i = 0; i < blocked.size(); ++i) {
       blocked_.Add({{"reason", kBlockReasonLabels.at(i)}}).Set(blocked.at(i));
     }
+    dropped_lines_.Increment(static_cast<double>(log_.DroppedLines()) - dropped_lines_.Value());
+    ready_.Set(IsReady() ? 1 : 0);
     leader_.Set(leading_ ? 1 : 0);
     terminating_.Set(static_cast<double>(pending_.size()));
     oldest_.Set(InSeconds(oldest));
@@ -157,10 +166,12 @@ class PrometheusMetrics final : public Metrics {
                                                                                       bounds);
   }
 
+  const Log& log_;
   const Duration hold_;
   std::atomic<bool> leading_;
   std::atomic<bool> synced_ = false;
   std::atomic<bool> last_request_served_ = false;
+  std::atomic<bool> rejected_ = false;
   std::atomic<bool> stopped_ = false;
 
   std::mutex mutex_;
@@ -181,6 +192,8 @@ class PrometheusMetrics final : public Metrics {
                        .Add({});
   Counter& orphans_ =
       Counters("nsctl_orphans_total", "Objects found in a namespace after its finalize.").Add({});
+  Counter& orphans_removed_ =
+      Counters("nsctl_orphans_removed_total", "Those of them that were deleted.").Add({});
   Family<Counter>& requests_ =
       Counters("nsctl_requests_total", "Requests by verb and HTTP status; 0 means no reply.");
   Histogram& request_duration_ =
@@ -195,6 +208,9 @@ class PrometheusMetrics final : public Metrics {
   Counter& misses_ = discovery_.Add({{"result", "miss"}});
   Counter& warnings_ =
       Counters("nsctl_warnings_total", "Trouble that belongs to no one namespace.").Add({});
+  Counter& dropped_lines_ =
+      Counters("nsctl_log_lines_dropped_total", "Lines that standard error did not take.").Add({});
+  Gauge& ready_ = Gauges("nsctl_ready", "1 if /readyz passes.").Add({});
   Gauge& leader_ = Gauges("nsctl_leader", "1 if this replica is the one that deletes.").Add({});
 
   // Named as the stock controller's are, so that its dashboards carry over.
@@ -215,8 +231,8 @@ class PrometheusMetrics final : public Metrics {
 
 }  // namespace
 
-std::unique_ptr<Metrics> Metrics::Create(const ControllerConfig& config) {
-  return std::make_unique<PrometheusMetrics>(config);
+std::unique_ptr<Metrics> Metrics::Create(const ControllerConfig& config, const Log& log) {
+  return std::make_unique<PrometheusMetrics>(config, log);
 }
 
 }  // namespace nsctl::cli

@@ -4,6 +4,7 @@
 #include <memory>
 #include <string>
 
+#include "log.h"
 #include "nsctl/config.h"
 #include "nsctl/observer.h"
 
@@ -12,7 +13,8 @@ namespace nsctl::cli {
 // The three readers may be called from any thread.
 class Metrics : public Observer {
  public:
-  static std::unique_ptr<Metrics> Create(const ControllerConfig& config);
+  // `log` must outlive the result.
+  static std::unique_ptr<Metrics> Create(const ControllerConfig& config, const Log& log);
 
   // In Prometheus's text format.
   virtual std::string Scrape() = 0;
@@ -20,8 +22,8 @@ class Metrics : public Observer {
   // The controller has not stopped.
   virtual bool IsHealthy() = 0;
 
-  // It has listed the namespaces, or is a standby that can read the Lease. A
-  // standby has to count, or a rolling update would never finish.
+  // It sees deletions and its credentials are taken, or it is a standby that can read
+  // the Lease. A standby has to count, or a rolling update would never finish.
   virtual bool IsReady() = 0;
 };
 

@@ -1,82 +1,157 @@
-// prometheus-cpp's own Exposer cannot serve probes, so this uses CivetWeb, the
-// server underneath it.
+// prometheus-cpp's own Exposer cannot serve probes, and spends a thread on each idle connection.
 #include "metrics_server.h"
 
-#include <civetweb.h>
-#include <fmt/format.h>
-
-#include <array>
+#include <boost/asio/io_context.hpp>
+#include <boost/asio/ip/tcp.hpp>
+#include <boost/asio/ip/v6_only.hpp>
+#include <boost/asio/steady_timer.hpp>
+#include <boost/beast/core/flat_buffer.hpp>
+#include <boost/beast/http/empty_body.hpp>
+#include <boost/beast/http/read.hpp>
+#include <boost/beast/http/string_body.hpp>
+#include <boost/beast/http/write.hpp>
+#include <deque>
 #include <string_view>
+#include <thread>
 
 namespace nsctl::cli {
 namespace {
 
-struct HttpReply {
-  int status;
-  std::string body;
-  const char* content_type = "text/plain; charset=utf-8";
-};
+namespace asio = boost::asio;
+namespace web = boost::beast::http;
+using asio::ip::tcp;
+using boost::system::error_code;
 
-HttpReply ProbeReply(bool passing) {
-  return passing ? HttpReply{200, "ok\n"} : HttpReply{503, "unavailable\n"};
+// One more ends the oldest, so idle clients can neither use up descriptors nor lock a probe out.
+constexpr std::size_t kMaxVisits = 16;
+
+using WebRequest = web::request<web::empty_body>;
+using WebReply = web::response<web::string_body>;
+
+WebReply TextReply(web::status status, std::string body,
+                   const char* content_type = "text/plain; charset=utf-8") {
+  WebReply reply(status, /*version=*/11, std::move(body));
+  reply.set(web::field::content_type, content_type);
+  reply.keep_alive(false);
+  reply.prepare_payload();
+  return reply;
 }
 
-HttpReply Route(std::string_view method, std::string_view path, Metrics& metrics) {
-  if (method != "GET" && method != "HEAD") return {405, "only GET and HEAD are served\n"};
-  if (path == "/metrics") return {200, metrics.Scrape(), "text/plain; version=0.0.4"};
+WebReply ProbeReply(bool passing) {
+  return passing ? TextReply(web::status::ok, "ok\n")
+                 : TextReply(web::status::service_unavailable, "unavailable\n");
+}
+
+WebReply Route(const WebRequest& request, Metrics& metrics) {
+  if (request.method() != web::verb::get && request.method() != web::verb::head) {
+    return TextReply(web::status::method_not_allowed, "only GET and HEAD are served\n");
+  }
+  const std::string_view path = request.target().substr(0, request.target().find('?'));
+  if (path == "/metrics") {
+    return TextReply(web::status::ok, metrics.Scrape(), "text/plain; version=0.0.4");
+  }
   if (path == "/healthz") return ProbeReply(metrics.IsHealthy());
   if (path == "/readyz") return ProbeReply(metrics.IsReady());
-  return {404, "try /metrics, /healthz or /readyz\n"};
+  return TextReply(web::status::not_found, "try /metrics, /healthz or /readyz\n");
 }
 
-// Answers every request, so CivetWeb's file serving is never reached.
-int ServeRequest(mg_connection* connection) {
-  const mg_request_info& request = *mg_get_request_info(connection);
-  const std::string_view method = request.request_method;
-  const HttpReply reply = Route(method, request.local_uri != nullptr ? request.local_uri : "",
-                                *static_cast<Metrics*>(request.user_data));
-  const std::string wire = fmt::format(
-      "HTTP/1.1 {} {}\r\nContent-Type: {}\r\nContent-Length: {}\r\nConnection: close\r\n\r\n{}",
-      reply.status, mg_get_response_code_text(connection, reply.status), reply.content_type,
-      reply.body.size(), method == "HEAD" ? std::string_view() : reply.body);
-  mg_write(connection, wire.data(), wire.size());
-  return reply.status;
-}
+// One connection, for one request. It lives as long as its pending read or write.
+class Visit : public std::enable_shared_from_this<Visit> {
+ public:
+  explicit Visit(tcp::socket socket) : socket_(std::move(socket)) {}
 
-absl::StatusOr<mg_context*> Listen(const std::string& ports, Metrics& metrics) {
-  std::array<const char*, 7> options = {"listening_ports",    ports.c_str(), "num_threads", "4",
-                                        "request_timeout_ms", "3000",        nullptr};
-  mg_callbacks callbacks{};
-  callbacks.begin_request = ServeRequest;
-  // The first message names the cause of a failed start; later ones concern clients.
-  static thread_local std::string cause;
-  cause.clear();
-  callbacks.log_message = [](const mg_connection*, const char* message) {
-    if (cause.empty()) cause = message;
-    return 1;
-  };
-  mg_context* context = mg_start(&callbacks, &metrics, options.data());
-  if (context == nullptr) return absl::UnavailableError("metrics.bind_address: " + cause);
-  return context;
-}
+  void Serve(Metrics& metrics) {
+    web::async_read(socket_, buffer_, request_,
+                    [this, self = shared_from_this(), &metrics](error_code error, std::size_t) {
+                      if (error && error != web::error::unexpected_body) return;
+                      reply_ = Route(request_, metrics);
+                      if (request_.method() == web::verb::head) reply_.body().clear();
+                      web::async_write(socket_, reply_, [self](error_code, std::size_t) {});
+                    });
+  }
+
+  void End() {
+    error_code ignored;
+    socket_.close(ignored);
+  }
+
+ private:
+  tcp::socket socket_;
+  boost::beast::flat_buffer buffer_;
+  WebRequest request_;
+  WebReply reply_;
+};
+
+class AsioMetricsServer final : public MetricsServer {
+ public:
+  explicit AsioMetricsServer(Metrics& metrics) : metrics_(metrics) {}
+
+  ~AsioMetricsServer() override { io_.stop(); }
+
+  // Throws boost::system::system_error.
+  void Listen(const BindAddress& address) {
+    error_code no_ipv6;
+    // Every interface is one socket for IPv4 and IPv6, on a host that has IPv6.
+    if (!address.ip) acceptor_.open(tcp::v6(), no_ipv6);
+    const tcp::endpoint endpoint = address.ip ? tcp::endpoint(*address.ip, address.port)
+                                   : no_ipv6  ? tcp::endpoint(tcp::v4(), address.port)
+                                              : tcp::endpoint(tcp::v6(), address.port);
+    if (acceptor_.is_open()) {
+      acceptor_.set_option(asio::ip::v6_only(false));
+    } else {
+      acceptor_.open(endpoint.protocol());
+    }
+    acceptor_.set_option(tcp::acceptor::reuse_address(true));
+    acceptor_.bind(endpoint);
+    acceptor_.listen();
+    port_ = acceptor_.local_endpoint().port();
+    Accept();
+    thread_ = std::jthread([this] { io_.run(); });
+  }
+
+  int port() const override { return port_; }
+
+ private:
+  void Accept() {
+    acceptor_.async_accept([this](error_code error, tcp::socket socket) {
+      std::erase_if(visits_, [](const auto& visit) { return visit.expired(); });
+      if (!visits_.empty() && (error || visits_.size() == kMaxVisits)) {
+        visits_.front().lock()->End();
+        visits_.pop_front();
+      }
+      if (error) {
+        // Out of descriptors, accepting would fail again at once.
+        pause_.expires_after(std::chrono::milliseconds(50));
+        return pause_.async_wait([this](error_code) { Accept(); });
+      }
+      const auto visit = std::make_shared<Visit>(std::move(socket));
+      visits_.push_back(visit);
+      visit->Serve(metrics_);
+      Accept();
+    });
+  }
+
+  Metrics& metrics_;
+  asio::io_context io_;
+  tcp::acceptor acceptor_{io_};
+  asio::steady_timer pause_{io_};
+  std::deque<std::weak_ptr<Visit>> visits_;
+  int port_ = 0;
+  std::jthread thread_;
+};
 
 }  // namespace
 
-absl::StatusOr<MetricsServer> MetricsServer::Start(const BindAddress& address, Metrics& metrics) {
-  const std::string port = std::to_string(address.port);
-  // "+PORT" takes IPv4 and IPv6 on one socket, and fails on a host without IPv6.
-  auto context = Listen(address.host.empty() ? "+" + port : address.host + ":" + port, metrics);
-  if (!context.ok() && address.host.empty()) context = Listen(port, metrics);
-  if (!context.ok()) return context.status();
-  return MetricsServer(*context);
-}
-
-MetricsServer::MetricsServer(mg_context* context) : context_(context, mg_stop) {}
-
-int MetricsServer::port() const {
-  mg_server_port listening{};
-  mg_get_server_ports(context_.get(), 1, &listening);
-  return listening.port;
+absl::StatusOr<std::unique_ptr<MetricsServer>> MetricsServer::Start(const BindAddress& address,
+                                                                    Metrics& metrics) {
+  try {
+    auto server = std::make_unique<AsioMetricsServer>(metrics);
+    server->Listen(address);
+    return server;
+  } catch (const boost::system::system_error& error) {
+    return absl::UnavailableError("metrics.bind_address: cannot listen on port " +
+                                  std::to_string(address.port) + ": " + error.code().message());
+  }
 }
 
 }  // namespace nsctl::cli

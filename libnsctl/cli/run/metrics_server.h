@@ -7,21 +7,18 @@
 #include "absl/status/statusor.h"
 #include "metrics.h"
 
-struct mg_context;
-
 namespace nsctl::cli {
 
+// Serves on a thread of its own until destroyed. No client, however slow, delays another.
 class MetricsServer {
  public:
   // `metrics` must outlive the server.
-  static absl::StatusOr<MetricsServer> Start(const BindAddress& address, Metrics& metrics);
+  static absl::StatusOr<std::unique_ptr<MetricsServer>> Start(const BindAddress& address,
+                                                              Metrics& metrics);
 
-  int port() const;
+  virtual ~MetricsServer() = default;
 
- private:
-  explicit MetricsServer(mg_context* context);
-
-  std::unique_ptr<mg_context, void (*)(mg_context*)> context_;
+  virtual int port() const = 0;
 };
 
 }  // namespace nsctl::cli

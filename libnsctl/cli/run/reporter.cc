@@ -11,6 +11,9 @@ void Reporter::OnSynced() {
   log_.Write(LogLevel::kInfo, "watching namespaces");
 }
 
+// The cause is logged through OnWarning, which does not repeat itself.
+void Reporter::OnSyncLost(const absl::Status& cause) { metrics_.OnSyncLost(cause); }
+
 void Reporter::OnLeadershipChanged(bool leading) {
   metrics_.OnLeadershipChanged(leading);
   log_.Write(LogLevel::kInfo, leading ? "started leading" : "stopped leading");
@@ -60,6 +63,7 @@ void Reporter::OnOrphansFound(const OrphansFound& event) {
               {"uid", event.ns.uid},
               {"type", event.type},
               {"count", event.count},
+              {"removed", event.removed},
               {"names", boost::json::array(event.sample_names.begin(), event.sample_names.end())}});
 }
 

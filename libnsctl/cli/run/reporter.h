@@ -14,6 +14,7 @@ class Reporter final : public Observer {
       : log_(log), metrics_(metrics), on_stopped_(std::move(on_stopped)) {}
 
   void OnSynced() override;
+  void OnSyncLost(const absl::Status& cause) override;
   void OnLeadershipChanged(bool leading) override;
   void OnQueued(const NamespaceRef& ns) override;
   void OnPassStarted(const PassStarted& event) override;

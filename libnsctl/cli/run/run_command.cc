@@ -1,5 +1,5 @@
 // `nsctl run`: the controller as a daemon.
-#include <optional>
+#include <csignal>
 
 #include "../commands.h"
 #include "../output.h"
@@ -24,14 +24,16 @@ class RunCommand final : public Command {
   ExitCode Run(const Invocation& invocation) override {
     const Settings& settings = invocation.settings;
     CatchStopSignals();
+    // The work goes on when the log's reader has gone.
+    std::signal(SIGPIPE, SIG_IGN);
     Log log(settings.log_format, settings.log_level);
 
     Observer no_metrics;
     std::unique_ptr<Metrics> metrics;
-    std::optional<MetricsServer> server;
+    std::unique_ptr<MetricsServer> server;
     if (const auto address = ParseBindAddress(settings.metrics_bind_address)) {
-      metrics = Metrics::Create(settings.controller);
-      absl::StatusOr<MetricsServer> started = MetricsServer::Start(*address, *metrics);
+      metrics = Metrics::Create(settings.controller, log);
+      auto started = MetricsServer::Start(*address, *metrics);
       if (!started.ok()) return Fail(started.status());
       server = *std::move(started);
     }

@@ -1,0 +1,23 @@
+# ../deploy under the stock controller's service account, for clusters whose admission policies
+# exempt only that account:
+#   kubectl apply -k examples/deploy-as-stock
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+resources:
+  - ../deploy
+patches:
+  - target: {kind: Deployment, name: nsctl}
+    patch: |
+      - {op: replace, path: /spec/template/spec/serviceAccountName, value: namespace-controller}
+  - target: {kind: RoleBinding, name: nsctl-leader-election}
+    patch: |
+      - op: replace
+        path: /subjects
+        value: [{kind: ServiceAccount, name: namespace-controller, namespace: kube-system}]
+  # The account has its role already. It is not listed here, so that `kubectl delete -k` leaves it.
+  - patch: |
+      {$patch: delete, apiVersion: v1, kind: ServiceAccount, metadata: {name: nsctl}}
+  - patch: |
+      {$patch: delete, apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: nsctl}}
+  - patch: |
+      {$patch: delete, apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRoleBinding, metadata: {name: nsctl}}
