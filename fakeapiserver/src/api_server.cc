@@ -2,11 +2,11 @@
 
 #include <tuple>
 
+#include "api/handlers.h"
 #include "base/escape.h"
-#include "e2e_content.h"
-#include "extensions.h"
-#include "handlers.h"
-#include "job.h"
+#include "cluster/e2e_content.h"
+#include "timing/request_flow.h"
+#include "types/extensions.h"
 
 namespace nsctl::fake {
 namespace {
@@ -48,24 +48,24 @@ absl::Status CallOnObject(ApiServer& server, const Cluster& cluster, Method meth
 }  // namespace
 
 struct ApiServer::Impl : std::enable_shared_from_this<Impl> {
-  class Door final : public Transport {
+  class InProcessTransport final : public Transport {
    public:
-    Door(Impl& server, ClientOptions options)
+    InProcessTransport(Impl& server, ClientOptions options)
         : server_(server.weak_from_this()),
           clock_(server.cluster.clock),
           latency_(server.cluster.config.cost.round_trip / 2),
           client_(std::make_shared<Client>(Client{std::move(options)})) {}
 
     Handle Send(Request request, ResponseHandler handler) override {
-      auto exchange =
-          std::make_shared<Exchange>(clock_, latency_, request.timeout, std::move(handler));
+      auto channel =
+          std::make_shared<ReplyChannel>(clock_, latency_, request.timeout, std::move(handler));
       const auto server = server_.lock();
       if (server && clock_->Now() >= server->down_until) {
-        server->Accept(fake::Call::Parse(std::move(request), client_), exchange, latency_);
+        server->Accept(ApiRequest::Parse(std::move(request), client_), channel, latency_);
       } else {
-        exchange->Send(absl::UnavailableError("connection refused"));
+        channel->Send(absl::UnavailableError("connection refused"));
       }
-      return Handle([exchange] { exchange->Close(); });
+      return Handle([channel] { channel->Close(); });
     }
 
    private:
@@ -78,31 +78,32 @@ struct ApiServer::Impl : std::enable_shared_from_this<Impl> {
   Impl(std::shared_ptr<Clock> clock, ServerConfig config)
       : cluster(std::move(clock), std::move(config)), capacity(cluster) {}
 
-  void Accept(fake::Call call, const std::shared_ptr<Exchange>& exchange, Duration latency) {
-    const std::uint64_t id = next_exchange++;
-    open_exchanges.emplace(id, exchange);
-    exchange->Keep(Handle([this, id] { open_exchanges.erase(id); }));
-    cluster.After(latency + cluster.RandomUpTo(cluster.config.faults.jitter),
-                  [this, call = std::move(call), exchange]() mutable {
-                    if (exchange->severed()) return;
-                    const std::string& client = call.client->options.name;
-                    ++requests[{client, call.verb, call.resource}];
-                    if (on_request)
-                      on_request({client, call.verb, call.resource, call.ns, call.request.target});
-                    StartJob(cluster, capacity, std::move(call), exchange);
-                  });
+  void Accept(ApiRequest request, const std::shared_ptr<ReplyChannel>& channel, Duration latency) {
+    const std::uint64_t id = next_channel++;
+    open_channels.emplace(id, channel);
+    channel->Keep(Handle([this, id] { open_channels.erase(id); }));
+    cluster.After(
+        latency + cluster.RandomUpTo(cluster.config.faults.jitter),
+        [this, request = std::move(request), channel]() mutable {
+          if (channel->severed()) return;
+          const std::string& client = request.client->options.name;
+          ++requests[{client, request.verb, request.resource}];
+          if (on_request)
+            on_request({client, request.verb, request.resource, request.ns, request.http.target});
+          StartRequestFlow(cluster, capacity, std::move(request), channel);
+        });
   }
 
   void SeverAll() {
-    for (const auto& [id, exchange] : std::exchange(open_exchanges, {})) exchange->Sever();
+    for (const auto& [id, channel] : std::exchange(open_channels, {})) channel->Sever();
   }
 
   Cluster cluster;
   Capacity capacity;
   std::vector<E2eObject> e2e_content;
   TimePoint down_until;
-  std::map<std::uint64_t, std::shared_ptr<Exchange>> open_exchanges;
-  std::uint64_t next_exchange = 0;
+  std::map<std::uint64_t, std::shared_ptr<ReplyChannel>> open_channels;
+  std::uint64_t next_channel = 0;
   std::map<std::tuple<std::string, Verb, std::string>, std::int64_t> requests;
   std::function<void(const RequestSeen&)> on_request;
 };
@@ -114,7 +115,8 @@ ApiServer::~ApiServer() { impl_->SeverAll(); }
 
 Connection ApiServer::Connect(ClientOptions options) {
   if (options.audit_with_hold) impl_->cluster.audit.Enable();
-  return {impl_->cluster.clock, std::make_shared<Impl::Door>(*impl_, std::move(options))};
+  return {impl_->cluster.clock,
+          std::make_shared<Impl::InProcessTransport>(*impl_, std::move(options))};
 }
 
 Reply ApiServer::Call(Method method, std::string_view target, std::string_view json) {
@@ -122,7 +124,7 @@ Reply ApiServer::Call(Method method, std::string_view target, std::string_view j
                   .target = std::string(target),
                   .content_type = method == Method::kPatch ? "application/merge-patch+json" : "",
                   .body = std::string(json)};
-  Answer answer = Serve(impl_->cluster, fake::Call::Parse(std::move(request), nullptr));
+  Answer answer = Serve(impl_->cluster, ApiRequest::Parse(std::move(request), nullptr));
   return {answer.head.status, std::move(answer.body)};
 }
 
