@@ -21,7 +21,8 @@ class RealServer : public test::ClusterTest {
     }
   }
 
-  // Deletes one e2e namespace, and counts the requests that follow by verb and resource.
+  // Deletes one e2e namespace, and counts the requests of the pass that finalizes it, by verb and
+  // resource. A further pass begins if the watch is slow to tell that it has gone, and is left out.
   static std::map<std::string, int> TraceOneDeletion() {
     const std::string ns = UniqueName("traced");
     admin().CreateE2eNamespaces({ns});
@@ -30,13 +31,18 @@ class RealServer : public test::ClusterTest {
     EXPECT_TRUE(admin().WaitUntilGone({ns}));
     std::map<std::string, int> counts;
     const std::vector<boost::json::value> events = plane().AuditEvents();
+    std::map<std::string, int> until_finalize;
     for (std::size_t i = start; i < events.size(); ++i) {
       const auto field = [&](const char* pointer) { return test::StringAt(events[i], pointer); };
-      if (field("/verb") == "watch") continue;
+      // What comes before the pass's first read belongs to the controller's start.
+      if (counts.empty() && field("/objectRef/name") != ns) continue;
+      const bool is_discovery = field("/objectRef/resource").empty();
+      if (!is_discovery && field("/objectRef/namespace") != ns) continue;
       ++counts[field("/verb") + " " + field("/objectRef/resource") + "/" +
                field("/objectRef/subresource")];
+      if (field("/objectRef/subresource") == "finalize") until_finalize = counts;
     }
-    return counts;
+    return until_finalize;
   }
 };
 
