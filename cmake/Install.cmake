@@ -30,6 +30,7 @@ endforeach()
 
 if(NSCTL_BUILD_CLI)
   install(TARGETS nsctl_cli RUNTIME COMPONENT command)
+  install(TARGETS fakeapiserver_cli RUNTIME COMPONENT library)
   # kubectl finds its plugins by this name.
   file(CREATE_LINK nsctl ${generated}/kubectl-nsctl SYMBOLIC)
   install(FILES ${generated}/kubectl-nsctl TYPE BIN COMPONENT command)

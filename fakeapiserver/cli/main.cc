@@ -13,6 +13,7 @@
 #include <string>
 
 #include "base/escape.h"
+#include "nsctl/controller.h"
 #include "nsctl/fake/http_server.h"
 
 namespace {
@@ -56,6 +57,7 @@ int main(int argc, char** argv) {
   std::string cost = "free";
   int e2e_namespaces = 0;
   bool plain_http = false;
+  bool with_controller = false;
   nsctl::fake::ListenConfig listen;
 
   CLI::App app("A fake Kubernetes apiserver on 127.0.0.1.", "fakeapiserver");
@@ -63,6 +65,7 @@ int main(int argc, char** argv) {
       ->required();
   app.add_option("--port", listen.port, "Port to listen on; by default a free one");
   app.add_flag("--plain-http", plain_http, "Serve HTTP, with no authentication");
+  app.add_flag("--controller", with_controller, "Run nsctl inside, so that deleted namespaces go");
   app.add_option("--cost", cost, "What requests cost")
       ->check(CLI::IsMember(costs))
       ->capture_default_str();
@@ -96,10 +99,22 @@ int main(int argc, char** argv) {
     return Fail(kFailed,
                 fmt::format("cannot write {}: {}", kubeconfig, std::string(written.message())));
   }
+  absl::Status started;
+  std::unique_ptr<nsctl::Controller> controller;
+  (*server)->With([&](nsctl::fake::ApiServer& api) {
+    if (!with_controller) return;
+    // There is one apiserver, and no other controller.
+    auto result = nsctl::Controller::Start(api.Connect({.name = "nsctl"}),
+                                           {.hold = {}, .guard_reused_names = false});
+    started = result.status();
+    if (result.ok()) controller = *std::move(result);
+  });
+  if (!started.ok()) return Fail(kFailed, std::string(started.message()));
   fmt::print("serving on {}\n", (*server)->cluster().server);
   std::fflush(stdout);
 
   int received = 0;
   sigwait(&stop_signals, &received);
+  (*server)->With([&](nsctl::fake::ApiServer&) { controller.reset(); });
   return 0;
 }

@@ -1,5 +1,6 @@
 #include "nsctl/fake/api_server.h"
 
+#include <stdexcept>
 #include <tuple>
 
 #include "api/handlers.h"
@@ -7,6 +8,7 @@
 #include "cluster/e2e_content.h"
 #include "timing/request_flow.h"
 #include "types/extensions.h"
+#include "validation.h"
 
 namespace nsctl::fake {
 namespace {
@@ -30,6 +32,19 @@ absl::Status StatusOf(const Reply& reply) {
     default:
       return absl::InvalidArgumentError(message);
   }
+}
+
+void RequireValid(const absl::Status& status) {
+  if (!status.ok()) throw std::invalid_argument(std::string(status.message()));
+}
+
+// A misspelt name must not read as "none".
+void RequireKnown(const Cluster& cluster, std::string_view resource) {
+  if (resource.empty() || IsBuiltinName(resource) ||
+      cluster.catalog.HasServed(std::string(resource.substr(0, resource.find('/'))))) {
+    return;
+  }
+  throw std::invalid_argument("no resource " + Quoted(resource) + " has ever been served");
 }
 
 absl::Status CallOnObject(ApiServer& server, const Cluster& cluster, Method method,
@@ -60,7 +75,9 @@ struct ApiServer::Impl : std::enable_shared_from_this<Impl> {
       auto channel =
           std::make_shared<ReplyChannel>(clock_, latency_, request.timeout, std::move(handler));
       const auto server = server_.lock();
-      if (server && clock_->Now() >= server->down_until) {
+      if (clock_->Now() > request.send_by) {
+        channel->Send(absl::AbortedError("too late to be sent"));
+      } else if (server && clock_->Now() >= server->down_until) {
         server->Accept(ApiRequest::Parse(std::move(request), client_), channel, latency_);
       } else {
         channel->Send(absl::UnavailableError("connection refused"));
@@ -82,16 +99,15 @@ struct ApiServer::Impl : std::enable_shared_from_this<Impl> {
     const std::uint64_t id = next_channel++;
     open_channels.emplace(id, channel);
     channel->Keep(Handle([this, id] { open_channels.erase(id); }));
-    cluster.After(
-        latency + cluster.RandomUpTo(cluster.config.faults.jitter),
-        [this, request = std::move(request), channel]() mutable {
-          if (channel->severed()) return;
-          const std::string& client = request.client->options.name;
-          ++requests[{client, request.verb, request.resource}];
-          if (on_request)
-            on_request({client, request.verb, request.resource, request.ns, request.http.target});
-          StartRequestFlow(cluster, capacity, std::move(request), channel);
-        });
+    const Duration jitter = cluster.RandomUpTo(cluster.FaultsFor(request).jitter);
+    cluster.After(latency + jitter, [this, request = std::move(request), channel]() mutable {
+      if (channel->severed()) return;
+      const std::string& client = request.client->options.name;
+      ++requests[{client, request.verb, request.resource}];
+      if (on_request)
+        on_request({client, request.verb, request.resource, request.ns, request.http.target});
+      StartRequestFlow(cluster, capacity, std::move(request), channel);
+    });
   }
 
   void SeverAll() {
@@ -109,7 +125,9 @@ struct ApiServer::Impl : std::enable_shared_from_this<Impl> {
 };
 
 ApiServer::ApiServer(std::shared_ptr<Clock> clock, ServerConfig config)
-    : impl_(std::make_shared<Impl>(std::move(clock), std::move(config))) {}
+    : impl_(std::make_shared<Impl>(std::move(clock), std::move(config))) {
+  RequireValid(CheckConfig(impl_->cluster.config));
+}
 
 ApiServer::~ApiServer() { impl_->SeverAll(); }
 
@@ -199,9 +217,10 @@ absl::Status ApiServer::Delete(std::string_view resource, std::string_view ns,
 std::optional<std::string> ApiServer::Get(std::string_view resource, std::string_view ns,
                                           std::string_view name) const {
   const TypePtr type = impl_->cluster.FindType(resource);
+  if (!type) RequireKnown(impl_->cluster, resource);
   const ObjectPtr object = type ? type->collection->Find(ns, name) : nullptr;
   if (!object) return std::nullopt;
-  return Format(*type, {}).Single(*object);
+  return Format(impl_->cluster, *type, {}).Single(*object);
 }
 
 absl::Status ApiServer::InstallCrd(const CustomType& type) {
@@ -249,7 +268,10 @@ absl::Status ApiServer::SetAggregatedApiUp(std::string_view group, bool up) {
   return status;
 }
 
-void ApiServer::SetFaults(FaultConfig faults) { impl_->cluster.config.faults = std::move(faults); }
+void ApiServer::SetFaults(FaultConfig faults) {
+  RequireValid(CheckFaults(faults));
+  impl_->cluster.config.faults = std::move(faults);
+}
 
 void ApiServer::Restart(Duration downtime) {
   impl_->down_until = impl_->cluster.clock->Now() + downtime;
@@ -270,6 +292,7 @@ std::int64_t ApiServer::CountTerminatingNamespaces() const {
 std::int64_t ApiServer::CountObjects(std::string_view resource, std::string_view ns) const {
   if (!resource.empty()) {
     const TypePtr type = impl_->cluster.FindType(resource);
+    if (!type) RequireKnown(impl_->cluster, resource);
     return type ? type->collection->CountIn(ns) : 0;
   }
   std::int64_t count = 0;
@@ -297,6 +320,7 @@ std::int64_t ApiServer::CountRequests(const RequestFilter& filter) const {
       total += count;
     }
   }
+  if (total == 0) RequireKnown(impl_->cluster, filter.resource);
   return total;
 }
 

@@ -161,5 +161,70 @@ TEST_P(Conformance, ADeadAggregatedApiIsStaleAndAnswers503) {
   EXPECT_TRUE(WaitFor([&] { return freshness().empty(); }));
 }
 
+TEST_P(Conformance, DiscoveryGivesEveryNameOfAType) {
+  const std::string group = Unique("g") + ".example.com";
+  admin().InstallCrds({Crd(group, "Widget")
+                           .With("/spec/names/singular", "gizmo")
+                           .With("/spec/names/shortNames", json::array{"wd", "wdg"})});
+  const auto expect_names = [&](const std::string& in_group, const char* plural, const char* kind,
+                                const char* singular, const char* short_names) {
+    const json::value legacy =
+        ElementWhere(admin().Get("/apis/" + in_group + "/v1").at("resources"), "/name", plural);
+    EXPECT_EQ(StringAt(legacy, "/kind"), kind);
+    EXPECT_EQ(StringAt(legacy, "/singularName"), singular);
+    EXPECT_EQ(JsonAt(legacy, "/shortNames"), short_names);
+    json::value listed;
+    ASSERT_TRUE(WaitFor([&] {
+      listed = ElementWhere(GetAs(kAggregatedAccept, "/apis").Json().at("items"), "/metadata/name",
+                            in_group);
+      return JsonAt(listed, "/versions/0/resources/0") != "absent";
+    }));
+    const json::value aggregated =
+        ElementWhere(listed.at_pointer("/versions/0/resources"), "/resource", plural);
+    EXPECT_EQ(StringAt(aggregated, "/responseKind/kind"), kind);
+    EXPECT_EQ(StringAt(aggregated, "/singularResource"), singular);
+    EXPECT_EQ(JsonAt(aggregated, "/shortNames"), short_names);
+  };
+  expect_names(group, "widgets", "Widget", "gizmo", R"(["wd","wdg"])");
+  expect_names("apps", "deployments", "Deployment", "deployment", R"(["deploy"])");
+  expect_names("batch", "jobs", "Job", "job", "absent");
+  expect_names("apiextensions.k8s.io", "customresourcedefinitions", "CustomResourceDefinition",
+               "customresourcedefinition", R"(["crd","crds"])");
+}
+
+TEST_P(Conformance, ACustomObjectsGenerationCountsAllButMetadataAndStatus) {
+  const std::string group = Unique("g") + ".example.com";
+  Object crd = Crd(group, "Widget");
+  crd.body.at("spec").at("versions").at(0).as_object()["subresources"] =
+      json::parse(R"({"status":{}})");
+  admin().InstallCrds({crd});
+  const Object widget =
+      CustomObject(group, "Widget", ns_, "a").With("/metadata/finalizers", json::array{kHeld});
+  EXPECT_EQ(JsonAt(admin().Create(widget), "/metadata/generation"), "1");
+  const auto patch = [&](const char* subresource, const char* body) {
+    const json::value patched = admin().Patch(widget.path() + subresource, json::parse(body));
+    return JsonAt(patched, "/metadata/generation") + " " + JsonAt(patched, "/size") + " " +
+           JsonAt(patched, "/status");
+  };
+  EXPECT_EQ(patch("", R"({"metadata":{"labels":{"a":"b"}},"status":{"ok":false}})"),
+            "1 absent absent");
+  EXPECT_EQ(patch("", R"({"size":2})"), "2 2 absent");
+  EXPECT_EQ(patch("/status", R"({"size":3,"status":{"ok":true}})"), R"(2 2 {"ok":true})");
+  EXPECT_EQ(JsonAt(admin().Delete(widget.path()), "/metadata/generation"), "3");
+}
+
+TEST_P(Conformance, AnAccessReviewNeedsOneQuestionAndAllowsTheAdmin) {
+  const auto review = [](const char* spec) {
+    return Send(Method::kPost, "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews",
+                json::object{{"apiVersion", "authorization.k8s.io/v1"},
+                             {"kind", "SelfSubjectAccessReview"},
+                             {"spec", json::parse(spec)}});
+  };
+  const Reply reply = review(R"({"resourceAttributes":{"verb":"list","resource":"pods"}})");
+  EXPECT_EQ(reply.status, 201);
+  EXPECT_EQ(JsonAt(reply.Json(), "/status/allowed"), "true");
+  EXPECT_EQ(Verdict(review("{}")), "422 Invalid");
+}
+
 }  // namespace
 }  // namespace nsctl::test

@@ -1,4 +1,5 @@
 #include "conformance/conformance.h"
+#include "kube/fence.h"
 
 namespace nsctl::test {
 namespace {
@@ -155,6 +156,35 @@ TEST_P(Conformance, NamespacesCanBeListedByPhase) {
   EXPECT_THAT(Names(admin().Get(terminating)), Not(Contains(ns_)));
   admin().Delete(NamespacePath());
   EXPECT_THAT(Names(admin().Get(terminating)), Contains(ns_));
+}
+
+TEST_P(Conformance, TheNamespaceTableShowsThePhase) {
+  const auto table = [](const std::string& target) {
+    return GetAs("application/json;as=Table;v=v1;g=meta.k8s.io,application/json", target).Json();
+  };
+  const json::value active = table(NamespacePath());
+  EXPECT_THAT(Each(active, "/columnDefinitions", "/name"), ElementsAre("Name", "Status", "Age"));
+  EXPECT_THAT(Each(active, "/rows/0/cells", ""),
+              ElementsAre(ns_, "Active", testing::EndsWith("s")));
+  EXPECT_EQ(StringAt(active, "/rows/0/object/kind"), "PartialObjectMetadata");
+  admin().Delete(NamespacePath());
+  const json::value listed =
+      table("/api/v1/namespaces?includeObject=Object&fieldSelector=metadata.name%3D" + ns_);
+  EXPECT_THAT(Each(listed, "/rows", "/cells/1"), ElementsAre("Terminating"));
+  EXPECT_EQ(StringAt(listed, "/rows/0/object/kind"), "Namespace");
+}
+
+TEST_P(Conformance, TheFencesObjectsAreStoredOutsideAnyNamespace) {
+  const kube::Fence fence = kube::FenceObjects();
+  for (const auto& [plural, object] : {std::pair{"validatingadmissionpolicies", fence.policy},
+                                       {"validatingadmissionpolicybindings", fence.binding}}) {
+    const std::string collection = std::string("/apis/admissionregistration.k8s.io/v1/") + plural;
+    const std::string path = collection + "/" + kube::kFenceName;
+    EXPECT_EQ(Verdict(Send(Method::kGet, path)), "404 NotFound");
+    EXPECT_EQ(Send(Method::kPost, collection, object).status, 201);
+    EXPECT_EQ(admin().Get(path).at("spec"), object.at("spec"));
+    admin().Delete(path);
+  }
 }
 
 }  // namespace

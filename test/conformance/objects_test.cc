@@ -144,5 +144,36 @@ TEST_P(Conformance, EventsAreOneStoreUnderTwoGroups) {
   EXPECT_THAT(Names(admin().Get(NamespacePath() + "/events")), IsEmpty());
 }
 
+TEST_P(Conformance, AJsonPatchAppliesWholeOrNotAtAll) {
+  CreateConfigMaps({"a"});
+  const auto patch = [&](const char* operations) {
+    return admin().Send({.method = Method::kPatch,
+                         .target = ConfigMaps() + "/a",
+                         .content_type = "application/json-patch+json",
+                         .body = operations});
+  };
+  const Reply patched = patch(R"([
+    {"op":"add","path":"/metadata/finalizers","value":["a.io/a"]},
+    {"op":"add","path":"/metadata/finalizers/-","value":"a.io/c"},
+    {"op":"add","path":"/metadata/finalizers/1","value":"a.io/b"},
+    {"op":"test","path":"/metadata/finalizers/0","value":"a.io/a"},
+    {"op":"remove","path":"/metadata/finalizers/0"},
+    {"op":"add","path":"/metadata/labels","value":{"x":"1"}},
+    {"op":"copy","from":"/metadata/labels/x","path":"/metadata/labels/a.io~1y"},
+    {"op":"move","from":"/metadata/labels/x","path":"/metadata/labels/z"},
+    {"op":"replace","path":"/metadata/labels/z","value":"2"}])");
+  ASSERT_EQ(Verdict(patched), "200");
+  EXPECT_EQ(JsonAt(patched.Json(), "/metadata/finalizers"), R"(["a.io/b","a.io/c"])");
+  EXPECT_EQ(patched.Json().at_pointer("/metadata/labels"),
+            json::parse(R"({"a.io/y":"1","z":"2"})"));
+
+  EXPECT_EQ(Verdict(patch(R"([{"op":"remove","path":"/metadata/labels"},
+                              {"op":"test","path":"/metadata/uid","value":"other"}])")),
+            "422 Invalid");
+  EXPECT_EQ(Verdict(patch(R"([{"op":"remove","path":"/metadata/finalizers/2"}])")), "422 Invalid");
+  EXPECT_EQ(Verdict(patch(R"({"op":"remove"})")), "400 BadRequest");
+  EXPECT_EQ(admin().Get(ConfigMaps() + "/a"), patched.Json());
+}
+
 }  // namespace
 }  // namespace nsctl::test

@@ -35,7 +35,7 @@ TEST_F(RealClients, KubectlCreatesListsAndDeletes) {
   const std::string manifest = directory_.Write("pod.json", json::serialize(Pod("shop", "a").body));
   EXPECT_EQ(Kubectl({"create", "--validate=false", "-f", manifest}), "pod/a created\n");
 
-  EXPECT_THAT(Kubectl({"get", "ns"}), HasSubstr("\nshop "));
+  EXPECT_THAT(Kubectl({"get", "ns"}), testing::ContainsRegex("\nshop +Active "));
   EXPECT_EQ(Kubectl({"-n", "shop", "get", "cm,secrets", "-o", "jsonpath={.items[*].data.k}"}),
             "v dg==");
   EXPECT_THAT(Kubectl({"-n", "shop", "delete", "cm,po", "a"}), HasSubstr("pod \"a\" deleted"));

@@ -116,5 +116,56 @@ TEST(ApiServer, NoCallbackFollowsOneThatDropsItsHandle) {
   EXPECT_EQ(callbacks, 1);
 }
 
+TEST(ApiServer, SendsNothingThatIsTooLate) {
+  Rig rig;
+  rig.AddConfigMaps(1);
+  Request request{
+      .method = Method::kDelete, .target = kShopConfigMaps, .send_by = rig.clock->Now()};
+  rig.clock->RunFor(1ms);
+  EXPECT_TRUE(absl::IsAborted(rig.SendAll({request})[0].error));
+  EXPECT_EQ(rig.server.CountRequests(), 0);
+  request.send_by = rig.clock->Now();
+  EXPECT_EQ(rig.SendAll({request})[0].status, 200);
+}
+
+TEST(ApiServer, ASlipInATestIsAnErrorNotAZero) {
+  Rig rig;
+  EXPECT_THROW(rig.server.CountObjects("replicasets"), std::invalid_argument);
+  EXPECT_THROW(rig.server.CountRequests({.resource = "pod"}), std::invalid_argument);
+  EXPECT_THROW(rig.server.Get("widgets.example.com", "shop", "a"), std::invalid_argument);
+  EXPECT_THROW(rig.server.SetFaults({.throttle = -0.1}), std::invalid_argument);
+  EXPECT_THROW(rig.server.SetFaults({.refusals = {{.resource = "deployments"}}}),
+               std::invalid_argument);
+  EXPECT_THROW(rig.server.SetFaults({.webhooks = {{.resource = "pod"}}}), std::invalid_argument);
+  EXPECT_THROW(Rig({.builtin_resources = {"jobs"}}), std::invalid_argument);
+
+  rig.server.SetFaults({.refusals = {{.resource = "widgets.example.com"}}});
+  Ok(rig.server.InstallCrd({"example.com", "widgets", "Widget"}));
+  Ok(rig.server.Delete("customresourcedefinitions.apiextensions.k8s.io", "",
+                       "widgets.example.com"));
+  rig.clock->RunFor(1s);
+  EXPECT_EQ(rig.server.CountObjects("widgets.example.com"), 0);
+  EXPECT_EQ(rig.server.CountRequests({.resource = "namespaces/finalize"}), 0);
+}
+
+TEST(ApiServer, AnAccessReviewTellsOfARefusalWith403) {
+  Rig rig({.faults = {.refusals = {{.verb = Verb::kList, .resource = "secrets", .code = 403}}}});
+  const auto review = [&](const std::string& verb) {
+    return rig
+        .Send(Method::kPost, "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews",
+              R"({"spec":{"resourceAttributes":{"resource":"secrets","verb":")" + verb + R"("}}})")
+        .body;
+  };
+  EXPECT_THAT(review("list"), HasSubstr(R"("allowed":false)"));
+  EXPECT_THAT(review("get"), HasSubstr(R"("allowed":true)"));
+}
+
+TEST(ApiServer, AClientCanBeSparedTheFaults) {
+  Rig rig({.faults = {.reset = 1, .refusals = {{}}}}, {.meets_faults = false});
+  EXPECT_EQ(rig.Get(kShop).status, 200);
+  rig.connection = rig.server.Connect();
+  EXPECT_EQ(rig.Get(kShop).status, 500);
+}
+
 }  // namespace
 }  // namespace nsctl::fake

@@ -74,5 +74,24 @@ TEST(Command, NamesAMissingFlag) {
   EXPECT_EQ(result.err, "fakeapiserver: --write-kubeconfig is required\n");
 }
 
+TEST(Command, CanRunTheControllerInside) {
+  const test::TempDir directory;
+  const std::string path = directory.path() / "kubeconfig";
+  test::Process process(
+      {FAKEAPISERVER_PATH, "--write-kubeconfig=" + path, "--e2e-namespaces=1", "--controller"});
+  ASSERT_TRUE(process.WaitForOutput("serving on")) << process.Stderr();
+  test::AdminClient client(LoadKubeconfig({.path = path}).value());
+  client.DeleteNamespaces({"e2e-0"});
+  EXPECT_TRUE(client.WaitUntilGone({"e2e-0"}));
+  EXPECT_THAT(client.ListMetadata("/api/v1/pods"), IsEmpty());
+  process.Signal(SIGTERM);
+  EXPECT_EQ(process.Wait(), 0);
+}
+
+TEST(HttpServerConfig, AnUnusableFieldIsNamed) {
+  EXPECT_EQ(HttpServer::Start({.faults = {.reset = 10}}).status(),
+            absl::InvalidArgumentError("faults.reset must be from 0 to 1, not 10"));
+}
+
 }  // namespace
 }  // namespace nsctl::fake

@@ -15,7 +15,7 @@ struct Client {
   ClientOptions options;
   // When it last read the list of API groups.
   std::optional<TimePoint> last_discovery;
-  // The serial of each namespace that was terminating when it last read that name.
+  // The serial of each namespace that awaited a finalize when it last read that name.
   std::map<std::string, std::uint64_t> last_seen_terminating;
 };
 
@@ -27,6 +27,8 @@ struct ApiRequest {
   std::string Query(std::string_view key) const;
   bool Flag(std::string_view key) const;
   std::optional<std::int64_t> Number(std::string_view key) const;
+
+  bool MeetsFaults() const { return client && client->options.meets_faults; }
 
   Request http;
   // Null for direct access.

@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <array>
 
+#include "api/access_review.h"
 #include "cluster/fence.h"
+#include "encoding/json_patch.h"
 #include "encoding/protobuf.h"
 
 namespace nsctl::fake {
@@ -22,12 +24,17 @@ const Catalog::Version& ResolveVersion(const Cluster& cluster, const ApiRequest&
   return *version;
 }
 
-json::object BodyOf(const ApiRequest& request) {
+// Throws a 413 if the body is too large.
+std::string MediaTypeOf(const ApiRequest& request) {
   if (request.http.body.size() > kMaxBodyBytes) {
     throw ErrorWithCode(413, "Request entity too large: limit is " + std::to_string(kMaxBodyBytes));
   }
   const std::string& content_type = request.http.content_type;
-  const std::string media = content_type.substr(0, content_type.find(';'));
+  return content_type.substr(0, content_type.find(';'));
+}
+
+json::object BodyOf(const ApiRequest& request) {
+  const std::string media = MediaTypeOf(request);
   if (media == "application/vnd.kubernetes.protobuf" && request.verb != Verb::kPatch)
     return ParseProtobuf(request.http.body);
   const bool understood = request.verb == Verb::kPatch
@@ -97,11 +104,33 @@ Answer ServeOutsideApi(const ApiRequest& request) {
   throw Unimplemented("the path " + Quoted(request.resource), 404);
 }
 
+// The identity that a JSON patch tests or restates, as a PUT would carry it.
+json::object PreconditionsOf(const json::array& operations) {
+  json::object sent;
+  for (const json::value& operation : operations) {
+    for (const std::string field : {"uid", "resourceVersion"}) {
+      if (TextAt(operation.get_object(), "path") == "/metadata/" + field)
+        Child(sent, "metadata")[field] = At(operation.get_object(), "value");
+    }
+  }
+  return sent;
+}
+
 ObjectPtr ServeUpdate(Cluster& cluster, const Type& type, const ApiRequest& request,
                       const ObjectPtr& stored) {
-  const json::object sent = BodyOf(request);
-  json::object document = request.verb == Verb::kPatch ? stored->Document() : sent;
-  if (request.verb == Verb::kPatch) MergePatch(document, sent);
+  json::object sent;
+  json::object document;
+  if (request.verb != Verb::kPatch) {
+    document = sent = BodyOf(request);
+  } else if (MediaTypeOf(request) == "application/json-patch+json") {
+    const json::array operations = ParseJsonPatch(request.http.body);
+    document = ApplyJsonPatch(stored->Document(), operations);
+    sent = PreconditionsOf(operations);
+  } else {
+    sent = BodyOf(request);
+    document = stored->Document();
+    MergePatch(document, sent);
+  }
   std::optional<TimePoint> terminating_since;
   if (type.Is("namespaces") && stored->deleted)
     terminating_since = cluster.terminating_since.at(stored->name);
@@ -148,7 +177,7 @@ Answer ServeResource(Cluster& cluster, const ApiRequest& request) {
     return deletion.Finish();
   }
   const TypePtr type = Resolve(cluster, request);
-  const Format format(*type, request);
+  const Format format(cluster, *type, request);
   if (request.verb == Verb::kWatch) throw Unimplemented("a watch without a connection");
   if (request.verb == Verb::kList) {
     const Page page = ReadPage(cluster, *type, request);
@@ -156,6 +185,8 @@ Answer ServeResource(Cluster& cluster, const ApiRequest& request) {
     answer.items = page.items.size();
     return answer;
   }
+  if (type->Is(kAccessReviews))
+    return JsonAnswer(json::serialize(ReviewAccess(cluster, request, BodyOf(request))), 201);
   if (request.verb == Verb::kCreate) {
     return JsonAnswer(format.Single(*CreateObject(cluster, *type, request.ns, BodyOf(request),
                                                   IsDryRun(request))),
@@ -199,7 +230,7 @@ TypePtr Resolve(const Cluster& cluster, const ApiRequest& request) {
       (across_namespaces && !reads_many)) {
     throw MethodNotAllowed();
   }
-  if (type.create_only) throw Unimplemented(type.resource());
+  if (type.create_only && !type.Is(kAccessReviews)) throw Unimplemented(type.resource());
   return found->second;
 }
 
@@ -218,7 +249,7 @@ CollectionDeletion::CollectionDeletion(Cluster& cluster, const ApiRequest& reque
     : cluster_(cluster),
       request_(request),
       type_(Resolve(cluster, request)),
-      format_(*type_, request),
+      format_(cluster, *type_, request),
       options_(DeleteOptionsOf(request)),
       page_(ReadPage(cluster, *type_, request)) {
   cluster_.audit.BeforeDeleteCollection(request_, *type_);

@@ -7,6 +7,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_split.h"
+#include "api/namespace_table.h"
 #include "api/selector.h"
 
 namespace nsctl::fake {
@@ -92,20 +93,23 @@ Cursor StartOf(const Cluster& cluster, const Type& type, const ApiRequest& reque
 
 }  // namespace
 
-Format::Form Format::Negotiate(const std::string& accept) {
+Format::Form Format::Negotiate(const std::string& accept, bool has_table) {
   if (accept.empty()) return Form::kWhole;
   for (absl::string_view offer : absl::StrSplit(accept, ',')) {
     offer = absl::StripAsciiWhitespace(offer);
     if (!absl::StartsWith(offer, "application/json") && !absl::StrContains(offer, "/*")) continue;
     if (absl::StrContains(offer, "as=PartialObjectMetadataList")) return Form::kMetadataList;
     if (absl::StrContains(offer, "as=PartialObjectMetadata")) return Form::kMetadata;
+    if (has_table && absl::StrContains(offer, "as=Table")) return Form::kTable;
     if (!absl::StrContains(offer, "as=")) return Form::kWhole;
   }
   throw ErrorWithCode(406, "only the following media types are accepted: application/json");
 }
 
-Format::Format(const Type& type, const ApiRequest& request)
-    : form_(Negotiate(request.http.accept)) {
+Format::Format(const Cluster& cluster, const Type& type, const ApiRequest& request)
+    : cluster_(cluster),
+      form_(Negotiate(request.http.accept, type.Is("namespaces"))),
+      include_object_(request.Query("includeObject")) {
   const bool whole = form_ == Form::kWhole;
   const std::string kind = whole ? type.kind : "PartialObjectMetadata";
   const std::string api_version = whole ? type.group_version() : "meta.k8s.io/v1";
@@ -122,6 +126,10 @@ void Format::RequireSingle() const {
 
 std::string Format::Single(const Object& object) const {
   RequireSingle();
+  if (form_ == Form::kTable) {
+    return NamespaceTable({&object}, {{"resourceVersion", std::to_string(object.revision)}},
+                          include_object_, cluster_.WallNow());
+  }
   std::string text;
   object.AppendTo(text, type_members_, form_ != Form::kWhole);
   return text;
@@ -131,6 +139,12 @@ std::string Format::List(const std::vector<ObjectPtr>& items, const json::object
   if (form_ == Form::kMetadata) {
     throw ErrorWithCode(406,
                         "you requested PartialObjectMetadata, but the requested object is a list");
+  }
+  if (form_ == Form::kTable) {
+    std::vector<const Object*> rows;
+    rows.reserve(items.size());
+    for (const ObjectPtr& item : items) rows.push_back(item.get());
+    return NamespaceTable(rows, metadata, include_object_, cluster_.WallNow());
   }
   std::string text = "{" + list_members_ + R"("metadata":)" + json::serialize(metadata);
   if (items.empty() && form_ != Form::kWhole) return text + R"(,"items":null})";

@@ -10,11 +10,11 @@
 
 namespace nsctl::fake {
 
-// Whole objects or metadata only, as the Accept header asks.
+// Whole objects, metadata only or a table, as the Accept header asks.
 class Format {
  public:
   // Throws a 406 if nothing on offer can be served.
-  Format(const Type& type, const ApiRequest& request);
+  Format(const Cluster& cluster, const Type& type, const ApiRequest& request);
 
   // Each throws a 406 if the metadata form asked for is that of the other.
   std::string Single(const Object& object) const;
@@ -25,11 +25,13 @@ class Format {
   const std::string& type_members() const { return type_members_; }
 
  private:
-  enum class Form { kWhole, kMetadata, kMetadataList };
+  enum class Form { kWhole, kMetadata, kMetadataList, kTable };
 
-  static Form Negotiate(const std::string& accept);
+  static Form Negotiate(const std::string& accept, bool has_table);
 
+  const Cluster& cluster_;
   Form form_;
+  std::string include_object_;
   std::string type_members_;
   std::string list_members_;
   bool items_name_their_type_ = true;

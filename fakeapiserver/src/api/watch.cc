@@ -21,8 +21,9 @@ class Watch {
       : cluster_(cluster),
         channel_(channel),
         type_(Resolve(cluster, request)),
-        format_(*type_, request),
-        selector_(*type_, request) {
+        format_(cluster, *type_, request),
+        selector_(*type_, request),
+        faults_(cluster.FaultsFor(request)) {
     format_.RequireSingle();
     const auto from = static_cast<std::uint64_t>(request.Number("resourceVersion").value_or(0));
     std::int64_t seconds = std::min(request.Number("timeoutSeconds").value_or(0), kMaxWatchSeconds);
@@ -104,11 +105,10 @@ class Watch {
   }
 
   void SendEvent(std::string_view kind, const std::string& object) {
-    const FaultConfig& faults = cluster_.config.faults;
-    silent_ = silent_ || cluster_.Chance(faults.watch_silence);
+    silent_ = silent_ || cluster_.Chance(faults_.watch_silence);
     if (silent_) return;
     std::string line = fmt::format("{{\"type\":\"{}\",\"object\":{}}}\n", kind, object);
-    const bool breaks = cluster_.Chance(faults.watch_break);
+    const bool breaks = cluster_.Chance(faults_.watch_break);
     if (breaks) line.resize(cluster_.random() % line.size());
     channel_.Send(std::move(line));
     if (breaks) channel_.Send(absl::UnavailableError("connection reset by peer"));
@@ -123,6 +123,7 @@ class Watch {
   TypePtr type_;
   Format format_;
   Selector selector_;
+  const FaultConfig& faults_;
   std::uint64_t id_ = 0;
   bool silent_ = false;
   TimePoint end_;

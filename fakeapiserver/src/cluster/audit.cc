@@ -42,7 +42,7 @@ void Audit::CreateLanded(const Object& object) { landed_[object.serial] = cluste
 
 void Audit::NamespaceRead(const ApiRequest& request, const ObjectPtr& ns) {
   if (!enabled_ || !request.client || IsAudited(request)) return;
-  if (ns && ns->deleted) {
+  if (ns && ns->deleted && SpecFinalizers(ns->Document()).contains("kubernetes")) {
     request.client->last_seen_terminating[request.name] = ns->serial;
   } else {
     request.client->last_seen_terminating.erase(request.name);

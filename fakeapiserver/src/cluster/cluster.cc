@@ -48,6 +48,11 @@ TypePtr Cluster::FindType(std::string_view resource) const {
   return versions.empty() ? nullptr : versions.front();
 }
 
+const FaultConfig& Cluster::FaultsFor(const ApiRequest& request) const {
+  static const FaultConfig kNoFaults;
+  return request.MeetsFaults() ? config.faults : kNoFaults;
+}
+
 void Cluster::After(Duration delay, std::function<void()> action) {
   const std::uint64_t id = next_timer_++;
   timers_.emplace(id, clock->Schedule(delay, [this, id, action = std::move(action)] {

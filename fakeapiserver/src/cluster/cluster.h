@@ -34,6 +34,9 @@ class Cluster {
   // By the server's own, skewed, clock.
   WallTime WallNow() const { return clock->WallNow() + config.faults.clock_skew; }
 
+  // None, for a client that is spared them.
+  const FaultConfig& FaultsFor(const ApiRequest& request) const;
+
   // Runs `action` after `delay`, unless the cluster is destroyed first.
   void After(Duration delay, std::function<void()> action);
 

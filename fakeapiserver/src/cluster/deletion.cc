@@ -98,10 +98,15 @@ Deletion DeleteObject(Cluster& cluster, const Type& type, const ObjectPtr& store
   if (!is_namespace && finalizers.empty() && marked.grace == std::chrono::seconds(0)) {
     return {options.dry_run ? stored : cluster.store.Remove(*type.collection, stored), true};
   }
-  if (is_namespace || finalizers != stored->content->finalizers) {
+  const bool new_generation = type.origin == Type::Origin::kCrd && !stored->deleted;
+  if (is_namespace || new_generation || finalizers != stored->content->finalizers) {
     json::object document = stored->Document();
     SetTexts(Child(document, "metadata"), "finalizers", finalizers);
     if (is_namespace) Child(document, "status")["phase"] = "Terminating";
+    if (new_generation) {
+      const std::int64_t generation = NumberAt(document, "metadata.generation").value_or(1);
+      Child(document, "metadata")["generation"] = generation + 1;
+    }
     marked.content = Content::From(std::move(document));
   } else if (stored->deleted && marked.grace == stored->grace) {
     return {stored};

@@ -83,7 +83,9 @@ void SetNameLabel(json::object& document, const std::string& name) {
 
 void ApplyDefaults(const Type& type, const std::string& name, json::object& document) {
   if (type.has_status && !type.Is("nodes")) document.erase("status");
-  if (type.Is("namespaces")) {
+  if (type.origin == Type::Origin::kCrd) {
+    Child(document, "metadata")["generation"] = 1;
+  } else if (type.Is("namespaces")) {
     SetNameLabel(document, name);
     AddText(Child(document, "spec"), "finalizers", "kubernetes");
     Child(document, "status")["phase"] = "Active";
@@ -134,11 +136,28 @@ void KeepProtectedParts(const Type& type, std::string_view subresource, const js
   };
   if (subresource == "status") {
     keep("spec");
-    if (type.origin == Type::Origin::kCrd) keep("metadata");
+    if (type.origin == Type::Origin::kCrd) {
+      const json::value status = At(document, "status");
+      document = old;
+      document["status"] = status;
+      if (status.is_null()) document.erase("status");
+    }
   } else if (type.has_status) {
     keep("status");
   }
   if (type.Is("namespaces") && subresource.empty()) keep("spec");
+}
+
+// A custom object's generation counts the changes to all but its metadata and its /status.
+void CountGeneration(const Type& type, const json::object& old, json::object& document) {
+  const auto counted = [&](json::object parts) {
+    for (const char* key : {"apiVersion", "kind", "metadata"}) parts.erase(key);
+    if (type.has_status) parts.erase("status");
+    return parts;
+  };
+  const bool changed = counted(old) != counted(document);
+  Child(document, "metadata")["generation"] =
+      NumberAt(old, "metadata.generation").value_or(1) + (changed ? 1 : 0);
 }
 
 void PrepareNamespaceUpdate(const Object& stored, json::object& document) {
@@ -191,6 +210,7 @@ ObjectPtr UpdateObject(Cluster& cluster, const Type& type, const ObjectPtr& stor
   CheckIsCurrent(type, *stored, document);
   const json::object old = stored->Document();
   KeepProtectedParts(type, subresource, old, document);
+  if (type.origin == Type::Origin::kCrd) CountGeneration(type, old, document);
   const bool is_namespace = type.Is("namespaces");
   if (is_namespace) PrepareNamespaceUpdate(*stored, document);
   const bool held_by_spec = is_namespace && !TextsAt(document, "spec.finalizers").empty();

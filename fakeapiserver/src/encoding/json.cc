@@ -57,12 +57,17 @@ void SetTexts(json::object& parent, std::string_view key, const std::vector<std:
   }
 }
 
-json::object ParseObject(std::string_view text) {
+json::value ParseValue(std::string_view text) {
   json::error_code error;
   json::parse_options options;
   options.max_depth = 128;
   json::value value = json::parse(text, error, {}, options);
   if (error) throw BadRequest("the body is not valid JSON: " + error.message());
+  return value;
+}
+
+json::object ParseObject(std::string_view text) {
+  json::value value = ParseValue(text);
   if (!value.is_object()) throw BadRequest("the body is not a JSON object");
   return std::move(value.get_object());
 }

@@ -27,7 +27,8 @@ json::object& Child(json::object& parent, std::string_view key);
 // Sets a list of strings; an empty one is left out, as the apiserver does.
 void SetTexts(json::object& parent, std::string_view key, const std::vector<std::string>& texts);
 
-// Throws a 400 unless `text` is a JSON object.
+// Each throws a 400 unless `text` is such JSON.
+json::value ParseValue(std::string_view text);
 json::object ParseObject(std::string_view text);
 
 // RFC 7386.

@@ -12,6 +12,7 @@
 #include "http/credentials.h"
 #include "http/socket_relay.h"
 #include "nsctl/asio.h"
+#include "validation.h"
 
 namespace nsctl::fake {
 namespace {
@@ -134,6 +135,7 @@ users:
 
 absl::StatusOr<std::unique_ptr<HttpServer>> HttpServer::Start(ServerConfig config,
                                                               const ListenConfig& listen) {
+  if (absl::Status valid = CheckConfig(config); !valid.ok()) return valid;
   auto server = std::make_unique<LoopbackServer>();
   if (absl::Status opened = server->Open(std::move(config), listen); !opened.ok()) return opened;
   return server;

@@ -12,8 +12,7 @@ namespace {
 
 enum class Mishap { kNone, kServerError, kThrottle, kTimeout, kReset, kCutBody };
 
-Mishap DrawMishap(Cluster& cluster) {
-  const FaultConfig& faults = cluster.config.faults;
+Mishap DrawMishap(Cluster& cluster, const FaultConfig& faults) {
   if (cluster.Chance(faults.server_error)) return Mishap::kServerError;
   if (cluster.Chance(faults.throttle)) return Mishap::kThrottle;
   if (cluster.Chance(faults.timeout)) return Mishap::kTimeout;
@@ -22,6 +21,7 @@ Mishap DrawMishap(Cluster& cluster) {
 }
 
 std::optional<int> RefusalCode(FaultConfig& faults, const ApiRequest& request) {
+  if (!request.MeetsFaults()) return std::nullopt;
   for (Refusal& refusal : faults.refusals) {
     if (refusal.verb.value_or(request.verb) == request.verb && refusal.times.value_or(1) > 0 &&
         (refusal.resource.empty() || refusal.resource == request.resource) &&
@@ -53,7 +53,7 @@ class RequestFlow : public std::enable_shared_from_this<RequestFlow> {
     if (const auto code = RefusalCode(cluster_.config.faults, request_)) {
       return Respond(ErrorWithCode(*code, "refused by a configured fault").ToAnswer());
     }
-    mishap_ = DrawMishap(cluster_);
+    mishap_ = DrawMishap(cluster_, cluster_.FaultsFor(request_));
     const bool takes_effect = mishap_ == Mishap::kNone || mishap_ == Mishap::kCutBody ||
                               (mishap_ != Mishap::kThrottle && cluster_.Chance(0.5));
     if (!takes_effect || (request_.verb == Verb::kWatch && mishap_ != Mishap::kNone))

@@ -1,3 +1,4 @@
+#include "absl/strings/str_split.h"
 #include "types/catalog.h"
 
 namespace nsctl::fake {
@@ -15,7 +16,8 @@ struct BuiltinRow {
   const char* version;
   const char* plural;
   const char* kind;
-  const char* short_name = "";
+  // With commas between them.
+  const char* short_names = "";
   unsigned traits = 0;
 };
 
@@ -40,8 +42,8 @@ constexpr BuiltinRow kBuiltinRows[] = {
      "ValidatingAdmissionPolicy", "", kHasStatus | kClusterScoped},
     {"admissionregistration.k8s.io", "v1", "validatingadmissionpolicybindings",
      "ValidatingAdmissionPolicyBinding", "", kClusterScoped},
-    {"apiextensions.k8s.io", "v1", "customresourcedefinitions", "CustomResourceDefinition", "crd",
-     kHasStatus | kClusterScoped},
+    {"apiextensions.k8s.io", "v1", "customresourcedefinitions", "CustomResourceDefinition",
+     "crd,crds", kHasStatus | kClusterScoped},
     {"apiregistration.k8s.io", "v1", "apiservices", "APIService", "", kHasStatus | kClusterScoped},
     {"apps", "v1", "controllerrevisions", "ControllerRevision"},
     {"apps", "v1", "daemonsets", "DaemonSet", "ds", kHasStatus},
@@ -50,6 +52,8 @@ constexpr BuiltinRow kBuiltinRows[] = {
     {"apps", "v1", "statefulsets", "StatefulSet", "sts", kHasStatus},
     {"authorization.k8s.io", "v1", "localsubjectaccessreviews", "LocalSubjectAccessReview", "",
      kCreateOnly},
+    {"authorization.k8s.io", "v1", "selfsubjectaccessreviews", "SelfSubjectAccessReview", "",
+     kCreateOnly | kClusterScoped},
     {"autoscaling", "v1", "horizontalpodautoscalers", "HorizontalPodAutoscaler", "hpa", kHasStatus},
     {"autoscaling", "v2", "horizontalpodautoscalers", "HorizontalPodAutoscaler", "hpa", kHasStatus},
     {"batch", "v1", "cronjobs", "CronJob", "cj", kHasStatus},
@@ -76,7 +80,7 @@ std::vector<Type> BuiltinTypes() {
                      .version = row.version,
                      .plural = row.plural,
                      .kind = row.kind,
-                     .short_name = row.short_name,
+                     .short_names = absl::StrSplit(row.short_names, ',', absl::SkipEmpty()),
                      .namespaced = (row.traits & kClusterScoped) == 0,
                      .has_status = (row.traits & kHasStatus) != 0,
                      .delete_collection = (row.traits & kNoDeleteCollection) == 0,

@@ -43,6 +43,7 @@ bool Catalog::Version::listed() const {
 }
 
 void Catalog::Add(Type type) {
+  ever_served_.insert(type.resource());
   TypePtr& slot = groups_[type.group][type.version].types[type.plural];
   slot = std::make_shared<const Type>(std::move(type));
   aggregated_documents_.clear();

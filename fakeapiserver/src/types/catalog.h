@@ -30,7 +30,9 @@ struct Type {
   std::string version;
   std::string plural;
   std::string kind;
-  std::string short_name;
+  std::vector<std::string> short_names;
+  // Empty means the kind in lower case.
+  std::string singular;
   bool namespaced = true;
   bool has_status = false;
   bool delete_collection = true;
@@ -68,6 +70,9 @@ class Catalog {
   std::vector<TypePtr> Find(std::string_view resource) const;
   std::vector<std::string> VersionsOf(std::string_view group) const;
 
+  // Even if it has since been removed.
+  bool HasServed(const std::string& resource) const { return ever_served_.contains(resource); }
+
   // "/api" or "/apis" in aggregated form, with its ETag.
   const Answer& AggregatedDocument(bool core) const;
   // The documents at /apis, /apis/<group> and /apis/<group>/<version>.
@@ -77,6 +82,7 @@ class Catalog {
 
  private:
   std::map<std::string, std::map<std::string, Version, std::less<>>, std::less<>> groups_;
+  std::set<std::string> ever_served_;
   mutable std::map<bool, Answer> aggregated_documents_;
 };
 

@@ -23,14 +23,18 @@ std::vector<std::pair<std::string, json::array>> SubresourcesOf(const Type& type
   return subresources;
 }
 
+std::string SingularOf(const Type& type) {
+  return type.singular.empty() ? absl::AsciiStrToLower(type.kind) : type.singular;
+}
+
 json::object AggregatedResource(const Type& type) {
   const json::object kind{{"group", ""}, {"version", ""}, {"kind", type.kind}};
   json::object resource{{"resource", type.plural},
                         {"responseKind", kind},
                         {"scope", type.namespaced ? "Namespaced" : "Cluster"},
-                        {"singularResource", absl::AsciiStrToLower(type.kind)},
+                        {"singularResource", SingularOf(type)},
                         {"verbs", VerbsOf(type)}};
-  if (!type.short_name.empty()) SetTexts(resource, "shortNames", {type.short_name});
+  SetTexts(resource, "shortNames", type.short_names);
   json::array subresources;
   for (const auto& [name, verbs] : SubresourcesOf(type)) {
     subresources.push_back(
@@ -107,11 +111,11 @@ json::object Catalog::ResourceList(std::string_view group, std::string_view vers
   for (const auto& [plural, type] : FindVersion(group, version)->types) {
     if (!type->listed) continue;
     json::object resource{{"name", plural},
-                          {"singularName", absl::AsciiStrToLower(type->kind)},
+                          {"singularName", SingularOf(*type)},
                           {"namespaced", type->namespaced},
                           {"kind", type->kind},
                           {"verbs", VerbsOf(*type)}};
-    if (!type->short_name.empty()) SetTexts(resource, "shortNames", {type->short_name});
+    SetTexts(resource, "shortNames", type->short_names);
     resources.push_back(std::move(resource));
     for (const auto& [name, verbs] : SubresourcesOf(*type)) {
       resources.push_back(json::object{{"name", plural + "/" + name},

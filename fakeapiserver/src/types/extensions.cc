@@ -51,6 +51,8 @@ void ServeCrd(Cluster& cluster, const std::string& name, bool listed) {
                          .version = TextAt(version, "name"),
                          .plural = name.substr(0, name.find('.')),
                          .kind = TextAt(document, "spec.names.kind"),
+                         .short_names = TextsAt(document, "spec.names.shortNames"),
+                         .singular = TextAt(document, "spec.names.singular"),
                          .namespaced = namespaced,
                          .has_status = At(version, "subresources.status").is_object(),
                          .origin = Type::Origin::kCrd,

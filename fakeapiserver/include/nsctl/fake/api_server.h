@@ -24,6 +24,9 @@ struct ClientOptions {
   // against the safety rules is recorded in ApiServer::violations. So is the harm
   // that an unaudited controller does to the next owner of a name that it freed.
   std::optional<Duration> audit_with_hold;
+
+  // Without it, the client is spared the random faults, the jitter and the refusals.
+  bool meets_faults = true;
 };
 
 struct Violation {
@@ -75,6 +78,10 @@ struct ObjectChanged {
 
 // Use it only on the strand of its clock. It starts with the namespaces default,
 // kube-system, kube-public and kube-node-lease.
+//
+// A slip that would let a test pass without testing throws std::invalid_argument:
+// a chance outside 0 to 1, or a resource that cannot exist in a config, or that has
+// never been served in Get or a count.
 class ApiServer {
  public:
   explicit ApiServer(std::shared_ptr<Clock> clock, ServerConfig config = {});
