@@ -31,6 +31,8 @@ class SlowTransport final : public Transport {
     if (delay.connecting + delay.serving >= request.timeout) {
       return fail(request.timeout, absl::DeadlineExceededError("timed out"));
     }
+    // It has left in time, however late it is served.
+    request.send_by = TimePoint::max();
     const auto step = std::make_shared<Handle>();
     *step = inner_.clock->Schedule(delay.connecting + delay.serving,
                                    [this, request, handler, next = step.get()] {
