@@ -1,0 +1,17 @@
+# What release 0.1.0 promised: its headers, CMake targets, flags, exit codes, JSON keys, metric
+# names and stored files. stored/ holds what that release's programs wrote.
+#
+# NEVER EDIT ANYTHING IN THIS FOLDER TO MAKE IT PASS. If it fails, users' programs would too: fix
+# the product. For the same reason it uses nothing from test/support, and no private header.
+if(NOT NSCTL_BUILD_CLI)
+  return()
+endif()
+add_executable(compat_test command_test.cc library_test.cc types_test.cc)
+nsctl_configure_target(compat_test)
+target_compile_options(compat_test PRIVATE -O0)
+target_link_libraries(compat_test PRIVATE
+  nsctl::nsctl nsctl::fakeapiserver GTest::gmock_main Boost::json)
+add_dependencies(compat_test nsctl_cli fakeapiserver_cli nsctl_race)
+add_test(NAME compat_test COMMAND compat_test)
+set_tests_properties(compat_test PROPERTIES TIMEOUT 900 ENVIRONMENT
+  "PROGRAMS=$<TARGET_FILE_DIR:nsctl_cli>;STORED=${CMAKE_CURRENT_SOURCE_DIR}/stored")
