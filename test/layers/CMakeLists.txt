@@ -1,0 +1,9 @@
+# Shows that the build enforces the layers, by compiling an #include on each target's own path.
+set(paths "")
+foreach(target nsctl_base nsctl_net nsctl_kube nsctl_controller nsctl_tools
+    embed_in_io_context tune_the_controller test_on_the_fake)
+  string(APPEND paths "set(${target} \"$<TARGET_PROPERTY:${target},INCLUDE_DIRECTORIES>\")\n")
+endforeach()
+file(GENERATE OUTPUT include_paths.cmake CONTENT "${paths}")
+add_test(NAME layers COMMAND ${CMAKE_COMMAND} -DCOMPILER=${CMAKE_CXX_COMPILER}
+  -DROOT=${PROJECT_SOURCE_DIR} -P ${CMAKE_CURRENT_SOURCE_DIR}/check.cmake)
