@@ -12,9 +12,9 @@ install(TARGETS nsctl fakeapiserver EXPORT nsctl-targets
 install(DIRECTORY libnsctl/include/ fakeapiserver/include/ TYPE INCLUDE COMPONENT library)
 
 install(EXPORT nsctl-targets NAMESPACE nsctl:: DESTINATION ${package_dir} COMPONENT library)
-# Before 1.0, a new minor version may change the API.
+# The API only grows, so any later release will do.
 write_basic_package_version_file(${generated}/nsctl-config-version.cmake
-  COMPATIBILITY SameMinorVersion)
+  COMPATIBILITY AnyNewerVersion)
 install(FILES cmake/nsctl-config.cmake ${generated}/nsctl-config-version.cmake
   DESTINATION ${package_dir} COMPONENT library)
 

@@ -1,5 +1,5 @@
 set(public_dependencies absl::status absl::statusor Boost::headers Threads::Threads)
-set(private_dependencies absl::btree absl::flat_hash_map absl::strings absl::time Boost::json
+set(private_dependencies absl::strings absl::time Boost::json
   fmt::fmt OpenSSL::SSL simdjson::simdjson yaml-cpp)
 
 add_library(nsctl STATIC)

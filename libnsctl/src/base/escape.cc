@@ -3,8 +3,8 @@
 #include <fmt/core.h>
 
 #include <boost/locale/utf.hpp>
-
-#include "absl/strings/ascii.h"
+#include <boost/url/encode.hpp>
+#include <boost/url/rfc/unreserved_chars.hpp>
 
 namespace nsctl::text {
 namespace {
@@ -37,16 +37,9 @@ std::string Printable(std::string_view text) {
 }
 
 std::string PercentEncode(std::string_view text) {
-  const bool dot_segment = text == "." || text == "..";
-  std::string out;
-  for (const char c : text) {
-    if (!dot_segment && (absl::ascii_isalnum(c) || c == '-' || c == '.' || c == '_' || c == '~')) {
-      out += c;
-    } else {
-      out += fmt::format("%{:02X}", static_cast<unsigned char>(c));
-    }
-  }
-  return out;
+  if (text == ".") return "%2E";
+  if (text == "..") return "%2E%2E";
+  return boost::urls::encode(text, boost::urls::unreserved_chars);
 }
 
 std::string Abbreviate(std::string_view text, std::size_t limit) {

@@ -1,9 +1,11 @@
 #include "net/auth/proxy_environment.h"
 
+#include <boost/asio/ip/address.hpp>
+#include <boost/asio/ip/network_v4.hpp>
+#include <boost/asio/ip/network_v6.hpp>
 #include <cstdlib>
 
 #include "absl/strings/ascii.h"
-#include "absl/strings/numbers.h"
 #include "absl/strings/str_split.h"
 
 namespace nsctl::auth {
@@ -14,24 +16,22 @@ std::string EnvironmentInEitherCase(const char* name) {
   return upper.empty() ? Environment(absl::AsciiStrToLower(name).c_str()) : upper;
 }
 
-bool InNetwork(const std::string& address, const std::string& cidr) {
-  const std::size_t slash = cidr.find('/');
-  const std::string network = http::AddressBytes(cidr.substr(0, slash));
-  std::size_t bits = 0;
-  if (address.empty() || network.size() != address.size() ||
-      !absl::SimpleAtoi(cidr.substr(slash + 1), &bits) || bits > 8 * network.size()) {
-    return false;
-  }
-  for (std::size_t bit = 0; bit < bits; ++bit) {
-    if (((address[bit / 8] ^ network[bit / 8]) & (0x80 >> (bit % 8))) != 0) return false;
-  }
-  return true;
+bool InNetwork(const std::string& host, const std::string& cidr) {
+  namespace ip = boost::asio::ip;
+  boost::system::error_code error;
+  const ip::address address = ip::make_address(host, error);
+  if (error) return false;
+  const auto holds = [&]<typename Network>(const Network& network, const auto& member) {
+    return !error && Network(member, network.prefix_length()).network() == network.network();
+  };
+  return address.is_v4() ? holds(ip::make_network_v4(cidr, error), address.to_v4())
+                         : holds(ip::make_network_v6(cidr, error), address.to_v6());
 }
 
 bool MatchesNoProxy(const http::Url& server, std::string entry) {
   const std::string address = http::AddressBytes(server.host);
   if (entry == "*") return true;
-  if (entry.find('/') != std::string::npos) return InNetwork(address, entry);
+  if (entry.find('/') != std::string::npos) return InNetwork(server.host, entry);
 
   const std::string port = ":" + std::to_string(server.port);
   if (http::AddressBytes(entry).empty() && entry.ends_with(port)) {

@@ -1,10 +1,11 @@
+// Boost.URL 1.81 cannot do this: it reads "https://10.0.0.1.example.com:6443" as 10.0.0.1 with no
+// port, and port 99999 as 34463, so credentials would go to the wrong place.
 #include "net/http/url.h"
 
-#include <arpa/inet.h>
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
+#include <boost/asio/ip/address.hpp>
 #include <charconv>
 
 #include "absl/strings/ascii.h"
@@ -102,10 +103,13 @@ absl::StatusOr<Url> ParseUrl(std::string_view text) {
 }
 
 std::string AddressBytes(const std::string& host) {
-  std::array<char, 16> bytes{};
-  if (inet_pton(AF_INET, host.c_str(), bytes.data()) == 1) return {bytes.data(), 4};
-  if (inet_pton(AF_INET6, host.c_str(), bytes.data()) == 1) return {bytes.data(), 16};
-  return {};
+  boost::system::error_code not_an_address;
+  const auto address = boost::asio::ip::make_address(host, not_an_address);
+  // A zone means nothing to a proxy or in a certificate.
+  if (not_an_address || host.find('%') != std::string::npos) return {};
+  const auto as_text = [](const auto& bytes) { return std::string(bytes.begin(), bytes.end()); };
+  return address.is_v4() ? as_text(address.to_v4().to_bytes())
+                         : as_text(address.to_v6().to_bytes());
 }
 
 bool IsVisibleAscii(std::string_view text) {
