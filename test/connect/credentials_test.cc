@@ -167,14 +167,33 @@ TEST_F(Credential, ABrokenPluginIsNamedAndItsOutputIsNotQuoted) {
   EXPECT_EQ(server_.accepted(), 0);
 }
 
+TEST_F(Credential, OnlyTheFirstLoginMayOutlastARequestsTimeout) {
+  UsePlugin(
+      R"(until [ -e "$DIR/output" ]; do sleep 0.05; done; cat "$DIR/output"; rm "$DIR/output")");
+  AdminClient client(cluster_);
+  const Request hasty{.target = "/", .timeout = std::chrono::milliseconds(200)};
+  bool logged_in = false;
+  const Handle login = client.loop().connection().clock->Schedule(2 * hasty.timeout, [&] {
+    logged_in = true;
+    Issue({{"token", "one"}, {"expirationTimestamp", "2001-01-01T00:00:00Z"}});
+  });
+  // On a busy machine it may still time out, later.
+  EXPECT_THAT(client.Send(hasty).error.ToString(), Not(HasSubstr("credential")));
+  EXPECT_TRUE(logged_in);
+  EXPECT_THAT(client.Send(hasty).error.ToString(), HasSubstr("timed out waiting for a credential"));
+}
+
 TEST_F(Credential, AHungPluginBlocksNeitherTheStrandNorShutdown) {
   UsePlugin(R"(echo $$ >"$DIR/new"; mv "$DIR/new" "$DIR/pid"; exec sleep 600)");
   const std::filesystem::path pid_file = directory_.path() / "pid";
   {
     AdminClient client(cluster_);
-    EXPECT_THAT(
-        client.Send({.target = "/", .timeout = std::chrono::milliseconds(20)}).error.ToString(),
-        HasSubstr("timed out waiting for a credential"));
+    const Connection& connection = client.loop().connection();
+    const Handle request =
+        SendAsync(*connection.transport, {.target = "/"}, [](const Reply&) { FAIL(); });
+    bool ran = false;
+    connection.clock->Post([&] { ran = true; });
+    client.loop().RunUntil([&] { return ran; });
     ASSERT_TRUE(WaitFor([&] { return std::filesystem::exists(pid_file); }));
   }
   EXPECT_NE(kill(std::stoi(ReadFile(pid_file)), 0), 0);

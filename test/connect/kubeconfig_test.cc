@@ -19,6 +19,11 @@ std::string OneContext(const std::string& cluster, const std::string& user = "")
       cluster, user);
 }
 
+std::string OidcUser(std::int64_t expiry) {
+  return "auth-provider: {name: oidc, config: {id-token: secret." +
+         absl::WebSafeBase64Escape(fmt::format(R"({{"exp":{}}})", expiry)) + ".signature}}";
+}
+
 class Kubeconfig : public testing::Test {
  protected:
   Kubeconfig() {
@@ -54,10 +59,11 @@ TEST_F(Kubeconfig, ReadsTheSameHoweverItWasSaved) {
       "{\n\t\"current-context\":\"x\",\n\t\"clusters\": [\n\t\t{\"name\":\"c\",\"cluster\":"
       R"({"server":"https:\/\/a.test"}}],"users":[{"name":"u","user":{"token":"t\u0030",)"
       R"("exec":null}}],"contexts":[{"name":"x","context":{"cluster":"c","user":"u"}}]})";
-  for (const std::string& content : {clean, "---\n" + clean + "---\n", utf16, json,
-                                     "\xEF\xBB\xBF" + absl::StrReplaceAll(clean, {{"\n", "\r\n"}}),
-                                     "base: &b {server: 'https://a.test', token: old}\n" +
-                                         OneContext("<<: *b", "<<: [*b], token: t0")}) {
+  for (const std::string& content :
+       {clean, "---\n" + clean + "---\n", clean + "---\ncurrent-context: y\n", utf16, json,
+        "\xEF\xBB\xBF" + absl::StrReplaceAll(clean, {{"\n", "\r\n"}}),
+        "base: &b {server: 'https://a.test', token: old}\n" +
+            OneContext("<<: *b", "<<: [*b], token: t0")}) {
     const auto cluster = Load(content);
     ASSERT_TRUE(cluster.ok()) << cluster.status() << "\n" << content;
     EXPECT_EQ(cluster->server, "https://a.test");
@@ -146,8 +152,14 @@ TEST_F(Kubeconfig, AFaultGetsOneLineWithItsPlaceAndNoCredential) {
       {OneContext(server, "token: [secret]"), "token must be text"},
       {OneContext(server, "tokenFile: absent"), "token file"},
       {OneContext(server, "password: secret"), "password is not supported"},
-      {OneContext(server, "auth-provider: {name: oidc}"), "auth-provider is not supported"},
-      {OneContext(server, "as-groups: [admins]"), "(as-groups) is not supported"},
+      {OneContext(server, "auth-provider: {name: gcp}"), "\"gcp\" is not supported"},
+      {OneContext(server, OidcUser(1)), "has expired; run any kubectl command"},
+      {"clusters:\n- name: c\n\tcluster: {}", "line 3 is indented with a tab"},
+      {"current-context:\xc2\xa0x\nusers: []", "line 1 holds a no-break space"},
+      {"current-context: x\ncontexts:\n- name: x\n\xc2\xa0 context: {}", "line 4 holds a no-break"},
+      {OneContext(server, R"(as: "a\r\nX: y")"), "control character"},
+      {OneContext(server, "as: ' '"), "needs a user"},
+      {OneContext(server, "as-groups: [admins]"), "needs a user"},
       {OneContext(server, exec + "v1alpha1}"), "v1alpha1\" is not supported"},
       {OneContext(server, exec + "v1}"), "interactiveMode must be"},
   };
@@ -156,6 +168,39 @@ TEST_F(Kubeconfig, AFaultGetsOneLineWithItsPlaceAndNoCredential) {
                 AllOf(StartsWith(directory_.path() / "config"), HasSubstr(cause),
                       Not(HasSubstr("secret")), Not(HasSubstr("\n"))));
   }
+}
+
+TEST_F(Kubeconfig, AnOidcProvidersValidIdTokenIsTheToken) {
+  EXPECT_THAT(
+      Load(OneContext("server: 'https://a.test'", OidcUser(99'999'999'999))).value().bearer_token,
+      AllOf(StartsWith("secret."), EndsWith(".signature")));
+}
+
+TEST_F(Kubeconfig, CertificateFilesAreFollowedAfterA401UnlessTheHostPutInAnotherLogin) {
+  const ScriptedServer server([&](Peer& peer) {
+    if (!peer.StartTls(keys_)) return;
+    while (!peer.ReadRequest().empty()) peer.Answer(peer.ClientName(), 401);
+  });
+  const KeyPair first = MakeKeyPair("first", "DNS:client.test");
+  const KeyPair second = MakeKeyPair("second", "DNS:client.test");
+  directory_.Write("crt", first.certificate_pem);
+  directory_.Write("key", first.key_pem);
+  ClusterConfig cluster =
+      Load(OneContext("insecure-skip-tls-verify: true, server: '" + server.Url("https") + "'",
+                      "client-certificate: crt, client-key: key"))
+          .value();
+  AdminClient client(cluster);
+  const auto name = [&] { return client.Send({.target = "/"}).body; };
+  EXPECT_EQ(name(), "first");
+  directory_.Write("crt", second.certificate_pem);
+  EXPECT_EQ(name(), "first");
+  directory_.Write("key", second.key_pem);
+  EXPECT_EQ(name(), "second");
+
+  cluster.client_certificate_pem = cluster.client_key_pem = "";
+  const Reply without = GetOnce(cluster);
+  EXPECT_EQ(without.status, 401);
+  EXPECT_EQ(without.body, "");
 }
 
 TEST_F(Kubeconfig, ProxyVariablesFollowGosRules) {

@@ -1,3 +1,5 @@
+#include <boost/json/parse.hpp>
+
 #include "support/cluster_test.h"
 
 namespace nsctl::test {
@@ -51,6 +53,24 @@ users:
   };
   EXPECT_EQ(status_with(admin_config.bearer_token), 200);
   EXPECT_EQ(status_with("wrong"), 401);
+}
+
+TEST_F(RealServer, AKubeconfigsImpersonationDecidesWhoActs) {
+  if (plane().minor_version() < 28) GTEST_SKIP() << "SelfSubjectReview needs 1.28";
+  const TempDir directory;
+  std::string text = KubeconfigText(plane().Config(Account::kAdmin));
+  text.insert(text.find("    token:"),
+              "    as: jo\n    as-uid: '7'\n    as-groups: [a, b]\n    as-user-extra: "
+              "{example.com/scopes: [x, y]}\n");
+  AdminClient client(LoadKubeconfig({.path = directory.Write("config", text)}).value());
+  EXPECT_EQ(client.Send({.target = "/api/v1/pods"}).status, 403);
+  EXPECT_EQ(
+      client
+          .Create({"/apis/authentication.k8s.io/v1/selfsubjectreviews",
+                   {{"kind", "SelfSubjectReview"}}})
+          .at_pointer("/status/userInfo"),
+      boost::json::parse(R"({"username":"jo","uid":"7","extra":{"example.com/scopes":["x","y"]},
+                                   "groups":["a","b","system:authenticated"]})"));
 }
 
 }  // namespace

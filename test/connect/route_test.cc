@@ -1,5 +1,6 @@
 // TLS and proxies. A scripted proxy plays the server too, so no name is ever resolved.
 #include "connect/helpers.h"
+#include "net/http/url.h"
 
 namespace nsctl::test {
 namespace {
@@ -31,6 +32,41 @@ TEST(Tls, NeedsBothTheChainAndTheName) {
   expect_refusal("self-signed");
   cluster.insecure_skip_tls_verify = true;
   EXPECT_TRUE(GetOnce(cluster).ok());
+}
+
+TEST(Tls, FindsTheRightOneOfTwoAuthoritiesWithOneName) {
+  const KeyPair old_authority = MakeKeyPair("authority", "DNS:authority.test");
+  const KeyPair new_authority = MakeKeyPair("authority", "DNS:authority.test");
+  const KeyPair keys = MakeKeyPair("server", "IP:127.0.0.1", {.issuer = &new_authority});
+  const ScriptedServer server(TlsEcho(keys));
+  const auto error = [&](const std::string& bundle) {
+    return GetOnce({server.Url("https"), bundle}).error;
+  };
+  EXPECT_EQ(error(old_authority.certificate_pem + new_authority.certificate_pem), absl::OkStatus());
+  EXPECT_EQ(error(new_authority.certificate_pem + old_authority.certificate_pem), absl::OkStatus());
+  EXPECT_EQ(error(keys.certificate_pem), absl::OkStatus());
+  EXPECT_TRUE(absl::IsFailedPrecondition(error(old_authority.certificate_pem)));
+}
+
+TEST(Tls, ACertificateThatIsNoAuthorityVouchesForNobody) {
+  const KeyPair authority = MakeKeyPair("authority", "DNS:authority.test");
+  const KeyPair leaf = MakeKeyPair("leaf", "DNS:leaf.test", {.issuer = &authority});
+  const ScriptedServer server(TlsEcho(MakeKeyPair("server", "IP:127.0.0.1", {.issuer = &leaf})));
+  EXPECT_THAT(GetOnce({server.Url("https"), authority.certificate_pem + leaf.certificate_pem})
+                  .error.ToString(),
+              HasSubstr("invalid CA certificate"));
+}
+
+TEST(Tls, AWeakKeyIsRefusedWithTheCure) {
+  const KeyPair weak = MakeKeyPair("authority", "DNS:authority.test", {.rsa_bits = 1024});
+  const ScriptedServer server(TlsEcho(MakeKeyPair("server", "IP:127.0.0.1", {.issuer = &weak})));
+  EXPECT_THAT(GetOnce({server.Url("https"), weak.certificate_pem}).error.ToString(),
+              AllOf(HasSubstr("CA certificate key too weak"), HasSubstr("have it reissued")));
+  EXPECT_THAT(
+      http::EventLoop::Open({server.Url("https"), "", "", weak.certificate_pem, weak.key_pem})
+          .status()
+          .ToString(),
+      HasSubstr("have it reissued"));
 }
 
 TEST(Tls, PresentsTheClientCertificateToANamedHost) {
@@ -67,6 +103,8 @@ TEST(ClusterConfig, IsCheckedBeforeAnythingIsDialled) {
       {{"https://::1:6443"}, "in brackets"},
       {{"https://[::1"}, "IPv6"},
       {{"https://a.test:65536"}, "port"},
+      {{"https://a.test:99999"}, "port"},
+      {{"https://a.test:1x"}, "port"},
       {{"https://a.test/\r\n"}, "control"},
       {{"https://me:secret@a.test"}, "password in the URL"},
       {{server, "junk"}, "no PEM certificate"},
@@ -82,6 +120,12 @@ TEST(ClusterConfig, IsCheckedBeforeAnythingIsDialled) {
     EXPECT_THAT(http::EventLoop::Open(cluster).status().ToString(),
                 AllOf(HasSubstr(cause), Not(HasSubstr("secret"))));
   }
+}
+
+TEST(Url, AHostMayBeginLikeAnAddressAndAPasswordMayHoldAnAtSign) {
+  const http::Url url = http::ParseUrl("https://me:p@ss@10.0.0.1.example.test:6443/k8s/").value();
+  EXPECT_EQ(url.password, "p@ss");
+  EXPECT_EQ(url.Authority() + url.path, "10.0.0.1.example.test:6443/k8s");
 }
 
 class Proxy : public testing::Test {

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <netinet/in.h>
 #include <openssl/pem.h>
+#include <openssl/rsa.h>
 #include <openssl/ssl.h>
 #include <openssl/x509v3.h>
 #include <sys/socket.h>
@@ -26,10 +27,27 @@ std::string PemOf(const std::function<void(BIO*)>& write) {
   return {data, static_cast<std::size_t>(size)};
 }
 
+void AddExtension(X509* certificate, int id, const char* value) {
+  const Owned<X509_EXTENSION> extension(X509V3_EXT_conf_nid(nullptr, nullptr, id, value),
+                                        X509_EXTENSION_free);
+  X509_add_ext(certificate, extension.get(), -1);
+}
+
+std::pair<Owned<X509>, Owned<EVP_PKEY>> ReadKeyPair(const KeyPair& keys) {
+  const std::string pem = keys.certificate_pem + keys.key_pem;
+  const Owned<BIO> source(BIO_new_mem_buf(pem.c_str(), -1), BIO_free_all);
+  Owned<X509> certificate(PEM_read_bio_X509(source.get(), nullptr, nullptr, nullptr), X509_free);
+  return {std::move(certificate),
+          Owned<EVP_PKEY>(PEM_read_bio_PrivateKey(source.get(), nullptr, nullptr, nullptr),
+                          EVP_PKEY_free)};
+}
+
 }  // namespace
 
-KeyPair MakeKeyPair(const std::string& common_name, const std::string& names) {
-  const Owned<EVP_PKEY> key(EVP_EC_gen("P-256"), EVP_PKEY_free);
+KeyPair MakeKeyPair(const std::string& common_name, const std::string& names,
+                    const KeyPairOptions& options) {
+  const Owned<EVP_PKEY> key(
+      options.rsa_bits > 0 ? EVP_RSA_gen(options.rsa_bits) : EVP_EC_gen("P-256"), EVP_PKEY_free);
   const Owned<X509> owned(X509_new(), X509_free);
   X509* certificate = owned.get();
   X509_set_version(certificate, X509_VERSION_3);
@@ -39,12 +57,16 @@ KeyPair MakeKeyPair(const std::string& common_name, const std::string& names) {
   X509_NAME_add_entry_by_txt(X509_get_subject_name(certificate), "CN", MBSTRING_ASC,
                              reinterpret_cast<const unsigned char*>(common_name.c_str()), -1, -1,
                              0);
-  X509_set_issuer_name(certificate, X509_get_subject_name(certificate));
-  const Owned<X509_EXTENSION> extension(
-      X509V3_EXT_conf_nid(nullptr, nullptr, NID_subject_alt_name, names.c_str()),
-      X509_EXTENSION_free);
-  X509_add_ext(certificate, extension.get(), -1);
-  X509_sign(certificate, key.get(), EVP_sha256());
+  AddExtension(certificate, NID_subject_alt_name, names.c_str());
+  if (options.issuer == nullptr) {
+    AddExtension(certificate, NID_basic_constraints, "CA:TRUE");
+    X509_set_issuer_name(certificate, X509_get_subject_name(certificate));
+    X509_sign(certificate, key.get(), EVP_sha256());
+  } else {
+    const auto [issuer, issuer_key] = ReadKeyPair(*options.issuer);
+    X509_set_issuer_name(certificate, X509_get_subject_name(issuer.get()));
+    X509_sign(certificate, issuer_key.get(), EVP_sha256());
+  }
   return {PemOf([&](BIO* out) { PEM_write_bio_X509(out, certificate); }), PemOf([&](BIO* out) {
             PEM_write_bio_PrivateKey(out, key.get(), nullptr, nullptr, 0, nullptr, nullptr);
           })};
@@ -55,13 +77,10 @@ Peer::Peer(int socket) : chain_(BIO_new_socket(socket, BIO_NOCLOSE)) {}
 Peer::~Peer() { BIO_free_all(chain_); }
 
 bool Peer::StartTls(const KeyPair& keys) {
-  const std::string pem = keys.certificate_pem + keys.key_pem;
-  const Owned<BIO> source(BIO_new_mem_buf(pem.c_str(), -1), BIO_free_all);
-  const Owned<X509> certificate(PEM_read_bio_X509(source.get(), nullptr, nullptr, nullptr),
-                                X509_free);
-  const Owned<EVP_PKEY> key(PEM_read_bio_PrivateKey(source.get(), nullptr, nullptr, nullptr),
-                            EVP_PKEY_free);
+  const auto [certificate, key] = ReadKeyPair(keys);
   const Owned<SSL_CTX> context(SSL_CTX_new(TLS_server_method()), SSL_CTX_free);
+  // Refusing what is weak is for the client.
+  SSL_CTX_set_security_level(context.get(), 0);
   SSL_CTX_use_certificate(context.get(), certificate.get());
   SSL_CTX_use_PrivateKey(context.get(), key.get());
   SSL_CTX_set_verify(context.get(), SSL_VERIFY_PEER, [](int, X509_STORE_CTX*) { return 1; });

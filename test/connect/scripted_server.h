@@ -13,8 +13,16 @@
 
 namespace nsctl::test {
 
-// Self-signed. `names` is a subjectAltName: "DNS:example.test,IP:::1".
-KeyPair MakeKeyPair(const std::string& common_name, const std::string& names);
+struct KeyPairOptions {
+  // Null means self-signed, and an authority.
+  const KeyPair* issuer = nullptr;
+  // Zero means an elliptic-curve key.
+  unsigned rsa_bits = 0;
+};
+
+// `names` is a subjectAltName: "DNS:example.test,IP:::1".
+KeyPair MakeKeyPair(const std::string& common_name, const std::string& names,
+                    const KeyPairOptions& options = {});
 
 // The server's end of one connection. Reads return "" once the client has gone.
 class Peer {

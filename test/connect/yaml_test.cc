@@ -50,6 +50,7 @@ TEST(Yaml, AmbiguityIsRefusedWithItsLine) {
   EXPECT_EQ(YamlError("{a: 1}\n, b: 2"), "f:2: not valid YAML: unexpected text");
   EXPECT_EQ(YamlError("a: 1\n---\n---\n"), "");
   EXPECT_EQ(YamlError("a: 1\n<<: 2"), "f:2: \"<<\" can merge only mappings");
+  EXPECT_THAT(YamlError("a:\n\xc2\xa0 b: 1"), HasSubstr("f:2: a key holds a no-break space"));
   EXPECT_EQ(YamlError("[a]: 1"), "f:1: a key must be text");
   EXPECT_EQ(YamlError("a: \"\\q\""), "f:1: not valid YAML: unknown escape character");
 }

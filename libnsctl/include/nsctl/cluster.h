@@ -37,7 +37,17 @@ struct ExecPlugin {
   std::string install_hint;
 
   // The plugin is killed after this long. The default leaves time for a login.
+  // Its first run does not count towards the timeouts of the requests that wait.
   std::chrono::milliseconds timeout = std::chrono::minutes(5);
+};
+
+// Whom requests act as, in place of whoever logged in. The login needs the "impersonate" right.
+struct Impersonation {
+  // Empty means no impersonation; the other fields must then be empty too.
+  std::string user;
+  std::string uid;
+  std::vector<std::string> groups;
+  std::map<std::string, std::vector<std::string>> extra;
 };
 
 struct ClusterConfig {
@@ -73,6 +83,14 @@ struct ClusterConfig {
   // "http://", "https://" or "socks5://", then "[user:password@]host[:port]".
   // Empty means no proxy: only LoadKubeconfig reads HTTPS_PROXY and NO_PROXY.
   std::string proxy_url;
+
+  // Where the client certificate and key above were read from. If these files hold
+  // just those when a connection is opened, they are read again every 50 seconds
+  // and after a 401, so that they can be replaced.
+  std::filesystem::path client_certificate_file;
+  std::filesystem::path client_key_file;
+
+  Impersonation impersonate;
 };
 
 struct KubeconfigOptions {

@@ -11,11 +11,15 @@
 #include <vector>
 
 #include "absl/strings/escaping.h"
+#include "absl/strings/match.h"
 #include "absl/strings/str_replace.h"
+#include "absl/strings/str_split.h"
 #include "base/file.h"
 
 namespace nsctl::text {
 namespace {
+
+constexpr const char* kNoBreakSpace = "\xc2\xa0";
 
 [[noreturn]] void RefuseYamlDepth(const YAML::Mark& mark) {
   throw YAML::Exception(mark, fmt::format("nested deeper than the limit of {}", kMaxYamlDepth));
@@ -126,9 +130,9 @@ class YamlLimits final : public YAML::EventHandler {
 };
 
 // Refuses repeated keys and resolves merge keys; yaml-cpp does neither.
-void NormaliseYaml(YAML::Node node) {
+void NormaliseYaml(YAML::Node node, YamlDialect dialect) {
   if (node.IsSequence()) {
-    for (const YAML::Node& item : node) NormaliseYaml(item);
+    for (const YAML::Node& item : node) NormaliseYaml(item, dialect);
   }
   if (!node.IsMap()) return;
 
@@ -137,12 +141,15 @@ void NormaliseYaml(YAML::Node node) {
   for (const auto& entry : node) {
     if (!entry.first.IsScalar()) throw YAML::Exception(entry.first.Mark(), "a key must be text");
     const std::string& key = entry.first.Scalar();
+    if (dialect == YamlDialect::kStrict && key.find(kNoBreakSpace) != std::string::npos) {
+      throw YAML::Exception(entry.first.Mark(), "a key holds a no-break space; use plain spaces");
+    }
     if (!keys.insert(key).second) {
       throw YAML::Exception(
           entry.first.Mark(),
           fmt::format("key \"{}\" is given twice", absl::Utf8SafeCHexEscape(key.substr(0, 64))));
     }
-    NormaliseYaml(entry.second);
+    NormaliseYaml(entry.second, dialect);
     if (key != "<<") continue;
     if (!entry.second.IsSequence()) {
       merged.push_back(entry.second);
@@ -161,7 +168,27 @@ void NormaliseYaml(YAML::Node node) {
 
 }  // namespace
 
-absl::StatusOr<YAML::Node> ParseYaml(std::string_view content, std::string_view name) {
+std::string OddSpaceHint(std::string_view content) {
+  int number = 0;
+  for (const absl::string_view line :
+       absl::StrSplit(absl::string_view(content.data(), content.size()), '\n')) {
+    ++number;
+    const absl::string_view text = line.substr(0, line.find('#'));
+    if (absl::StrContains(text, kNoBreakSpace)) {
+      return fmt::format("; line {} holds a no-break space, which YAML does not take for a space",
+                         number);
+    }
+    const std::size_t indent = text.find_first_not_of(" \t\r");
+    if (indent != absl::string_view::npos && text.find('\t') < indent &&
+        !content.starts_with('{')) {
+      return fmt::format("; line {} is indented with a tab, and YAML needs spaces", number);
+    }
+  }
+  return "";
+}
+
+absl::StatusOr<YAML::Node> ParseYaml(std::string_view content, std::string_view name,
+                                     YamlDialect dialect) {
   const std::string shown = absl::Utf8SafeCHexEscape(std::string(name));
   if (content.size() > kMaxYamlBytes) {
     return absl::InvalidArgumentError(
@@ -173,15 +200,17 @@ absl::StatusOr<YAML::Node> ParseYaml(std::string_view content, std::string_view 
     std::istringstream stream(clean);
     YAML::Parser parser(stream);
     YamlLimits limits;
-    while (parser.HandleNextDocument(limits)) continue;
+    while (parser.HandleNextDocument(limits) && dialect == YamlDialect::kStrict) continue;
     YAML::Node document = YAML::Load(clean);
-    NormaliseYaml(document);
+    NormaliseYaml(document, dialect);
     return document;
   } catch (const YAML::Exception& error) {
     // The parser quotes the input after a colon, and that may be part of a secret.
     const bool from_parser = dynamic_cast<const YAML::ParserException*>(&error) != nullptr;
     const std::string cause =
-        from_parser ? "not valid YAML: " + error.msg.substr(0, error.msg.find(": ")) : error.msg;
+        from_parser
+            ? "not valid YAML: " + error.msg.substr(0, error.msg.find(": ")) + OddSpaceHint(content)
+            : error.msg;
     return absl::InvalidArgumentError(
         fmt::format("{}:{}: {}", shown, std::max(error.mark.line, 0) + 1, cause));
   } catch (const std::bad_alloc&) {

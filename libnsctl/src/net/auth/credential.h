@@ -15,7 +15,7 @@ inline constexpr std::size_t kMaxCredentialBytes = 1 << 20;
 
 struct Credential {
   std::string token;
-  // Set only by an exec plugin; a fixed certificate is part of the route.
+  // Set by an exec plugin or from files that may change; a fixed certificate is part of the route.
   std::string certificate_pem;
   std::string key_pem;
   std::optional<WallTime> expires;

@@ -20,8 +20,9 @@ namespace nsctl::auth {
 class Credentials : public std::enable_shared_from_this<Credentials> {
  public:
   using Result = absl::StatusOr<std::shared_ptr<const Credential>>;
-  // Blocks, on a thread of its own, until it has an answer or is told to stop.
-  using Source = std::function<absl::StatusOr<Credential>(const std::stop_token&)>;
+  // Blocks, on a thread of its own, until it has what follows `last` or is told to stop.
+  using Source =
+      std::function<absl::StatusOr<Credential>(const Credential& last, const std::stop_token&)>;
 
   static absl::StatusOr<std::shared_ptr<Credentials>> For(const ClusterConfig& cluster,
                                                           std::shared_ptr<Clock> clock);
@@ -30,6 +31,9 @@ class Credentials : public std::enable_shared_from_this<Credentials> {
 
   // Null if it must be renewed first.
   std::shared_ptr<const Credential> Current() const;
+
+  // An exec plugin has yet to give its first credential, which may take a person's login.
+  bool AwaitsLogin() const { return awaits_login_; }
 
   // Concurrent callers share one renewal. `done` never runs inside this call.
   Handle Renew(std::function<void(const Result&)> done);
@@ -43,10 +47,11 @@ class Credentials : public std::enable_shared_from_this<Credentials> {
   std::shared_ptr<Clock> clock_;
   // Empty for a credential that never changes.
   Source source_;
-  // Set for a token file, whose last good token also outlives a failed read.
+  // Set for files, whose last good content also outlives a failed read.
   std::optional<Duration> reread_after_;
   std::shared_ptr<const Credential> current_;
   bool stale_ = false;
+  bool awaits_login_ = false;
   TimePoint fetched_at_;
   absl::Status failure_;
   std::uint64_t next_waiter_ = 0;

@@ -2,6 +2,8 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include <boost/json/parse.hpp>
+#include <ctime>
 #include <map>
 #include <set>
 
@@ -70,19 +72,54 @@ ExecPlugin ReadExec(const Section& exec, const Section& cluster) {
   return plugin;
 }
 
-void ReadUser(const Section& user, const Section& cluster, ClusterConfig& config) {
-  // Ignoring one of these would act as someone other than the file says.
-  for (const char* key : {"as", "as-uid", "as-groups", "as-user-extra"}) {
-    if (user.Has(key)) user.Refuse(key, fmt::format("impersonation ({}) is not supported", key));
+Impersonation ReadImpersonation(const Section& user) {
+  Impersonation as{user.Text("as"), user.Text("as-uid"), user.Texts("as-groups")};
+  const Section extra = user.Child("as-user-extra");
+  for (const std::string& key : extra.Keys()) as.extra[key] = extra.Texts(key);
+  return as;
+}
+
+// False too if it is no JWT; the server is the judge of that.
+bool HasExpired(const std::string& jwt) {
+  const std::vector<std::string> parts = absl::StrSplit(jwt, '.');
+  std::string payload;
+  if (parts.size() != 3 || !absl::WebSafeBase64Unescape(parts[1], &payload)) return false;
+  boost::json::error_code error;
+  const boost::json::value claims = boost::json::parse(payload, error);
+  const boost::json::value* const expiry = claims.find_pointer("/exp", error);
+  return expiry != nullptr && expiry->is_int64() && expiry->get_int64() <= std::time(nullptr);
+}
+
+// Refreshing would spend the refresh token, and so mean rewriting the user's kubeconfig.
+std::string ReadIdToken(const Section& provider) {
+  if (provider.Text("name") != "oidc") {
+    provider.Refuse("name",
+                    "auth-provider " + QuotedName(provider.Text("name")) +
+                        " is not supported, nor by kubectl since 1.26; use its exec plugin");
   }
-  for (const char* key : {"auth-provider", "username", "password"}) {
+  const Section config = provider.Child("config");
+  std::string token = config.Text("id-token");
+  if (token.empty() || HasExpired(token)) {
+    config.Refuse("id-token",
+                  "the oidc id-token is missing or has expired; run any kubectl command to refresh "
+                  "it, or use the kubelogin plugin");
+  }
+  return token;
+}
+
+void ReadUser(const Section& user, const Section& cluster, ClusterConfig& config) {
+  // Ignoring these would act as someone other than the file says.
+  for (const char* key : {"username", "password"}) {
     if (user.Has(key)) {
-      user.Refuse(key, fmt::format("{} is not supported; use a token, a client certificate or an "
-                                   "exec plugin",
+      user.Refuse(key, fmt::format("{} is not supported, nor by Kubernetes since 1.19; use a "
+                                   "token, a client certificate or an exec plugin",
                                    key));
     }
   }
-  const absl::StatusOr<std::string> token = CleanToken(user.Text("token"));
+  config.impersonate = ReadImpersonation(user);
+  const bool provided = user.Has("auth-provider") && !user.Has("token") && !user.Has("tokenFile");
+  const absl::StatusOr<std::string> token =
+      CleanToken(provided ? ReadIdToken(user.Child("auth-provider")) : user.Text("token"));
   if (!token.ok()) user.Refuse("token", std::string(token.status().message()));
   config.bearer_token = token.value_or("");
   config.bearer_token_file = user.Path("tokenFile");
@@ -92,6 +129,13 @@ void ReadUser(const Section& user, const Section& cluster, ClusterConfig& config
   }
   config.client_certificate_pem = user.FileOrData("client-certificate");
   config.client_key_pem = user.FileOrData("client-key");
+  // A pipe cannot be read twice.
+  std::error_code unreadable;
+  if (is_regular_file(user.Path("client-certificate"), unreadable) &&
+      is_regular_file(user.Path("client-key"), unreadable)) {
+    config.client_certificate_file = user.Path("client-certificate");
+    config.client_key_file = user.Path("client-key");
+  }
   if (user.Has("exec")) config.exec = ReadExec(user.Child("exec"), cluster);
 }
 
@@ -142,8 +186,11 @@ absl::StatusOr<ClusterConfig> LoadServiceAccount(const std::filesystem::path& di
 class MergedKubeconfig {
  public:
   absl::Status Add(const std::filesystem::path& path) {
-    const absl::StatusOr<YAML::Node> document = text::ReadYamlFile(path);
+    const absl::StatusOr<std::string> content = text::ReadSmallFile(path, text::kMaxYamlBytes);
+    if (!content.ok()) return content.status();
+    const auto document = text::ParseYaml(*content, path.string(), text::YamlDialect::kKubectl);
     if (!document.ok()) return document.status();
+    if (hint_.empty()) hint_ = text::OddSpaceHint(*content);
     const Section file(*document, path, fault_);
     if (file.Has("kind") && file.Text("kind") != "Config") {
       file.Refuse("kind", "not a kubeconfig: its kind is " + QuotedName(file.Text("kind")));
@@ -155,7 +202,12 @@ class MergedKubeconfig {
     MergeEntries(file, "user", users_);
     MergeEntries(file, "context", contexts_);
     if (current_context_.empty()) current_context_ = file.Text("current-context");
-    return fault_;
+    return WithHint(fault_);
+  }
+
+  // Odd white space can leave valid YAML that means something else.
+  absl::Status WithHint(const absl::Status& status) const {
+    return {status.code(), absl::StrCat(status.message(), hint_)};
   }
 
   bool empty() const { return clusters_.empty() && contexts_.empty() && current_context_.empty(); }
@@ -194,6 +246,7 @@ class MergedKubeconfig {
   NamedSections users_;
   NamedSections contexts_;
   std::string current_context_;
+  std::string hint_;
 };
 
 std::vector<std::string> KubeconfigPaths(const KubeconfigOptions& options) {
@@ -219,7 +272,9 @@ absl::StatusOr<nsctl::ClusterConfig> nsctl::LoadKubeconfig(const KubeconfigOptio
   }
   // Whoever names a file or a context must never get the pod's own cluster instead.
   if (is_explicit || !options.context.empty() || !merged.empty()) {
-    return merged.Select(options.context, files);
+    absl::StatusOr<ClusterConfig> selected = merged.Select(options.context, files);
+    if (!selected.ok()) return merged.WithHint(selected.status());
+    return selected;
   }
   const std::string host = auth::Environment("KUBERNETES_SERVICE_HOST");
   const std::string port = auth::Environment("KUBERNETES_SERVICE_PORT");

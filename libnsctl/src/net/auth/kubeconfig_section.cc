@@ -46,6 +46,13 @@ bool Section::Has(const std::string& key) const {
   return field.IsScalar() ? !field.Scalar().empty() : field.size() > 0;
 }
 
+std::vector<std::string> Section::Keys() const {
+  std::vector<std::string> keys;
+  if (!node_.IsMap()) return keys;
+  for (const auto& entry : node_) keys.push_back(entry.first.Scalar());
+  return keys;
+}
+
 std::string Section::Text(const std::string& key) const {
   const YAML::Node field = Field(key);
   if (field.IsNull()) return {};

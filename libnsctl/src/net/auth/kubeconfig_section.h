@@ -24,6 +24,7 @@ class Section {
   // Whether the field holds anything but an empty value.
   bool Has(const std::string& key) const;
 
+  std::vector<std::string> Keys() const;
   std::string Text(const std::string& key) const;
   bool Flag(const std::string& key) const;
   std::vector<std::string> Texts(const std::string& key) const;

@@ -2,15 +2,14 @@
 
 #include <poll.h>
 
-#include <boost/asio/connect.hpp>
 #include <boost/asio/ip/tcp.hpp>
 #include <boost/asio/post.hpp>
 #include <boost/asio/ssl/error.hpp>
 #include <boost/asio/ssl/stream.hpp>
 #include <boost/beast/core/flat_buffer.hpp>
 #include <optional>
-#include <vector>
 
+#include "net/http/connect_race.h"
 #include "net/http/url.h"
 
 namespace nsctl::http {
@@ -101,8 +100,8 @@ class AsioStream final : public Stream, public std::enable_shared_from_this<Asio
       const auto verdict = SSL_get_verify_result(session);
       if (!error) return done(absl::OkStatus());
       if (verdict != X509_V_OK && SSL_get_verify_mode(session) != SSL_VERIFY_NONE) {
-        return done(absl::FailedPreconditionError(std::string("its certificate was refused: ") +
-                                                  X509_verify_cert_error_string(verdict)));
+        return done(absl::FailedPreconditionError("its certificate was refused: " +
+                                                  ExplainRefusal(verdict)));
       }
       done(absl::UnavailableError("TLS handshake failed: " + error.message()));
     };
@@ -148,19 +147,22 @@ class AsioStream final : public Stream, public std::enable_shared_from_this<Asio
   void Close() override {
     closed_ = true;
     if (resolver_) resolver_->cancel();
+    if (const auto race = race_.lock()) race->Cancel();
     error_code ignored;
     carrier_.socket.close(ignored);
   }
 
  private:
-  void ConnectToAny(const std::vector<tcp::endpoint>& endpoints, Done done) {
-    asio::async_connect(carrier_.socket, endpoints,
-                        [self = shared_from_this(), done = std::move(done)](error_code error,
-                                                                            const tcp::endpoint&) {
-                          tcp::socket& socket = self->carrier_.socket;
-                          if (!error) socket.set_option(tcp::no_delay(true), error);
-                          done(StreamStatus(error));
-                        });
+  void ConnectToAny(std::deque<tcp::endpoint> endpoints, Done done) {
+    const auto race = std::make_shared<ConnectRace>(
+        carrier_.get_executor(), std::move(endpoints),
+        [self = shared_from_this(), done = std::move(done)](error_code error, tcp::socket& socket) {
+          if (!error) socket.set_option(tcp::no_delay(true), error);
+          if (!error) self->carrier_.socket = std::move(socket);
+          done(StreamStatus(error));
+        });
+    race_ = race;
+    race->Start();
   }
 
   void WriteFrom(std::size_t offset, Done done) {
@@ -180,6 +182,7 @@ class AsioStream final : public Stream, public std::enable_shared_from_this<Asio
   Carrier carrier_;
   std::optional<asio::ssl::stream<Carrier&>> tls_;
   std::optional<tcp::resolver> resolver_;
+  std::weak_ptr<ConnectRace> race_;
   boost::beast::flat_buffer input_;
   std::string output_;
   std::size_t read_size_ = kSmallRead;

@@ -2,8 +2,12 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
+#include "absl/strings/ascii.h"
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
+#include "base/escape.h"
 #include "net/http/reply_parser.h"
 
 namespace nsctl::http {
@@ -175,6 +179,27 @@ absl::Status AddProxy(const std::string& text, Route& route) {
   return absl::OkStatus();
 }
 
+absl::Status AddImpersonation(const Impersonation& as, Route& route) {
+  bool plain = true;
+  const auto add = [&](const std::string& name, const std::string& value) {
+    plain = plain && std::ranges::none_of(value, absl::ascii_iscntrl);
+    absl::StrAppend(&route.impersonation_headers, "Impersonate-", name, ": ", value, "\r\n");
+  };
+  if (!as.uid.empty()) add("Uid", as.uid);
+  for (const std::string& group : as.groups) add("Group", group);
+  for (const auto& [key, values] : as.extra) {
+    for (const std::string& value : values) add("Extra-" + text::PercentEncode(key), value);
+  }
+  if (as.user.empty() && route.impersonation_headers.empty()) return absl::OkStatus();
+  // The server would take a blank user for none, and act with the login's own rights.
+  if (absl::StripAsciiWhitespace(as.user).empty()) {
+    return absl::InvalidArgumentError("impersonation needs a user (as)");
+  }
+  add("User", as.user);
+  return plain ? absl::OkStatus()
+               : absl::InvalidArgumentError("impersonation: a name holds a control character");
+}
+
 }  // namespace
 
 absl::StatusOr<Route> MakeRoute(const ClusterConfig& cluster) {
@@ -207,6 +232,8 @@ absl::StatusOr<Route> MakeRoute(const ClusterConfig& cluster) {
   if (!cluster.proxy_url.empty()) {
     if (absl::Status status = AddProxy(cluster.proxy_url, route); !status.ok()) return status;
   }
+  if (absl::Status status = AddImpersonation(cluster.impersonate, route); !status.ok())
+    return status;
   return route;
 }
 

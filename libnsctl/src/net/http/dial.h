@@ -21,6 +21,8 @@ struct Route {
   std::optional<Url> proxy;
   // Null unless the proxy is https://.
   TlsContext proxy_tls;
+  // Whole lines that every request carries.
+  std::string impersonation_headers;
 };
 
 // Checks all of `cluster` but its tokens.

@@ -37,11 +37,13 @@ bool IsSendable(const Request& request) {
 }
 
 // Head and body in one string leave in one TLS record and one system call.
-std::string SerializeRequest(const Request& request, const Url& server, const std::string& token) {
+std::string SerializeRequest(const Request& request, const Route& route, const std::string& token) {
+  const Url& server = route.server;
   std::string bytes;
   bytes.reserve(512 + request.target.size() + token.size() + request.body.size());
   absl::StrAppend(&bytes, WireMethod(request.method), " ", server.path, request.target,
-                  " HTTP/1.1\r\nHost: ", server.Authority(), "\r\nUser-Agent: nsctl\r\n");
+                  " HTTP/1.1\r\nHost: ", server.Authority(), "\r\nUser-Agent: nsctl\r\n",
+                  route.impersonation_headers);
   const auto add = [&bytes](const char* prefix, const std::string& value) {
     if (!value.empty()) absl::StrAppend(&bytes, prefix, value, "\r\n");
   };
@@ -63,19 +65,17 @@ class Exchange : public std::enable_shared_from_this<Exchange> {
       : client_(std::move(client)), request_(std::move(request)), handler_(std::move(handler)) {}
 
   void Start() {
-    started_ = client_->clock->Now();
     if (!IsSendable(request_)) {
       return FailSoon(absl::UnavailableError("the request's path or headers are malformed"));
     }
-    timer_ = client_->clock->Schedule(request_.timeout, [this] { TimeOut(); });
-    if (request_.is_watch) return Authenticate();
-    const auto granted = [this] {
-      ticket_.reset();
-      holds_slot_ = true;
-      Authenticate();
-    };
-    if (client_->pool.TryAcquire()) return granted();
-    ticket_ = client_->pool.Wait(granted);
+    if (!client_->credentials->AwaitsLogin()) return Queue();
+    // The plugin's own timeout bounds this wait.
+    renewal_ = client_->credentials->Renew([this](const auth::Credentials::Result& result) {
+      if (!result.ok()) return Finish(absl::UnauthenticatedError(result.status().message()));
+      // Kept in case it has expired already, so that one request runs the plugin once.
+      credential_ = *result;
+      Queue();
+    });
   }
 
   void Cancel() {
@@ -98,8 +98,22 @@ class Exchange : public std::enable_shared_from_this<Exchange> {
     };
   }
 
+  void Queue() {
+    started_ = client_->clock->Now();
+    timer_ = client_->clock->Schedule(request_.timeout, [this] { TimeOut(); });
+    if (request_.is_watch) return Authenticate();
+    const auto granted = [this] {
+      ticket_.reset();
+      holds_slot_ = true;
+      Authenticate();
+    };
+    if (client_->pool.TryAcquire()) return granted();
+    ticket_ = client_->pool.Wait(granted);
+  }
+
   void Authenticate() {
     if (auto current = client_->credentials->Current()) return Open(std::move(current));
+    if (credential_) return Open(credential_);
     phase_ = "waiting for a credential";
     renewal_ = client_->credentials->Renew([this](const auth::Credentials::Result& result) {
       if (result.ok()) return Open(*result);
@@ -152,7 +166,7 @@ class Exchange : public std::enable_shared_from_this<Exchange> {
           absl::StrCat(route_->server.Authority(), ": no connection was ready in time")));
     }
     phase_ = "waiting for the reply";
-    stream_->Write(SerializeRequest(request_, route_->server, credential_->token),
+    stream_->Write(SerializeRequest(request_, *route_, credential_->token),
                    Then(&Exchange::OnWritten));
   }
 

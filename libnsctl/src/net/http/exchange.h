@@ -19,7 +19,7 @@ struct Client {
   StreamFactory make_stream;
   std::shared_ptr<auth::Credentials> credentials;
   Pool pool;
-  // Replaced when an exec plugin issues a new certificate, which is kept beside it.
+  // Replaced when the credential brings a new certificate, which is kept beside it.
   std::shared_ptr<const Route> route;
   std::string issued_certificate_pem;
 };

@@ -31,6 +31,21 @@ std::vector<OpenSslPtr<X509>> ReadCertificates(std::string_view pem) {
   return certificates;
 }
 
+constexpr const char* kTooWeak =
+    "; it is too weak to trust, so have it reissued with SHA-256 and an RSA key of 2048 bits or "
+    "more, or an elliptic-curve key";
+
+// OpenSSL would settle on the first authority of the right name. While one is being replaced, a
+// bundle holds two.
+int IsSignedBy(X509_STORE_CTX*, X509* certificate, X509* issuer) {
+  if (X509_NAME_cmp(X509_get_issuer_name(certificate), X509_get_subject_name(issuer)) != 0)
+    return 0;
+  ERR_set_mark();
+  const int verified = X509_verify(certificate, X509_get0_pubkey(issuer));
+  ERR_pop_to_mark();
+  return verified == 1 ? 1 : 0;
+}
+
 absl::Status SetTrust(SSL_CTX* context, const TlsOptions& options) {
   if (!options.verify) return absl::OkStatus();
   SSL_CTX_set_verify(context, SSL_VERIFY_PEER, nullptr);
@@ -39,6 +54,7 @@ absl::Status SetTrust(SSL_CTX* context, const TlsOptions& options) {
   X509_VERIFY_PARAM_set_flags(rules, X509_V_FLAG_PARTIAL_CHAIN);
   X509_VERIFY_PARAM_set_hostflags(
       rules, X509_CHECK_FLAG_NEVER_CHECK_SUBJECT | X509_CHECK_FLAG_NO_PARTIAL_WILDCARDS);
+  X509_STORE_set_check_issued(SSL_CTX_get_cert_store(context), IsSignedBy);
   if (options.authority_pem.empty()) {
     SSL_CTX_set_default_verify_paths(context);
     return absl::OkStatus();
@@ -60,7 +76,11 @@ absl::Status SetIdentity(SSL_CTX* context, const TlsOptions& options) {
   if (options.certificate_pem.empty()) return absl::OkStatus();
   const auto chain = ReadCertificates(options.certificate_pem);
   if (chain.empty() || SSL_CTX_use_certificate(context, chain.front().get()) != 1) {
-    return absl::InvalidArgumentError("the client certificate is not a usable PEM certificate");
+    const int reason = ERR_GET_REASON(ERR_peek_last_error());
+    const bool weak = reason == SSL_R_EE_KEY_TOO_SMALL || reason == SSL_R_CA_MD_TOO_WEAK;
+    return absl::InvalidArgumentError(
+        std::string("the client certificate is not a usable PEM certificate") +
+        (weak ? kTooWeak : ""));
   }
   for (std::size_t i = 1; i < chain.size(); ++i) SSL_CTX_add1_chain_cert(context, chain[i].get());
   const OpenSslPtr<EVP_PKEY> key(
@@ -85,6 +105,12 @@ absl::StatusOr<TlsContext> MakeTlsContext(const TlsOptions& options) {
   ERR_clear_error();
   if (!status.ok()) return status;
   return context;
+}
+
+std::string ExplainRefusal(long verdict) {
+  const bool weak = verdict == X509_V_ERR_CA_KEY_TOO_SMALL ||
+                    verdict == X509_V_ERR_EE_KEY_TOO_SMALL || verdict == X509_V_ERR_CA_MD_TOO_WEAK;
+  return std::string(X509_verify_cert_error_string(verdict)) + (weak ? kTooWeak : "");
 }
 
 SSL* NewTlsSession(const TlsContext& context, const std::string& name) {

@@ -27,4 +27,7 @@ absl::StatusOr<TlsContext> MakeTlsContext(const TlsOptions& options);
 // The caller owns it. Null if OpenSSL refuses the name.
 SSL* NewTlsSession(const TlsContext& context, const std::string& name);
 
+// One of OpenSSL's X509_V_ERR codes in words, with the cure where that is not plain.
+std::string ExplainRefusal(long verdict);
+
 }  // namespace nsctl::http
