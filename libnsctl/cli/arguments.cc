@@ -82,6 +82,7 @@ CLI::App* AddCommand(CLI::App& parent, const CommandSpec& spec, Arguments& argum
         ->type_name("NAME")
         ->check(RefuseEmpty)
         ->each([&](const std::string& name) { arguments.kubeconfig.context = name; });
+    arguments.login.AddTo(*app);
   }
   if (spec.has_json_output) {
     app->add_option("-o,--output", "Output format")

@@ -8,6 +8,7 @@
 
 #include "command.h"
 #include "config_file.h"
+#include "login_flags.h"
 
 namespace nsctl::cli {
 
@@ -16,6 +17,7 @@ struct Arguments {
   std::unique_ptr<Command> command;
   bool uses_cluster = false;
   KubeconfigOptions kubeconfig;
+  LoginFlags login;
   std::filesystem::path config_file;
   Overrides overrides;
   bool json = false;

@@ -19,6 +19,7 @@ ExitCode Execute(const Arguments& arguments) {
     absl::StatusOr<ClusterConfig> cluster = LoadKubeconfig(arguments.kubeconfig);
     if (!cluster.ok()) return Fail(cluster.status(), ExitCode::kUsage);
     invocation.cluster = *std::move(cluster);
+    arguments.login.Override(invocation.cluster);
   }
 
   const ExitCode code = arguments.command->Run(invocation);

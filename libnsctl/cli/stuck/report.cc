@@ -109,6 +109,9 @@ std::string PasteableCommand(const SuggestedCommand& command, const Invocation& 
   };
   add("--kubeconfig=", invocation.kubeconfig.path.string());
   add("--context=", invocation.kubeconfig.context);
+  add("--as=", invocation.cluster.impersonate.user);
+  add("--as-uid=", invocation.cluster.impersonate.uid);
+  for (const std::string& group : invocation.cluster.impersonate.groups) add("--as-group=", group);
   std::ranges::transform(words, words.begin(), ShellWord);
   return fmt::format("{}", fmt::join(words, " "));
 }
