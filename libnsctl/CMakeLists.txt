@@ -29,8 +29,10 @@ endfunction()
 nsctl_add_layer(base SEES api)
 nsctl_add_layer(net SEES api base)
 nsctl_add_layer(kube SEES api base)
-nsctl_add_layer(controller SEES api base net kube)
-nsctl_add_layer(tools SEES api base net kube controller)
+# Without the public headers there is no clock, handle or client.
+nsctl_add_layer(policy SEES base kube)
+nsctl_add_layer(controller SEES api base net kube policy)
+nsctl_add_layer(tools SEES api base net kube policy controller)
 
 # Asio's implementation stays an object of its own, which the linker skips if the
 # host brings the same.

@@ -58,6 +58,8 @@ class ControllerTest : public ClusterTest {
  protected:
   ControllerTest() {
     config_.hold = 200ms;
+    // No other controller runs here; test/beside has one.
+    config_.guard_reused_names = false;
     // Old releases do not let the stock role watch content.
     config_.backoff.max = 1s;
   }

@@ -50,6 +50,7 @@ class Scenario : public testing::Test {
   explicit Scenario(fake::ServerConfig server = {.cost = {.round_trip = 2ms}})
       : server_(clock_, std::move(server)) {
     config_.random_seed = 7;
+    config_.guard_reused_names = false;
   }
 
   void TearDown() override {

@@ -1,8 +1,8 @@
-#include "controller/tally.h"
+#include "policy/tally.h"
 
 #include <gtest/gtest.h>
 
-namespace nsctl::core {
+namespace nsctl::policy {
 namespace {
 
 TEST(IsHeld, AMarkedObjectWithNothingToWaitForIsDeletedAgain) {
@@ -14,4 +14,4 @@ TEST(IsHeld, AMarkedObjectWithNothingToWaitForIsDeletedAgain) {
 }
 
 }  // namespace
-}  // namespace nsctl::core
+}  // namespace nsctl::policy

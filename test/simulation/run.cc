@@ -157,8 +157,8 @@ std::vector<std::string> Run(std::uint64_t seed, Tally& tally, std::ostream* tra
     return server.CountTerminatingNamespaces() == 0 && supervisor.idle();
   };
   // A minute for the last finalizer, grace period and lease to run out; then one
-  // silent watch and two backoffs.
-  const Duration patience = 1min + world.config.client.watch_timeout + 2 * world.config.backoff.max;
+  // silent watch, two backoffs and the wait for another controller.
+  const Duration patience = 3min + world.config.client.watch_timeout + 2 * world.config.backoff.max;
   world.clock->RunUntil(violated, kStorm);
   if (!world.clock->RunUntil([&] { return violated() || settled(); }, patience)) {
     journal.Fail(

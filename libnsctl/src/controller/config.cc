@@ -6,6 +6,8 @@
 #include <cmath>
 
 #include "absl/strings/ascii.h"
+#include "base/status.h"
+#include "kube/label_selector.h"
 
 namespace nsctl {
 namespace {
@@ -73,6 +75,9 @@ absl::Status Validate(const ControllerConfig& config) {
                               "*.example.com",
                               type));
   }
+  const absl::Status selector = kube::LabelSelector::Parse(config.namespace_selector).status();
+  check.Require(selector.ok(), "namespace_selector",
+                "cannot be used: " + text::MessageOf(selector));
   check.Count(config.stock_workers, "stock_workers");
   check.Positive(config.identity_window, "identity_window");
   check.NotNegative(config.orphan_check_delay, "orphan_check_delay");

@@ -1,22 +1,27 @@
-// What every part of the core works with. The core reads no clock, socket or
+// What every part of the controller works with. It reads no clock, socket or
 // global but through this, so the same code runs in virtual time.
 #pragma once
 
-#include <algorithm>
 #include <random>
 
+#include "base/callback.h"
 #include "base/status.h"
 #include "kube/api_client.h"
-#include "kube/resource.h"
 #include "nsctl/config.h"
 #include "nsctl/observer.h"
+#include "policy/backoff.h"
+#include "policy/snapshot.h"
 
-namespace nsctl::core {
+namespace nsctl::controller {
 
-using kube::Complete;
 using kube::Lane;
 using kube::Launch;
+using kube::Priority;
 using kube::TypeRef;
+using policy::Backoff;
+using policy::Snapshot;
+using policy::SnapshotRef;
+using policy::TypeId;
 using text::MessageOf;
 
 struct Context {
@@ -27,13 +32,4 @@ struct Context {
   std::mt19937_64& random;
 };
 
-// The wait after `failures` earlier ones: doubling up to the cap, less up to a half.
-inline Duration Backoff(const BackoffConfig& config, int failures, std::mt19937_64& random) {
-  Duration delay = config.base;
-  for (int i = 0; i < failures && delay < config.max; ++i) delay *= 2;
-  delay = std::min(delay, config.max);
-  // Not a std distribution, whose results differ between standard libraries.
-  return delay - Duration(random() % static_cast<std::uint64_t>(delay.count() / 2 + 1));
-}
-
-}  // namespace nsctl::core
+}  // namespace nsctl::controller

@@ -36,7 +36,7 @@ struct ControllerRun {
   ObserverLink observer;
   std::promise<absl::Status> promise;
   // These two belong to the strand.
-  std::unique_ptr<core::Supervisor> supervisor;
+  std::unique_ptr<controller::Supervisor> supervisor;
   bool over = false;
 };
 
@@ -50,7 +50,7 @@ class Controller::Impl {
         result_(run_->promise.get_future()) {
     clock_->Post([run = run_, connection = std::move(connection),
                   config = WithLocalDefaults(config)] {
-      run->supervisor = std::make_unique<core::Supervisor>(
+      run->supervisor = std::make_unique<controller::Supervisor>(
           connection, config, run->observer, [run, clock = connection.clock](absl::Status status) {
             clock->Post([run, status] {
               run->supervisor.reset();

@@ -1,51 +1,90 @@
-// Gives each terminating namespace a job, and sees the job through its hold,
-// its passes and its waits. It works from construction until destruction.
+// Sees each terminating namespace through its phases, and is alone in changing
+// them. It works from construction until destruction.
 #pragma once
 
-#include "controller/early_pods.h"
+#include <map>
+#include <memory>
+
 #include "controller/namespace_feed.h"
-#include "controller/orphan_check.h"
-#include "controller/waiting_room.h"
+#include "controller/read/late_objects.h"
+#include "controller/sweep.h"
+#include "controller/timetable.h"
+#include "controller/wait/wait.h"
+#include "controller/write/early_pods.h"
+#include "controller/write/finalizer.h"
+#include "policy/phase.h"
 
-namespace nsctl::core {
+namespace nsctl::controller {
 
-class Engine final : private NamespaceFeed::Listener {
+class Engine final : private NamespaceFeed::Listener, private IdentityCheck::Directory {
  public:
   explicit Engine(Context& context);
   ~Engine() override;
 
  private:
-  void OnTerminating(const kube::ObjectMeta& meta, std::string_view json) override;
-  void OnSettled(const std::string& name) override;
-  void OnListed(const std::set<std::string>& terminating) override;
-  void OnGap() override { identity_.Invalidate(); }
+  using Phase = policy::Phase;
 
-  Services ServicesFor(Crew& crew) {
-    return {context_, discovery_, identity_, planner_, quarantine_, crew};
-  }
-  std::weak_ptr<Sweep> StartSweep(Crew& crew, const std::vector<Job*>& batch);
-  void OnPassEnded(Job& job, PassResult result);
-  void Finish(Job& job, Outcome outcome);
-  void Drop(Job& job);
+  // One UID's deletion. Destroying it cancels all of its work (safety rule 4).
+  struct Deletion : NamespaceRecord {
+    using NamespaceRecord::NamespaceRecord;
+
+    Phase phase = Phase::kQueued;
+    int passes = 0;
+    TimePoint first_seen;
+    TimePoint due;
+    TimePoint first_pass_at;
+    TimePoint last_pass_at;
+    // The types that it was proven empty of.
+    SnapshotRef proof;
+    // From the first time that it is blocked.
+    std::unique_ptr<Wait> wait;
+    std::optional<Handle> early_pods;
+    // What its phase consists of: a booking, a pass or a write.
+    Handle work;
+  };
+
+  void OnTerminating(const kube::ObjectMeta& meta, const kube::NamespaceState& state,
+                     std::string_view json) override;
+  void OnSettled(const std::string& name) override;
+  void OnGap() override;
+  void OnListed(const std::set<std::string>& terminating,
+                NamespaceFeed::Occasion occasion) override;
+
+  Deletion* Find(std::string_view name) override;
+  IdentityCheck::Population Count() const override;
+  void OnGone(std::string_view name) override;
+
+  static void Enter(Deletion& deletion, Phase phase);
+  static void Book(Deletion& deletion, Timetable& timetable, TimePoint due);
+  Deletion& Begin(const kube::ObjectMeta& meta);
+  std::weak_ptr<void> StartSweep(Lane lane, const std::vector<NamespaceRecord*>& batch);
+  void OnPassEnded(Deletion& deletion, Lane lane, PassResult result);
+  void Finalize(Deletion& deletion);
+  void OnFinalizeEnded(Deletion& deletion, const absl::StatusOr<FinalizeOutcome>& outcome);
+  void Block(Deletion& deletion, const policy::Findings& findings, const absl::Status& write_error);
+  void Hasten(Deletion& deletion, const policy::Wake& wake);
+  void Finish(Deletion& deletion, Outcome outcome);
 
   Context& context_;
-  JobTable jobs_;
-  // Gone from the cluster, and waiting only for the reply to their finalize.
-  std::map<const Job*, std::unique_ptr<Job>> departing_;
+  const kube::LabelSelector selector_;
+  const std::set<std::string> chosen_uids_;
+  std::size_t remembered_bytes_ = 0;
   std::uint64_t next_serial_ = 0;
+  std::int64_t ever_blocked_ = 0;
 
-  DiscoveryCache discovery_;
-  IdentityCheck identity_;
-  Planner planner_;
-  Quarantine quarantine_;
-  Crew fresh_crew_;
-  Crew retry_crew_;
-  Timetable fresh_;
-  Timetable retries_;
-  WaitingRoom waiting_room_;
+  Services services_;
+  Timetable full_passes_;
+  Timetable rechecks_;
+  BlockerMonitor blockers_;
+  DeadApiPoll dead_apis_;
   EarlyPods early_pods_;
-  OrphanCheck orphan_check_;
+  LateObjects late_objects_;
+
+  // After all that they hold Handles of. Each key views its deletion's own name.
+  std::map<std::string_view, std::unique_ptr<Deletion>> deletions_;
+  // Gone from the cluster, and waiting only for the reply to their finalize. By serial.
+  std::map<std::uint64_t, std::unique_ptr<Deletion>> departed_;
   NamespaceFeed feed_;
 };
 
-}  // namespace nsctl::core
+}  // namespace nsctl::controller

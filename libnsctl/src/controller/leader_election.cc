@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-namespace nsctl::core {
+namespace nsctl::controller {
 
 LeaderElection::LeaderElection(Context& context, std::function<void(bool)> on_change)
     : context_(context), config_(context.config.leader_election), on_change_(std::move(on_change)) {
@@ -11,7 +11,7 @@ LeaderElection::LeaderElection(Context& context, std::function<void(bool)> on_ch
 
 // A hung request is given up early enough for another try before the deadline.
 void LeaderElection::Send(kube::Call call, std::function<void(kube::Reply)> on_reply) {
-  call.lane = Lane::kUrgent;
+  call.priority = {Lane::kUrgent};
   patience_ = context_.clock.Schedule(config_.renew_deadline / 2, [this, on_reply] {
     activity_.Reset();
     on_reply({.status = absl::DeadlineExceededError("no reply in time")});
@@ -48,21 +48,21 @@ void LeaderElection::Claim(kube::Lease lease) {
   const bool create = !lease.stored();
   lease.Claim(config_.identity, config_.lease_duration, context_.clock.WallNow());
   // Counted from before the write: no rival can have seen it any earlier.
-  const TimePoint mandate = context_.clock.Now() + config_.renew_deadline;
+  const TimePoint leads_until = context_.clock.Now() + config_.renew_deadline;
   Send({.request = {.method = create ? Method::kPost : Method::kPut,
                     .target = create
                                   ? leases_.CollectionPath(config_.lease_namespace)
                                   : leases_.ObjectPath(config_.lease_namespace, config_.lease_name),
                     .body = lease.Serialize()},
         .verb = create ? "create" : "update"},
-       [this, mandate](kube::Reply reply) {
+       [this, leads_until](kube::Reply reply) {
          auto written = reply.status.ok() ? kube::Lease::Parse(reply.body) : reply.status;
          if (!written.ok()) return Fail(written.status());
          observed_ = *std::move(written);
          last_warning_.clear();
-         context_.client.SetMandate(mandate);
+         context_.client.SetLeaseDeadline(leads_until);
          deadline_ =
-             context_.clock.Schedule(std::max(mandate - context_.clock.Now(), Duration::zero()),
+             context_.clock.Schedule(std::max(leads_until - context_.clock.Now(), Duration::zero()),
                                      [this] { SetLeading(false); });
          AttemptLater();
          SetLeading(true);
@@ -82,7 +82,7 @@ void LeaderElection::AttemptLater() {
   const Duration period = config_.retry_period;
   const Duration wait = leading_ || (observed_ && observed_->holder() == config_.identity)
                             ? period
-                            : Backoff({2 * period, 2 * period}, 0, context_.random);
+                            : Backoff{2 * period, 2 * period}.After(0, context_.random());
   activity_ = context_.clock.Schedule(wait, [this] { Attempt(); });
 }
 
@@ -110,4 +110,4 @@ void LeaderElection::Resign(std::function<void()> done) {
   });
 }
 
-}  // namespace nsctl::core
+}  // namespace nsctl::controller

@@ -9,7 +9,7 @@
 #include "controller/context.h"
 #include "kube/lease.h"
 
-namespace nsctl::core {
+namespace nsctl::controller {
 
 class LeaderElection {
  public:
@@ -30,7 +30,7 @@ class LeaderElection {
 
   Context& context_;
   const LeaderElectionConfig& config_;
-  std::function<void(bool)> on_change_;
+  Notify<bool> on_change_;
   kube::ResourceType leases_{.group = "coordination.k8s.io", .version = "v1", .resource = "leases"};
   bool leading_ = false;
   std::optional<kube::Lease> observed_;
@@ -41,4 +41,4 @@ class LeaderElection {
   Handle deadline_;
 };
 
-}  // namespace nsctl::core
+}  // namespace nsctl::controller

@@ -5,7 +5,7 @@
 #include "base/duration.h"
 #include "kube/list.h"
 
-namespace nsctl::core {
+namespace nsctl::controller {
 namespace {
 
 // A kubelet renews its Lease every 10 s, but its status only every 5 minutes.
@@ -27,7 +27,8 @@ class NodeGuard {
  private:
   void Read(std::string path, std::function<void()> next) {
     activity_ = kube::ListAll(
-        context_.client, {.path = std::move(path), .metadata_only = false, .lane = Lane::kUrgent},
+        context_.client,
+        {.path = std::move(path), .metadata_only = false, .priority = {Lane::kUrgent}},
         [this](const kube::ObjectMeta& meta, std::string_view json) {
           for (const std::string& stamp : reader_.Heartbeats(json)) {
             const auto time = text::ParseTimestamp(stamp);
@@ -54,7 +55,7 @@ class NodeGuard {
   }
 
   Context& context_;
-  std::function<void(absl::Status)> on_verdict_;
+  Notify<absl::Status> on_verdict_;
   kube::Reader reader_;
   std::string live_node_;
   Handle activity_;
@@ -66,4 +67,4 @@ Handle GuardAgainstLiveNodes(Context& context, std::function<void(absl::Status)>
   return Launch<NodeGuard>(context, std::move(on_verdict));
 }
 
-}  // namespace nsctl::core
+}  // namespace nsctl::controller

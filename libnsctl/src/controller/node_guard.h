@@ -6,7 +6,7 @@
 
 #include "controller/context.h"
 
-namespace nsctl::core {
+namespace nsctl::controller {
 
 // Checks at once and then every few seconds. `on_verdict` gets OK while no Node
 // has a fresh heartbeat; FailedPrecondition, for good, if one has or if we may
@@ -14,4 +14,4 @@ namespace nsctl::core {
 // cancel the guard.
 Handle GuardAgainstLiveNodes(Context& context, std::function<void(absl::Status)> on_verdict);
 
-}  // namespace nsctl::core
+}  // namespace nsctl::controller

@@ -1,112 +1,70 @@
-// One attempt to empty one namespace. Each type that is not known to be empty
-// goes round
-//
-//   found -> deleting -> proving -> gone, found again, or left over
-//
-// and the pass ends when nothing can move. It finalizes only if it began with
-// every type and saw each of them gone (safety rule 1).
+// One attempt to empty one namespace: carries out the steps that its ledger gives.
 #pragma once
 
-#include <list>
-#include <memory>
-#include <set>
+#include <map>
+#include <optional>
+#include <vector>
 
-#include "controller/conditions.h"
-#include "controller/deletion_order.h"
-#include "controller/sweep.h"
+#include "controller/read/census.h"
+#include "policy/delete_method.h"
+#include "policy/ledger.h"
 
-namespace nsctl::core {
-
-enum class PassOutcome {
-  kFinalized,
-  kNamespaceGone,
-  kBlocked,
-  // Nothing was in the way, but only a full pass over today's types is proof.
-  kNeedsFullPass,
-};
+namespace nsctl::controller {
 
 struct PassResult {
-  PassOutcome outcome = PassOutcome::kBlocked;
-  Findings findings;
-  // Why the conditions or the finalize could not be written.
-  absl::Status write_error;
+  policy::Conclusion conclusion = policy::Conclusion::kBlocked;
+  policy::Findings findings;
 };
 
-class Pass : public std::enable_shared_from_this<Pass> {
+struct PassOrder {
+  NamespaceRecord& ns;
+  // Null for a full pass.
+  const policy::RecheckScope* recheck = nullptr;
+  bool is_first = false;
+  Done<PassResult> done;
+};
+
+class Pass {
  public:
-  // A `recheck` reads only the types that blocked the job. `done` may destroy the pass.
-  Pass(std::shared_ptr<Sweep> sweep, Job& job, bool recheck, std::function<void(PassResult)> done);
+  Pass(Services& services, Census& census, Census::Member member, Priority priority,
+       PassOrder order)
+      : services_(services),
+        census_(census),
+        member_(member),
+        priority_(priority),
+        order_(std::move(order)) {}
+  Pass(const Pass&) = delete;
+  Pass& operator=(const Pass&) = delete;
   ~Pass();
 
-  const std::string& name() const { return job_.ref.name; }
-  // The types that a recheck covers; null for a full pass.
-  const std::set<std::string>* scope() const { return recheck_ ? &job_.blockage->types : nullptr; }
+  const std::string& name() const { return order_.ns.ref.name; }
+  const policy::RecheckScope* recheck() const { return order_.recheck; }
 
-  // From the sweep. Neither ends the pass before it has returned.
-  void OnDiscovery(const absl::StatusOr<SnapshotRef>& snapshot);
-  void OnRead(const TypeRef& type, absl::StatusOr<Tally> tally);
-
-  void OnEarlyPodsDeleted() { Advance(); }
+  // Neither ends the pass before it has returned.
+  void Start(const absl::StatusOr<SnapshotRef>& snapshot);
+  void OnRead(TypeId type, absl::StatusOr<policy::Tally> tally);
 
  private:
-  enum class State : std::uint8_t { kFound, kQueued, kDeleting, kProving, kLeftOver };
-
-  struct Item {
-    TypeRef type;
-    State state = State::kFound;
-    bool has_built_in_finalizers = false;
-    bool quarantined = false;
-    int tier = 0;
-    int deletes = 0;
-    std::optional<std::int64_t> objects;
-    absl::Status error;
-    std::unique_ptr<Tally> left;
-  };
-
-  // A claim on a worker.
-  struct Shift {
-    Handle worker;
-    Handle place_in_lineup;
-    // For its requests, once it has the worker.
-    std::unique_ptr<Semaphore> permits;
-  };
-
-  void Include(const TypeRef& type);
-  Item& Add(const TypeRef& type);
-  Item* Find(const TypeRef& type);
-  void Judge(Item& item, Tally tally);
   void Advance();
-  std::unique_ptr<Shift> ClaimWorker(Semaphore& workers, int permits);
-  int OpenTier() const;
-  int PageSize() const;
-  void Delete(Item& item, Semaphore& permits);
-  void OnDeleted(const TypeRef& type, const absl::Status& status);
-  void Conclude();
-  void CheckDiscoveryAgain();
-  void Write();
-  void End(PassOutcome outcome, absl::Status write_error = {});
+  policy::CollectionFacts FactsOf(TypeId type) const;
+  Lane LaneOf(TypeId type) const;
+  void ClaimTurns();
+  void OnTurn(Lane lane);
+  void OnDeleted(TypeId type, const absl::Status& status);
+  void End(PassResult result);
 
-  // First, so that the sweep outlives everything below.
-  std::shared_ptr<Sweep> sweep_;
-  const Services& services_;
-  const ControllerConfig& config_;
-  Job& job_;
-  bool recheck_;
-  std::function<void(PassResult)> done_;
-
-  bool discovered_ = false;
-  bool concluding_ = false;
-  // Census answers still to come: in all, and for types that go before others.
-  int unanswered_ = 0;
-  int unanswered_leading_ = 0;
-  std::vector<Item> items_;
-  Findings findings_;
-
-  std::unique_ptr<Shift> shift_;
-  std::unique_ptr<Shift> quarantine_shift_;
-  std::map<const kube::ResourceType*, Handle> purges_;
-  Handle writer_permit_;
-  Handle conclusion_;
+  Services& services_;
+  Census& census_;
+  Census::Member member_;
+  Priority priority_;
+  PassOrder order_;
+  std::optional<policy::Ledger> ledger_;
+  // Types whose deletion waits for a turn. One claim a lane stands for them all,
+  // which keeps a pass small while thousands wait.
+  std::vector<TypeId> queued_;
+  std::map<Lane, Handle> claims_;
+  std::map<TypeId, Handle> purges_;
+  Handle ending_;
 };
 
-}  // namespace nsctl::core
+}  // namespace nsctl::controller

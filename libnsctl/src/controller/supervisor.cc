@@ -2,7 +2,7 @@
 
 #include "controller/node_guard.h"
 
-namespace nsctl::core {
+namespace nsctl::controller {
 
 Supervisor::Supervisor(Connection connection, ControllerConfig config, Observer& observer,
                        std::function<void(absl::Status)> on_stopped)
@@ -15,6 +15,7 @@ Supervisor::Supervisor(Connection connection, ControllerConfig config, Observer&
       nodes_quiet_(!config_.test_cluster) {
   if (config_.test_cluster) {
     config_.hold = Duration::zero();
+    config_.guard_reused_names = false;
     node_guard_ =
         GuardAgainstLiveNodes(context_, [this](absl::Status verdict) { OnNodesChecked(verdict); });
   }
@@ -52,4 +53,4 @@ void Supervisor::Stop(const absl::Status& cause) {
   election_->Resign([this, cause] { on_stopped_(cause); });
 }
 
-}  // namespace nsctl::core
+}  // namespace nsctl::controller

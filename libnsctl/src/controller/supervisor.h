@@ -8,7 +8,7 @@
 #include "controller/engine.h"
 #include "controller/leader_election.h"
 
-namespace nsctl::core {
+namespace nsctl::controller {
 
 // Lives on the connection's strand.
 class Supervisor {
@@ -25,7 +25,7 @@ class Supervisor {
   void Reconcile();
 
   ControllerConfig config_;
-  std::function<void(absl::Status)> on_stopped_;
+  Notify<absl::Status> on_stopped_;
   kube::ApiClient client_;
   std::mt19937_64 random_;
   Context context_;
@@ -38,4 +38,4 @@ class Supervisor {
   std::optional<Engine> engine_;
 };
 
-}  // namespace nsctl::core
+}  // namespace nsctl::controller

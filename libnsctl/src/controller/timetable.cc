@@ -1,9 +1,9 @@
 #include "controller/timetable.h"
 
-namespace nsctl::core {
+namespace nsctl::controller {
 namespace {
 
-// Bounds the memory of passes in progress, about 1.4 KiB each. A smaller bound costs
+// Bounds the memory of passes in progress. A smaller bound costs
 // time: each sweep lists the content of all that are left to later ones.
 constexpr std::size_t kMaxSweep = 100'000;
 // About twice the built-in types. Beyond it a census costs more, so a larger
@@ -13,12 +13,11 @@ constexpr Duration kRoomPoll = std::chrono::milliseconds(20);
 
 }  // namespace
 
-void Timetable::Book(Job& job, TimePoint due) {
-  job.booking.Reset();
-  job.due = due;
-  booked_[{due, job.serial}] = &job;
-  job.booking = Handle([this, &job] { booked_.erase({job.due, job.serial}); });
+Handle Timetable::Book(NamespaceRecord& ns, TimePoint due) {
+  const auto [place, is_new] = booked_.emplace(std::pair(due, ns.serial), &ns);
+  NSCTL_INVARIANT(is_new);
   Plan();
+  return Handle([this, place] { booked_.erase(place); });
 }
 
 Duration Timetable::Linger() const {
@@ -27,7 +26,7 @@ Duration Timetable::Linger() const {
                                               std::clamp(types / kTypesPerLinger, 1.0, 4.0));
 }
 
-// The hold tells us who is coming, so we wait only for jobs that really are.
+// The hold tells us who is coming, so we wait only for those that really are.
 void Timetable::Plan() {
   if (booked_.empty()) return;
   const TimePoint horizon = booked_.begin()->first.first + Linger();
@@ -38,14 +37,11 @@ void Timetable::Plan() {
   alarm_ = clock.Schedule(std::max(at - clock.Now(), Duration::zero()), [this] { Dispatch(); });
 }
 
-// Jobs that would only queue behind the last sweep lose nothing by waiting
-// here, where they gather into one batch.
+// Namespaces that would only queue behind the last sweep lose nothing by waiting
+// here, where they gather into one batch. So a backlog makes sweeps larger.
 bool Timetable::LastSweepNeedsRoom() const {
-  const auto passes = static_cast<std::size_t>(last_sweep_.use_count());
-  if (passes == 0) return false;
-  return passes > kMaxSweep / 2 || services_.context.clock.Now() - last_started_ < Linger() ||
-         services_.crew.workers.waiting() >
-             static_cast<std::size_t>(services_.context.config.workers);
+  return (!last_sweep_.expired() && services_.context.clock.Now() - last_started_ < Linger()) ||
+         services_.scheduler.HasBacklog(lane_, last_started_);
 }
 
 void Timetable::Dispatch() {
@@ -56,16 +52,16 @@ void Timetable::Dispatch() {
   }
   alarm_at_.reset();
   const TimePoint now = clock.Now();
-  std::vector<Job*> batch;
-  while (!booked_.empty() && booked_.begin()->first.first <= now && batch.size() < kMaxSweep) {
-    batch.push_back(booked_.begin()->second);
-    batch.back()->booking.Reset();
+  std::vector<NamespaceRecord*> batch;
+  for (const auto& [place, ns] : booked_) {
+    if (place.first > now || batch.size() == kMaxSweep) break;
+    batch.push_back(ns);
   }
   if (!batch.empty()) {
-    last_started_ = now;
     last_sweep_ = start_(batch);
+    last_started_ = clock.Now();
   }
   Plan();
 }
 
-}  // namespace nsctl::core
+}  // namespace nsctl::controller

@@ -1,4 +1,4 @@
-// Holds jobs until they are due, and lets them go in batches worth a census.
+// Keeps namespaces until they are due, and lets them go in batches worth a census.
 #pragma once
 
 #include <functional>
@@ -6,19 +6,20 @@
 #include <memory>
 #include <vector>
 
-#include "controller/sweep.h"
+#include "controller/services.h"
 
-namespace nsctl::core {
+namespace nsctl::controller {
 
 class Timetable {
  public:
-  // `start` begins a sweep over the jobs, and returns it.
-  using Start = std::function<std::weak_ptr<Sweep>(const std::vector<Job*>&)>;
+  // Begins a sweep, and ends the namespaces' bookings. The result expires with the sweep.
+  using Start = std::function<std::weak_ptr<void>(const std::vector<NamespaceRecord*>&)>;
 
-  Timetable(Services services, Start start) : services_(services), start_(std::move(start)) {}
+  Timetable(Services& services, Lane lane, Start start)
+      : services_(services), lane_(lane), start_(std::move(start)) {}
 
-  // Replaces the job's booking, in this timetable or another.
-  void Book(Job& job, TimePoint due);
+  // The namespace must have no other booking here.
+  Handle Book(NamespaceRecord& ns, TimePoint due);
 
  private:
   void Plan();
@@ -26,13 +27,14 @@ class Timetable {
   Duration Linger() const;
   bool LastSweepNeedsRoom() const;
 
-  Services services_;
+  Services& services_;
+  Lane lane_;
   Start start_;
-  std::map<std::pair<TimePoint, std::uint64_t>, Job*> booked_;
-  std::weak_ptr<Sweep> last_sweep_;
-  TimePoint last_started_;
+  std::map<std::pair<TimePoint, std::uint64_t>, NamespaceRecord*> booked_;
+  std::weak_ptr<void> last_sweep_;
+  TimePoint last_started_ = TimePoint::min();
   std::optional<TimePoint> alarm_at_;
   Handle alarm_;
 };
 
-}  // namespace nsctl::core
+}  // namespace nsctl::controller

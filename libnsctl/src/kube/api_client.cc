@@ -35,14 +35,16 @@ bool SaysObjectIsGone(const Reply& reply) {
   return absl::IsNotFound(reply.status) && Reader().StatusMessage(reply.body).has_value();
 }
 
-struct ApiClient::Exchange {
+struct ApiClient::Pending {
+  Lane lane() const { return call.priority.lane; }
+
   Call call;
-  std::function<void(Reply)> done;
+  Done<Reply> done;
   Reply reply;
   int attempts = 0;
   TimePoint queued_at;
   TimePoint sent_at;
-  std::optional<std::list<Exchange*>::iterator> place_in_queue;
+  std::optional<Queue::iterator> place_in_queue;
   bool holds_slot = false;
   Handle gate;
   // The request on the wire, or the wait before the next attempt.
@@ -54,7 +56,7 @@ ApiClient::ApiClient(Connection connection, const ClientConfig& config, Observer
       config_(config),
       observer_(observer),
       tokens_(config.qps, config.burst, clock().Now()),
-      concurrency_(config.max_in_flight) {}
+      window_(config.max_in_flight) {}
 
 Handle ApiClient::Send(Call call, std::function<void(Reply)> done) {
   Request& request = call.request;
@@ -65,18 +67,24 @@ Handle ApiClient::Send(Call call, std::function<void(Reply)> done) {
     AddQuery(request.target, "timeout", std::to_string(timeout.count()) + "s");
     request.timeout = timeout + kDeadlineMargin;
   }
-  auto exchange = std::make_shared<Exchange>();
-  exchange->call = std::move(call);
-  exchange->done = std::move(done);
-  Enqueue(*exchange);
-  return Handle([this, exchange] { Withdraw(*exchange); });
+  if (!call.priority.work_began) call.priority.work_began = clock().Now();
+  auto pending = std::make_shared<Pending>();
+  pending->call = std::move(call);
+  pending->done = std::move(done);
+  Enqueue(*pending);
+  return Handle([this, pending] { Withdraw(*pending); });
 }
 
-void ApiClient::Enqueue(Exchange& exchange) {
-  auto& queue = queues_[static_cast<std::size_t>(exchange.call.lane)];
-  exchange.queued_at = clock().Now();
-  exchange.place_in_queue = queue.insert(queue.end(), &exchange);
-  if (HasSlot(exchange.call.lane)) PumpAfter(Duration::zero());
+bool ApiClient::HasBacklog(Lane lane, TimePoint time) const {
+  const Queue& queue = queues_[IndexOf(lane)];
+  return !queue.empty() && queue.begin()->first <= time;
+}
+
+void ApiClient::Enqueue(Pending& pending) {
+  pending.queued_at = clock().Now();
+  pending.place_in_queue =
+      queues_[IndexOf(pending.lane())].emplace(*pending.call.priority.work_began, &pending);
+  if (NextLane()) PumpAfter(Duration::zero());
 }
 
 // Pumping is always deferred: cancelling one of a namespace's requests must not
@@ -91,144 +99,133 @@ void ApiClient::PumpAfter(Duration delay) {
   });
 }
 
-bool ApiClient::HasSlot(Lane lane) const {
-  if (lane == Lane::kUrgent) return true;
-  const int limit = concurrency_.limit();
-  return in_flight_ < limit &&
-         (lane != Lane::kBackground || background_in_flight_ < std::max(1, limit / 2));
+std::optional<Lane> ApiClient::NextLane() const {
+  std::bitset<kLanes> waiting;
+  for (std::size_t lane = 0; lane < kLanes; ++lane) waiting[lane] = !queues_[lane].empty();
+  return shares_.Next(waiting, window_.size());
 }
 
 void ApiClient::Pump() {
-  for (auto& queue : queues_) {
-    while (!queue.empty()) {
-      Exchange& next = *queue.front();
-      if (!HasSlot(next.call.lane)) return;
-      if (next.call.lane != Lane::kUrgent) {
-        // Background requests must not take the narrow start from fresh ones.
-        const int used =
-            in_flight_ - (next.call.lane == Lane::kBackground ? 0 : background_in_flight_);
-        const Duration wait =
-            used < slow_start_.limit() ? Duration::zero() : slow_start_.Press(clock().Now());
-        if (wait > Duration::zero()) return PumpAfter(wait);
-        slow_start_.RecordSend(clock().Now());
-      }
-      const double reserve = next.call.lane == Lane::kBackground ? 0.5 : 0;
-      if (const Duration wait = tokens_.Take(clock().Now(), reserve); wait > Duration::zero()) {
-        return PumpAfter(wait);
-      }
-      queue.pop_front();
-      next.place_in_queue.reset();
-      Start(next);
+  while (const std::optional<Lane> lane = NextLane()) {
+    const TimePoint now = clock().Now();
+    if (*lane != Lane::kUrgent) {
+      // Long requests must not take the narrow start from small ones.
+      const bool full = shares_.slots(*lane) >= slow_start_.limit();
+      const Duration wait = full ? slow_start_.Press(now) : Duration::zero();
+      if (wait > Duration::zero()) return PumpAfter(wait);
+      slow_start_.RecordSend(now);
     }
+    if (const Duration wait = tokens_.Take(now); wait > Duration::zero()) return PumpAfter(wait);
+    Queue& queue = queues_[IndexOf(*lane)];
+    Start(*queue.extract(queue.begin()).mapped());
   }
-  slow_start_.Relax();
+  if (std::ranges::all_of(queues_, &Queue::empty)) slow_start_.Relax();
 }
 
-void ApiClient::Start(Exchange& exchange) {
-  if (exchange.call.lane != Lane::kUrgent) {
-    exchange.holds_slot = true;
-    ++in_flight_;
-    if (exchange.call.lane == Lane::kBackground) ++background_in_flight_;
-  }
-  if (!exchange.call.gate) return Transmit(exchange, TimePoint::max());
-  exchange.gate = exchange.call.gate([this, &exchange](absl::StatusOr<TimePoint> send_by) {
-    if (send_by.ok()) return Transmit(exchange, *send_by);
-    Withdraw(exchange);
-    Deliver(exchange, send_by.status());
+void ApiClient::Start(Pending& pending) {
+  pending.place_in_queue.reset();
+  pending.holds_slot = true;
+  shares_.TakeSlot(pending.lane());
+  if (!pending.call.gate) return Transmit(pending, TimePoint::max());
+  pending.gate = pending.call.gate([this, &pending](absl::StatusOr<TimePoint> send_by) {
+    if (send_by.ok()) return Transmit(pending, *send_by);
+    Withdraw(pending);
+    Deliver(pending, send_by.status());
   });
 }
 
-void ApiClient::Transmit(Exchange& exchange, TimePoint send_by) {
-  ++exchange.attempts;
-  exchange.reply = {};
-  exchange.sent_at = clock().Now();
-  const TimePoint mandate = exchange.call.lane == Lane::kUrgent ? TimePoint::max() : mandate_;
-  exchange.call.request.send_by = std::min(send_by, mandate);
-  if (exchange.sent_at >= mandate) {
-    exchange.activity = clock().Schedule(Duration::zero(), [this, &exchange] {
-      Withdraw(exchange);
-      Deliver(exchange, absl::UnavailableError("the leader's lease has run out"));
+void ApiClient::Transmit(Pending& pending, TimePoint send_by) {
+  ++pending.attempts;
+  pending.reply = {};
+  pending.sent_at = clock().Now();
+  const TimePoint deadline = pending.lane() == Lane::kUrgent ? TimePoint::max() : lease_deadline_;
+  pending.call.request.send_by = std::min(send_by, deadline);
+  if (pending.sent_at >= deadline) {
+    pending.activity = clock().Schedule(Duration::zero(), [this, &pending] {
+      Withdraw(pending);
+      Deliver(pending, absl::UnavailableError("the leader's lease has run out"));
     });
     return;
   }
-  exchange.activity = connection_.transport->Send(
-      exchange.call.request,
-      {.on_head = [&exchange](const ResponseHead& head) { exchange.reply.head = head; },
-       .on_data = [this, &exchange](std::string_view bytes) { Receive(exchange, bytes); },
-       .on_end = [this, &exchange](absl::Status status) { End(exchange, std::move(status)); }});
+  pending.activity = connection_.transport->Send(
+      pending.call.request,
+      {.on_head = [&pending](const ResponseHead& head) { pending.reply.head = head; },
+       .on_data = [this, &pending](std::string_view bytes) { Receive(pending, bytes); },
+       .on_end = [this, &pending](absl::Status status) { End(pending, std::move(status)); }});
 }
 
-void ApiClient::Receive(Exchange& exchange, std::string_view bytes) {
-  std::string& body = exchange.reply.body;
-  if (!Succeeded(exchange.reply.head.status)) {
+void ApiClient::Receive(Pending& pending, std::string_view bytes) {
+  std::string& body = pending.reply.body;
+  if (!Succeeded(pending.reply.head.status)) {
     body += bytes.substr(0, kMaxErrorReply - body.size());
-  } else if (exchange.call.on_data) {
-    if (auto status = exchange.call.on_data(bytes); !status.ok()) End(exchange, std::move(status));
+  } else if (pending.call.on_data) {
+    if (auto status = pending.call.on_data(bytes); !status.ok()) End(pending, std::move(status));
   } else if (body.size() + bytes.size() > kMaxBufferedReply) {
-    End(exchange, absl::DataLossError("the reply is larger than 64 MiB"));
+    End(pending, absl::DataLossError("the reply is larger than 64 MiB"));
   } else {
     body += bytes;
   }
 }
 
-void ApiClient::End(Exchange& exchange, absl::Status status) {
-  Withdraw(exchange);
-  Reply& reply = exchange.reply;
+void ApiClient::End(Pending& pending, absl::Status status) {
+  Withdraw(pending);
+  Reply& reply = pending.reply;
   const int code = reply.head.status;
   if (code == 0 && absl::IsAborted(status)) {
-    if (exchange.attempts < kMaxAttempts) return Enqueue(exchange);
+    if (pending.attempts < kMaxAttempts) return Enqueue(pending);
     // To callers, Aborted means a conflict.
     status = absl::UnavailableError(status.message());
   }
-  reply.latency = clock().Now() - exchange.sent_at;
-  using Signal = AdaptiveLimit::Signal;
-  Signal signal = reply.latency > config_.slow_request ? Signal::kSlow : Signal::kFine;
+  reply.latency = clock().Now() - pending.sent_at;
+  bool throttled = false;
   if (status.ok() && !Succeeded(code)) {
     const std::optional<std::string> message = Reader().StatusMessage(reply.body);
     status = HttpError(code, message.value_or(std::string(absl::StripAsciiWhitespace(reply.body))));
     // One type's cache that cannot start is no sign of overload.
-    if (code == 429 && message.value_or("").find("initializing") == std::string::npos) {
-      signal = Signal::kThrottled;
-    }
+    throttled = code == 429 && message.value_or("").find("initializing") == std::string::npos;
   }
-  if (config_.adaptive_concurrency && !exchange.call.request.is_watch &&
-      (!exchange.call.bulk || signal == Signal::kThrottled)) {
-    concurrency_.Record(signal);
-  }
+  RecordLoad(pending, throttled);
   if (observer_ != nullptr) {
-    observer_->OnRequestFinished({.verb = std::string(exchange.call.verb),
+    observer_->OnRequestFinished({.verb = std::string(pending.call.verb),
                                   .code = code,
-                                  .limiter_wait = exchange.sent_at - exchange.queued_at,
+                                  .limiter_wait = pending.sent_at - pending.queued_at,
                                   .latency = reply.latency,
-                                  .concurrency_limit = concurrency_.limit()});
+                                  .concurrency_limit = window_.size()});
   }
   const std::optional<Duration> delay = RetryDelay(reply.head);
-  if (!delay) return Deliver(exchange, std::move(status));
+  if (!delay) return Deliver(pending, std::move(status));
   // The last wait is kept too, so that the caller's own retry cannot come early.
-  exchange.activity = clock().Schedule(*delay, [this, &exchange, status] {
-    if (exchange.attempts < kMaxAttempts) return Enqueue(exchange);
-    Deliver(exchange, status);
+  pending.activity = clock().Schedule(*delay, [this, &pending, status] {
+    if (pending.attempts < kMaxAttempts) return Enqueue(pending);
+    Deliver(pending, status);
   });
 }
 
-void ApiClient::Withdraw(Exchange& exchange) {
-  exchange.gate.Reset();
-  exchange.activity.Reset();
-  if (const auto place = std::exchange(exchange.place_in_queue, std::nullopt)) {
-    queues_[static_cast<std::size_t>(exchange.call.lane)].erase(*place);
+void ApiClient::RecordLoad(const Pending& pending, bool throttled) {
+  if (pending.call.request.is_watch || (pending.call.expected_slow && !throttled)) return;
+  const Duration took = pending.reply.latency;
+  if (Succeeded(pending.reply.head.status)) latency_ = (7 * latency_.value_or(took) + took) / 8;
+  if (!config_.adaptive_concurrency) return;
+  using enum Window::Signal;
+  const Window::Signal pace = took > config_.slow_request ? kSlow : kFine;
+  window_.Record(throttled ? kThrottled : pace, pending.sent_at, clock().Now());
+}
+
+void ApiClient::Withdraw(Pending& pending) {
+  pending.gate.Reset();
+  pending.activity.Reset();
+  if (const auto place = std::exchange(pending.place_in_queue, std::nullopt)) {
+    queues_[IndexOf(pending.lane())].erase(*place);
   }
-  if (std::exchange(exchange.holds_slot, false)) {
-    --in_flight_;
-    if (exchange.call.lane == Lane::kBackground) --background_in_flight_;
-    if (std::ranges::any_of(queues_, [](const auto& queue) { return !queue.empty(); })) {
-      PumpAfter(Duration::zero());
-    }
+  if (std::exchange(pending.holds_slot, false)) {
+    shares_.FreeSlot(pending.lane());
+    if (!std::ranges::all_of(queues_, &Queue::empty)) PumpAfter(Duration::zero());
   }
 }
 
-void ApiClient::Deliver(Exchange& exchange, absl::Status status) {
-  exchange.reply.status = std::move(status);
-  Complete(exchange.done, std::move(exchange.reply));
+void ApiClient::Deliver(Pending& pending, absl::Status status) {
+  pending.reply.status = std::move(status);
+  pending.done(std::move(pending.reply));
 }
 
 }  // namespace nsctl::kube

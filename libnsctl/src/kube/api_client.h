@@ -1,32 +1,21 @@
-// Sends every request: in order of priority, within the limits, and again when
+// Sends every request: in its turn, within the limits, and again when
 // the server says Retry-After.
 #pragma once
 
 #include <array>
 #include <functional>
-#include <list>
+#include <map>
 #include <memory>
 #include <string>
 
 #include "absl/status/statusor.h"
+#include "base/callback.h"
 #include "kube/limiter.h"
 #include "nsctl/config.h"
 #include "nsctl/connection.h"
 #include "nsctl/observer.h"
 
 namespace nsctl::kube {
-
-// In order of priority.
-enum class Lane {
-  // Needs a token but no slot, so it can run on behalf of requests that hold
-  // all the slots: watches, identity checks, the lease.
-  kUrgent,
-  kRead,
-  kDelete,
-  // Retries and huge collections. Never takes more than half of the slots, or
-  // the last half of the burst.
-  kBackground,
-};
 
 // Takes the last moment at which a request may leave, or why it may not.
 using Verdict = std::function<void(absl::StatusOr<TimePoint>)>;
@@ -36,14 +25,20 @@ using Verdict = std::function<void(absl::StatusOr<TimePoint>)>;
 // ends the call unsent.
 using Gate = std::function<Handle(Verdict)>;
 
+// For a Gate: ends the call with Cancelled.
+inline Handle Withhold(Clock& clock, Verdict verdict) {
+  return clock.Schedule(Duration::zero(),
+                        [verdict = std::move(verdict)] { verdict(absl::CancelledError()); });
+}
+
 struct Call {
   // Its timeout is replaced by the configured one, except on a watch.
   Request request;
   // As RBAC names it. Must be a literal.
   std::string_view verb = "get";
-  Lane lane = Lane::kRead;
+  Priority priority;
   // Expected to be slow, so its latency says nothing about overload.
-  bool bulk = false;
+  bool expected_slow = false;
   Gate gate;
   // Takes a successful reply's body in place of Reply::body. An error ends the
   // call with that status. It must not cancel the call.
@@ -73,35 +68,46 @@ class ApiClient {
 
   // From `deadline` on, only the urgent lane is sent. A leader whose process was
   // paused must not act on what is queued before it notices that its lease ran out.
-  void SetMandate(TimePoint deadline) { mandate_ = deadline; }
+  void SetLeaseDeadline(TimePoint deadline) { lease_deadline_ = deadline; }
+
+  // Whether a request of work that began no later than `time` is still queued in the lane.
+  bool HasBacklog(Lane lane, TimePoint time) const;
+
+  bool IsOutOfTokens() const { return tokens_.IsEmpty(clock().Now()); }
+
+  // A moving average over ordinary requests.
+  Duration latency() const { return latency_.value_or(Duration::zero()); }
 
   Clock& clock() const { return *connection_.clock; }
   const ClientConfig& config() const { return config_; }
 
  private:
-  struct Exchange;
+  struct Pending;
+  using Queue = std::multimap<TimePoint, Pending*>;
 
-  void Enqueue(Exchange& exchange);
+  void Enqueue(Pending& pending);
   void PumpAfter(Duration delay);
   void Pump();
-  bool HasSlot(Lane lane) const;
-  void Start(Exchange& exchange);
-  void Transmit(Exchange& exchange, TimePoint send_by);
-  void Receive(Exchange& exchange, std::string_view bytes);
-  void End(Exchange& exchange, absl::Status status);
-  void Withdraw(Exchange& exchange);
-  void Deliver(Exchange& exchange, absl::Status status);
+  std::optional<Lane> NextLane() const;
+  void Start(Pending& pending);
+  void Transmit(Pending& pending, TimePoint send_by);
+  void Receive(Pending& pending, std::string_view bytes);
+  void End(Pending& pending, absl::Status status);
+  void RecordLoad(const Pending& pending, bool throttled);
+  void Withdraw(Pending& pending);
+  void Deliver(Pending& pending, absl::Status status);
 
   Connection connection_;
   ClientConfig config_;
   Observer* observer_;
   TokenBucket tokens_;
-  AdaptiveLimit concurrency_;
+  Window window_;
+  LaneShares shares_;
   SlowStart slow_start_;
-  std::array<std::list<Exchange*>, 4> queues_;
-  int in_flight_ = 0;
-  int background_in_flight_ = 0;
-  TimePoint mandate_ = TimePoint::max();
+  // By when their work began, and then in order of arrival.
+  std::array<Queue, kLanes> queues_;
+  std::optional<Duration> latency_;
+  TimePoint lease_deadline_ = TimePoint::max();
   TimePoint pump_at_ = TimePoint::max();
   Handle pump_;
 };
@@ -113,12 +119,6 @@ Handle Launch(Args&&... args) {
   auto operation = std::make_shared<Operation>(std::forward<Args>(args)...);
   operation->Start();
   return Handle([operation] {});
-}
-
-// Calls `done`, which may destroy the object that holds it: touch nothing afterwards.
-template <typename Callback, typename Result>
-void Complete(Callback& done, Result&& result) {
-  std::exchange(done, nullptr)(std::forward<Result>(result));
 }
 
 }  // namespace nsctl::kube

@@ -27,11 +27,11 @@ class CrdCatalog::Listing {
     AddQuery(call.request.target, "continue", continue_token_);
     request_ = owner_.client_.Send(std::move(call), [this](Reply reply) {
       const auto page = reply.status.ok() ? owner_.reader_.Names(reply.body) : reply.status;
-      if (!page.ok()) return Complete(done_, page.status());
+      if (!page.ok()) return done_(page.status());
       names_.insert(page->names.begin(), page->names.end());
-      if (page->continue_token.empty()) return Complete(done_, std::move(names_));
+      if (page->continue_token.empty()) return done_(std::move(names_));
       if (std::exchange(continue_token_, page->continue_token) == page->continue_token) {
-        return Complete(done_, absl::DataLossError("the server sent the same page twice"));
+        return done_(absl::DataLossError("the server sent the same page twice"));
       }
       Start();
     });
@@ -60,7 +60,7 @@ class CrdCatalog::Reading {
           known->second.resource_version != version) {
         return Download();
       }
-      Complete(done_, known->second.types);
+      done_(known->second.types);
     });
   }
 
@@ -71,7 +71,7 @@ class CrdCatalog::Reading {
     Get({.target = Path()}, [this](const std::string& body) {
       auto types = owner_.reader_.DefinedBy(body);
       if (types.ok()) owner_.known_[name_] = {owner_.reader_.ResourceVersion(body), *types};
-      Complete(done_, std::move(types));
+      done_(std::move(types));
     });
   }
 
@@ -80,8 +80,8 @@ class CrdCatalog::Reading {
                                    [this, next = std::move(next)](Reply reply) {
                                      if (reply.status.ok()) return next(reply.body);
                                      if (SaysObjectIsGone(reply))
-                                       return Complete(done_, std::vector<ResourceType>());
-                                     Complete(done_, reply.status);
+                                       return done_(std::vector<ResourceType>());
+                                     done_(reply.status);
                                    });
   }
 

@@ -15,8 +15,8 @@ namespace nsctl::kube {
 // Every read is consistent. Must outlive the Handles that it returns.
 class CrdCatalog {
  public:
-  using NamesDone = std::function<void(absl::StatusOr<std::set<std::string>>)>;
-  using TypesDone = std::function<void(absl::StatusOr<std::vector<ResourceType>>)>;
+  using NamesDone = Done<absl::StatusOr<std::set<std::string>>>;
+  using TypesDone = Done<absl::StatusOr<std::vector<ResourceType>>>;
 
   explicit CrdCatalog(ApiClient& client) : client_(client) {}
 

@@ -64,7 +64,7 @@ class Discoverer::Run {
   void Arrive(std::string_view what, const absl::Status& status) {
     if (!status.ok()) {
       requests_.clear();
-      return Complete(done_, text::Cannot("read " + std::string(what), status));
+      return done_(text::Cannot("read " + std::string(what), status));
     }
     if (--pending_ == 0) (this->*next_round_)();
   }
@@ -196,15 +196,15 @@ class Discoverer::Run {
     }
     // Every cluster has pods, and nothing may be deleted before them.
     if (!result_.types.contains("pods")) {
-      return Complete(done_, absl::UnavailableError("discovery does not list pods"));
+      return done_(absl::UnavailableError("discovery does not list pods"));
     }
     result_.unchecked = absl::StrJoin(unchecked_, "; ");
     result_.requests = static_cast<int>(requests_.size());
-    Complete(done_, std::move(result_));
+    done_(std::move(result_));
   }
 
   Discoverer& owner_;
-  DiscoveryDone done_;
+  Done<absl::StatusOr<Discovered>> done_;
   Reader reader_;
   std::deque<GroupVersion> versions_;
   std::set<std::string> crds_;

@@ -64,8 +64,8 @@ class FenceRead {
 
   void Start() {
     policy_read_ = Expect("validatingadmissionpolicies", expected_.policy, [this] {
-      binding_read_ = Expect("validatingadmissionpolicybindings", expected_.binding,
-                             [this] { Complete(done_, true); });
+      binding_read_ =
+          Expect("validatingadmissionpolicybindings", expected_.binding, [this] { done_(true); });
     });
   }
 
@@ -78,22 +78,22 @@ class FenceRead {
         {.request = {.target = path}},
         [this, &expected, as_expected = std::move(as_expected)](const Reply& reply) {
           if (absl::IsNotFound(reply.status) || absl::IsPermissionDenied(reply.status)) {
-            return Complete(done_, false);
+            return done_(false);
           }
           if (!reply.status.ok()) {
-            return Complete(done_, text::Cannot("read the fence", reply.status));
+            return done_(text::Cannot("read the fence", reply.status));
           }
           const Json found = ParseJson(reply.body);
           const Json* spec = Find(found, "/spec");
           if (spec == nullptr || *spec != expected.at("spec") || IsTerminating(found)) {
-            return Complete(done_, false);
+            return done_(false);
           }
           as_expected();
         });
   }
 
   ApiClient& client_;
-  std::function<void(absl::StatusOr<bool>)> done_;
+  Done<absl::StatusOr<bool>> done_;
   const Fence expected_ = FenceObjects();
   Handle policy_read_;
   Handle binding_read_;

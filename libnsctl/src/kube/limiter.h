@@ -1,12 +1,15 @@
-// The bounds on traffic: how many requests a second, and how many at once.
+// The bounds on traffic: how many requests a second, how many at once, and whose turn it is.
 #pragma once
 
 #include <algorithm>
+#include <array>
+#include <bitset>
 #include <chrono>
+#include <numeric>
 #include <optional>
 
 #include "base/idle_expiry.h"
-#include "nsctl/connection.h"
+#include "kube/lane.h"
 
 namespace nsctl::kube {
 
@@ -15,56 +18,116 @@ class TokenBucket {
   TokenBucket(double rate, int burst, TimePoint now)
       : rate_(rate), burst_(burst), tokens_(burst), filled_at_(now) {}
 
-  // Takes a token and returns zero, provided that this leaves `reserve` (a share
-  // of the burst) in the bucket. Otherwise returns how long until it would.
-  Duration Take(TimePoint now, double reserve = 0) {
-    using Seconds = std::chrono::duration<double>;
-    tokens_ = std::min(burst_, tokens_ + rate_ * Seconds(now - filled_at_).count());
+  // Takes a token and returns zero, or returns how long until there is one.
+  Duration Take(TimePoint now) {
+    tokens_ = TokensAt(now);
     filled_at_ = now;
-    const double missing = 1 + reserve * (burst_ - 1) - tokens_;
+    const double missing = 1 - tokens_;
     if (missing > 0) return std::chrono::ceil<Duration>(Seconds(std::min(missing / rate_, 3600.0)));
     tokens_ -= 1;
     return Duration::zero();
   }
 
+  bool IsEmpty(TimePoint now) const { return TokensAt(now) < 1; }
+
  private:
+  using Seconds = std::chrono::duration<double>;
+
+  double TokensAt(TimePoint now) const {
+    return std::min(burst_, tokens_ + rate_ * Seconds(now - filled_at_).count());
+  }
+
   double rate_;
   double burst_;
   double tokens_;
   TimePoint filled_at_;
 };
 
-// Additive increase, multiplicative decrease, decided once a round: as many
-// replies as the limit allows in flight.
-class AdaptiveLimit {
+// The bound on requests in flight. It halves on overload, and otherwise grows by
+// one a round: as many replies as it allows in flight.
+class Window {
  public:
   enum class Signal { kFine, kSlow, kThrottled };
 
-  explicit AdaptiveLimit(int ceiling) : ceiling_(ceiling), limit_(ceiling) {}
+  explicit Window(int ceiling) : ceiling_(ceiling), size_(ceiling) {}
 
-  int limit() const { return limit_; }
+  int size() const { return size_; }
 
-  void Record(Signal signal) {
-    ++replies_;
+  void Record(Signal signal, TimePoint sent_at, TimePoint now) {
+    if (signal == Signal::kThrottled) {
+      // Those that were already in flight say nothing of the new size.
+      if (sent_at < halved_at_) return;
+      if (size_ <= 2) grow_from_ = now + kRestAtOne;
+      halved_at_ = now;
+      return Resize(std::max(1, size_ / 2));
+    }
     slow_ += signal == Signal::kSlow ? 1 : 0;
-    throttled_ = throttled_ || signal == Signal::kThrottled;
-    if (replies_ < limit_) return;
-    // One slow webhook is no sign of overload, so slowness takes a majority.
-    const bool overloaded = throttled_ || 2 * slow_ > replies_;
-    limit_ = std::min(ceiling_, overloaded ? std::max(kFloor, limit_ / 2) : limit_ + 1);
-    replies_ = slow_ = 0;
-    throttled_ = false;
+    if (++replies_ < size_) return;
+    // One slow webhook is no sign of overload, so slowness takes a majority. It may
+    // also be the link, where a single request would crawl.
+    if (2 * slow_ > replies_) return Resize(std::max(std::min(size_, 2), size_ / 2));
+    Resize(std::min(ceiling_, size_ + (now >= grow_from_ ? 1 : 0)));
   }
 
  private:
-  // Leaves the background lane one slot that is not the only one.
-  static constexpr int kFloor = 2;
+  // Without it, a server with one seat would refuse every other request.
+  static constexpr Duration kRestAtOne = std::chrono::seconds(3);
+
+  void Resize(int size) {
+    size_ = size;
+    replies_ = slow_ = 0;
+  }
 
   int ceiling_;
-  int limit_;
+  int size_;
   int replies_ = 0;
   int slow_ = 0;
-  bool throttled_ = false;
+  TimePoint halved_at_ = TimePoint::min();
+  TimePoint grow_from_ = TimePoint::min();
+};
+
+// Shares the tokens and the window between the lanes. They take turns by a rota, and
+// an idle lane's turn passes on.
+class LaneShares {
+ public:
+  // Which of the lanes that are `waiting` may send now.
+  std::optional<Lane> Next(std::bitset<kLanes> waiting, int window) const {
+    if (waiting[IndexOf(Lane::kUrgent)]) return Lane::kUrgent;
+    for (std::size_t step = 0; step < kRota.size(); ++step) {
+      const Lane lane = kRota[(turn_ + step) % kRota.size()];
+      if (waiting[IndexOf(lane)] && HasSlot(lane, window)) return lane;
+    }
+    return std::nullopt;
+  }
+
+  void TakeSlot(Lane lane) {
+    if (lane == Lane::kUrgent) return;
+    ++slots_[IndexOf(lane)];
+    while (kRota[turn_++ % kRota.size()] != lane) {
+    }
+  }
+
+  void FreeSlot(Lane lane) {
+    if (lane != Lane::kUrgent) --slots_[IndexOf(lane)];
+  }
+
+  int slots(Lane lane) const { return slots_[IndexOf(lane)]; }
+  int slots() const { return std::reduce(slots_.begin(), slots_.end()); }
+
+ private:
+  static constexpr std::array kRota = {Lane::kSmall, Lane::kBulk,  Lane::kSmall, Lane::kStalled,
+                                       Lane::kSmall, Lane::kRetry, Lane::kSmall, Lane::kSmall};
+
+  // A slot cannot be taken back, so the lanes whose requests may be long leave some free.
+  bool HasSlot(Lane lane, int window) const {
+    if (slots() >= window) return false;
+    if (lane == Lane::kSmall) return true;
+    return slots(lane) < std::max(1, window / (lane == Lane::kStalled ? 4 : 2)) &&
+           slots() - slots(Lane::kSmall) < std::max(1, window * 3 / 4);
+  }
+
+  std::array<int, kLanes> slots_{};
+  std::size_t turn_ = 0;
 };
 
 // Every further request in flight needs a connection, and a TLS handshake costs

@@ -19,7 +19,7 @@ class Pager {
     Call call{.request = {.target = query_.path,
                           .accept = query_.metadata_only ? kAcceptMetadataList : kJson},
               .verb = "list",
-              .lane = query_.lane,
+              .priority = query_.priority,
               .on_data = [this](std::string_view bytes) { return Feed(bytes); }};
     std::string& target = call.request.target;
     AddQuery(target, "limit",
@@ -41,15 +41,15 @@ class Pager {
   }
 
   void OnPage(const absl::Status& status) {
-    if (!status.ok()) return Complete(done_, status);
+    if (!status.ok()) return done_(status);
     const auto envelope = splitter_.Envelope();
-    if (!envelope.ok()) return Complete(done_, envelope.status());
+    if (!envelope.ok()) return done_(envelope.status());
     auto page = reader_.Envelope(*envelope);
     if (!page.ok() || page->continue_token.empty() || (keep_going_ && !keep_going_(*page))) {
-      return Complete(done_, std::move(page));
+      return done_(std::move(page));
     }
     if (page->continue_token == query_.continue_token) {
-      return Complete(done_, absl::DataLossError("the server sent the same page twice"));
+      return done_(absl::DataLossError("the server sent the same page twice"));
     }
     query_.continue_token = page->continue_token;
     Start();
@@ -57,8 +57,8 @@ class Pager {
 
   ApiClient& client_;
   ListQuery query_;
-  ItemSink on_item_;
-  ListDone done_;
+  Notify<const ObjectMeta&, std::string_view> on_item_;
+  Done<absl::StatusOr<PageInfo>> done_;
   std::function<bool(const PageInfo&)> keep_going_;
   ListSplitter splitter_;
   Reader reader_;

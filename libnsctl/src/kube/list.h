@@ -17,7 +17,7 @@ struct ListQuery {
   // Zero means the configured page size.
   std::int64_t limit = 0;
   std::string continue_token;
-  Lane lane = Lane::kRead;
+  Priority priority;
 };
 
 // Must not cancel the list. Objects may arrive from a list that then fails.

@@ -22,7 +22,7 @@ class Watcher {
                           .timeout = timeout + timeout / 4 + std::chrono::seconds(1),
                           .is_watch = true},
               .verb = "watch",
-              .lane = Lane::kUrgent,
+              .priority = {Lane::kUrgent},
               .on_data = [this](std::string_view bytes) { return Feed(bytes); }};
     AddQuery(call.request.target, "timeoutSeconds", std::to_string(timeout.count()));
     AddQuery(call.request.target, "resourceVersion", query_.resource_version);
@@ -45,9 +45,8 @@ class Watcher {
   }
 
   void OnEnd(const absl::Status& status) {
-    if (!status.ok()) return Complete(on_broken_, status);
-    if (lines_.InMidLine())
-      return Complete(on_broken_, absl::DataLossError("a watch event was cut"));
+    if (!status.ok()) return on_broken_(status);
+    if (lines_.InMidLine()) return on_broken_(absl::DataLossError("a watch event was cut"));
     // A server that ends every watch at once must not be asked in a tight loop.
     const Duration rest = started_at_ + std::chrono::seconds(1) - client_.clock().Now();
     activity_ = client_.clock().Schedule(std::max(rest, Duration::zero()), [this] { Start(); });
@@ -55,8 +54,8 @@ class Watcher {
 
   ApiClient& client_;
   WatchQuery query_;
-  std::function<void(WatchEvent)> on_event_;
-  std::function<void(absl::Status)> on_broken_;
+  Notify<WatchEvent> on_event_;
+  Done<absl::Status> on_broken_;
   LineSplitter lines_;
   Reader reader_;
   TimePoint started_at_;

@@ -113,8 +113,7 @@ kube::Call DeleteByUid(std::string path, const std::string& uid) {
   return {.request = {.method = Method::kDelete,
                       .target = std::move(path),
                       .body = boost::json::serialize(options)},
-          .verb = "delete",
-          .lane = kube::Lane::kDelete};
+          .verb = "delete"};
 }
 
 absl::Status ValidateNamespaceName(const std::string& name) {

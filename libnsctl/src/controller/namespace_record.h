@@ -1,0 +1,64 @@
+// What has been learnt about one terminating namespace, to save requests. Losing any
+// of it is safe (safety rule 7). Where the namespace stands is the Engine's alone.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "nsctl/observer.h"
+
+namespace nsctl::controller {
+
+// The namespace as last seen, which saves a read before a write.
+class RememberedObject {
+ public:
+  // `total_bytes` is shared by all of them, and must outlive this.
+  explicit RememberedObject(std::size_t& total_bytes) : total_bytes_(total_bytes) {}
+  RememberedObject(const RememberedObject&) = delete;
+  RememberedObject& operator=(const RememberedObject&) = delete;
+  ~RememberedObject() { Forget(); }
+
+  // Empty if it is not known.
+  const std::string& json() const { return json_; }
+
+  // Forgets it instead if it would take too much memory.
+  void Remember(std::string_view json) {
+    Forget();
+    if (json.size() > kMaxBytes || total_bytes_ + json.size() > kMaxTotalBytes) return;
+    json_ = json;
+    total_bytes_ += json_.size();
+  }
+
+  void Forget() {
+    total_bytes_ -= json_.size();
+    std::string().swap(json_);
+  }
+
+ private:
+  static constexpr std::size_t kMaxBytes = std::size_t{4} << 10;
+  static constexpr std::size_t kMaxTotalBytes = std::size_t{16} << 20;
+
+  std::size_t& total_bytes_;
+  std::string json_;
+};
+
+struct NamespaceRecord {
+  NamespaceRecord(NamespaceRef its_ref, std::uint64_t its_serial, std::size_t& remembered_bytes)
+      : ref(std::move(its_ref)), serial(its_serial), object(remembered_bytes) {}
+
+  const NamespaceRef ref;
+  // In order of first sight.
+  const std::uint64_t serial;
+  RememberedObject object;
+  // The identity check's: when the latest consistent read that showed this UID terminating began.
+  std::optional<TimePoint> confirmed_at;
+  // The namespace writer's: of the conditions that it last wrote.
+  std::size_t conditions_hash = 0;
+  // The passes': by type, the page that timeouts have cut deletecollection down to.
+  std::map<std::string, int> reduced_pages;
+};
+
+}  // namespace nsctl::controller

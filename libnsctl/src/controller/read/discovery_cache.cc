@@ -1,0 +1,74 @@
+#include "controller/read/discovery_cache.h"
+
+#include <fmt/core.h>
+
+namespace nsctl::controller {
+
+Handle DiscoveryCache::Get(TimePoint not_before, Done<absl::StatusOr<SnapshotRef>> done) {
+  if (!context_.config.discovery.cache) {
+    not_before = context_.clock.Now();
+  } else if (latest_ && latest_->began >= not_before && IsFresh(*latest_)) {
+    return context_.clock.Schedule(
+        Duration::zero(), [done = std::move(done), hit = latest_]() mutable { done(hit); });
+  }
+  const std::uint64_t id = next_waiter_++;
+  waiters_[id] = {not_before, std::move(done)};
+  if (!fetching_) Fetch();
+  return Handle([this, id] { waiters_.erase(id); });
+}
+
+void DiscoveryCache::Fetch() {
+  fetching_ = true;
+  if (!context_.config.discovery.cache) discoverer_.ForgetEtags();
+  const TimePoint began = context_.clock.Now();
+  fetch_ = discoverer_.Fetch([this, began](absl::StatusOr<kube::Discovered> found) {
+    const absl::Status status = found.status();
+    if (status.ok()) Store(*std::move(found), began);
+    const auto result = status.ok() ? absl::StatusOr<SnapshotRef>(latest_) : status;
+    // Callbacks add and remove waiters, so none is held across one.
+    for (std::uint64_t id = 0, end = next_waiter_;; ++id) {
+      const auto next = waiters_.lower_bound(id);
+      if (next == waiters_.end() || next->first >= end) break;
+      id = next->first;
+      if (next->second.not_before <= began) waiters_.extract(next).mapped().done(result);
+    }
+    fetching_ = false;
+    if (!waiters_.empty()) Fetch();
+  });
+}
+
+void DiscoveryCache::Store(kube::Discovered found, TimePoint began) {
+  const auto& stateless_groups = context_.config.discovery.stateless_groups;
+  const auto stateless = [&](const kube::FailedGroup& failed) {
+    return std::ranges::find(stateless_groups, failed.group) != stateless_groups.end();
+  };
+  std::map<std::string, std::string> warnings;
+  for (const kube::FailedGroup& failed : found.failed) {
+    warnings["api " + failed.group_version] = fmt::format(
+        "API {} is unavailable ({}); {}", failed.group_version, failed.cause,
+        stateless(failed)
+            ? "it stores nothing, so it holds no namespace"
+            : "no namespace is finalized until it is back or its APIService is removed");
+  }
+  if (!found.unchecked.empty()) {
+    warnings["unchecked"] =
+        "a type that discovery is late to list can be missed: " + found.unchecked;
+  }
+  std::erase_if(found.failed, stateless);
+  Snapshot snapshot =
+      Snapshot::Of(std::move(found), context_.config.order, context_.config.sweep.census);
+  snapshot.began = began;
+  snapshot.ended = context_.clock.Now();
+  for (const std::string& entry : snapshot.unmatched_order) {
+    warnings["order " + entry] =
+        fmt::format("order names \"{}\", which matches no namespaced type here", entry);
+  }
+  for (const auto& [subject, warning] : warnings) {
+    if (!warnings_.contains(subject)) context_.observer.OnWarning(warning);
+  }
+  warnings_ = std::move(warnings);
+  latest_ = std::make_shared<const Snapshot>(std::move(snapshot));
+  fetch_uncharged_ = true;
+}
+
+}  // namespace nsctl::controller

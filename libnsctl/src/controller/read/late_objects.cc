@@ -1,0 +1,176 @@
+#include "controller/read/late_objects.h"
+
+#include "controller/write/delete_calls.h"
+#include "kube/list.h"
+
+namespace nsctl::controller {
+namespace {
+
+// Past the apiserver's limit of 34 s on a create.
+constexpr Duration kLastCreateLanded = std::chrono::seconds(35);
+constexpr int kMaxLooks = 5;
+constexpr std::size_t kSampleNames = 5;
+constexpr Priority kUnhurried{Lane::kRetry};
+
+}  // namespace
+
+LateObjects::LateObjects(Context& context, DiscoveryCache& discovery, policy::Planner& planner)
+    : context_(context),
+      discovery_(discovery),
+      planner_(planner),
+      delay_(context.config.remove_late_objects
+                 ? std::max(context.config.orphan_check_delay, kLastCreateLanded)
+                 : context.config.orphan_check_delay) {}
+
+void LateObjects::Enqueue(Look look) {
+  if (delay_ == Duration::zero()) return;
+  look.due = context_.clock.Now() + delay_;
+  // Gives the rest of a burst time to join its first namespace's round.
+  if (!active_) earliest_round_ = std::max(earliest_round_, look.due + delay_ / 10);
+  pending_.push_back(std::move(look));
+  if (!active_) WaitForNextRound();
+}
+
+void LateObjects::WaitForNextRound() {
+  for (Look& look : std::exchange(looks_, {})) {
+    // A report alone would only be repeated.
+    if (look.incomplete && context_.config.remove_late_objects &&
+        look.earlier_looks + 1 < kMaxLooks) {
+      Enqueue({std::move(look.ns), look.earlier_looks + 1});
+    }
+  }
+  active_ = !pending_.empty();
+  if (!active_) return;
+  const Duration wait = std::max(pending_.front().due, earliest_round_) - context_.clock.Now();
+  activity_ = context_.clock.Schedule(std::max(wait, Duration::zero()), [this] {
+    earliest_round_ = context_.clock.Now() + delay_;
+    // A late object may be of a type that is new too.
+    const TimePoint not_before =
+        context_.config.remove_late_objects ? context_.clock.Now() : pending_.front().due - delay_;
+    activity_ = discovery_.Get(
+        not_before, [this](absl::StatusOr<SnapshotRef> snapshot) { BeginRound(snapshot); });
+  });
+}
+
+void LateObjects::BeginRound(const absl::StatusOr<SnapshotRef>& snapshot) {
+  if (!snapshot.ok()) return WaitForNextRound();
+  std::map<std::string, Look> due;
+  for (; !pending_.empty() && pending_.front().due <= context_.clock.Now(); pending_.pop_front()) {
+    due[pending_.front().ns.name] = pending_.front();
+  }
+  if (due.empty()) return WaitForNextRound();
+  names_ = std::make_shared<std::vector<std::string>>();
+  for (auto& [name, look] : due) {
+    names_->push_back(name);
+    looks_.push_back(std::move(look));
+  }
+  for (const policy::SweptType& swept : (*snapshot)->types) {
+    if (swept.type->can_list && !swept.type->aggregated && !swept.is_alias) {
+      unread_.push_back(swept.type);
+    }
+  }
+  Step();
+}
+
+void LateObjects::Step() {
+  // The objects may belong to a newer namespace of that name, so they count only
+  // if the name is free both before and after they are read.
+  if (!suspects_.empty()) return IfNameIsFree([this] { ListSuspect(); });
+  if (unread_.empty()) return WaitForNextRound();
+  const TypeRef type = std::move(unread_.front());
+  unread_.pop_front();
+  activity_ = RunSurvey(
+      context_.client, planner_,
+      {.type = type,
+       .namespaces = names_,
+       .priority = kUnhurried,
+       .width = context_.config.parallel_deletes},
+      [this, type](std::size_t index, absl::StatusOr<policy::Tally> tally) {
+        Look& look = looks_[index];
+        look.incomplete = look.incomplete || !tally.ok();
+        if (!tally.ok() || tally->objects == 0) return;
+        suspects_.push_back({&look, type, {look.ns, type->Name()}});
+      },
+      [this](std::int64_t) { Step(); });
+}
+
+void LateObjects::ListSuspect() {
+  Suspect& suspect = suspects_.front();
+  activity_ = kube::ListAll(
+      context_.client,
+      {.path = suspect.type->CollectionPath(suspect.look->ns.name), .priority = kUnhurried},
+      [this, &suspect](const kube::ObjectMeta& object, std::string_view) {
+        // An earlier look deleted it, and has reported it.
+        if (object.terminating && suspect.look->earlier_looks > 0) return;
+        OrphansFound& found = suspect.found;
+        ++found.count;
+        if (found.sample_names.size() < kSampleNames) found.sample_names.push_back(object.name);
+        if (context_.config.remove_late_objects && !object.uid.empty()) {
+          suspect.to_remove.push_back({object.name, object.uid});
+        }
+      },
+      [this, &suspect](absl::StatusOr<kube::PageInfo> page) {
+        if (!page.ok()) suspect.found.count = 0;
+        if (suspect.found.count == 0) return CloseSuspect(page.ok());
+        IfNameIsFree([this] { RemoveAfterPods(); });
+      });
+}
+
+// Safety rule 5.
+void LateObjects::RemoveAfterPods() {
+  const Suspect& suspect = suspects_.front();
+  if (suspect.to_remove.empty() || suspect.type->IsPods()) return RemoveNext();
+  const auto any = std::make_shared<bool>(false);
+  activity_ = kube::ListPage(
+      context_.client,
+      {.path = kube::NamespacePath(suspect.look->ns.name) + "/pods",
+       .limit = 1,
+       .priority = kUnhurried},
+      [any](const kube::ObjectMeta&, std::string_view) { *any = true; },
+      [this, any](absl::StatusOr<kube::PageInfo> page) {
+        page.ok() && !*any && page->continue_token.empty() ? RemoveNext() : CloseSuspect(false);
+      });
+}
+
+void LateObjects::RemoveNext() {
+  Suspect& suspect = suspects_.front();
+  if (suspect.to_remove.empty()) {
+    return CloseSuspect(!context_.config.remove_late_objects ||
+                        suspect.found.removed == suspect.found.count);
+  }
+  kube::Call call = DeleteObjectCall(*suspect.type, suspect.look->ns.name, suspect.to_remove.back(),
+                                     context_.config.test_cluster);
+  call.priority = kUnhurried;
+  suspect.to_remove.pop_back();
+  activity_ = context_.client.Send(std::move(call), [this, &suspect](const kube::Reply& reply) {
+    suspect.found.removed += reply.status.ok() ? 1 : 0;
+    RemoveNext();
+  });
+}
+
+void LateObjects::CloseSuspect(bool complete) {
+  Suspect& suspect = suspects_.front();
+  suspect.look->incomplete = suspect.look->incomplete || !complete;
+  // What the next look will find again is reported then.
+  if (!complete && suspect.look->earlier_looks + 1 < kMaxLooks) {
+    suspect.found.count = suspect.found.removed;
+  }
+  if (suspect.found.count > 0) context_.observer.OnOrphansFound(suspect.found);
+  suspects_.pop_front();
+  Step();
+}
+
+void LateObjects::IfNameIsFree(std::function<void()> then) {
+  Suspect& suspect = suspects_.front();
+  kube::Call get{.request = {.target = kube::NamespacePath(suspect.look->ns.name),
+                             .accept = kube::kAcceptMetadata},
+                 .priority = kUnhurried};
+  activity_ = context_.client.Send(
+      std::move(get), [this, &suspect, then = std::move(then)](const kube::Reply& reply) {
+        if (kube::SaysObjectIsGone(reply)) return then();
+        suspect.found.count = 0;
+        CloseSuspect(reply.status.ok());
+      });
+}
+
+}  // namespace nsctl::controller

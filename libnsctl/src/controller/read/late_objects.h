@@ -1,0 +1,64 @@
+// Looks once more into namespaces that have been finalized. A create that was admitted
+// before the deletion can land up to 34 s later, long after any hold. What it finds is
+// reported, and deleted only on request: by UID, with the namespace confirmed absent.
+#pragma once
+
+#include <deque>
+#include <map>
+
+#include "controller/read/discovery_cache.h"
+#include "controller/read/survey.h"
+
+namespace nsctl::controller {
+
+class LateObjects {
+ public:
+  LateObjects(Context& context, DiscoveryCache& discovery, policy::Planner& planner);
+
+  void Add(const NamespaceRef& ns) { Enqueue({ns}); }
+
+ private:
+  struct Look {
+    NamespaceRef ns;
+    int earlier_looks = 0;
+    TimePoint due;
+    // Something could not be read or removed.
+    bool incomplete = false;
+  };
+  // One type that a namespace's name still holds.
+  struct Suspect {
+    Look* look = nullptr;
+    TypeRef type;
+    OrphansFound found;
+    std::vector<policy::ObjectId> to_remove;
+  };
+
+  void Enqueue(Look look);
+  void WaitForNextRound();
+  void BeginRound(const absl::StatusOr<SnapshotRef>& snapshot);
+  // A round runs one survey or one request at a time: it is in no hurry.
+  void Step();
+  void ListSuspect();
+  void RemoveAfterPods();
+  void RemoveNext();
+  void CloseSuspect(bool complete);
+  // Otherwise the suspect is closed.
+  void IfNameIsFree(std::function<void()> then);
+
+  Context& context_;
+  DiscoveryCache& discovery_;
+  policy::Planner& planner_;
+  const Duration delay_;
+  std::deque<Look> pending_;
+  bool active_ = false;
+  TimePoint earliest_round_ = TimePoint::min();
+
+  // The round in progress. The first two are in the same order.
+  std::vector<Look> looks_;
+  std::shared_ptr<std::vector<std::string>> names_;
+  std::deque<TypeRef> unread_;
+  std::deque<Suspect> suspects_;
+  Handle activity_;
+};
+
+}  // namespace nsctl::controller

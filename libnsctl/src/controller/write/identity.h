@@ -1,0 +1,97 @@
+// Keeps deletes away from a namespace that has reused a name (safety rule 4).
+//
+// No delete takes a precondition on its namespace, and a watch can lag or go silent
+// unnoticed. So each waits for a consistent read that shows the namespace's UID terminating,
+// and still with our finalizer. In a burst, one list vouches for many: for all that are
+// terminating while they are few, and otherwise for those next in line, by name.
+#pragma once
+
+#include <functional>
+#include <list>
+#include <map>
+
+#include "controller/write/scheduler.h"
+#include "kube/reader.h"
+
+namespace nsctl::controller {
+
+class IdentityCheck {
+ public:
+  struct Population {
+    std::int64_t terminating = 0;
+    // Those of them that send few deletes.
+    std::int64_t blocked = 0;
+    std::int64_t total = 0;
+  };
+
+  class Directory {
+   public:
+    virtual ~Directory() = default;
+    virtual NamespaceRecord* Find(std::string_view name) = 0;
+    virtual Population Count() const = 0;
+    // It must cancel the namespace's requests.
+    virtual void OnGone(std::string_view name) = 0;
+  };
+
+  // Which read will do.
+  struct Need {
+    // One that began after the list that gave the delete its UID. The object is then
+    // known to be this namespace's, however late the delete lands.
+    TimePoint listed_at = TimePoint::min();
+    // One that began within `identity_window` of the delete's leaving.
+    bool recent = false;
+  };
+
+  IdentityCheck(Context& context, Directory& directory, const Scheduler& scheduler)
+      : context_(context), directory_(directory), scheduler_(scheduler) {}
+
+  kube::Gate GateFor(NamespaceRecord& ns, Need need, Lane lane);
+
+  // No read so far counts as recent: for all namespaces, or for one.
+  void Invalidate() { trusted_from_ = context_.clock.Now(); }
+  static void Forget(NamespaceRecord& ns) { ns.confirmed_at.reset(); }
+
+  // Reads take so long that none is still recent when a delete could leave.
+  bool too_slow() const { return too_slow_; }
+
+ private:
+  struct Waiter {
+    NamespaceRecord* ns;
+    Need need;
+    Lane lane;
+    // A list began while it waited.
+    bool listed;
+    Done<absl::StatusOr<TimePoint>> verdict;
+  };
+
+  // The last moment at which a delete may leave, if it may.
+  std::optional<TimePoint> Permit(const NamespaceRecord& ns, Need need) const;
+  std::size_t NamesPerList() const;
+  bool ListsByName() const;
+  bool ListIsCheaper(Lane lane) const;
+  void List(const NamespaceRecord& asker, Lane lane);
+  void OnListed(TimePoint began, bool succeeded);
+  void Get(const NamespaceRecord& ns);
+  void OnGot(const NamespaceRef& ref, TimePoint began, const kube::Reply& reply);
+  // Gives each waiter the verdict, if any, that `judge` has for it.
+  void Answer(const std::function<std::optional<absl::StatusOr<TimePoint>>(const Waiter&)>& judge);
+
+  Context& context_;
+  Directory& directory_;
+  const Scheduler& scheduler_;
+  kube::Reader reader_;
+  TimePoint trusted_from_ = TimePoint::min();
+  bool too_slow_ = false;
+  // Each holds one of the client's slots, so there are few.
+  std::list<Waiter> waiters_;
+  bool listing_ = false;
+  // After a list that was no use, ask one by one for a while.
+  TimePoint list_again_at_ = TimePoint::min();
+  // Releases before 1.21 do not label a namespace with its name.
+  TimePoint name_again_at_ = TimePoint::min();
+  Handle list_;
+  // By UID.
+  std::map<std::string, Handle> gets_;
+};
+
+}  // namespace nsctl::controller

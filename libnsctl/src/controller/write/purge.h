@@ -1,0 +1,40 @@
+// Deletes one type's objects in one namespace. Its success proves nothing; only a later read does.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "controller/services.h"
+#include "policy/delete_method.h"
+
+namespace nsctl::controller {
+
+struct PurgeOrder {
+  struct Listed {
+    std::vector<policy::ObjectId> objects;
+    // When that list ended.
+    TimePoint at;
+  };
+
+  TypeRef type;
+  policy::CollectionFacts facts;
+  TimePoint work_began;
+  // The server may choose its victims from its cache as it stands, which spares
+  // it a round trip to etcd and a wait of up to 100 ms.
+  bool may_be_stale = false;
+  // Afterwards, remove built-in finalizers. For test clusters only.
+  bool release = false;
+  // If set, only one page of the objects that match it is deleted.
+  std::string field_selector;
+  // All that there is to delete, if that is known.
+  std::optional<Listed> listed;
+};
+
+// `turn` is spent on the first request. DeadlineExceeded means that a page was too large
+// to delete in time. It may stop early, and OK, when the rest is better done in another
+// lane or by another method.
+Handle RunPurge(Services& services, NamespaceRecord& ns, PurgeOrder order, Handle turn,
+                Done<absl::Status> done);
+
+}  // namespace nsctl::controller

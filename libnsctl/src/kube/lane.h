@@ -1,0 +1,35 @@
+// The classes of work. Each has a guaranteed share, so none can starve another.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+
+#include "base/time.h"
+
+namespace nsctl::kube {
+
+enum class Lane : std::uint8_t {
+  // Goes first and needs no slot, so it can run on behalf of requests that hold
+  // them all: watches, the checks before a write, the lease.
+  kUrgent,
+  // Reads, writes, and the deletes of collections that fit one request.
+  kSmall,
+  kBulk,
+  // Types that lately kept a request waiting.
+  kStalled,
+  // Whatever follows a namespace's first pass without a sign that it can now go.
+  kRetry,
+};
+
+inline constexpr std::size_t kLanes = 5;
+constexpr std::size_t IndexOf(Lane lane) { return static_cast<std::size_t>(lane); }
+
+struct Priority {
+  Lane lane = Lane::kSmall;
+  // When the work that this is part of began; unset means now. Within a lane the
+  // oldest goes first, so that work begun is finished before more is taken on.
+  std::optional<TimePoint> work_began;
+};
+
+}  // namespace nsctl::kube

@@ -1,0 +1,44 @@
+// Turns what a pass found into the stock controller's five status conditions.
+#pragma once
+
+#include <array>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "policy/snapshot.h"
+#include "policy/tally.h"
+
+namespace nsctl::policy {
+
+// A type that was not proven empty.
+struct Leftover {
+  kube::TypeRef type;
+  // Absent if it could not be read.
+  std::optional<Tally> tally;
+  // OK if there is nothing to do but wait.
+  absl::Status error;
+};
+
+struct Findings {
+  absl::StatusOr<SnapshotRef> discovery;
+  std::vector<Leftover> leftovers;
+
+  bool DiscoveryFailed() const { return !discovery.ok() || !(*discovery)->DeadApis().empty(); }
+  bool Clean() const { return !DiscoveryFailed() && leftovers.empty(); }
+};
+
+struct Condition {
+  std::string_view type;
+  // "True", "False", or "Unknown" where False would claim more than was seen.
+  std::string_view status;
+  std::string_view reason;
+  std::string message;
+};
+
+using Conditions = std::array<Condition, 5>;
+
+Conditions ConditionsFor(const Findings& findings);
+
+}  // namespace nsctl::policy

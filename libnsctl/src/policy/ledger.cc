@@ -1,0 +1,173 @@
+#include "policy/ledger.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <limits>
+
+#include "base/invariant.h"
+#include "base/status.h"
+
+namespace nsctl::policy {
+namespace {
+
+// A read that timed out counts twice, as the next may take as long.
+constexpr int kMaxReadFailures = 5;
+constexpr Duration kFirstRereadDelay = std::chrono::milliseconds(25);
+
+// Trouble that may well be over by the next request.
+bool IsPassing(const absl::Status& status) {
+  return absl::IsUnavailable(status) || absl::IsInternal(status) ||
+         absl::IsResourceExhausted(status) || absl::IsOutOfRange(status) ||
+         absl::IsDataLoss(status);
+}
+
+}  // namespace
+
+Ledger::Ledger(SnapshotRef snapshot, const RecheckScope* recheck)
+    : snapshot_(std::move(snapshot)), recheck_(recheck) {
+  for (TypeId id = 0; id < snapshot_->types.size(); ++id) {
+    const SweptType& type = snapshot_->types[id];
+    if (AwaitsCensus(type, recheck)) {
+      ++unanswered_;
+      unanswered_leading_ += type.leads ? 1 : 0;
+    } else if (!type.counted && (recheck == nullptr || recheck->types.contains(type.name))) {
+      entries_.push_back({.type = id});
+    }
+  }
+}
+
+bool Ledger::AwaitsCensus(const SweptType& type, const RecheckScope* recheck) {
+  return type.counted && (recheck != nullptr ? recheck->types.contains(type.name) : !type.is_alias);
+}
+
+Ledger::Entry* Ledger::Find(TypeId type) {
+  const auto entry = std::ranges::find(entries_, type, &Entry::type);
+  return entry == entries_.end() ? nullptr : &*entry;
+}
+
+const Ledger::Entry& Ledger::At(TypeId type) const {
+  const auto entry = std::ranges::find(entries_, type, &Entry::type);
+  NSCTL_INVARIANT(entry != entries_.end());
+  return *entry;
+}
+
+void Ledger::Remove(TypeId type) {
+  std::erase_if(entries_, [type](const Entry& entry) { return entry.type == type; });
+}
+
+void Ledger::OnRead(TypeId type, absl::StatusOr<Tally> tally, TimePoint now) {
+  const SweptType& swept = snapshot_->types[type];
+  Entry* entry = Find(type);
+  NSCTL_INVARIANT(entry == nullptr ? unanswered_ > 0 : entry->state == State::kProving);
+  if (entry == nullptr) {
+    --unanswered_;
+    unanswered_leading_ -= swept.leads ? 1 : 0;
+  }
+  if (tally.ok() && tally->objects == 0) {
+    if (entry != nullptr) Remove(type);
+    if (swept.alias && recheck_ == nullptr) entries_.push_back({*swept.alias, State::kUnread});
+    return;
+  }
+  if (entry == nullptr) entry = &entries_.emplace_back(Entry{.type = type});
+  entry->read_at = now;
+  tally.ok() ? RecordContent(*entry, *std::move(tally)) : RecordFailedRead(*entry, tally.status());
+}
+
+void Ledger::RecordFailedRead(Entry& entry, const absl::Status& status) {
+  const bool timed_out = absl::IsDeadlineExceeded(status);
+  entry.tally.reset();
+  entry.read_failures += timed_out ? 2 : 1;
+  // A recheck has no proof of other types to lose, and is repeated anyway.
+  if (recheck_ == nullptr && (timed_out || IsPassing(status)) &&
+      entry.read_failures < kMaxReadFailures) {
+    entry.state = State::kUnread;
+    return;
+  }
+  entry.state = State::kLeftOver;
+  entry.error.Update(text::Cannot("list " + TypeOf(entry).name, status));
+}
+
+void Ledger::RecordContent(Entry& entry, Tally tally) {
+  entry.objects = tally.objects;
+  entry.read_failures = 0;
+  entry.has_built_in_finalizers = std::ranges::any_of(
+      tally.finalizers, [](const auto& counted) { return IsBuiltInFinalizer(counted.first); });
+  const bool only_waiting = tally.whole && tally.held == tally.objects;
+  const bool again =
+      !only_waiting && (entry.error.ok() || IsPassing(entry.error)) && entry.deletes < kMaxDeletes;
+  if (only_waiting || again) entry.error = absl::OkStatus();
+  entry.state = again ? State::kFound : State::kLeftOver;
+  entry.tally = !again || tally.NamesAll() ? std::make_unique<Tally>(std::move(tally)) : nullptr;
+}
+
+void Ledger::OnDeleted(TypeId type, const absl::Status& status) {
+  Entry* const entry = Find(type);
+  NSCTL_INVARIANT(entry != nullptr && entry->state == State::kDeleting);
+  entry->tally.reset();
+  if (!status.ok()) entry->error = text::Cannot("delete " + TypeOf(*entry).name, status);
+  if (TypeOf(*entry).type->can_list) {
+    entry->state = State::kUnread;
+  } else if (status.ok()) {
+    // It cannot be read, so the delete's word is all there is.
+    Remove(type);
+  } else {
+    entry->state = State::kLeftOver;
+  }
+}
+
+// The tier that may be deleted now; none (-1) while an earlier one is unread.
+int Ledger::OpenTier() const {
+  if (unanswered_leading_ > 0) return -1;
+  int tier = std::numeric_limits<int>::max();
+  for (const Entry& entry : entries_) tier = std::min(tier, TypeOf(entry).tier);
+  return tier;
+}
+
+std::optional<Step> Ledger::Next() {
+  const int open = OpenTier();
+  bool busy = unanswered_ > 0;
+  for (Entry& entry : entries_) {
+    if (entry.state == State::kFound && TypeOf(entry).tier == open) {
+      entry.state = State::kDeleting;
+      ++entry.deletes;
+      return Step{Step::Kind::kDelete, entry.type};
+    }
+    if (entry.state == State::kUnread) {
+      entry.state = State::kProving;
+      const int failures = entry.read_failures;
+      return Step{Step::Kind::kProve, entry.type,
+                  failures == 0 ? Duration::zero() : kFirstRereadDelay * (1 << failures)};
+    }
+    busy = busy || entry.state == State::kDeleting || entry.state == State::kProving;
+  }
+  if (busy || std::exchange(concluded_, true)) return std::nullopt;
+  return Step{Step::Kind::kConclude};
+}
+
+std::pair<Conclusion, Findings> Ledger::Conclude(const std::string& ns) {
+  NSCTL_INVARIANT(concluded_);
+  Findings findings{.discovery = snapshot_};
+  // Later tiers have not had their turn, so they are not what blocks.
+  const int open = OpenTier();
+  for (Entry& entry : entries_) {
+    if (TypeOf(entry).tier != open) continue;
+    Leftover& left = findings.leftovers.emplace_back(Leftover{TypeOf(entry).type, {}, entry.error});
+    if (!entry.tally) continue;
+    left.tally = std::move(*entry.tally);
+    if (left.tally->terminating < left.tally->objects) {
+      left.error.Update(absl::UnknownError(
+          fmt::format("unexpected items still remain in namespace: {} for gvr: {}/{}, Resource={}",
+                      ns, left.type->group, left.type->version, left.type->resource)));
+    }
+  }
+  Conclusion conclusion = findings.Clean() ? Conclusion::kEmpty : Conclusion::kBlocked;
+  if (recheck_ != nullptr &&
+      (findings.Clean() || (recheck_->content_pending && entries_.empty()))) {
+    conclusion = Conclusion::kNeedsFullPass;
+  }
+  NSCTL_INVARIANT(conclusion != Conclusion::kEmpty || (entries_.empty() && unanswered_ == 0));
+  return {conclusion, std::move(findings)};
+}
+
+}  // namespace nsctl::policy

@@ -1,0 +1,73 @@
+#include "policy/snapshot.h"
+
+#include <algorithm>
+#include <array>
+#include <map>
+
+#include "kube/type_names.h"
+
+namespace nsctl::policy {
+namespace {
+
+// Every delete waits for the answer about pods. The others are what most namespaces
+// hold: the apiserver can take 100 ms from one consistent read of a type to the next,
+// so an early census means an early proof.
+constexpr std::array kReadFirst = {"pods",
+                                   "configmaps",
+                                   "serviceaccounts",
+                                   "secrets",
+                                   "services",
+                                   "deployments.apps",
+                                   "replicasets.apps",
+                                   "rolebindings.rbac.authorization.k8s.io",
+                                   "roles.rbac.authorization.k8s.io"};
+
+void LinkEvents(std::vector<SweptType>& types) {
+  const auto events = std::ranges::find(types, "events", &SweptType::name);
+  const auto alias = std::ranges::find(types, "events.events.k8s.io", &SweptType::name);
+  if (events == types.end() || alias == types.end()) return;
+  if (!events->counted || !alias->counted || alias->leads) return;
+  events->alias = static_cast<TypeId>(alias - types.begin());
+  alias->is_alias = true;
+}
+
+}  // namespace
+
+Snapshot Snapshot::Of(kube::Discovered found, const std::vector<std::string>& order, bool census) {
+  Snapshot snapshot{.found = std::move(found)};
+  std::map<std::string, int> tiers = {{"pods", 0}};
+  int next_tier = 1;
+  for (const std::string& entry : order) {
+    const std::vector<kube::TypeRef> named = kube::ResolveTypeName(snapshot.found, entry);
+    if (named.empty()) snapshot.unmatched_order.push_back(entry);
+    for (const kube::TypeRef& type : named) tiers.emplace(type->Name(), next_tier);
+    ++next_tier;
+  }
+  const auto add = [&](const std::string& name, const kube::TypeRef& type) {
+    const auto tier = tiers.find(name);
+    snapshot.types.push_back({.type = type,
+                              .name = name,
+                              .tier = tier == tiers.end() ? next_tier : tier->second,
+                              .leads = tier != tiers.end(),
+                              // An aggregated API's lists may be virtual.
+                              .counted = census && type->can_list && !type->aggregated});
+  };
+  const auto& types = snapshot.found.types;
+  for (const char* name : kReadFirst) {
+    if (const auto type = types.find(name); type != types.end()) add(name, type->second);
+  }
+  for (const auto& [name, type] : types) {
+    const bool reachable = type->can_list || type->can_delete_collection;
+    if (reachable && std::ranges::find(kReadFirst, name) == kReadFirst.end()) add(name, type);
+  }
+  LinkEvents(snapshot.types);
+  return snapshot;
+}
+
+std::vector<std::string> Snapshot::DeadApis() const {
+  std::vector<std::string> names = found.unparsable;
+  for (const kube::FailedGroup& group : found.failed) names.push_back(group.group_version);
+  return names;
+}
+
+}  // namespace nsctl::policy

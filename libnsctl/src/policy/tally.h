@@ -1,0 +1,83 @@
+// What a read showed of one type in one namespace: counts, never the content.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "kube/resource.h"
+
+namespace nsctl::policy {
+
+// Finalizers that only kube-controller-manager clears.
+inline bool IsBuiltInFinalizer(std::string_view name) {
+  constexpr std::array<std::string_view, 6> kBuiltIn = {
+      "foregroundDeletion",
+      "orphan",
+      "kubernetes.io/pvc-protection",
+      "batch.kubernetes.io/job-tracking",
+      "service.kubernetes.io/load-balancer-cleanup",
+      "resource.kubernetes.io/delete-protection"};
+  return std::ranges::find(kBuiltIn, name) != kBuiltIn.end();
+}
+
+// Whether we can only wait for the object, because deleting it again would
+// change nothing.
+inline bool IsHeld(const kube::ObjectMeta& object, bool test_cluster) {
+  if (!object.terminating) return false;
+  // Deleting a pod takes the apiserver two writes. A request cut off between them
+  // leaves it marked, with nothing to wait for, until it is deleted again.
+  if (!object.in_grace_period && object.finalizers.empty()) return false;
+  if (test_cluster) {
+    return !object.in_grace_period && std::ranges::none_of(object.finalizers, IsBuiltInFinalizer);
+  }
+  // A background delete clears these two, unless a grace period is running.
+  return object.in_grace_period || std::ranges::none_of(object.finalizers, [](const auto& name) {
+           return name == "orphan" || name == "foregroundDeletion";
+         });
+}
+
+struct ObjectId {
+  std::string name;
+  std::string uid;
+};
+
+struct Tally {
+  // Objects are named only while they are this few, to bound memory.
+  static constexpr std::int64_t kMaxNamed = 100;
+  // Further kinds of finalizer are counted together, to bound memory and messages.
+  static constexpr std::size_t kMaxFinalizers = 32;
+
+  void Add(const kube::ObjectMeta& object, bool test_cluster, bool name_it = false) {
+    ++objects;
+    terminating += object.terminating ? 1 : 0;
+    if (IsHeld(object, test_cluster)) {
+      ++held;
+    } else if (name_it && objects - held <= kMaxNamed) {
+      named.push_back({object.name, object.uid});
+    }
+    for (const std::string& name : object.finalizers) {
+      ++finalizers[finalizers.size() < kMaxFinalizers || finalizers.contains(name) ? name
+                                                                                   : "(others)"];
+    }
+  }
+
+  // Whether `named` is all that there is to delete.
+  bool NamesAll() const { return whole && std::ssize(named) == objects - held; }
+
+  std::int64_t objects = 0;
+  std::int64_t terminating = 0;
+  std::int64_t held = 0;
+  std::map<std::string, std::int64_t> finalizers;
+  std::vector<ObjectId> named;
+  // If not, the read stopped early: `objects` is a positive estimate, and the
+  // other counts cover only what was read.
+  bool whole = true;
+  // Of the list, for a watch to go on from.
+  std::string resource_version;
+};
+
+}  // namespace nsctl::policy
