@@ -44,7 +44,7 @@ void AddAt(json::value& root, const std::string& pointer, json::value value) {
 json::value TakeAt(json::value& root, const std::string& pointer) {
   const auto [parent, key] = SplitPointer(root, pointer);
   json::value& found = PointedAt(root, pointer);
-  json::value taken = std::move(found);
+  json::value taken = found;
   if (json::array* array = parent->if_array()) {
     array->erase(&found);
   } else {
