@@ -52,19 +52,39 @@ TEST(Simulation, KeepsTheSafetyRulesAndConverges) {
   std::cout << absl::StrJoin(tally, ", ", absl::PairFormatter(": ")) << "\n";
 
   if (tally["seeds"] < 100) return;
-  for (const char* event : {"finalized", "blocked passes", "late objects", "late CRDs",
-                            "reused names", "finalized by another controller", "crashes"}) {
+  for (const char* event :
+       {"finalized unguarded", "finalized behind the fence", "finalized before stock could begin",
+        "finalized with no stock controller", "finalized between stock's failures",
+        "finalized ahead of stock", "left to stock", "finalized by hand", "blocked passes",
+        "late objects", "late CRDs", "late objects removed", "reused names", "crashes", "pauses",
+        "operators that had their time", "worlds whose faults never stop"}) {
     EXPECT_GT(tally[event], 0) << "the workload never led to: " << event;
   }
 }
 
-// Sweeping a namespace that only a foreign finalizer holds, and taking the
-// objects of a namespace created a moment ago for orphans.
-TEST(Simulation, SeedsWithRareRacesPass) {
+// The first seed in which the sabotage leads to a failure that holds `text`.
+std::optional<std::uint64_t> FirstSeedToCatch(Sabotage sabotage, const std::string& text) {
   Tally tally;
-  for (const std::uint64_t seed : {6119, 8049, 57786, 58496, 59318}) {
-    EXPECT_EQ(absl::StrJoin(simulation::Run(seed, tally, nullptr), "; "), "") << "seed " << seed;
+  for (std::uint64_t seed = 1; seed <= 1000; ++seed) {
+    for (const std::string& failure : Run(seed, tally, nullptr, sabotage)) {
+      if (failure.find(text) == std::string::npos) continue;
+      std::cout << "seed " << seed << ": " << failure << "\n";
+      return seed;
+    }
   }
+  return std::nullopt;
+}
+
+TEST(Simulation, CatchesANameFreedUnderStock) {
+  EXPECT_TRUE(FirstSeedToCatch(Sabotage::kGuardOff, "rule 8: stock hits the next owner"));
+}
+
+TEST(Simulation, CatchesNsctlHittingANamesNextOwner) {
+  EXPECT_TRUE(FirstSeedToCatch(Sabotage::kGuardOff, "touches a new namespace that reuses a name"));
+}
+
+TEST(Simulation, CatchesADeleteDuringTheHold) {
+  EXPECT_TRUE(FirstSeedToCatch(Sabotage::kHalfTheHold, "rule 9"));
 }
 
 TEST(Simulation, ASeedReplaysExactly) {

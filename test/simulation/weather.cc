@@ -38,7 +38,10 @@ void ChangeWeather(World& world) {
   world.SetFaults(DrawFaults(world));
   // Not every world has the API.
   world.server.SetAggregatedApiUp(kAggregatedGroup, !dice.OneIn(3)).IgnoreError();
-  if (dice.OneIn(8)) world.server.Restart(dice.UpTo(5s));
+  if (dice.OneIn(8)) {
+    world.Note("the apiserver restarts");
+    world.server.Restart(dice.UpTo(5s));
+  }
   if (dice.OneIn(6)) world.server.Compact();
 }
 
@@ -51,8 +54,16 @@ void ScheduleWeather(World& world) {
   for (Duration at = 0s; at < kStorm; at += world.dice.UpTo(20s)) {
     world.After(at, [&world] { ChangeWeather(world); });
   }
-  world.After(kStorm, [&world, calm] {
-    world.SetFaults(calm);
+  // Progress must not wait for a perfect server. But two nsctls that share no lease each
+  // take the other's reports of failure for a controller at work, and wait for it.
+  fake::FaultConfig after = calm;
+  const bool rivals = world.neighbours.second_nsctl && !world.config.leader_election.enabled;
+  if (!rivals && world.dice.OneIn(3)) {
+    after.server_error = after.throttle = after.reset = after.cut_body = after.watch_break = 0.01;
+    ++world.tally["worlds whose faults never stop"];
+  }
+  world.After(kStorm, [&world, after] {
+    world.SetFaults(after);
     world.server.SetAggregatedApiUp(kAggregatedGroup, true).IgnoreError();
   });
 }

@@ -1,4 +1,4 @@
-// The server's faults: they change through the storm, and then stop.
+// The server's faults: they change through the storm, and then stop or turn mild.
 #pragma once
 
 #include "simulation/world.h"

@@ -2,10 +2,11 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <boost/json.hpp>
-#include <stdexcept>
 
 #include "simulation/weather.h"
+#include "support/admin_client.h"
 
 namespace nsctl::simulation {
 namespace {
@@ -15,17 +16,20 @@ using namespace std::chrono_literals;
 constexpr std::string_view kNoFinalizers = R"({"metadata":{"finalizers":null}})";
 constexpr std::string_view kForeignFinalizer = "example.com/keeper";
 
-void Must(const absl::Status& status) {
-  if (!status.ok()) throw std::logic_error("the workload failed: " + status.ToString());
+// The apiserver's limit on a create.
+constexpr Duration kSlowestCreate = 34s;
+
+std::string SlowName(const std::string& namespace_uid, int number) {
+  return fmt::format("slow-{}-{}", number, namespace_uid);
 }
 
 }  // namespace
 
-Workload::Workload(World& world, Tally& tally)
+Workload::Workload(World& world)
     : world_(world),
       dice_(world.dice),
       server_(world.server),
-      tally_(tally),
+      tally_(world.tally),
       resources_(world.server_config.builtin_resources) {
   resources_.emplace_back("pods");
   if (dice_.OneIn(2)) {
@@ -44,32 +48,41 @@ Workload::Workload(World& world, Tally& tally)
     resources_.push_back(fmt::format("gadgets.{}", kAggregatedGroup));
   }
   server_.OnChange([this](const fake::ObjectChanged& change) {
-    if (change.resource == "namespaces" && change.kind == fake::ObjectChanged::Kind::kRemoved) {
-      OnRemoved(*current_.find(change.name)->second);
+    if (change.resource == "namespaces" && change.terminating) {
+      OnChanged(*current_.find(change.name)->second,
+                change.kind == fake::ObjectChanged::Kind::kRemoved);
     }
   });
   // Each name is a prefix of the next, to catch any confusion between neighbours.
   std::string name = "n";
   for (int left = dice_.Between(2, 5); left > 0; --left, name += "-x") Begin(name);
+  for (int left = world_.neighbours.crowd ? dice_.Between(8, 16) : 0; left > 0; --left)
+    Begin(fmt::format("crowd-{}", left), /*in_crowd=*/true);
 }
 
-std::vector<std::string> Workload::DamagedNamespaces() const {
-  std::vector<std::string> damaged;
-  for (const Life& life : lives_) {
-    for (const Item& item : life.items) {
-      if (!life.deleted && (item.resource == "pods" || item.resource == "configmaps") &&
-          !server_.Get(item.resource, life.name, item.name)) {
-        damaged.push_back(life.name);
-        break;
-      }
+void Workload::CheckWhatIsLeft(const std::function<bool(const std::string&)>& is_remembered) const {
+  for (const auto& [name, life] : current_) {
+    const auto is_lost = [&, &ns = name](const Item& item) {
+      return (item.resource == "pods" || item.resource == "configmaps") &&
+             !server_.Get(item.resource, ns, item.name);
+    };
+    if (!life->deleted && std::ranges::any_of(life->items, is_lost))
+      world_.Fail("the live namespace " + name + " lost objects");
+    if (!life->gone) continue;
+    if (!MayHoldOrphans(name) && server_.CountObjects({}, name) > 0)
+      world_.Fail("objects outlived the namespace " + name);
+    if (!world_.config.remove_late_objects || !is_remembered(life->uid)) continue;
+    for (int i = 0; i < life->slow_creates; ++i) {
+      if (server_.Get("configmaps", name, SlowName(life->uid, i)))
+        world_.Fail("a late object was not removed from " + name);
     }
   }
-  return damaged;
 }
 
-void Workload::Begin(const std::string& name) {
-  if (current_.contains(name)) ++tally_["reused names"];
-  Life& life = lives_.emplace_back(Life{.name = name});
+void Workload::Begin(const std::string& name, bool in_crowd) {
+  Life& life =
+      lives_.emplace_back(Life{.name = name, .first_of_its_name = !current_.contains(name)});
+  if (!life.first_of_its_name) ++tally_["reused names"];
   current_[name] = &life;
   const std::string finalizers = fmt::format(R"("finalizers":["{}"])", kForeignFinalizer);
   const int holder = dice_.Between(1, 8);
@@ -78,20 +91,57 @@ void Workload::Begin(const std::string& name) {
       fmt::format(
           R"({{"metadata":{{"labels":{{"team":"a"}},"annotations":{{"note":"\"é\""}}{}}},"spec":{{{}}}}})",
           holder == 1 ? "," + finalizers : "", holder == 2 ? finalizers : "")));
+  life.uid =
+      test::StringAt(boost::json::parse(*server_.Get("namespaces", "", name)), "/metadata/uid");
+  life.has_spec_keeper = holder == 2;
+  world_.Note("{} is created as {}", name, life.uid);
   if (dice_.OneIn(4)) {
     server_.Call(Method::kPatch, "/api/v1/namespaces/" + name + "/status",
                  R"({"status":{"conditions":[{"type":"Billed","status":"True"}]}})");
   }
-  for (int left = dice_.Between(0, 5); left > 0; --left) AddItem(life, AnyResource());
-  for (int left = dice_.OneIn(10) ? 16 : 0; left > 0; --left) AddItem(life, "configmaps");
+  for (int left = dice_.Between(0, in_crowd ? 2 : 5); left > 0; --left)
+    AddItem(life, AnyResource());
+  for (int left = !in_crowd && dice_.OneIn(10) ? 16 : 0; left > 0; --left)
+    AddItem(life, "configmaps");
+  if (!in_crowd && dice_.OneIn(6)) AddOperator(life);
 
   // Whole multiples of ten seconds make deletions coincide, and so share a sweep.
   const Duration to_next_burst = 10s - (world_.clock->Now() - world_.start) % 10s;
-  const Duration lifetime =
-      dice_.Pick<Duration>({dice_.UpTo(1s), dice_.UpTo(40s), to_next_burst, to_next_burst, kStorm});
+  const Duration lifetime = in_crowd ? 20s
+                                     : dice_.Pick<Duration>({dice_.UpTo(1s), dice_.UpTo(40s),
+                                                             to_next_burst, to_next_burst, kStorm});
   Later(life, lifetime, [this, &life] {
     if (world_.InStorm()) Delete(life);
   });
+}
+
+void Workload::AddOperator(Life& life) {
+  life.has_operator =
+      server_.Create("pods", life.name, "operator", R"({"spec":{"nodeName":"node"}})").ok() &&
+      server_
+          .Create("configmaps", life.name, "operand",
+                  R"({"metadata":{"finalizers":["example.com/operator"]}})")
+          .ok();
+}
+
+// It needs most of the hold, and its pod, to release its object.
+void Workload::RunOperator(Life& life) {
+  const std::optional<std::string> pod = server_.Get("pods", life.name, "operator");
+  if (pod && pod->find("deletionTimestamp") == std::string::npos) {
+    ++tally_["operators that had their time"];
+  } else if (life.first_of_its_name || !world_.neighbours.stock) {
+    // In a name's later lives, stock's own hold may be cut short.
+    world_.Fail("the operator of " + life.name + " was stopped during the hold");
+  }
+  server_.Patch("configmaps", life.name, "operand", kNoFinalizers).IgnoreError();
+}
+
+void Workload::CreateSlowly(Life& life) {
+  const Duration delay = dice_.Pick<Duration>({dice_.UpTo(kSlowestCreate), kSlowestCreate});
+  Must(server_.CreateSlowly("configmaps", life.name, SlowName(life.uid, life.slow_creates++),
+                            delay));
+  may_hold_orphans_.insert(life.name);
+  ++tally_["slow creates"];
 }
 
 const std::string& Workload::AnyResource() {
@@ -114,6 +164,9 @@ bool Workload::AddItem(Life& life, const std::string& resource) {
 
 void Workload::Delete(Life& life) {
   if (dice_.OneIn(6)) AddLateCrd(life);
+  for (int left = world_.neighbours.slow_creates ? dice_.Between(0, 2) : 0; left > 0; --left)
+    CreateSlowly(life);
+  world_.Note("{} is deleted", life.name);
   life.deleted = true;
   Must(server_.DeleteNamespace(life.name));
   ++tally_["deletions"];
@@ -131,9 +184,11 @@ void Workload::Delete(Life& life) {
                          R"({"metadata":{"labels":{"edited":"yes"}}})"));
     });
   }
-  if (dice_.OneIn(3)) {
+  if (life.has_operator) {
+    Later(life, world_.AdmissionLag(), [this, &life] { RunOperator(life); });
+  } else if (!world_.neighbours.stock && dice_.OneIn(4)) {
     const Duration latest = dice_.Pick<Duration>({2s, 10s});
-    Later(life, dice_.UpTo(latest), [this, &life] { FinalizeAsAnotherController(life); });
+    Later(life, dice_.UpTo(latest), [this, &life] { FinalizeByHand(life); });
   }
   Later(life, world_.config.hold + dice_.UpTo(15s), [this, &life] { ReleaseItems(life); });
   Later(life, dice_.UpTo(20s), [this, &life] { ReleaseNamespace(life); });
@@ -150,9 +205,13 @@ void Workload::AddLateCrd(Life& life) {
 
 void Workload::ReleaseItems(Life& life) {
   bool api_down = false;
-  for (const Item& item : life.items) {
-    api_down |=
-        absl::IsUnavailable(server_.Patch(item.resource, life.name, item.name, kNoFinalizers));
+  // What stock overlooked in the name's earlier lives is now in this one.
+  for (const Life& owner : lives_) {
+    if (owner.name != life.name) continue;
+    for (const Item& item : owner.items) {
+      api_down |=
+          absl::IsUnavailable(server_.Patch(item.resource, life.name, item.name, kNoFinalizers));
+    }
   }
   if (api_down) Later(life, 5s, [this, &life] { ReleaseItems(life); });
 }
@@ -173,16 +232,16 @@ void Workload::ReleaseNamespace(Life& life) {
   DropSpecFinalizer(life, kForeignFinalizer);
 }
 
-void Workload::FinalizeAsAnotherController(Life& life) {
+void Workload::FinalizeByHand(Life& life) {
   for (const Item& item : life.items) {
     server_.Patch(item.resource, life.name, item.name, kNoFinalizers).IgnoreError();
     server_.Delete(item.resource, life.name, item.name).IgnoreError();
   }
   server_.Call(Method::kDelete, "/api/v1/namespaces/" + life.name + "/pods?gracePeriodSeconds=0");
   if (server_.CountObjects({}, life.name) > 0) return;
-  ++tally_["finalized by another controller"];
+  ++tally_["finalized by hand"];
+  world_.Note("{} is finalized by hand", life.name);
   life.reusable_at = world_.clock->Now() + world_.config.identity_window + world_.MaxLatency();
-  life.sealed = true;
   // The worst case for a reused name: no watch ever tells of the old one going.
   fake::FaultConfig unheard = world_.faults;
   if (world_.InStorm() && dice_.OneIn(2)) unheard.watch_silence = 1;
@@ -191,9 +250,23 @@ void Workload::FinalizeAsAnotherController(Life& life) {
   server_.SetFaults(world_.faults);
 }
 
+void Workload::OnChanged(Life& life, bool removed) {
+  if (!life.sealed &&
+      (removed ||
+       server_.Get("namespaces", "", life.name)->find(R"("kubernetes")") == std::string::npos)) {
+    life.sealed = true;
+    // Stock misses what discovery or a list hides from it. Of nsctl, the audit would tell.
+    if (server_.CountObjects({}, life.name) > 0) may_hold_orphans_.insert(life.name);
+  }
+  if (removed) OnRemoved(life);
+}
+
 void Workload::OnRemoved(Life& life) {
+  world_.Note("{} is gone", life.name);
   life.gone = true;
-  if (!world_.InStorm() || dice_.OneIn(4)) return;
+  if (!world_.neighbours.reused_names || !world_.InStorm() || dice_.OneIn(4)) return;
+  // Stock sweeps on while any spec finalizer remains, so even alone it can hit the next owner.
+  if (life.has_spec_keeper && world_.neighbours.RestsOnTiming()) return;
   const Duration wait = std::max(Duration::zero(), life.reusable_at - world_.clock->Now());
   world_.After(wait, [this, &life] { Begin(life.name); });
 }

@@ -1,13 +1,14 @@
 // The cluster's other users: they make, fill, delete and reuse namespaces.
 //
 // It stays within the limits that no namespace controller can lift. Late objects
-// land within the hold. A name is reused at once after the controller's own
-// finalize, but after anyone else's only once the identity window and a
-// request's latency have passed.
+// land within the hold, but for slow creates. A name is reused at once after a
+// controller's finalize. After a user's, which nothing foretells, it is reused only
+// once the identity window and a request's latency have passed.
 #pragma once
 
 #include <deque>
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -15,15 +16,16 @@
 
 namespace nsctl::simulation {
 
-// What happened, to show that a range of seeds tests what it claims to.
-using Tally = std::map<std::string, int>;
-
 class Workload {
  public:
-  Workload(World& world, Tally& tally);
+  explicit Workload(World& world);
 
-  // Names of live namespaces that have lost a config map or a pod.
-  std::vector<std::string> DamagedNamespaces() const;
+  // Whether objects may outlive a namespace of this name through no fault of nsctl's.
+  bool MayHoldOrphans(const std::string& name) const { return may_hold_orphans_.contains(name); }
+
+  // Fails the run if a live namespace has lost objects, or a gone one has left some.
+  // `is_remembered` tells whether a running nsctl knows that it finalized a UID.
+  void CheckWhatIsLeft(const std::function<bool(const std::string&)>& is_remembered) const;
 
  private:
   struct Item {
@@ -34,16 +36,24 @@ class Workload {
   // One namespace, from its creation to its removal.
   struct Life {
     std::string name;
+    std::string uid;
     std::vector<Item> items;
+    bool first_of_its_name = true;
+    bool has_spec_keeper = false;
+    bool has_operator = false;
+    int slow_creates = 0;
     bool deleted = false;
-    // Another controller has finalized it, so no late object may land.
+    // It has been finalized, so no late object may land.
     bool sealed = false;
     bool gone = false;
     // The earliest that its name may be used again.
     TimePoint reusable_at;
   };
 
-  void Begin(const std::string& name);
+  void Begin(const std::string& name, bool in_crowd = false);
+  void AddOperator(Life& life);
+  void RunOperator(Life& life);
+  void CreateSlowly(Life& life);
   bool AddItem(Life& life, const std::string& resource);
   const std::string& AnyResource();
   void Delete(Life& life);
@@ -51,7 +61,8 @@ class Workload {
   void ReleaseItems(Life& life);
   void DropSpecFinalizer(const Life& life, std::string_view finalizer);
   void ReleaseNamespace(Life& life);
-  void FinalizeAsAnotherController(Life& life);
+  void FinalizeByHand(Life& life);
+  void OnChanged(Life& life, bool removed);
   void OnRemoved(Life& life);
 
   // Skips `action` if the namespace has gone by then.
@@ -64,6 +75,7 @@ class Workload {
   std::vector<std::string> resources_;
   std::deque<Life> lives_;
   std::map<std::string, Life*, std::less<>> current_;
+  std::set<std::string> may_hold_orphans_;
   int late_crds_ = 0;
 };
 

@@ -1,13 +1,29 @@
 #include "simulation/world.h"
 
+#include <stdexcept>
+
 namespace nsctl::simulation {
 namespace {
 
 using namespace std::chrono_literals;
 
-ControllerConfig DrawControllerConfig(Dice& dice, std::uint64_t seed) {
+Neighbours DrawNeighbours(Dice& dice) {
+  const bool crowd = dice.OneIn(8);
+  return {.stock = crowd || dice.OneIn(2),
+          .second_nsctl = dice.OneIn(5),
+          .fence = dice.OneIn(3),
+          .dead_metrics_api = dice.OneIn(6),
+          .crowd = crowd,
+          .slow_creates = dice.OneIn(4),
+          .reused_names = !dice.OneIn(5)};
+}
+
+ControllerConfig DrawControllerConfig(Dice& dice, const Neighbours& neighbours) {
   ControllerConfig config;
-  config.random_seed = seed;
+  const bool needs_guard = neighbours.reused_names && (neighbours.stock || neighbours.second_nsctl);
+  config.guard_reused_names = needs_guard || dice.OneIn(2);
+  config.stock_workers = neighbours.crowd ? dice.Pick({1, 2}) : dice.Pick({1, 10});
+  config.remove_late_objects = dice.OneIn(neighbours.slow_creates ? 2 : 8);
   config.hold = dice.Pick<Duration>({0s, 1s, 5s, 5s});
   config.workers = dice.Pick({1, 2, 16});
   config.parallel_deletes = dice.Pick({1, 2, 8});
@@ -29,29 +45,32 @@ ControllerConfig DrawControllerConfig(Dice& dice, std::uint64_t seed) {
   config.sweep.census = !dice.OneIn(6);
   config.sweep.planner = !dice.OneIn(4);
   config.sweep.objects_per_request = dice.Pick({1, 100});
-  config.sweep.early_pods = false;
+  config.sweep.early_pods = !dice.OneIn(4);
   config.sweep.split_collections = !dice.OneIn(4);
   config.sweep.watch_blockers = !dice.OneIn(4);
   config.sweep.linger = dice.Pick<Duration>({0ms, 600ms});
   config.leader_election.enabled = dice.OneIn(8);
-  config.leader_election.identity = "replica";
   return config;
 }
 
 // Few types keep a run short; none is special to the controller but pods and events.
 fake::ServerConfig DrawServerConfig(Dice& dice, std::uint64_t seed,
-                                    const ControllerConfig& controller) {
+                                    const ControllerConfig& controller,
+                                    const Neighbours& neighbours) {
   fake::ServerConfig config{.seed = seed, .builtin_resources = {"configmaps"}};
   std::vector<std::string>& resources = config.builtin_resources;
   if (dice.OneIn(3)) resources.insert(resources.end(), {"events", "events.events.k8s.io"});
   if (dice.OneIn(3)) resources.emplace_back("persistentvolumeclaims");
+  // Stock takes them one by one, which gives nsctl its lead.
+  if (neighbours.crowd) resources.insert(resources.end(), {"secrets", "services"});
   if (controller.leader_election.enabled) resources.emplace_back("leases.coordination.k8s.io");
   config.aggregated_discovery = !dice.OneIn(5);
   config.pod_shutdown = dice.Pick<Duration>({100ms, 8s});
   config.history = dice.Pick<Duration>({2s, 5min});
   config.request_timeout = dice.Pick<Duration>({1s, 2s});
 
-  config.cost.round_trip = dice.Pick<Duration>({100us, 5ms, 60ms});
+  config.cost.round_trip =
+      dice.Pick<Duration>({neighbours.RestsOnTiming() ? 4000us : 100us, 5ms, 60ms});
   config.cost.per_item_deleted = dice.Pick<Duration>({0ms, 2ms, 80ms});
   config.cost.cache_catch_up_interval = dice.Pick<Duration>({0ms, 100ms});
   if (dice.OneIn(4)) config.cost.per_resource["configmaps"] = 300ms;
@@ -65,10 +84,30 @@ fake::ServerConfig DrawServerConfig(Dice& dice, std::uint64_t seed,
 
 }  // namespace
 
-World::World(std::uint64_t seed)
+void Must(const absl::Status& status) {
+  if (!status.ok()) throw std::logic_error("the world itself failed: " + status.ToString());
+}
+
+World::World(std::uint64_t seed, Sabotage its_sabotage, Tally& its_tally, std::ostream* its_trace)
     : dice(seed),
-      config(DrawControllerConfig(dice, seed)),
-      server_config(DrawServerConfig(dice, seed, config)) {}
+      sabotage(its_sabotage),
+      neighbours(DrawNeighbours(dice)),
+      config(DrawControllerConfig(dice, neighbours)),
+      server_config(DrawServerConfig(dice, seed, config, neighbours)),
+      tally(its_tally),
+      trace(its_trace) {
+  Note(
+      "stock: {} with {} workers, second nsctl: {}, fence: {}, dead metrics API: {}, guard: {}, "
+      "hold: {} s, leader election: {}",
+      neighbours.stock, config.stock_workers, neighbours.second_nsctl, neighbours.fence,
+      neighbours.dead_metrics_api, config.guard_reused_names, config.hold / 1s,
+      config.leader_election.enabled);
+}
+
+void World::Fail(std::string failure) {
+  Note("FAILURE {}", failure);
+  failures.push_back(std::move(failure));
+}
 
 void World::SetFaults(const fake::FaultConfig& now) {
   faults = now;

@@ -1,8 +1,12 @@
 // What the parts of one simulated run share.
 #pragma once
 
+#include <fmt/core.h>
+
 #include <functional>
+#include <map>
 #include <memory>
+#include <ostream>
 #include <string>
 #include <vector>
 
@@ -13,17 +17,50 @@
 
 namespace nsctl::simulation {
 
-// Faults and new deletions come only this long into a run.
+// New deletions, and all but mild faults, come only this long into a run.
 inline constexpr Duration kStorm = std::chrono::seconds(60);
 inline constexpr Duration kMaxJitter = std::chrono::milliseconds(300);
+inline constexpr Duration kStockHold = std::chrono::seconds(5);
 
-// Draws the controller's and the server's settings from the seed.
+// What happened, to show that a range of seeds tests what it claims to.
+using Tally = std::map<std::string, int>;
+
+// A setting that breaks a safety rule, to show that the simulation would notice.
+enum class Sabotage { kNone, kGuardOff, kHalfTheHold };
+
+// Who and what else is in the cluster.
+struct Neighbours {
+  // Only nsctl's timing keeps stock from a name's next owner. That takes a stock
+  // controller that is healthy and not too fast, and an nsctl that is never paused.
+  bool RestsOnTiming() const { return stock && reused_names && !fence; }
+
+  bool stock = false;
+  bool second_nsctl = false;
+  bool fence = false;
+  // For the whole run, so that stock finalizes nothing.
+  bool dead_metrics_api = false;
+  // More namespaces go at once than stock has workers for.
+  bool crowd = false;
+  bool slow_creates = false;
+  bool reused_names = false;
+};
+
+// Draws the neighbours, and the controller's and the server's settings, from the seed.
 struct World {
-  explicit World(std::uint64_t seed);
+  World(std::uint64_t seed, Sabotage its_sabotage, Tally& its_tally, std::ostream* its_trace);
 
   void After(Duration delay, std::function<void()> action);
   void SetFaults(const fake::FaultConfig& now);
   bool InStorm() const { return clock->Now() < start + kStorm; }
+
+  template <typename... Args>
+  void Note(fmt::format_string<Args...> format, Args&&... args) const {
+    if (trace == nullptr) return;
+    const std::chrono::duration<double> time = clock->Now() - start;
+    *trace << fmt::format("{:11.6f} {}\n", time.count(),
+                          fmt::format(format, std::forward<Args>(args)...));
+  }
+  void Fail(std::string failure);
 
   // The longest from a request's sending to its last effect.
   Duration MaxLatency() const {
@@ -34,6 +71,8 @@ struct World {
   Duration AdmissionLag() const { return config.hold * 9 / 10; }
 
   Dice dice;
+  const Sabotage sabotage;
+  const Neighbours neighbours;
   const ControllerConfig config;
   const fake::ServerConfig server_config;
   const std::shared_ptr<fake::VirtualClock> clock = std::make_shared<fake::VirtualClock>();
@@ -41,6 +80,13 @@ struct World {
   fake::ApiServer server{clock, server_config};
   fake::FaultConfig faults;
   std::vector<Handle> timers;
+
+  Tally& tally;
+  std::ostream* const trace;
+  std::vector<std::string> failures;
 };
+
+// For a step of the world's own that cannot fail.
+void Must(const absl::Status& status);
 
 }  // namespace nsctl::simulation
