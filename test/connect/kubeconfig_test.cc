@@ -61,6 +61,7 @@ TEST_F(Kubeconfig, ReadsTheSameHoweverItWasSaved) {
       R"("exec":null}}],"contexts":[{"name":"x","context":{"cluster":"c","user":"u"}}]})";
   for (const std::string& content :
        {clean, "---\n" + clean + "---\n", clean + "---\ncurrent-context: y\n", utf16, json,
+        absl::StrReplaceAll(clean, {{"\n", "\r"}}),
         "\xEF\xBB\xBF" + absl::StrReplaceAll(clean, {{"\n", "\r\n"}}),
         "base: &b {server: 'https://a.test', token: old}\n" +
             OneContext("<<: *b", "<<: [*b], token: t0")}) {

@@ -195,7 +195,11 @@ absl::StatusOr<YAML::Node> ParseYaml(std::string_view content, std::string_view 
         fmt::format("{}: larger than the limit of {} KiB", shown, kMaxYamlBytes / 1024));
   }
   try {
-    const std::string clean = absl::StrReplaceAll(std::string(content), {{"\r\n", "\n"}});
+    // A lone CR ends a line too, but yaml-cpp would let a comment run on over it. In UTF-16,
+    // which is full of NULs, that byte may be half of another character.
+    const char* const lone_cr = content.find('\0') == std::string_view::npos ? "\n" : "\r";
+    const std::string clean =
+        absl::StrReplaceAll(std::string(content), {{"\r\n", "\n"}, {"\r", lone_cr}});
     CheckYamlPunctuation(clean);
     std::istringstream stream(clean);
     YAML::Parser parser(stream);

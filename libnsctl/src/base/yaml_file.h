@@ -24,7 +24,7 @@ enum class YamlDialect {
 };
 
 // Returns the one document in `content`, or a null node if there is none. A BOM
-// and CRLF are accepted, and merge keys ("<<") are resolved. The limits hold
+// and CRLF or CR are accepted, and merge keys ("<<") are resolved. The limits hold
 // with every alias expanded, so the result is safe to walk recursively. Its keys
 // are scalars and unique, and its nodes keep their marks.
 // Errors read "name:line: cause", and quote no value.
