@@ -54,6 +54,8 @@ class CrossCheck : public ClusterTest {
 
 TEST_F(CrossCheck, LeavesOutACrdWhereAnotherApiOwnsItsGroupVersion) {
   Install(ApiService("shadow.example.com", "v1", "default", "missing"));
+  ASSERT_TRUE(WaitFor(
+      [] { return admin().Send(Method::kGet, "/apis/shadow.example.com/v1").status == 503; }));
   for (const std::string group : {"shadow.example.com", "networking.k8s.io"}) {
     for (const Object& crd : {Crd(group, "Shade"), AlsoAtV9(Crd(group, "Half"))}) {
       Establish(crd.With("/metadata/annotations/api-approved.kubernetes.io", "unapproved, a test"));
