@@ -20,7 +20,7 @@ function(expect target header expected)
 endfunction()
 
 # From the bottom up.
-set(layers base net kube controller tools)
+set(layers base net kube policy controller tools)
 set(below "")
 foreach(layer IN LISTS layers)
   file(GLOB_RECURSE headers RELATIVE ${src} ${src}/${layer}/*.h)
@@ -32,6 +32,12 @@ foreach(layer IN LISTS layers)
   list(APPEND below nsctl_${layer})
 endforeach()
 expect(embed_in_io_context nsctl/controller.h compiles)
+
+# A policy has no clock, handle or client.
+foreach(header nsctl/connection.h kube/api_client.h)
+  expect(nsctl_controller ${header} compiles)
+  expect(nsctl_policy ${header} fails)
+endforeach()
 
 # A relative path would get around all of that.
 file(GLOB_RECURSE sources ${src}/*.h ${src}/*.cc ${ROOT}/examples/*.cc)
