@@ -47,9 +47,9 @@ class DeployTest : public ClusterTest {
 
   Daemon StartReplica(const std::string& identity, const std::string& lease) const {
     return {kubeconfig_,
-            {config_, "--hold=200ms", "--qps=60", "--burst=60", "--leader-elect-identity", identity,
-             "--leader-elect-lease-duration", lease, "--leader-elect-renew-deadline=3s",
-             "--leader-elect-retry-period=250ms"}};
+            {config_, "--hold=200ms", "--guard-reused-names=false", "--qps=60", "--burst=60",
+             "--leader-elect-identity", identity, "--leader-elect-lease-duration", lease,
+             "--leader-elect-renew-deadline=3s", "--leader-elect-retry-period=250ms"}};
   }
 
   static std::string LeaseHolder() {

@@ -28,6 +28,9 @@ std::string KubeconfigFor(const HttpsMock& server, const TempDir& directory) {
                                     .certificate_authority_pem = server.certificate_pem()}));
 }
 
+// No stock controller runs here, so this only saves the wait to find that out.
+constexpr const char* kAlone = "--guard-reused-names=false";
+
 class RunCommandTest : public ClusterTest {
  protected:
   static std::string Kubeconfig() { return plane().Kubeconfig(Account::kController); }
@@ -38,7 +41,7 @@ TEST_F(RunCommandTest, LogsOneLineForANamespaceAndStopsCleanlyOnASignal) {
     const std::string ns = UniqueName("shop");
     admin().CreateE2eNamespaces({ns});
     admin().DeleteNamespaces({ns});
-    Process nsctl(NsctlCommand({"run", "--kubeconfig", Kubeconfig(), "--hold=100ms"}));
+    Process nsctl(NsctlCommand({"run", "--kubeconfig", Kubeconfig(), "--hold=100ms", kAlone}));
     ASSERT_TRUE(nsctl.WaitForOutput("finalized namespace=" + ns + " ")) << nsctl.Stderr();
     nsctl.Signal(signal);
 
@@ -58,7 +61,8 @@ TEST_F(RunCommandTest, TouchesOnlyWhatItsSelectorMatches) {
   admin().Create(ConfigMap(theirs, "kept"));
   admin().DeleteNamespaces({theirs, ours});
 
-  Daemon nsctl(Kubeconfig(), {"--hold=0", "--namespace-selector=team=a", "--log-level=debug"});
+  Daemon nsctl(Kubeconfig(),
+               {"--hold=0", "--namespace-selector=team=a", kAlone, "--log-level=debug"});
   ASSERT_TRUE(admin().WaitUntilGone({ours})) << nsctl.Stderr();
   EXPECT_EQ(nsctl.Logged("queued").size(), 1);
   EXPECT_TRUE(admin().Exists(ConfigMap(theirs, "kept").path()));
@@ -72,7 +76,7 @@ TEST_F(RunCommandTest, MetricsFollowANamespaceFromBlockedToGone) {
   const Object held = ConfigMap(ns, "held").WithFinalizer("example.com/hold");
   admin().Create(held);
   Daemon nsctl(Kubeconfig(),
-               {"--hold=200ms", "--backoff-max=1s", "--namespace-selector=test=" + ns});
+               {"--hold=200ms", kAlone, "--backoff-max=1s", "--namespace-selector=test=" + ns});
   ASSERT_TRUE(WaitFor([&] { return nsctl.Get("/readyz").status == 200; }));
   EXPECT_EQ(nsctl.Get("/healthz").status, 200);
   EXPECT_EQ(nsctl.Get("/").status, 404);
@@ -112,7 +116,7 @@ TEST_F(RunCommandTest, OutwaitsAnApiserverThatIsDown) {
   plane().KillApiserver();
   ExpectRefusal(Nsctl({"check", "--kubeconfig", Kubeconfig()}), "cannot read the server's", 1);
 
-  Daemon nsctl(Kubeconfig(), {"--hold=0", "--backoff-max=1s"});
+  Daemon nsctl(Kubeconfig(), {"--hold=0", "--backoff-max=1s", kAlone});
   EXPECT_TRUE(WaitFor([&] { return !nsctl.Logged("trouble").empty(); }));
   EXPECT_EQ(nsctl.Get("/healthz").status, 200);
   EXPECT_EQ(nsctl.Get("/readyz").status, 503);
@@ -178,8 +182,7 @@ TEST_F(RunCommandTest, FinalizesANamespaceWithBytesThatAreNotUtf8AndKeepsItsMeta
   if (plane().minor_version() < 18) GTEST_SKIP() << "managedFields are not kept before 1.18";
   // One reaches it in the list, the other in the watch.
   Words paths = {create_and_delete()};
-  Daemon nsctl(Kubeconfig(),
-               {"--hold=0", "--namespace-selector=odd", "--guard-reused-names=false"});
+  Daemon nsctl(Kubeconfig(), {"--hold=0", "--namespace-selector=odd", kAlone});
   ASSERT_TRUE(nsctl.WaitForOutput("watching namespaces")) << nsctl.Stderr();
   paths.push_back(create_and_delete());
   EXPECT_TRUE(WaitFor([&] { return nsctl.Logged("finalized").size() == 2; })) << nsctl.Stderr();
@@ -222,8 +225,7 @@ TEST_F(RunCommandTest, WorksAndStopsWhileNobodyReadsItsLog) {
   admin().Create(Namespace(ns).WithLabel("test", ns));
   admin().DeleteNamespaces({ns});
   Process nsctl({"sh", "-c", R"(exec "$@" 2>"$0")", pipe, NSCTL_PROGRAM, "run", "--kubeconfig",
-                 Kubeconfig(), "--hold=0", "--namespace-selector=test=" + ns,
-                 "--guard-reused-names=false"});
+                 Kubeconfig(), "--hold=0", "--namespace-selector=test=" + ns, kAlone});
   EXPECT_TRUE(admin().WaitUntilGone({ns}));
   nsctl.Signal(SIGTERM);
   EXPECT_EQ(nsctl.Wait(), 0);
