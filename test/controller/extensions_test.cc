@@ -113,9 +113,9 @@ TEST_F(Extensions, ACollectionThatOutlastsTheServersDeadlineGoesInParts) {
   Start();
   admin().DeleteNamespaces({ns});
   ExpectGoneWithoutLeaks({ns});
-  // The deadline may come back as a 504 or as the webhook's failure. After the
-  // second, the rest go one by one in the same pass, which then never reports a count.
-  EXPECT_THAT(log_.Remaining(), testing::Each(testing::Lt(kObjects)));
+  // The deadline comes back as a 504 or as the webhook's failure. Either way what was
+  // deleted stands, and is not put to the webhook again.
+  EXPECT_THAT(reviews.load(), testing::AllOf(testing::Ge(kObjects), testing::Lt(2 * kObjects)));
   const auto is_delete = [&](const boost::json::value& event) {
     return StringAt(event, "/verb").starts_with("delete") &&
            StringAt(event, "/objectRef/namespace") == ns &&

@@ -22,12 +22,13 @@ class EventLog : public Observer {
  public:
   void OnBlocked(const Blocked& event) override {
     Add("blocked " + event.ns.name + ": " + event.message);
-    const std::lock_guard lock(mutex_);
-    remaining_.push_back(event.objects_remaining);
   }
   void OnFinished(const Finished& event) override { Add("finished " + event.ns.name + "."); }
   void OnOrphansFound(const OrphansFound& event) override {
     Add("orphans " + event.ns.name + ": " + event.type);
+  }
+  void OnRequestFinished(const RequestFinished& event) override {
+    Add("request " + std::to_string(event.code));
   }
   void OnWarning(const std::string& message) override { Add("warning " + message); }
 
@@ -35,12 +36,6 @@ class EventLog : public Observer {
     const std::lock_guard lock(mutex_);
     return std::ranges::count_if(lines_,
                                  [&](const auto& line) { return line.starts_with(prefix); });
-  }
-
-  // The objects that each blocked pass left.
-  std::vector<std::int64_t> Remaining() const {
-    const std::lock_guard lock(mutex_);
-    return remaining_;
   }
 
  private:
@@ -51,7 +46,6 @@ class EventLog : public Observer {
 
   mutable std::mutex mutex_;
   std::vector<std::string> lines_;
-  std::vector<std::int64_t> remaining_;
 };
 
 class ControllerTest : public ClusterTest {

@@ -16,7 +16,27 @@ TEST_F(Sweeping, ABurstCostsLittleMoreThanItsContent) {
   EXPECT_LE(Requests(), 200 * 10 + 70);
 }
 
-TEST_F(Sweeping, OnlyPodsGoDuringTheHold) {
+TEST_F(Sweeping, ARunningPodIsLeftAloneUntilTheHoldEnds) {
+  Start();
+  DeleteHolding("shop", "pods", R"({"spec":{"nodeName":"a"}})");
+  clock_->RunFor(4990ms);
+  EXPECT_THAT(*server_.Get("pods", "shop", "thing"), testing::Not(HasSubstr("deletionTimestamp")));
+  EXPECT_TRUE(AllGoWithin(3s));
+}
+
+TEST_F(Sweeping, OrderTakesNamesAsKubectlDoes) {
+  config_.order = {"route"};
+  ASSERT_OK(server_.InstallCrd({"example.com", "routes", "Route"}));
+  ASSERT_OK(server_.CreateE2eNamespace("shop"));
+  ASSERT_OK(server_.Create("routes.example.com", "shop", "r", kHeld));
+  ASSERT_OK(server_.DeleteNamespace("shop"));
+  Start();
+  clock_->RunFor(1min);
+  EXPECT_EQ(server_.CountObjects("secrets", "shop"), 1);
+  EXPECT_THAT(events_.warnings, IsEmpty());
+}
+
+TEST_F(Sweeping, OnlyUnscheduledPodsGoDuringTheHold) {
   Start();
   DeleteBurst(1);
   clock_->RunFor(4990ms);

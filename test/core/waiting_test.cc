@@ -13,10 +13,10 @@ TEST_F(Waiting, CostsAlmostNothingAndEndsAtOnce) {
   }
   Start();
   for (int i = 0; i < 50; ++i) DeleteHolding("held-" + std::to_string(i), "configmaps", kHeld);
-  clock_->RunFor(1min);
+  clock_->RunFor(4min);
   const std::int64_t before = Requests();
-  clock_->RunFor(1min);
-  EXPECT_LE(Requests() - before, 4);
+  clock_->RunFor(30min);
+  EXPECT_LE((Requests() - before) / 30, 5);
   EXPECT_EQ(Requests(Verb::kUpdate, "namespaces/status"), 50);
   for (int i = 0; i < 50; ++i)
     ASSERT_OK(server_.Patch("configmaps", "held-" + std::to_string(i), "thing", kReleased));

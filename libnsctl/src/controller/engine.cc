@@ -109,7 +109,7 @@ Engine::Deletion& Engine::Begin(const kube::ObjectMeta& meta) {
       if (deletion.phase == Phase::kEmpty) Finalize(deletion);
     });
   }
-  services_.guard.LookForFence();
+  services_.guard.LookAround();
   context_.observer.OnQueued(deletion.ref);
   return deletion;
 }

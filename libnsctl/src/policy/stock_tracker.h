@@ -98,6 +98,7 @@ class StockTracker {
   // anywhere, that it cannot be running.
   bool IsOverdue(TimePoint expected_at, const Pace& pace, TimePoint now) const;
   void ConcludeAlone(TimePoint now);
+  void DoubtAlone() { alone_until_ = TimePoint::min(); }
 
  private:
   // In stock's queue. A list gives no order but that of the timestamps and versions.

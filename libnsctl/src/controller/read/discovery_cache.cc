@@ -3,6 +3,16 @@
 #include <fmt/core.h>
 
 namespace nsctl::controller {
+namespace {
+
+// A fetch is several requests, any of which fails it, and a failure costs every
+// waiting namespace a backoff. So one that fails quickly is repeated first.
+constexpr int kMaxFetchAttempts = 5;
+constexpr Backoff kFetchBackoff{.base = std::chrono::milliseconds(50),
+                                .max = std::chrono::seconds(1)};
+constexpr Duration kQuickFailure = std::chrono::seconds(5);
+
+}  // namespace
 
 Handle DiscoveryCache::Get(TimePoint not_before, Done<absl::StatusOr<SnapshotRef>> done) {
   if (!context_.config.discovery.cache) {
@@ -17,11 +27,17 @@ Handle DiscoveryCache::Get(TimePoint not_before, Done<absl::StatusOr<SnapshotRef
   return Handle([this, id] { waiters_.erase(id); });
 }
 
-void DiscoveryCache::Fetch() {
+void DiscoveryCache::Fetch(int failures) {
   fetching_ = true;
   if (!context_.config.discovery.cache) discoverer_.ForgetEtags();
   const TimePoint began = context_.clock.Now();
-  fetch_ = discoverer_.Fetch([this, began](absl::StatusOr<kube::Discovered> found) {
+  fetch_ = discoverer_.Fetch([this, began, failures](absl::StatusOr<kube::Discovered> found) {
+    if (!found.ok() && failures + 1 < kMaxFetchAttempts &&
+        context_.clock.Now() - began < kQuickFailure) {
+      fetch_ = context_.clock.Schedule(kFetchBackoff.After(failures, context_.random()),
+                                       [this, failures] { Fetch(failures + 1); });
+      return;
+    }
     const absl::Status status = found.status();
     if (status.ok()) Store(*std::move(found), began);
     const auto result = status.ok() ? absl::StatusOr<SnapshotRef>(latest_) : status;

@@ -37,7 +37,7 @@ class DiscoveryCache {
     Done<absl::StatusOr<SnapshotRef>> done;
   };
 
-  void Fetch();
+  void Fetch(int failures = 0);
   void Store(kube::Discovered found, TimePoint began);
 
   Context& context_;

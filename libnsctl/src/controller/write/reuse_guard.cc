@@ -2,17 +2,13 @@
 
 #include "absl/strings/numbers.h"
 #include "controller/write/terminating_query.h"
-#include "kube/fence.h"
 
 namespace nsctl::controller {
 namespace {
 
 constexpr Duration kReviewInterval = std::chrono::milliseconds(250);
 constexpr Duration kWitnessRetry = std::chrono::milliseconds(50);
-// An apiserver takes a moment to enforce a new policy.
-constexpr Duration kFenceSettling = std::chrono::seconds(2);
-constexpr Duration kFenceTrust = std::chrono::seconds(30);
-constexpr Duration kFenceRetry = std::chrono::seconds(1);
+constexpr Duration kUselessWitnessRetry = std::chrono::seconds(1);
 // The stock controller backs off, lists and holds before it works again.
 constexpr Duration kStockRecovery = std::chrono::seconds(10);
 
@@ -48,7 +44,7 @@ void ReuseGuard::OnTerminating(const kube::ObjectMeta& meta, const kube::Namespa
 void ReuseGuard::OnListed(const std::set<std::string>& terminating, bool after_outage) {
   const TimePoint now = context_.clock.Now();
   tracker_.ListEnded(terminating, now);
-  if (after_outage) server_back_at_ = now + kStockRecovery;
+  if (after_outage) stock_ready_at_ = now + kStockRecovery;
   // Only a list can show that the silence was not the watch's own.
   if (!IsOverdue()) return;
   tracker_.ConcludeAlone(now);
@@ -67,24 +63,22 @@ policy::Pace ReuseGuard::CurrentPace() const {
   return {.types = discovery_.type_count(), .latency = context_.client.latency()};
 }
 
-void ReuseGuard::LookForFence() {
-  const TimePoint began = context_.clock.Now();
-  if (!OthersMayFinalize() || began < read_fence_from_) return;
-  read_fence_from_ = TimePoint::max();
-  fence_read_ = kube::ReadFence(context_.client, [this, began](absl::StatusOr<bool> fenced) {
-    const TimePoint now = context_.clock.Now();
-    read_fence_from_ = fenced.ok() ? began + kFenceTrust / 2 : now + kFenceRetry;
-    if (!fenced.ok()) return;
-    if (began > fenced_until_) fenced_from_ = now + kFenceSettling;
-    fenced_until_ = *fenced ? began + kFenceTrust : TimePoint::min();
-  });
+void ReuseGuard::LookAround() {
+  if (!context_.config.guard_reused_names) return;
+  control_plane_.ReadManager();
+  if (OthersMayFinalize()) control_plane_.ReadFence();
+}
+
+void ReuseGuard::OnNewManager() {
+  tracker_.DoubtAlone();
+  stock_ready_at_ = context_.clock.Now() + kStockRecovery;
 }
 
 std::optional<TimePoint> ReuseGuard::Clearance(const std::string& name) {
   if (!OthersMayFinalize()) return TimePoint::max();
-  LookForFence();
+  LookAround();
+  if (const std::optional<TimePoint> until = control_plane_.FencedUntil()) return until;
   const TimePoint now = context_.clock.Now();
-  if (fenced_from_ <= now && now < fenced_until_) return fenced_until_;
   using enum policy::Grounds;
   const auto [grounds, until] = tracker_.MayFinalize(name, CurrentPace(), now);
   if (grounds == kNeedsWitnesses || (grounds == kNotReached && tracker_.WitnessesAreAgeing(now))) {
@@ -119,7 +113,8 @@ void ReuseGuard::ReadWitnesses() {
         // Finding none at all means a release that does not label namespaces with their names.
         const bool useful = page.ok() && *unmarked > 0;
         if (useful) tracker_.Confirm(*unmarked, began);
-        read_witnesses_from_ = context_.clock.Now() + (useful ? kWitnessRetry : kFenceRetry);
+        read_witnesses_from_ =
+            context_.clock.Now() + (useful ? kWitnessRetry : kUselessWitnessRetry);
         ReviewAfter(Duration::zero());
       });
 }
@@ -136,7 +131,7 @@ bool ReuseGuard::IsOverdue() const {
   if (left_.empty() || !OthersMayFinalize()) return false;
   TimePoint expected_at = TimePoint::max();
   for (const auto& [name, left] : left_) expected_at = std::min(expected_at, left.expected_at);
-  return tracker_.IsOverdue(std::max(expected_at, server_back_at_), CurrentPace(),
+  return tracker_.IsOverdue(std::max(expected_at, stock_ready_at_), CurrentPace(),
                             context_.clock.Now());
 }
 

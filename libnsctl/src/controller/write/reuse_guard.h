@@ -7,6 +7,7 @@
 #include <string>
 
 #include "controller/read/discovery_cache.h"
+#include "controller/write/control_plane_check.h"
 #include "kube/reader.h"
 #include "policy/stock_tracker.h"
 
@@ -37,8 +38,8 @@ class ReuseGuard {
     return context_.config.guard_reused_names && !tracker_.IsAlone(context_.clock.Now());
   }
 
-  // Reads the fence, unless that was done lately.
-  void LookForFence();
+  // Begins the reads that a Clearance will rest on.
+  void LookAround();
 
   // The last moment at which the namespace's finalize may leave, if it may.
   std::optional<TimePoint> Clearance(const std::string& name);
@@ -56,6 +57,7 @@ class ReuseGuard {
   };
 
   policy::Pace CurrentPace() const;
+  void OnNewManager();
   bool IsOverdue() const;
   void ReadWitnesses();
   void ReviewAfter(Duration delay);
@@ -72,15 +74,12 @@ class ReuseGuard {
   TimePoint review_at_ = TimePoint::max();
   Handle review_;
   // Nobody could leave a sign before this.
-  TimePoint server_back_at_ = TimePoint::min();
+  TimePoint stock_ready_at_ = TimePoint::min();
 
-  // While a read is in progress, these two are TimePoint::max().
+  // TimePoint::max() while a read is in progress.
   TimePoint read_witnesses_from_ = TimePoint::min();
-  TimePoint read_fence_from_ = TimePoint::min();
-  TimePoint fenced_from_;
-  TimePoint fenced_until_ = TimePoint::min();
   Handle witness_read_;
-  Handle fence_read_;
+  ControlPlaneCheck control_plane_{context_, [this] { OnNewManager(); }};
 };
 
 }  // namespace nsctl::controller

@@ -1,0 +1,133 @@
+// With default settings, beside the model of the stock controller or with none.
+#include "core/scenario.h"
+#include "kube/fence.h"
+#include "stock/stock_model.h"
+
+namespace nsctl {
+namespace {
+
+class Beside : public Scenario {
+ protected:
+  Beside() : Scenario({.cost = fake::TwoCoreLoopbackCost()}) { config_.guard_reused_names = true; }
+
+  void StartStock(const bench::StockConfig& config = {}) {
+    stock_.emplace(server_.Connect({.name = "stock"}), config);
+  }
+
+  // Deletes `count` namespaces, each of whose names is used again at once. Returns how long they
+  // took.
+  Duration DeleteAndReuse(int count) {
+    for (int i = 0; i < count; ++i) EXPECT_TRUE(server_.CreateE2eNamespace(Name(i)).ok());
+    clock_->RunFor(10s);
+    std::vector<Handle> reuses;
+    server_.OnChange([&](const fake::ObjectChanged& change) {
+      if (change.resource != "namespaces" || change.kind != fake::ObjectChanged::Kind::kRemoved) {
+        return;
+      }
+      reuses.push_back(clock_->Schedule(0s, [this, name = std::string(change.name)] {
+        ASSERT_OK(server_.CreateE2eNamespace(name));
+      }));
+    });
+    const TimePoint start = clock_->Now();
+    for (int i = 0; i < count; ++i) EXPECT_TRUE(server_.DeleteNamespace(Name(i)).ok());
+    EXPECT_TRUE(AllGoWithin(5min));
+    const Duration took = clock_->Now() - start;
+    clock_->RunFor(2min);
+    server_.OnChange(nullptr);
+    for (int i = 0; i < count; ++i) EXPECT_EQ(server_.CountObjects({}, Name(i)), 14) << Name(i);
+    return took;
+  }
+
+  static std::string Name(int number) { return "ci-" + std::to_string(number); }
+  std::int64_t Finalizes() { return Requests(Verb::kUpdate, "namespaces/finalize"); }
+
+  std::optional<bench::StockModel> stock_;
+};
+
+TEST_F(Beside, ALoneNamespaceIsEmptiedAndLeftToStock) {
+  StartStock();
+  Start();
+  DeleteAndReuse(1);
+  EXPECT_EQ(Finalizes(), 0);
+  EXPECT_EQ(Requests(Verb::kDeleteCollection), 0);
+  EXPECT_GT(Requests(Verb::kDelete), 0);
+}
+
+TEST_F(Beside, MostOfABurstIsFinalizedBehindStocksBack) {
+  StartStock();
+  Start();
+  EXPECT_LE(DeleteAndReuse(300), 16s);
+  EXPECT_GE(Finalizes(), 220);
+}
+
+TEST_F(Beside, ADistantControllerIsSafeToo) {
+  delay_ = [](const Request&) { return Delay{.serving = 600ms}; };
+  StartStock();
+  Start();
+  DeleteAndReuse(100);
+}
+
+TEST_F(Beside, ANamespaceThatStockCannotFinishGoesBetweenItsPasses) {
+  ASSERT_OK(server_.InstallAggregatedApi({"metrics.k8s.io", "samples", "Sample"}));
+  ASSERT_OK(server_.SetAggregatedApiUp("metrics.k8s.io", false));
+  StartStock();
+  Start();
+  EXPECT_LE(DeleteAndReuse(3), 1min);
+  EXPECT_EQ(Finalizes(), 3);
+}
+
+TEST_F(Beside, UnderTheFenceNothingIsLeftToStock) {
+  const kube::Fence fence = kube::FenceObjects();
+  const std::string path = "/apis/admissionregistration.k8s.io/v1/validatingadmissionpolic";
+  ASSERT_EQ(server_.Call(Method::kPost, path + "ies", serialize(fence.policy)).status, 201);
+  ASSERT_EQ(server_.Call(Method::kPost, path + "ybindings", serialize(fence.binding)).status, 201);
+  StartStock({.workers = 60});
+  Start();
+  DeleteAndReuse(20);
+  EXPECT_EQ(Finalizes(), 20);
+}
+
+TEST_F(Beside, TheWaitForAControllerThatIsNotThereIsPaidOnce) {
+  Start();
+  DeleteBurst(1, "first-");
+  EXPECT_FALSE(AllGoWithin(12s));
+  EXPECT_EQ(server_.CountObjects({}, "first-0"), 0);
+  EXPECT_TRUE(AllGoWithin(3s));
+  DeleteBurst(1, "second-");
+  EXPECT_TRUE(AllGoWithin(5200ms));
+  EXPECT_EQ(Requests(Verb::kDeleteCollection), 9);
+}
+
+TEST_F(Beside, ANewControllerManagerPutsStocksAbsenceInDoubt) {
+  Start();
+  DeleteBurst(1);
+  ASSERT_TRUE(AllGoWithin(20s));
+  ASSERT_OK(server_.Create("leases.coordination.k8s.io", "kube-system", "kube-controller-manager",
+                           R"({"spec":{"holderIdentity":"restarted"}})"));
+  StartStock();
+  DeleteAndReuse(1);
+  EXPECT_EQ(Finalizes(), 1);
+}
+
+TEST_F(Beside, ABacklogOutsideTheSelectorIsNotTakenForStocksAbsence) {
+  config_.namespace_selector = "kubernetes.io/metadata.name=ci-0";
+  StartStock();
+  Start();
+  DeleteBurst(300);
+  DeleteAndReuse(1);
+  EXPECT_EQ(Requests(Verb::kDeleteCollection), 0);
+  EXPECT_EQ(Requests(Verb::kDelete, "secrets"), 1);
+}
+
+TEST_F(Beside, AnOrderThatMatchesNothingOrCannotBeKeptIsWarnedOf) {
+  config_.order = {"cm", "routes"};
+  StartStock();
+  Start();
+  DeleteBurst(1);
+  ASSERT_TRUE(AllGoWithin(1min));
+  EXPECT_THAT(events_.warnings, ElementsAre(HasSubstr("\"routes\", which matches no"),
+                                            HasSubstr("order cannot be kept")));
+}
+
+}  // namespace
+}  // namespace nsctl

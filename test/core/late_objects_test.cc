@@ -1,0 +1,59 @@
+// Creates that were admitted before a deletion, and land after its finalize.
+#include "core/scenario.h"
+
+namespace nsctl {
+namespace {
+
+class LateCreates : public Scenario {
+ protected:
+  void DeleteWithLate(const std::vector<std::string>& resources, Duration delay) {
+    Start();
+    ASSERT_OK(server_.CreateNamespace("shop"));
+    for (const auto& type : resources) ASSERT_OK(server_.CreateSlowly(type, "shop", "late", delay));
+    ASSERT_OK(server_.DeleteNamespace("shop"));
+    ASSERT_TRUE(clock_->RunUntil([&] { return server_.CountLeakedObjects() > 0; }, 1min));
+  }
+};
+
+TEST_F(LateCreates, AreReportedAndLeftInPlaceByDefault) {
+  DeleteWithLate({"secrets"}, 25s);
+  clock_->RunFor(5min);
+  ASSERT_THAT(events_.orphans, SizeIs(1));
+  EXPECT_EQ(events_.orphans[0].removed, 0);
+  EXPECT_EQ(server_.CountLeakedObjects(), 1);
+}
+
+TEST_F(LateCreates, AreRemovedOnRequestEvenAtTheServersLimit) {
+  config_.remove_late_objects = true;
+  config_.hold = 0s;
+  config_.orphan_check_delay = 1s;
+  DeleteWithLate({"secrets", "pods"}, 34s);
+  clock_->RunFor(10s);
+  EXPECT_EQ(server_.CountLeakedObjects(), 0);
+  ASSERT_THAT(events_.orphans, SizeIs(2));
+  EXPECT_EQ(events_.orphans[0].type, "pods");
+  EXPECT_EQ(events_.orphans[1].removed, 1);
+}
+
+TEST_F(LateCreates, StayBehindTheirPodsAndAreTriedAgainAndReportedOnce) {
+  config_.remove_late_objects = true;
+  server_.SetFaults({.refusals = {{.verb = Verb::kDelete, .resource = "pods", .times = 1}}});
+  DeleteWithLate({"secrets", "pods"}, 25s);
+  clock_->RunFor(30s);
+  EXPECT_EQ(server_.CountLeakedObjects(), 2);
+  clock_->RunFor(5min);
+  EXPECT_EQ(server_.CountLeakedObjects(), 0);
+  EXPECT_THAT(events_.orphans, SizeIs(2));
+}
+
+TEST_F(LateCreates, AreLeftToANewNamespaceOfThatName) {
+  config_.remove_late_objects = true;
+  DeleteWithLate({"secrets"}, 25s);
+  ASSERT_OK(server_.CreateE2eNamespace("shop"));
+  clock_->RunFor(5min);
+  EXPECT_EQ(server_.CountObjects({}, "shop"), 15);
+  EXPECT_THAT(events_.orphans, IsEmpty());
+}
+
+}  // namespace
+}  // namespace nsctl

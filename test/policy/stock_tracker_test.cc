@@ -1,0 +1,138 @@
+// On what grounds a name may be freed (safety rule 8).
+#include "policy/stock_tracker.h"
+
+#include <gtest/gtest.h>
+
+namespace nsctl::policy {
+namespace {
+
+using namespace std::chrono_literals;
+
+class Tracker : public testing::Test {
+ protected:
+  Tracker() { tracker_.ListEnded({}, now_ - 1h); }
+
+  void See(const std::string& name, std::size_t conditions = 0, bool failure = false) {
+    const WallTime wall(now_.time_since_epoch());
+    tracker_.Saw({name, "uid", ++version_, wall - 1h, wall, conditions, failure}, now_, wall);
+  }
+
+  // "0" to "9", whose hold then passes.
+  void SeeTenDeleted() {
+    for (int i = 0; i < 10; ++i) See(std::to_string(i));
+    now_ += 6s;
+  }
+
+  void Confirm(int unmarked) {
+    ASSERT_EQ(tracker_.ChooseWitnesses(pace_, now_).size(), 4);
+    tracker_.Confirm(unmarked, now_);
+  }
+
+  Grounds GroundsFor(const std::string& name) const {
+    return tracker_.MayFinalize(name, pace_, now_).grounds;
+  }
+
+  TimePoint now_{10h};
+  std::uint64_t version_ = 0;
+  Pace pace_{.types = 30, .latency = 10ms};
+  StockTracker tracker_{/*stock_workers=*/2};
+};
+
+TEST_F(Tracker, StockCannotHaveBegunSoonAfterTheDeletion) {
+  See("ci");
+  now_ += 2s;
+  EXPECT_EQ(GroundsFor("ci"), Grounds::kNotBegun);
+  now_ += 1s;
+  EXPECT_EQ(GroundsFor("ci"), Grounds::kNone);
+}
+
+TEST_F(Tracker, AListSaysNothingOfWhenTheDeletionWas) {
+  tracker_.ListBegan();
+  See("ci");
+  tracker_.ListEnded({"ci"}, now_);
+  EXPECT_EQ(GroundsFor("ci"), Grounds::kNone);
+}
+
+TEST_F(Tracker, AnEarlierLifeMayHaveBookedTheNameAPass) {
+  See("9");
+  tracker_.Left("9", now_);
+  See("9");
+  EXPECT_EQ(GroundsFor("9"), Grounds::kNone);
+  tracker_.Left("9", now_);
+  SeeTenDeleted();
+  Confirm(4);
+  EXPECT_EQ(GroundsFor("8"), Grounds::kNotReached);
+  EXPECT_EQ(GroundsFor("9"), Grounds::kNone);
+}
+
+TEST_F(Tracker, TwoWavesOfWitnessesClearThoseBehindThemForAWhile) {
+  SeeTenDeleted();
+  EXPECT_EQ(GroundsFor("3"), Grounds::kNone);
+  EXPECT_EQ(GroundsFor("4"), Grounds::kNeedsWitnesses);
+  Confirm(3);
+  EXPECT_EQ(GroundsFor("4"), Grounds::kNeedsWitnesses);
+  Confirm(4);
+  EXPECT_EQ(GroundsFor("3"), Grounds::kNone);
+  EXPECT_EQ(GroundsFor("4"), Grounds::kNotReached);
+  now_ += 1s;
+  EXPECT_EQ(GroundsFor("4"), Grounds::kNeedsWitnesses);
+}
+
+TEST_F(Tracker, ALongLinkTakesMoreWitnesses) {
+  SeeTenDeleted();
+  pace_.latency = 600ms;
+  EXPECT_EQ(GroundsFor("7"), Grounds::kNone);
+  EXPECT_EQ(GroundsFor("8"), Grounds::kNeedsWitnesses);
+}
+
+TEST_F(Tracker, ANamespaceWithConditionsIsNoWitnessAndHasNoPlaceInTheQueue) {
+  SeeTenDeleted();
+  for (const char* name : {"0", "9"}) {
+    tracker_.WritingConditions(name, 7);
+    See(name, 7);
+  }
+  EXPECT_FALSE(tracker_.seen_another());
+  EXPECT_EQ(GroundsFor("4"), Grounds::kNone);
+  EXPECT_EQ(GroundsFor("5"), Grounds::kNeedsWitnesses);
+  EXPECT_EQ(GroundsFor("9"), Grounds::kNone);
+}
+
+TEST_F(Tracker, APassOutOfOrderEndsAllTrustInTheOrder) {
+  SeeTenDeleted();
+  See("6", 7);
+  EXPECT_EQ(GroundsFor("9"), Grounds::kNone);
+}
+
+TEST_F(Tracker, OnlyALongBackoffLeavesRoomBetweenFailingPasses) {
+  SeeTenDeleted();
+  for (int failures = 1; failures <= 9; ++failures) {
+    EXPECT_EQ(GroundsFor("0"), Grounds::kNone) << failures;
+    tracker_.WritingConditions("0", 1);
+    See("0", 1);
+    See("0", 3, /*failure=*/true);
+  }
+  EXPECT_EQ(GroundsFor("0"), Grounds::kBetweenPasses);
+  now_ += 700ms;
+  EXPECT_EQ(GroundsFor("0"), Grounds::kNone);
+}
+
+TEST_F(Tracker, SilenceShowsThatWeAreAloneUntilTheFirstSign) {
+  SeeTenDeleted();
+  const TimePoint expected = tracker_.ExpectedAt("0", now_);
+  EXPECT_FALSE(tracker_.IsOverdue(expected, pace_, now_ + 8s));
+  EXPECT_TRUE(tracker_.IsOverdue(expected, pace_, now_ + 9s));
+  tracker_.ConcludeAlone(now_);
+  tracker_.Finalizing("0");
+  tracker_.Left("0", now_);
+  EXPECT_EQ(GroundsFor("1"), Grounds::kAlone);
+
+  tracker_.Left("2", now_);
+  EXPECT_EQ(GroundsFor("1"), Grounds::kNone);
+  EXPECT_FALSE(tracker_.IsOverdue(expected, pace_, now_ + 60s));
+  EXPECT_TRUE(tracker_.IsOverdue(expected, pace_, now_ + 70s));
+  tracker_.ConcludeAlone(now_);
+  EXPECT_FALSE(tracker_.IsAlone(now_ + 5min));
+}
+
+}  // namespace
+}  // namespace nsctl::policy
