@@ -41,10 +41,14 @@ TEST(Budget, ALoneNamespaceGoesRightAfterItsHold) {
 
 TEST(Budget, StuckNamespacesAreQuietAndFinishAtOnce) {
   const StuckMeasured stuck = SimulateStuck(ControllerConfig(), 50);
-  // Rechecks cost something, so none at all would mean that the span missed them.
-  EXPECT_GT(stuck.requests_per_minute, 10);
+  // Renewing the two watches takes two; no more than that would mean that the span held no recheck.
+  EXPECT_GT(stuck.requests_per_minute, 2);
   EXPECT_LE(stuck.requests_per_minute, 60);
   EXPECT_LE(stuck.release_seconds, 2);
+}
+
+TEST(Budget, StuckNamespacesThatCannotBeWatchedFinishWithinAPoll) {
+  EXPECT_LE(SimulateStuck(ControllerConfig(), 50, /*may_watch=*/false).release_seconds, 4);
 }
 
 TEST(Budget, ASmallMasterKeepsUpWithParallelE2eSuites) {

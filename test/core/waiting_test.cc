@@ -40,6 +40,18 @@ TEST_F(Waiting, SharesAPollWhereWatchingIsForbidden) {
   EXPECT_EQ(server_.CountTerminatingNamespaces(), 49);
 }
 
+TEST_F(Waiting, PollsAtOnceWhenAWatchIsRefusedHoweverLongTheBackoff) {
+  server_.SetFaults({.refusals = {{.verb = Verb::kWatch, .resource = "configmaps", .code = 403}}});
+  config_.backoff = {.base = 1h, .max = 1h};
+  Start();
+  DeleteHolding("held", "configmaps", kHeld);
+  clock_->RunFor(1min);
+  ASSERT_EQ(Requests(Verb::kWatch, "configmaps"), 1);
+  ASSERT_OK(server_.Patch("configmaps", "held", "thing", kReleased));
+  clock_->RunFor(3500ms);
+  EXPECT_FALSE(server_.HasNamespace("held"));
+}
+
 TEST_F(Waiting, APollThatAsksEachNamespaceRunsLessOften) {
   const std::string gadgets = "gadgets.ext.example.com";
   ASSERT_OK(server_.InstallAggregatedApi({"ext.example.com", "gadgets", "Gadget"}));

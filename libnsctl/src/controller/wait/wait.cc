@@ -82,12 +82,14 @@ void Wait::Follow(const policy::Findings& findings) {
     // Moving the node keeps the entry where its subscription expects it.
     followed_.insert(earlier.extract(name));
     Followed& followed = followed_[name];
+    followed.type = left.type;
     followed.objects = left.tally->objects;
     if (followed.subscription.watched) continue;
     followed.removed = 0;
     followed.subscription = monitor_.Subscribe(
         left.type, ns_, left.tally->resource_version,
         [this, &followed](BlockerMonitor::News news) { OnNews(followed, news); });
+    followed.poll.Reset();
     facts_.any_newly_watched = facts_.any_newly_watched || followed.subscription.watched;
     facts_.all_watched = facts_.all_watched && followed.subscription.watched;
   }
@@ -96,7 +98,14 @@ void Wait::Follow(const policy::Findings& findings) {
 void Wait::OnNews(Followed& followed, BlockerMonitor::News news) {
   using enum BlockerMonitor::News;
   const bool none_removed = followed.removed == 0;
-  if (news == kWatchLost) followed.subscription.watched = false;
+  if (news == kWatchLost) {
+    followed.subscription.watched = false;
+    const auto on_polled = [this, &followed](BlockerMonitor::News polled) {
+      OnNews(followed, polled);
+    };
+    followed.poll =
+        monitor_.Subscribe(followed.type, ns_, /*resource_version=*/"", on_polled).handle;
+  }
   if (news == kObjectRemoved) ++followed.removed;
   if (news == kAllRemoved) followed.removed = followed.objects;
   facts_.last_blocker_gone = LastBlockerIsGone();

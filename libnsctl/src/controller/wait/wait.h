@@ -34,7 +34,10 @@ class Wait {
 
  private:
   struct Followed {
+    TypeRef type;
     BlockerMonitor::Subscription subscription;
+    // Stands in for a lost watch until the next pass, which may be a long backoff away.
+    Handle poll;
     // As the last pass counted them, and as have been seen to go since it began.
     std::int64_t objects = 0;
     std::int64_t removed = 0;
