@@ -63,7 +63,8 @@ class Scenario : public testing::Test {
 
   void Start() {
     const Duration hold = config_.test_cluster ? 0s : config_.hold;
-    Connection connection = server_.Connect({.name = "nsctl", .audit_with_hold = hold});
+    Connection connection = server_.Connect(
+        {.name = "nsctl", .audit_with_hold = audited_ ? std::optional(hold) : std::nullopt});
     if (delay_) connection.transport = std::make_shared<SlowTransport>(connection, delay_);
     controller_ = *Controller::Start(connection, config_, &events_);
     clock_->RunFor(1s);
@@ -113,6 +114,7 @@ class Scenario : public testing::Test {
   std::shared_ptr<fake::VirtualClock> clock_ = std::make_shared<fake::VirtualClock>();
   fake::ApiServer server_;
   ControllerConfig config_;
+  bool audited_ = true;
   SlowTransport::Rule delay_;
   Recorder events_;
   std::unique_ptr<Controller> controller_;

@@ -24,6 +24,30 @@ TEST_F(Sweeping, ARunningPodIsLeftAloneUntilTheHoldEnds) {
   EXPECT_TRUE(AllGoWithin(3s));
 }
 
+class BeforePods : public Scenario, public testing::WithParamInterface<Duration> {};
+INSTANTIATE_TEST_SUITE_P(Hold, BeforePods, testing::Values(0s, 5s));
+
+TEST_P(BeforePods, AreMarkedAtFirstSightWhileTheOperatorRuns) {
+  // It gives up rule 5 for these types.
+  audited_ = false;
+  config_.hold = GetParam();
+  config_.before_pods = {"widget", "po"};
+  ASSERT_OK(server_.InstallCrd({"example.com", "widgets", "Widget"}));
+  ASSERT_OK(server_.CreateNamespace("shop"));
+  ASSERT_OK(server_.Create("widgets.example.com", "shop", "w", kHeld));
+  ASSERT_OK(server_.Create("pods", "shop", "operator", R"({"spec":{"nodeName":"a"}})"));
+  Start();
+  ASSERT_OK(server_.DeleteNamespace("shop"));
+  const auto marked = [&](const char* resource, const char* name) {
+    return server_.Get(resource, "shop", name)->find("deletionTimestamp") != std::string::npos;
+  };
+  ASSERT_TRUE(clock_->RunUntil([&] { return marked("widgets.example.com", "w"); }, 100ms));
+  clock_->RunFor(GetParam() * 9 / 10);
+  EXPECT_FALSE(marked("pods", "operator"));
+  ASSERT_OK(server_.Patch("widgets.example.com", "shop", "w", kReleased));
+  EXPECT_TRUE(AllGoWithin(4s));
+}
+
 TEST_F(Sweeping, OrderTakesNamesAsKubectlDoes) {
   config_.order = {"route"};
   ASSERT_OK(server_.InstallCrd({"example.com", "routes", "Route"}));

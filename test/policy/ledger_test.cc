@@ -37,7 +37,7 @@ SnapshotRef ThreeTypes(const std::vector<std::string>& order) {
     found.types[name] =
         std::make_shared<kube::ResourceType>(kube::ResourceType{.version = "v1", .resource = name});
   }
-  return std::make_shared<Snapshot>(Snapshot::Of(found, order, /*census=*/true));
+  return std::make_shared<Snapshot>(Snapshot::Of(found, /*census=*/true, order, {}));
 }
 
 std::string TakeSteps(Ledger& ledger, const Snapshot& snapshot) {

@@ -63,7 +63,7 @@ struct DiscoveryConfig {
                                                "external.metrics.k8s.io"};
 };
 
-// The speed-ups. Each changes what a deletion costs, never what it removes.
+// The speed-ups. All but `early_pods` change only what a deletion costs.
 struct SweepConfig {
   // Asks which types hold anything, and deletes only those. Without it, every
   // type is deleted and then listed in every namespace.
@@ -77,7 +77,8 @@ struct SweepConfig {
   // apiserver as much as one more request. At least 1.
   int objects_per_request = 100;
 
-  // Deletes pods during the hold, so that their grace period overlaps it.
+  // Deletes unscheduled pods during the hold, and so sooner than the stock
+  // controller would. Pods that have a node always wait for its end.
   bool early_pods = true;
 
   // Deletes a collection of several pages with up to `parallel_deletes`
@@ -112,19 +113,21 @@ struct LeaderElectionConfig {
 
 struct ControllerConfig {
   // Wait between first seeing a deletion and trusting any read of the
-  // namespace, so that every apiserver has begun to refuse creates in it. Zero
-  // is safe only with a single apiserver.
+  // namespace, so that every apiserver has begun to refuse creates in it. It is
+  // also the time that an operator there has left. Zero is safe only with a single
+  // apiserver, and only once everything that writes to the namespace has stopped.
   Duration hold = std::chrono::seconds(5);
 
-  // Most fresh namespaces having content deleted at once. At least 1. Retries
-  // have half as many again of their own.
+  // Most fresh namespaces having content deleted at once. At least 1. Large
+  // collections, stalled types and retries each have half as many of their own.
   int workers = 16;
 
   // Most delete requests in flight for one namespace. At least 1.
   int parallel_deletes = 8;
 
-  // Types to remove one after another, after pods and before everything else:
-  // "widgets.example.com", "secrets", or "*.example.com" for a whole group.
+  // Types to remove one after another, after pods and before everything else, as
+  // kubectl names them in lower case, or "*.example.com" for a whole group. A stock
+  // controller that runs beside this one keeps no such order.
   std::vector<std::string> order;
 
   // Touch only namespaces that match this label selector. Empty means all.
@@ -138,9 +141,9 @@ struct ControllerConfig {
   // removed. The controller stops with an error if a Node has a fresh heartbeat.
   bool test_cluster = false;
 
-  // A delete is sent only if a consistent read this recent showed the
-  // namespace's UID terminating. Shortening it narrows the window in which a
-  // reused name could be hit, and costs more reads.
+  // A deletecollection is sent only if a consistent read this recent showed the
+  // namespace's UID terminating. Shortening it narrows the window in which a reused
+  // name could be hit, and costs more reads. Where reads take longer, objects go by UID.
   Duration identity_window = std::chrono::seconds(2);
 
   // This long after finalizing a namespace, look once more for objects that
@@ -170,6 +173,11 @@ struct ControllerConfig {
   // Deletes the objects that landed after a finalize, besides reporting them. That
   // look then comes no sooner than 35 s after it, when no create can still land.
   bool remove_late_objects = false;
+
+  // Types, named as in `order`, to delete at first sight, so that an operator inside
+  // the namespace has the hold to release them. They then go while pods still run:
+  // name nothing that a pod needs or that confines it, such as network policies.
+  std::vector<std::string> before_pods;
 };
 
 // InvalidArgument for the first unusable field. The message starts with the

@@ -41,6 +41,14 @@ class ConfigChecker {
     Require(value >= std::chrono::seconds(1), field, "must be at least 1s");
     NotNegative(value, field);
   }
+  void TypeNames(const std::vector<std::string>& types, std::string_view field) {
+    for (const std::string_view type : types) {
+      Require(IsDnsName(type.starts_with("*.") ? type.substr(2) : type), field,
+              fmt::format("holds \"{}\"; write a type like secrets, widgets.example.com or "
+                          "*.example.com",
+                          type));
+    }
+  }
   const absl::Status& status() const { return status_; }
 
  private:
@@ -69,12 +77,8 @@ absl::Status Validate(const ControllerConfig& config) {
   check.NotNegative(config.hold, "hold");
   check.Count(config.workers, "workers");
   check.Count(config.parallel_deletes, "parallel_deletes");
-  for (const std::string_view type : config.order) {
-    check.Require(IsDnsName(type.starts_with("*.") ? type.substr(2) : type), "order",
-                  fmt::format("holds \"{}\"; write a type like secrets, widgets.example.com or "
-                              "*.example.com",
-                              type));
-  }
+  check.TypeNames(config.order, "order");
+  check.TypeNames(config.before_pods, "before_pods");
   const absl::Status selector = kube::LabelSelector::Parse(config.namespace_selector).status();
   check.Require(selector.ok(), "namespace_selector",
                 "cannot be used: " + text::MessageOf(selector));

@@ -15,7 +15,7 @@ Engine::Engine(Context& context)
                 [this](const auto& batch) { return StartSweep(Lane::kRetry, batch); }),
       blockers_(context, services_.planner),
       dead_apis_(context, services_.discovery),
-      early_pods_(services_),
+      early_deletion_(services_),
       late_objects_(context, services_.discovery, services_.planner),
       feed_(context, *this) {}
 
@@ -102,12 +102,17 @@ Engine::Deletion& Engine::Begin(const kube::ObjectMeta& meta) {
   Deletion& deletion = *owned;
   deletions_.emplace(deletion.ref.name, std::move(owned));
   deletion.first_seen = context_.clock.Now();
-  Book(deletion, full_passes_, deletion.first_seen + context_.config.hold);
-  if (context_.config.sweep.early_pods && context_.config.hold > Duration::zero()) {
-    deletion.early_pods = early_pods_.Delete(deletion, deletion.due, [this, &deletion] {
-      deletion.early_pods.reset();
-      if (deletion.phase == Phase::kEmpty) Finalize(deletion);
-    });
+  const TimePoint hold_end = deletion.first_seen + context_.config.hold;
+  // The pass deletes pods, so it waits for whatever is to be marked before them.
+  const bool waits = !context_.config.before_pods.empty();
+  if (!waits) Book(deletion, full_passes_, hold_end);
+  if (early_deletion_.enabled()) {
+    deletion.early_deletion =
+        early_deletion_.Start(deletion, hold_end, [this, &deletion, hold_end, waits] {
+          deletion.early_deletion.reset();
+          if (waits) Book(deletion, full_passes_, hold_end);
+          if (deletion.phase == Phase::kEmpty) Finalize(deletion);
+        });
   }
   services_.guard.LookAround();
   context_.observer.OnQueued(deletion.ref);
@@ -175,7 +180,7 @@ void Engine::OnPassEnded(Deletion& deletion, Lane lane, PassResult result) {
 
 void Engine::Finalize(Deletion& deletion) {
   // A delete still on its way could hit the next namespace of this name.
-  if (deletion.early_pods) return;
+  if (deletion.early_deletion) return;
   deletion.work = RunFinalizer(
       services_, deletion, deletion.proof, deletion.last_pass_at,
       [&deletion] { Enter(deletion, Phase::kFinalizing); },
@@ -243,7 +248,7 @@ void Engine::Finish(Deletion& deletion, Outcome outcome) {
   // Whoever finalized it, a late create can still land.
   if (outcome != Outcome::kAbandoned) late_objects_.Add(deletion.ref);
   deletion.work.Reset();
-  deletion.early_pods.reset();
+  deletion.early_deletion.reset();
   deletion.proof.reset();
   if (std::exchange(deletion.wait, nullptr)) --ever_blocked_;
   deletion.object.Forget();

@@ -10,7 +10,7 @@
 #include "controller/sweep.h"
 #include "controller/timetable.h"
 #include "controller/wait/wait.h"
-#include "controller/write/early_pods.h"
+#include "controller/write/early_deletion.h"
 #include "controller/write/finalizer.h"
 #include "policy/phase.h"
 
@@ -38,7 +38,7 @@ class Engine final : private NamespaceFeed::Listener, private IdentityCheck::Dir
     SnapshotRef proof;
     // From the first time that it is blocked.
     std::unique_ptr<Wait> wait;
-    std::optional<Handle> early_pods;
+    std::optional<Handle> early_deletion;
     // What its phase consists of: a booking, a pass or a write.
     Handle work;
   };
@@ -77,7 +77,7 @@ class Engine final : private NamespaceFeed::Listener, private IdentityCheck::Dir
   Timetable rechecks_;
   BlockerMonitor blockers_;
   DeadApiPoll dead_apis_;
-  EarlyPods early_pods_;
+  EarlyDeletion early_deletion_;
   LateObjects late_objects_;
 
   // After all that they hold Handles of. Each key views its deletion's own name.

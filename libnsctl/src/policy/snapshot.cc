@@ -33,14 +33,23 @@ void LinkEvents(std::vector<SweptType>& types) {
 
 }  // namespace
 
-Snapshot Snapshot::Of(kube::Discovered found, const std::vector<std::string>& order, bool census) {
+Snapshot Snapshot::Of(kube::Discovered found, bool census, const std::vector<std::string>& order,
+                      const std::vector<std::string>& before_pods) {
   Snapshot snapshot{.found = std::move(found)};
+  const auto resolve = [&snapshot](const std::string& entry) {
+    std::vector<kube::TypeRef> named = kube::ResolveTypeName(snapshot.found, entry);
+    if (named.empty()) snapshot.unmatched_names.push_back(entry);
+    return named;
+  };
+  for (const std::string& entry : before_pods) {
+    for (const kube::TypeRef& type : resolve(entry)) {
+      if (!type->IsPods()) snapshot.before_pods.push_back(type);
+    }
+  }
   std::map<std::string, int> tiers = {{"pods", 0}};
   int next_tier = 1;
   for (const std::string& entry : order) {
-    const std::vector<kube::TypeRef> named = kube::ResolveTypeName(snapshot.found, entry);
-    if (named.empty()) snapshot.unmatched_order.push_back(entry);
-    for (const kube::TypeRef& type : named) tiers.emplace(type->Name(), next_tier);
+    for (const kube::TypeRef& type : resolve(entry)) tiers.emplace(type->Name(), next_tier);
     ++next_tier;
   }
   const auto add = [&](const std::string& name, const kube::TypeRef& type) {

@@ -32,8 +32,9 @@ struct SweptType {
 };
 
 struct Snapshot {
-  // `order` is as in ControllerConfig.
-  static Snapshot Of(kube::Discovered found, const std::vector<std::string>& order, bool census);
+  // The settings are those of ControllerConfig.
+  static Snapshot Of(kube::Discovered found, bool census, const std::vector<std::string>& order,
+                     const std::vector<std::string>& before_pods);
 
   std::vector<std::string> DeadApis() const;
 
@@ -41,8 +42,9 @@ struct Snapshot {
   kube::Discovered found;
   // In the order in which the census asks.
   std::vector<SweptType> types;
-  // Entries of `order` that name no type.
-  std::vector<std::string> unmatched_order;
+  std::vector<kube::TypeRef> before_pods;
+  // Entries of those two settings that name no type.
+  std::vector<std::string> unmatched_names;
   // Of the fetch.
   TimePoint began;
   TimePoint ended;

@@ -71,13 +71,13 @@ void DiscoveryCache::Store(kube::Discovered found, TimePoint began) {
         "a type that discovery is late to list can be missed: " + found.unchecked;
   }
   std::erase_if(found.failed, stateless);
-  Snapshot snapshot =
-      Snapshot::Of(std::move(found), context_.config.order, context_.config.sweep.census);
+  Snapshot snapshot = Snapshot::Of(std::move(found), context_.config.sweep.census,
+                                   context_.config.order, context_.config.before_pods);
   snapshot.began = began;
   snapshot.ended = context_.clock.Now();
-  for (const std::string& entry : snapshot.unmatched_order) {
-    warnings["order " + entry] =
-        fmt::format("order names \"{}\", which matches no namespaced type here", entry);
+  for (const std::string& entry : snapshot.unmatched_names) {
+    warnings["name " + entry] =
+        fmt::format("the settings name \"{}\", which matches no namespaced type here", entry);
   }
   for (const auto& [subject, warning] : warnings) {
     if (!warnings_.contains(subject)) context_.observer.OnWarning(warning);
