@@ -125,8 +125,8 @@ class Discoverer::Run {
     }
     owner_.crds_.KeepOnly(unseen);
     for (const std::string& name : unseen) {
-      Await(owner_.crds_.ReadTypes(name, [this, name](auto types) {
-        if (types.ok()) AddFirstReachable(*std::move(types));
+      Await(owner_.crds_.ReadTypes(name, [this, name](const auto& types) {
+        if (types.ok()) AddFirstReachable(*types);
         Arrive("the CustomResourceDefinition " + text::Printable(name), types.status());
       }));
     }

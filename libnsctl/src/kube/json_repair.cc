@@ -4,6 +4,7 @@
 #include <boost/locale/utf.hpp>
 #include <charconv>
 #include <cstdint>
+#include <memory>
 
 namespace nsctl::kube {
 namespace {
@@ -54,12 +55,12 @@ void AppendRepairedString(std::string_view text, std::string& out) {
 }
 
 bool IsUnwieldyNumber(std::string_view token) {
-  const char* const end = token.data() + token.size();
+  const char* const begin = std::to_address(token.begin());
+  const char* const end = begin + token.size();
   std::int64_t integer = 0;
   double real = 0;
-  const auto [stop, error] = std::from_chars(token.data(), end, integer);
-  return (error != std::errc() || stop != end) &&
-         std::from_chars(token.data(), end, real).ptr == end;
+  const auto [stop, error] = std::from_chars(begin, end, integer);
+  return (error != std::errc() || stop != end) && std::from_chars(begin, end, real).ptr == end;
 }
 
 }  // namespace
