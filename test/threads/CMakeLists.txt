@@ -1,0 +1,1 @@
+nsctl_add_test(threads_test nsctl::fakeapiserver)
