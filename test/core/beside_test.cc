@@ -6,12 +6,22 @@
 namespace nsctl {
 namespace {
 
+constexpr const char* kPolicies = "validatingadmissionpolicies.admissionregistration.k8s.io";
+
 class Beside : public Scenario {
  protected:
   Beside() : Scenario({.cost = fake::TwoCoreLoopbackCost()}) { config_.guard_reused_names = true; }
 
   void StartStock(const bench::StockConfig& config = {}) {
     stock_.emplace(server_.Connect({.name = "stock"}), config);
+  }
+
+  void RaiseFence() {
+    const kube::Fence fence = kube::FenceObjects();
+    const std::string path = "/apis/admissionregistration.k8s.io/v1/validatingadmissionpolic";
+    ASSERT_EQ(server_.Call(Method::kPost, path + "ies", serialize(fence.policy)).status, 201);
+    ASSERT_EQ(server_.Call(Method::kPost, path + "ybindings", serialize(fence.binding)).status,
+              201);
   }
 
   // Deletes `count` namespaces, each of whose names is used again at once. Returns how long they
@@ -77,14 +87,29 @@ TEST_F(Beside, ANamespaceThatStockCannotFinishGoesBetweenItsPasses) {
 }
 
 TEST_F(Beside, UnderTheFenceNothingIsLeftToStock) {
-  const kube::Fence fence = kube::FenceObjects();
-  const std::string path = "/apis/admissionregistration.k8s.io/v1/validatingadmissionpolic";
-  ASSERT_EQ(server_.Call(Method::kPost, path + "ies", serialize(fence.policy)).status, 201);
-  ASSERT_EQ(server_.Call(Method::kPost, path + "ybindings", serialize(fence.binding)).status, 201);
+  RaiseFence();
   StartStock({.workers = 60});
   Start();
   DeleteAndReuse(20);
   EXPECT_EQ(Finalizes(), 20);
+}
+
+TEST_F(Beside, AFenceThatIsSlowToBeReadIsNotTakenForBeingAlone) {
+  RaiseFence();
+  server_.SetFaults({.refusals = {{.resource = kPolicies, .times = 20}}});
+  Start();
+  DeleteBurst(1, "first-");
+  ASSERT_TRUE(AllGoWithin(1min));
+  DeleteBurst(1, "second-");
+  ASSERT_TRUE(AllGoWithin(10s));
+  EXPECT_EQ(Requests(Verb::kDeleteCollection), 0);
+}
+
+TEST_F(Beside, AFenceThatCanNeverBeReadIsNotAwaitedForEver) {
+  server_.SetFaults({.refusals = {{.resource = kPolicies}}});
+  Start();
+  DeleteBurst(1);
+  EXPECT_TRUE(AllGoWithin(70s));
 }
 
 TEST_F(Beside, TheWaitForAControllerThatIsNotThereIsPaidOnce) {

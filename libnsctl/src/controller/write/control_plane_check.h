@@ -21,6 +21,9 @@ class ControlPlaneCheck {
 
   // Until when the fence may be relied on, if it may now.
   std::optional<TimePoint> FencedUntil() const;
+  // Whether it is worth waiting for: it stands but is still settling, or for a short while
+  // no read has said whether it does.
+  bool FenceMayCome() const;
 
  private:
   Context& context_;
@@ -30,6 +33,7 @@ class ControlPlaneCheck {
   TimePoint read_manager_from_ = TimePoint::min();
   TimePoint fenced_from_;
   TimePoint fenced_until_ = TimePoint::min();
+  std::optional<TimePoint> fence_unread_since_;
   // The holder of its Lease; empty if there is none.
   std::optional<std::string> manager_;
   Handle fence_read_;

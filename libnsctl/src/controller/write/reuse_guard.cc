@@ -128,7 +128,8 @@ Handle ReuseGuard::Leave(const std::string& name, Notify<> on_news) {
 }
 
 bool ReuseGuard::IsOverdue() const {
-  if (left_.empty() || !OthersMayFinalize()) return false;
+  // Under the fence we need not guess that we are alone, and a wrong guess is unsafe even there.
+  if (left_.empty() || !OthersMayFinalize() || control_plane_.FenceMayCome()) return false;
   TimePoint expected_at = TimePoint::max();
   for (const auto& [name, left] : left_) expected_at = std::min(expected_at, left.expected_at);
   return tracker_.IsOverdue(std::max(expected_at, stock_ready_at_), CurrentPace(),
