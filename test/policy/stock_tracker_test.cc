@@ -116,6 +116,23 @@ TEST_F(Tracker, OnlyALongBackoffLeavesRoomBetweenFailingPasses) {
   EXPECT_EQ(GroundsFor("0"), Grounds::kNone);
 }
 
+TEST_F(Tracker, AFailureInOtherWordsIsNotTheEndOfStocksPass) {
+  constexpr std::size_t kOurs = 1;
+  constexpr std::size_t kStocks = 2;
+  const auto nudge_then_see = [this](std::size_t failure) {
+    tracker_.WritingConditions("0", kOurs);
+    See("0", kOurs);
+    See("0", failure, /*failure=*/true);
+    return GroundsFor("0");
+  };
+  SeeTenDeleted();
+  for (std::size_t another = 10; another < 30; ++another)
+    EXPECT_EQ(nudge_then_see(another), Grounds::kNone);
+  for (int i = 0; i < 10; ++i) nudge_then_see(kStocks);
+  EXPECT_EQ(nudge_then_see(3), Grounds::kNone);
+  EXPECT_EQ(nudge_then_see(kStocks), Grounds::kBetweenPasses);
+}
+
 TEST_F(Tracker, SilenceShowsThatWeAreAloneUntilTheFirstSign) {
   SeeTenDeleted();
   const TimePoint expected = tracker_.ExpectedAt("0", now_);

@@ -97,11 +97,20 @@ void StockTracker::Saw(const Sighting& seen, TimePoint now, WallTime wall_now) {
   if (std::exchange(entry.conditions_hash, seen.conditions_hash) == seen.conditions_hash) return;
   if (std::erase(entry.own_writes, seen.conditions_hash) == 0) {
     RecordPassEnd(entry, now);
-    entry.failures += seen.reports_failure ? 1 : 0;
-    // A list does not say how long ago it was.
-    if (seen.reports_failure && watching_since_) entry.failed_at = now;
+    if (seen.reports_failure) RecordFailure(entry, now);
   }
   unmarked_.erase(entry.place);
+}
+
+// Stock fails in the same words each time. Another nsctl may write of a failure too, in the
+// middle of stock's pass, but does not repeat itself. So only the majority's words count.
+void StockTracker::RecordFailure(Entry& entry, TimePoint now) const {
+  ++entry.failures;
+  if (entry.usual_failures == 0) entry.usual_failure = entry.conditions_hash;
+  const bool usual = entry.conditions_hash == entry.usual_failure;
+  entry.usual_failures += usual ? 1 : -1;
+  // A list does not say how long ago it was.
+  if (usual && watching_since_) entry.failed_at = now;
 }
 
 void StockTracker::Left(std::string_view name, TimePoint now) {
@@ -184,7 +193,7 @@ Clearance StockTracker::MayFinalize(std::string_view name, const Pace& pace, Tim
   if (entry->failed_at) {
     // Its own status write brings it back after its delay, however long its backoff.
     const Duration rest =
-        std::min(kStockBackoff * (1 << std::min(entry->failures - 1, 10)), kStockDelay);
+        std::min(kStockBackoff * (1 << std::min(entry->usual_failures - 1, 10)), kStockDelay);
     const TimePoint until = *entry->failed_at + rest / 2 - pace.latency;
     if (rest >= std::max(kSlack, 4 * pace.latency) && now < until) {
       return {Grounds::kBetweenPasses, until};
@@ -224,7 +233,8 @@ void StockTracker::Confirm(int unmarked, TimePoint read_began) {
 
 bool StockTracker::NeedsNudge(std::string_view name) const {
   const Entry* const entry = Find(name);
-  return entry != nullptr && entry->conditions_hash != 0 && entry->failures < kMaxNudgedFailures;
+  return entry != nullptr && entry->conditions_hash != 0 &&
+         entry->usual_failures < kMaxNudgedFailures && entry->failures < 5 * kMaxNudgedFailures;
 }
 
 TimePoint StockTracker::ExpectedAt(std::string_view name, TimePoint now) const {

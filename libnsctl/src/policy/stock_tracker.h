@@ -122,8 +122,11 @@ class StockTracker {
     bool finalizing = false;
     std::size_t conditions_hash = 0;
     std::vector<std::size_t> own_writes;
-    // Passes that were seen to fail, and when the last did if nothing was written since.
+    // Writes by others that told of a failure; the commonest of them, and at least how
+    // often it came; and when it last did, if nothing was written since.
     int failures = 0;
+    std::size_t usual_failure = 0;
+    int usual_failures = 0;
     std::optional<TimePoint> failed_at;
   };
   using Entries = std::map<std::string, Entry, std::less<>>;
@@ -137,6 +140,7 @@ class StockTracker {
 
   const Entry* Find(std::string_view name) const;
   void Add(const Sighting& seen, TimePoint now, WallTime wall_now);
+  void RecordFailure(Entry& entry, TimePoint now) const;
   void RecordSign(TimePoint now);
   void RecordPassEnd(const Entry& entry, TimePoint now);
   // The entry that has `ahead` unmarked ones before it.
