@@ -199,7 +199,8 @@ Clearance StockTracker::MayFinalize(std::string_view name, const Pace& pace, Tim
       return {Grounds::kBetweenPasses, until};
     }
   }
-  if (entry->conditions_hash != 0 || entry->may_jump_queue || entry->place.serial < ordered_from_) {
+  if (entry->conditions_hash != 0 || entry->may_jump_queue || entry->place.serial < ordered_from_ ||
+      entry->first_seen <= unordered_until_) {
     return {};
   }
   if (now < confirmed_.until && confirmed_.last_witness < entry->place) {

@@ -98,6 +98,8 @@ class StockTracker {
   // anywhere, that it cannot be running.
   bool IsOverdue(TimePoint expected_at, const Pace& pace, TimePoint now) const;
   void ConcludeAlone(TimePoint now);
+  // Stock may list the namespaces afresh by then, and would queue them by name.
+  void DoubtOrderUntil(TimePoint until) { unordered_until_ = until; }
   void DoubtAlone() { alone_until_ = TimePoint::min(); }
 
  private:
@@ -156,6 +158,8 @@ class StockTracker {
   std::uint64_t next_serial_ = 0;
   // Stock was seen not to keep the order of those with a lower serial.
   std::uint64_t ordered_from_ = 0;
+  // Nor is the order known of those first seen by this time.
+  TimePoint unordered_until_ = TimePoint::min();
   // Unset during a list, and until one has ended.
   std::optional<TimePoint> watching_since_;
   // Hashes of the names that left lately, with when.

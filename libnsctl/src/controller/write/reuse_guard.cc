@@ -44,7 +44,7 @@ void ReuseGuard::OnTerminating(const kube::ObjectMeta& meta, const kube::Namespa
 void ReuseGuard::OnListed(const std::set<std::string>& terminating, bool after_outage) {
   const TimePoint now = context_.clock.Now();
   tracker_.ListEnded(terminating, now);
-  if (after_outage) stock_ready_at_ = now + kStockRecovery;
+  if (after_outage) ExpectStockToRecover();
   // Only a list can show that the silence was not the watch's own.
   if (!IsOverdue()) return;
   tracker_.ConcludeAlone(now);
@@ -71,7 +71,12 @@ void ReuseGuard::LookAround() {
 
 void ReuseGuard::OnNewManager() {
   tracker_.DoubtAlone();
+  ExpectStockToRecover();
+}
+
+void ReuseGuard::ExpectStockToRecover() {
   stock_ready_at_ = context_.clock.Now() + kStockRecovery;
+  tracker_.DoubtOrderUntil(stock_ready_at_);
 }
 
 std::optional<TimePoint> ReuseGuard::Clearance(const std::string& name) {

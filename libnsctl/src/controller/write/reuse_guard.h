@@ -58,6 +58,7 @@ class ReuseGuard {
 
   policy::Pace CurrentPace() const;
   void OnNewManager();
+  void ExpectStockToRecover();
   bool IsOverdue() const;
   void ReadWitnesses();
   void ReviewAfter(Duration delay);
