@@ -48,10 +48,9 @@ void Play(World& world, const Workload& workload, const std::list<Replica>& repl
                            server.CountTerminatingNamespaces(),
                            idle() ? ", and nsctl is idle" : ""));
   }
-  // For stray requests, and the look for orphans.
-  world.clock->RunUntil(violated, world.config.remove_late_objects
-                                      ? 2min + world.config.backoff.max
-                                      : world.config.orphan_check_delay + 5s);
+  // For stray requests, and the looks for orphans.
+  world.clock->RunUntil(
+      violated, world.config.remove_late_objects ? 5min : world.config.orphan_check_delay + 5s);
 
   for (const fake::Violation& violation : server.violations())
     world.Fail(fmt::format("rule {}: {}", violation.rule, violation.message));

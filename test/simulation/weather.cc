@@ -38,7 +38,8 @@ void ChangeWeather(World& world) {
   world.SetFaults(DrawFaults(world));
   // Not every world has the API.
   world.server.SetAggregatedApiUp(kAggregatedGroup, !dice.OneIn(3)).IgnoreError();
-  if (dice.OneIn(8)) {
+  // An outage reorders stock's queue, unknown to an nsctl that starts afterwards.
+  if (!world.neighbours.RestsOnTiming() && dice.OneIn(8)) {
     world.Note("the apiserver restarts");
     world.server.Restart(dice.UpTo(5s));
   }
