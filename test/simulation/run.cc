@@ -32,9 +32,12 @@ void InstallFixtures(World& world) {
 
 // A minute for the last finalizer, grace period and lease to run out; then one silent watch and
 // two backoffs; and under the guard, stock's longest backoff and the wait to see that it is gone.
-Duration Patience(const ControllerConfig& config) {
+// Where stock fails on every namespace, nsctl must see nine of its passes over each.
+Duration Patience(const World& world) {
+  const ControllerConfig& config = world.config;
+  const bool stock_fails = world.neighbours.stock && world.neighbours.dead_metrics_api;
   return 1min + config.client.watch_timeout + 2 * config.backoff.max +
-         (config.guard_reused_names ? 3min : 0min);
+         (config.guard_reused_names ? 3min : 0min) + (stock_fails ? 10min : 0min);
 }
 
 void Play(World& world, const Workload& workload, const std::list<Replica>& replicas) {
@@ -43,7 +46,7 @@ void Play(World& world, const Workload& workload, const std::list<Replica>& repl
   const auto idle = [&] { return std::ranges::all_of(replicas, &Replica::idle); };
   const auto settled = [&] { return server.CountTerminatingNamespaces() == 0 && idle(); };
   world.clock->RunUntil(violated, kStorm);
-  if (!world.clock->RunUntil([&] { return violated() || settled(); }, Patience(world.config))) {
+  if (!world.clock->RunUntil([&] { return violated() || settled(); }, Patience(world))) {
     world.Fail(fmt::format("rule 7: {} namespaces are still terminating long after the storm{}",
                            server.CountTerminatingNamespaces(),
                            idle() ? ", and nsctl is idle" : ""));
