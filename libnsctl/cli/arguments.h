@@ -20,7 +20,8 @@ struct Arguments {
   LoginFlags login;
   std::filesystem::path config_file;
   Overrides overrides;
-  bool json = false;
+  // What -o was given.
+  std::string output = "text";
 };
 
 // An exit code means that nothing is left to do: help or an error was printed.

@@ -2,6 +2,7 @@
 // its factory, and list the factory in commands.h.
 #pragma once
 
+#include <filesystem>
 #include <string>
 #include <variant>
 #include <vector>
@@ -29,7 +30,8 @@ struct Option {
   std::string help;
   // Holds the default, and receives the value before Run.
   std::variant<bool*, std::string*, Duration*, std::vector<std::string>*> target;
-  bool required = false;
+  // For text: the flag alone then means "true".
+  bool value_is_optional = false;
 };
 
 struct CommandSpec {
@@ -38,8 +40,10 @@ struct CommandSpec {
   std::vector<Option> options;
   // Takes --kubeconfig and --context.
   bool uses_cluster = true;
-  // Takes -o text|json.
+  // Takes -o text|json|yaml.
   bool has_json_output = true;
+  // Takes -o name too.
+  bool has_name_output = false;
   // Takes --config, and the flags of the settings meant for these audiences.
   Audiences settings = kNoAudience;
 };
@@ -48,9 +52,12 @@ struct CommandSpec {
 struct Invocation {
   // As given, so that a suggested command can repeat them.
   KubeconfigOptions kubeconfig;
+  std::filesystem::path config_file;
   ClusterConfig cluster;
   Settings settings;
+  // Under -o yaml too, which PrintJson then writes.
   bool json = false;
+  bool names_only = false;
 };
 
 class Command {

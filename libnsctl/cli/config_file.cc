@@ -104,23 +104,24 @@ class SettingsLoader {
         return ErrorAt(origin, fmt::format("{} must hold keys, such as {}", key, setting.key));
       }
     }
-    return ErrorAt(origin, fmt::format("unknown key \"{}\"; the nearest is \"{}\"",
-                                       text::Abbreviate(key, 64), NearestKey(key)));
+    const std::optional<std::string> nearest = NearestKey(key);
+    return ErrorAt(origin, fmt::format("unknown key \"{}\"; {}", text::Abbreviate(key, 64),
+                                       nearest ? "the nearest is \"" + *nearest + "\""
+                                               : "`nsctl config` lists the keys"));
   }
 
   // A key in the wrong section, or spelled like its flag, counts as near.
-  std::string NearestKey(std::string_view key) const {
-    const auto leaf = [](std::string_view path) { return path.substr(path.rfind('.') + 1); };
-    std::pair<std::size_t, std::string_view> best = {std::string_view::npos, {}};
+  std::optional<std::string> NearestKey(const std::string& key) const {
+    const std::string given_section = key.substr(0, key.rfind('.') + 1);
+    std::vector<Spelling> known;
     for (const Setting& setting : table_) {
-      const std::string_view section = setting.key.substr(0, setting.key.find('.'));
-      best = std::min({best,
-                       {EditDistance(key, setting.key), setting.key},
-                       {EditDistance(key, section), section},
-                       {EditDistance(leaf(key), leaf(setting.key)) + 1, setting.key},
-                       {EditDistance(key, setting.flag.substr(2)) + 1, setting.key}});
+      const std::string path(setting.key);
+      known.insert(known.end(), {{path},
+                                 {path.substr(0, path.find('.'))},
+                                 {given_section + path.substr(path.rfind('.') + 1), path},
+                                 {std::string(setting.flag.substr(2)), path}});
     }
-    return std::string(best.second);
+    return Nearest(key, known);
   }
 
   // Blames the first setting that `message` names and the user gave.

@@ -9,7 +9,11 @@ namespace nsctl::cli {
 namespace {
 
 ExitCode Execute(const Arguments& arguments) {
-  Invocation invocation{.kubeconfig = arguments.kubeconfig, .json = arguments.json};
+  Invocation invocation{.kubeconfig = arguments.kubeconfig,
+                        .config_file = arguments.config_file,
+                        .json = arguments.output == "json" || arguments.output == "yaml",
+                        .names_only = arguments.output == "name"};
+  if (arguments.output == "yaml") PrintDocumentsAsYaml();
 
   absl::StatusOr<Settings> settings = LoadSettings(arguments.config_file, arguments.overrides);
   if (!settings.ok()) return Fail(settings.status(), ExitCode::kUsage);

@@ -1,30 +1,60 @@
 #include "nearest.h"
 
 #include <algorithm>
-#include <numeric>
-#include <utility>
+#include <array>
 
 namespace nsctl::cli {
+namespace {
 
+constexpr std::array<std::string_view, 14> kNeverSuggested = {"delete",
+                                                              "unstick",
+                                                              "--yes",
+                                                              "--all",
+                                                              "--delete",
+                                                              "--drain",
+                                                              "--skip-protected",
+                                                              "--before-pods",
+                                                              "--test-cluster",
+                                                              "--remove-late-objects",
+                                                              "test_cluster",
+                                                              "remove_late_objects",
+                                                              "before_pods",
+                                                              "--node"};
+
+// Edits add, drop or replace a character, or swap two neighbours.
 std::size_t EditDistance(std::string_view from, std::string_view to) {
-  // No known name is longer, and the cost is the product of the lengths.
-  constexpr std::size_t kLongestName = 64;
-  std::vector<std::size_t> row(to.size() + 1);
-  std::iota(row.begin(), row.end(), 0);
-  for (const char letter : from.substr(0, kLongestName)) {
-    std::size_t diagonal = row[0]++;
-    for (std::size_t i = 1; i < row.size(); ++i) {
-      const std::size_t replace = diagonal + (letter == to[i - 1] ? 0 : 1);
-      diagonal = std::exchange(row[i], std::min({replace, row[i] + 1, row[i - 1] + 1}));
+  std::vector<std::vector<std::size_t>> cost(from.size() + 1,
+                                             std::vector<std::size_t>(to.size() + 1));
+  for (std::size_t i = 0; i <= from.size(); ++i) {
+    for (std::size_t j = 0; j <= to.size(); ++j) {
+      if (i == 0 || j == 0) {
+        cost[i][j] = i + j;
+        continue;
+      }
+      cost[i][j] = std::min({cost[i - 1][j] + 1, cost[i][j - 1] + 1,
+                             cost[i - 1][j - 1] + (from[i - 1] == to[j - 1] ? 0 : 1)});
+      if (i > 1 && j > 1 && from[i - 1] == to[j - 2] && from[i - 2] == to[j - 1]) {
+        cost[i][j] = std::min(cost[i][j], cost[i - 2][j - 2] + 1);
+      }
     }
   }
-  return row.back();
+  return cost.back().back();
 }
 
-std::string Nearest(std::string_view name, const std::vector<std::string>& known) {
-  return *std::min_element(known.begin(), known.end(), [&](const auto& a, const auto& b) {
-    return EditDistance(name, a) < EditDistance(name, b);
-  });
+}  // namespace
+
+std::optional<std::string> Nearest(std::string_view name, const std::vector<Spelling>& known) {
+  // No known name is longer, and the cost is the product of the lengths.
+  constexpr std::size_t kLongestName = 64;
+  name = name.substr(0, kLongestName);
+  const auto distance = [name](const Spelling& other) { return EditDistance(name, other.written); };
+  const auto best = std::ranges::min_element(known, {}, distance);
+  const std::size_t slip = name.size() < 8 ? 1 : 2;
+  if (best == known.end() || distance(*best) > slip ||
+      std::ranges::count(kNeverSuggested, best->suggested) > 0) {
+    return std::nullopt;
+  }
+  return best->suggested;
 }
 
 }  // namespace nsctl::cli

@@ -1,16 +1,21 @@
 // Suggestions for mistyped names.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
 namespace nsctl::cli {
 
-// The number of one-character edits between two names.
-std::size_t EditDistance(std::string_view from, std::string_view to);
+struct Spelling {
+  // What may have been meant, and what to suggest in that case.
+  std::string written;
+  std::string suggested = written;
+};
 
-// The first of `known`, which must not be empty, that is fewest edits from `name`.
-std::string Nearest(std::string_view name, const std::vector<std::string>& known);
+// The suggestion for the first of `known` that is fewest edits from `name`, if that is only a slip
+// away. Nothing that deletes, or that drops a safeguard, is ever suggested.
+std::optional<std::string> Nearest(std::string_view name, const std::vector<Spelling>& known);
 
 }  // namespace nsctl::cli

@@ -11,14 +11,20 @@
 
 namespace nsctl::cli {
 
+// Shown only where colour is wanted.
+enum class Style { kPlain, kHeading, kCommand };
+
 // One line on standard output. Control characters, newlines too, are escaped.
-void PrintLine(std::string_view line = {});
+void PrintLine(std::string_view line = {}, Style style = Style::kPlain);
 
 // One line on standard error, escaped likewise.
 void PrintNote(std::string_view line);
 
 // One JSON document on one line of standard output.
 void PrintJson(const boost::json::value& document);
+
+// From now on PrintJson writes YAML.
+void PrintDocumentsAsYaml();
 
 // JSON with the characters that a terminal would act on written as \u escapes.
 std::string SerializeJson(const boost::json::value& document);

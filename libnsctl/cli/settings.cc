@@ -87,7 +87,7 @@ std::vector<Setting> SettingsTable(Settings& settings) {
        "Types to remove one after another, after pods and before the rest"},
       {"before_pods", "--before-pods", &top.before_pods, kForRun,
        "Types to delete at first sight, while their operator's pod still runs"},
-      {"namespace_selector", "--namespace-selector", &top.namespace_selector, kForRun,
+      {"namespace_selector", "--namespace-selector", &top.namespace_selector, kSweeps,
        "Touch only namespaces that match this label selector"},
       {"test_cluster", "--test-cluster", &top.test_cluster, kSweeps,
        "For envtest: no hold, no grace periods, no built-in finalizers"},
@@ -112,7 +112,7 @@ std::vector<Setting> SettingsTable(Settings& settings) {
        kSweeps, "Lower that bound under 429s or slow replies"},
       {"client.slow_request", "--slow-request", &client.slow_request, kSweeps,
        "Latency that counts as slow"},
-      {"client.request_timeout", "--request-timeout", &client.request_timeout, kSweeps,
+      {"client.request_timeout", "--request-timeout", &client.request_timeout, kForAll,
        "Time allowed for one request"},
       {"client.watch_timeout", "--watch-timeout", &client.watch_timeout, kSweeps,
        "How often a watch is renewed"},
@@ -163,7 +163,7 @@ std::vector<Setting> SettingsTable(Settings& settings) {
        "Serve /metrics, /healthz and /readyz on IP:PORT or :PORT"},
 
       {"log.format", "--log-format", &settings.log_format, kForRun, "Format of the log"},
-      {"log.level", "--log-level", &settings.log_level, kForRun, "Least severe level logged"},
+      {"log.level", "--log-level", &settings.log_level, kForAll, "Least severe level logged"},
   };
 }
 

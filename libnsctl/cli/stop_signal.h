@@ -12,4 +12,7 @@ void RequestStop();
 
 void WaitForStopRequest();
 
+// The signal that asked for a stop, or 0.
+int ReceivedStopSignal();
+
 }  // namespace nsctl::cli

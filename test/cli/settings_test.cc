@@ -45,7 +45,17 @@ TEST(Flags, ABadOneGetsOneLineThatNamesIt) {
   const std::vector<std::pair<Words, std::string>> cases = {
       {{}, "a command is required"},
       {{"rnu"}, "unknown command \"rnu\"; the nearest is \"run\""},
-      {{"--context=a", "run"}, "must come after a command"},
+      {{"--workers=2", "run"}, "must come after a command"},
+      {{"--context=", "run"}, "--context: must not be empty"},
+      {{"--kubeconfig", "/nonexistent/config", "explain"}, "/nonexistent/config"},
+      // Only a slip gets a suggestion, and never a destructive one.
+      {{"status"}, "unknown command \"status\"; --help lists them"},
+      {{"delet"}, "unknown command \"delet\"; --help lists them"},
+      {{"help", "explian"}, "the nearest is \"explain\""},
+      {{"unstick", "shop", "--dry-run"}, "unknown flag --dry-run; --help lists them"},
+      {{"unstick", "shop", "--yse"}, "unknown flag --yse; --help lists them"},
+      {{"run", "--test-clusters"}, "--help lists them"},
+      {{"completion", "fish"}, "fish"},
       {{"run", "--wrokers=2"}, "unknown flag --wrokers; the nearest is --workers"},
       {{"run", "shop"}, "unexpected argument \"shop\""},
       {{"run", "--census", "false"}, "unexpected argument \"false\""},
@@ -68,7 +78,7 @@ TEST(Flags, ABadOneGetsOneLineThatNamesIt) {
       {{"run", "--kubeconfig="}, "--kubeconfig"},
       {{"run", "--context="}, "--context"},
       {{"run", "--config="}, "--config"},
-      {{"check", "-o", "yaml"}, "--output"},
+      {{"check", "-o", "name"}, "--output"},
   };
   for (const auto& [arguments, cause] : cases) ExpectRefusal(Nsctl(arguments), cause);
 }
@@ -77,10 +87,10 @@ TEST(Flags, AreAllInTheManualWithTheirKeys) {
   const std::string manual = ReadFile(SourcePath("docs/configuration.md"));
   const CommandResult help = Nsctl({"config", "--help"});
   ASSERT_THAT(help.out, HasSubstr("Settings:"));
-  const Words words =
-      absl::StrSplit(help.out.substr(help.out.find("Settings:")), absl::ByAnyChar(" \n"));
-  for (const std::string& word : words) {
-    if (!word.starts_with("--")) continue;
+  const Words lines = absl::StrSplit(help.out.substr(help.out.find("Settings:")), '\n');
+  for (const std::string& line : lines) {
+    if (!line.starts_with("  --")) continue;
+    const std::string word = line.substr(2, line.find(' ', 2) - 2);
     EXPECT_NE(manual.find("`" + word + "`"), std::string::npos) << word;
   }
   const auto defaults = InEffect({});
@@ -91,6 +101,32 @@ TEST(Flags, AreAllInTheManualWithTheirKeys) {
       EXPECT_NE(manual.find(key), std::string::npos) << key;
     }
   }
+}
+
+TEST(Help, OpensWithExamplesFitsEightyColumnsAndKeepsTuningAside) {
+  EXPECT_EQ(Nsctl({"version"}).out, Nsctl({"--version"}).out);
+  EXPECT_EQ(Nsctl({"help"}).out, Nsctl({"--help"}).out);
+  for (const char* command : {"run", "delete", "explain", "unstick", "orphans", "check"}) {
+    const std::string help = Nsctl({"help", command}).out;
+    EXPECT_EQ(help, Nsctl({command, "--help"}).out);
+    EXPECT_LT(help.find("Examples:"), help.find("Usage:")) << help;
+    EXPECT_THAT(help, testing::AllOf(HasSubstr("--request-timeout"), HasSubstr("--log-level"),
+                                     testing::Not(HasSubstr("--page-size"))));
+    const Words lines = absl::StrSplit(help, '\n');
+    EXPECT_THAT(lines, testing::Each(testing::SizeIs(testing::Le(80U))));
+  }
+}
+
+TEST(Completion, OffersCommandsAndThenTheirFlags) {
+  const auto offers = [](const std::string& words, int last) {
+    const std::string script = fmt::format(
+        "source <({} completion bash); COMP_WORDS=({}); COMP_CWORD={}; _nsctl; echo "
+        "${{COMPREPLY[*]}}",
+        NSCTL_PROGRAM, words, last);
+    return RunCommand({"bash", "-c", script}).out;
+  };
+  EXPECT_EQ(offers("nsctl ex", 1), "explain\n");
+  EXPECT_EQ(offers("nsctl --context a delete shop --dr", 5), "--dry-run --drain\n");
 }
 
 TEST_F(ConfigFile, IsOverriddenByFlags) {
@@ -109,7 +145,7 @@ TEST_F(ConfigFile, ReadsBackWhatConfigPrints) {
                        "--linger=1500us",
                        "--log-level=debug",
                        "--metrics-bind-address=[::1]:80"};
-  for (const char* format : {"text", "json"}) {
+  for (const char* format : {"text", "json", "yaml"}) {
     const CommandResult printed = RunCommand(NsctlCommand({"config", "-o", format}, flags));
     EXPECT_EQ(InEffect({Flag(printed.out)}), InEffect(flags)) << printed.out;
   }
@@ -142,6 +178,8 @@ TEST_F(ConfigFile, AMistakeGetsItsLine) {
        ":3: unknown key \"client.qsp\"; the nearest is \"client.qps\""},
       {"version: 1\nqps: 2", "the nearest is \"client.qps\""},
       {"version: 1\nleaderElection: {}", "the nearest is \"leader_election\""},
+      {"version: 1\nprotect: [a]", "unknown key \"protect\"; `nsctl config` lists the keys"},
+      {"version: 1\ntest-cluster: true", "`nsctl config` lists the keys"},
       {"version: 1\nclient: 2", ":2: client must hold keys"},
       {"version: 1\nworkers: [2]", ":2: workers: must be a single value"},
       {"version: 1\nnamespace_selector:", ":2: namespace_selector: has no value"},

@@ -50,11 +50,14 @@ TEST_F(Backends, ADeadApiIsNamedUnlessItIsStateless) {
   EXPECT_EQ(StringAt(blockers[0], "/name"), "v1.dead.api.example.com");
   EXPECT_EQ(StringAt(blockers[0], "/service"), home + "/server");
   EXPECT_EQ(blockers[0].at("depends_on_itself"), false);
+  EXPECT_EQ(Paste(StringAt(blockers[0], "/next_step")).exit_code, 0);
   EXPECT_THAT(Nsctl({"explain", home}).out,
               HasSubstr("The namespace depends on itself, and waiting will not help"));
   EXPECT_EQ(StringAt(NsctlJson({"orphans"}, 3), "/unreadable/0/type"), "dead.api.example.com/v1");
   EXPECT_EQ(StringAt(NsctlJson({"delete", other, "--dry-run"}, 3), "/unreadable/0/type"),
             "dead.api.example.com/v1");
+  EXPECT_EQ(Paste(StringAt(FirstBlocker(home), "/next_step")).exit_code, 0);
+  EXPECT_TRUE(WaitFor([&] { return Blockers(other, "dead_api").empty(); }));
 }
 
 TEST_F(Backends, AWebhookInsideTheNamespaceIsACycle) {
@@ -89,6 +92,64 @@ TEST_F(Backends, ARefusingWebhookIsQuoted) {
   EXPECT_EQ(StringAt(blockers[0], "/name"), "guard-" + ns);
   EXPECT_THAT(StringAt(blockers[0], "/message"), HasSubstr("keep it"));
   EXPECT_THAT(StringAt(Blockers(ns, "spec_finalizer"), "/0/message"), HasSubstr("last reported"));
+}
+
+TEST_F(Backends, AWebhookOnTheNamespacesOwnWritesComesFirst) {
+  const HttpsMock mock([](const MockRequest& review) { return AdmissionReply(review, "not yet"); });
+  const std::string ns = UniqueName("guarded");
+  admin().Create(Namespace(ns).WithLabel("guarded", ns));
+  admin().DeleteNamespaces({ns});
+  const auto guarding = [&](const char* resource, const boost::json::value& config) {
+    return DeleteWebhook(ns, config)
+        .With("/webhooks/0/rules/0/operations/0", "UPDATE")
+        .With("/webhooks/0/rules/0/resources/0", resource);
+  };
+  const boost::json::object dead{{"service", {{"namespace", "uninstalled"}, {"name", "guard"}}}};
+  {
+    const ScopedObject not_needed(admin(), guarding("namespaces", dead));
+    EXPECT_EQ(StringAt(FirstBlocker(ns), "/kind"), "spec_finalizer");
+  }
+  {
+    const ScopedObject needed(admin(), guarding("namespaces/*", dead));
+    EXPECT_THAT(StringAt(FirstBlocker(ns), "/message"), HasSubstr("its Service does not exist"));
+  }
+  const ScopedObject denying(admin(), guarding("namespaces/finalize", mock.WebhookClientConfig()));
+  const auto finalizes = [&] {
+    const std::string path = Namespace(ns).path();
+    return admin().Send(Method::kPut, path + "/finalize?dryRun=All", admin().Get(path));
+  };
+  ASSERT_TRUE(WaitFor([&] { return finalizes().body.find("not yet") != std::string::npos; }));
+  const boost::json::value blocker = FirstBlocker(ns);
+  EXPECT_EQ(StringAt(blocker, "/webhook"), "guard.example.com");
+  EXPECT_EQ(Paste(StringAt(blocker, "/next_step"), "sed -i 's/guarded: .*/guarded: x/'").exit_code,
+            0);
+  EXPECT_TRUE(WaitFor([&] { return finalizes().ok(); }));
+}
+
+TEST_F(Backends, APolicyThatRefusesTheControllersAccountComesFirst) {
+  if (plane().minor_version() < 30) GTEST_SKIP() << "no admission policies";
+  const std::string ns = GuardedNamespace();
+  const DenyingPolicy policy(
+      admin(), ns, "DELETE", "configmaps",
+      "request.userInfo.username == 'system:serviceaccount:kube-system:namespace-controller'");
+  const std::string dry_delete = ConfigMap(ns, "precious").path() + "?dryRun=All";
+  ASSERT_TRUE(WaitFor([&] { return !admin().Send(Method::kDelete, dry_delete).ok(); }));
+  SweepUntil(ns, [&] {
+    return StringAt(admin().Condition(ns, "NamespaceDeletionContentFailure"), "/status") == "True";
+  });
+  const boost::json::value blocker = FirstBlocker(ns);
+  EXPECT_EQ(StringAt(blocker, "/kind"), "admission_policy");
+  EXPECT_EQ(StringAt(blocker, "/name"), ns);
+  EXPECT_THAT(Nsctl({"explain", ns}).out, Not(HasSubstr("nsctl delete")));
+  EXPECT_EQ(Paste(StringAt(blocker, "/next_step"),
+                  "sed -i s/system:serviceaccount:kube-system:namespace-controller/admin/")
+                .exit_code,
+            0);
+  EXPECT_EQ(Nsctl({"delete", ns}).exit_code, 0);
+
+  const Object empty = Terminating(Namespace(UniqueName("guarded")).WithLabel("guarded", "final"));
+  const DenyingPolicy on_finalize(admin(), "final", "UPDATE", "namespaces/finalize", "false");
+  EXPECT_EQ(StringAt(FirstBlocker(empty.name()), "/name"), "final");
 }
 
 TEST_F(Backends, ADeadConversionWebhookIsBlamedOnlyWhereItMatters) {
@@ -127,7 +188,11 @@ TEST_F(Backends, ADeadConversionWebhookIsBlamedOnlyWhereItMatters) {
   Process sweep(CommandLine({"delete", with, without}));
   EXPECT_TRUE(admin().WaitUntilGone({without}));
   EXPECT_THAT(admin().RemainingNamespaces({with}), ElementsAre(with));
-  set_conversion({{"strategy", "None"}, {"webhook", nullptr}});
+  const std::string to_no_conversion =
+      "sed -i '/^    webhook:/,/^  group:/{/^  group:/!d};"
+      "s/strategy: Webhook/strategy: None/'";
+  EXPECT_EQ(Paste(StringAt(blockers, "/0/next_step"), to_no_conversion).exit_code, 0);
+  EXPECT_TRUE(WaitFor([&] { return admin().Send(Method::kGet, relic.collection).ok(); }));
 }
 
 // Serves two types that show a global object in every namespace: "packages", which

@@ -1,5 +1,7 @@
 #include "nsctl/delete.h"
 
+#include <csignal>
+
 #include "absl/strings/str_join.h"
 #include "absl/time/clock.h"
 #include "stuck/stuck_test.h"
@@ -7,12 +9,7 @@
 namespace nsctl::test {
 namespace {
 
-class DeleteCommand : public StuckTest {
- protected:
-  static bool IsActive(const std::string& ns) {
-    return StringAt(admin().Get(Namespace(ns).path()), "/status/phase") == "Active";
-  }
-};
+using DeleteCommand = StuckTest;
 
 TEST_F(DeleteCommand, SweepsItsOwnNamespacesAndNoOthers) {
   const std::vector<std::string> names = NumberedNames(UniqueName("mine"), 12);
@@ -36,7 +33,7 @@ TEST_F(DeleteCommand, DrawsABarOnATerminal) {
   const std::string command = absl::StrJoin(CommandLine({"delete", NewNamespace()}), "' '");
   const CommandResult result = RunCommand({"script", "-qec", "'" + command + "'", "/dev/null"});
   EXPECT_EQ(result.exit_code, 0);
-  EXPECT_THAT(result.out, HasSubstr("\r\x1b[K[" + std::string(30, '#') + "] 1/1 gone"));
+  EXPECT_THAT(result.out, HasSubstr("\r\x1b[K[" + std::string(10, '#') + "] 1/1 gone"));
 }
 
 TEST_F(DeleteCommand, ADryRunCountsAndChangesNothing) {
@@ -85,6 +82,9 @@ TEST_F(DeleteCommand, OneProtectedOrInvalidNameStopsEverything) {
        std::vector<std::vector<std::string>>{{"delete"},
                                              {"delete", "--selector=", "--yes"},
                                              {"delete", "-l", "a=(", "--yes"},
+                                             {"delete", "-l", " ", "--yes"},
+                                             {"delete", "-l", "env in (preview", "--yes"},
+                                             {"delete", ns, "--dry-run=server"},
                                              {"delete", ns, "-l", "a=b"},
                                              {"delete", ns, "a/b"},
                                              {"delete", ns, "--protected-namespaces=*-prod"}}) {
@@ -92,6 +92,125 @@ TEST_F(DeleteCommand, OneProtectedOrInvalidNameStopsEverything) {
   }
   EXPECT_EQ(StringAt(NsctlJson({"delete", "absent"}, 1), "/absent/0"), "absent");
   EXPECT_TRUE(IsActive(ns));
+}
+
+TEST_F(DeleteCommand, TheConfigsNamespaceSelectorIsAGuard) {
+  const std::string kept = UniqueName("kept");
+  const std::string free = UniqueName("free");
+  admin().Create(Namespace(kept).WithLabel("keep", "").WithLabel("batch", kept));
+  admin().Create(Namespace(free).WithLabel("batch", kept));
+  const TempDir directory;
+  const std::string config =
+      "--config=" + directory.Write("c", "version: 1\nnamespace_selector: '!keep'").string();
+  for (const CommandResult& refused :
+       {Nsctl({"delete", free, kept, config}), Nsctl({"delete", kept, config, "--skip-protected"}),
+        Nsctl({"delete", "-l", "batch=" + kept, "-y", config})}) {
+    EXPECT_EQ(refused.exit_code, 1);
+    EXPECT_THAT(refused.err, HasSubstr("does not match namespace_selector"));
+  }
+  const ClusterConfig cluster = plane().Config(Account::kAdmin);
+  const DeletionPlan unguarded = PlanDeletion(cluster, {.names = {free, kept}}).value();
+  EXPECT_TRUE(absl::IsFailedPrecondition(
+      DeleteNamespaces(cluster, unguarded, {.controller = {.namespace_selector = "!keep"}})
+          .status()));
+  EXPECT_TRUE(IsActive(free));
+
+  const CommandResult skipping =
+      Nsctl({"delete", "-l", "batch=" + kept, "-y", "--skip-protected", "-o", "name", config});
+  EXPECT_EQ(skipping.exit_code, 0);
+  EXPECT_EQ(skipping.out, "namespace/" + free + "\n");
+  EXPECT_THAT(skipping.err, HasSubstr(kept + " is skipped"));
+  EXPECT_TRUE(IsActive(kept));
+}
+
+TEST_F(DeleteCommand, TakesKubectlsWordForTheTypeUnlessItIsANamespacesName) {
+  const std::string ns = NewNamespace();
+  admin().Create(Namespace("ns"));
+  EXPECT_EQ(Nsctl({"delete", "ns", ns}).exit_code, 2);
+  EXPECT_TRUE(IsActive("ns") && IsActive(ns));
+  EXPECT_EQ(Nsctl({"delete", "namespace/ns"}).out, "namespace ns deleted\n");
+  const CommandResult deleted = Nsctl({"delete", "ns", ns, "--log-level=error"});
+  EXPECT_EQ(deleted.exit_code, 0);
+  EXPECT_EQ(deleted.out + deleted.err, "namespace " + ns + " deleted\n");
+}
+
+TEST_F(DeleteCommand, ChoosesByAgeAndNeedNotWait) {
+  const std::string ns = NewNamespace();
+  EXPECT_THAT(Nsctl({"delete", ns, "--older-than=6h"}).err, HasSubstr("is not older than 6h"));
+  EXPECT_THAT(Nsctl({"delete", ns, "--dry-run=client", "-o", "yaml"}).out,
+              HasSubstr("namespaces:\n  - name: \"" + ns + "\"\n"));
+  EXPECT_TRUE(IsActive(ns));
+  EXPECT_TRUE(WaitFor([&] {
+    EXPECT_EQ(Nsctl({"delete", ns, "--older-than=1ms", "--wait=false"}).exit_code, 0);
+    return !IsActive(ns);
+  }));
+  EXPECT_TRUE(admin().Exists(Namespace(ns).path()));
+}
+
+TEST_F(DeleteCommand, ADryRunNamesWhatWouldBreakOrStay) {
+  const std::string ns = NewNamespace();
+  admin().Create(ConfigMap(ns, "held").WithFinalizer(kHold));
+  admin().Create(PersistentVolumeClaim(ns, "data"));
+  const ScopedObject api(admin(), ApiService("external.metrics.k8s.io", "v1", ns, "adapter"));
+  const ScopedObject volume(
+      admin(), MakeObject("v1", "PersistentVolume", "persistentvolumes", "", ns)
+                   .With("/spec", boost::json::parse(R"({"capacity": {"storage": "1Gi"},
+                       "accessModes": ["ReadWriteOnce"], "hostPath": {"path": "/data"},
+                       "persistentVolumeReclaimPolicy": "Retain", "claimRef": {"name": "data"}})"))
+                   .With("/spec/claimRef/namespace", ns));
+  const CommandResult preview = Nsctl({"delete", ns, "--dry-run"});
+  EXPECT_THAT(preview.out,
+              AllOf(HasSubstr("in all: 2 objects in 1 namespace\n"),
+                    HasSubstr("finalizer example.com/hold is on 1 object\n"),
+                    Not(HasSubstr("pvc-protection")),
+                    HasSubstr("apiservices/v1.external.metrics.k8s.io would lose its server"),
+                    HasSubstr("persistentvolumes/" + ns + ", claimed from " + ns)));
+  EXPECT_THAT(preview.err, HasSubstr("--drain"));
+}
+
+TEST_F(DeleteCommand, PrintsItsJsonOnASignalAndThenDiesOfIt) {
+  const Object held = Terminating(Namespace(UniqueName("slow")).WithFinalizer(kHold));
+  for (const int signal : {SIGINT, SIGTERM}) {
+    Process command(CommandLine({"delete", held.name(), NewNamespace(), "-o", "json"}));
+    ASSERT_TRUE(command.WaitForOutput("1/2 gone"));
+    command.Signal(signal);
+    EXPECT_EQ(command.Wait(), 128 + signal);
+    const auto report = boost::json::parse(command.Stdout());
+    EXPECT_EQ(report.at("interrupted"), true);
+    EXPECT_EQ(StringAt(report, "/changes/0/result"), "pending");
+    EXPECT_TRUE(report.at_pointer("/changes/1/duration_seconds").is_number());
+    EXPECT_GT(report.at("requests").as_int64(), 4);
+  }
+}
+
+TEST_F(DeleteCommand, LogsInOnceAndCountsEveryRequest) {
+  const Object held = Terminating(Namespace(UniqueName("slow")).WithFinalizer(kHold));
+  const TempDir directory;
+  ClusterConfig cluster = plane().Config(Account::kAdmin);
+  const std::string runs = (directory.path() / "runs").string();
+  const auto plugin = directory.Write("plugin", "echo >>" + runs + R"(
+    echo '{"apiVersion": "client.authentication.k8s.io/v1", "kind": "ExecCredential",
+           "status": {"token": ")" + cluster.bearer_token +
+                                                    "\"}}'");
+  const auto kubeconfig = directory.Write(
+      "kubeconfig", R"({"current-context": "c",
+    "contexts": [{"name": "c", "context": {"cluster": "c", "user": "c"}}],
+    "clusters": [{"name": "c", "cluster": {"server": ")" +
+                        cluster.server + R"(",
+      "certificate-authority": ")" +
+                        directory.Write("ca", cluster.certificate_authority_pem).string() + R"("}}],
+    "users": [{"name": "c", "user": {"exec": {"apiVersion": "client.authentication.k8s.io/v1",
+      "interactiveMode": "Never", "command": "sh", "args": [")" +
+                        plugin.string() + R"("]}}}]})");
+  const CommandResult result =
+      RunCommand({NSCTL_PROGRAM, "--kubeconfig", kubeconfig, "--log-level=debug", "delete",
+                  held.name(), "--timeout=1s", "-o", "json"});
+  EXPECT_EQ(result.exit_code, 3) << result.err;
+  EXPECT_EQ(ReadFile(runs), "\n");
+  const auto logged = std::ranges::count_if(
+      Lines(result.err), [](const std::string& line) { return line.starts_with("GET /api"); });
+  EXPECT_GT(logged, 10);
+  EXPECT_GT(boost::json::parse(result.out).at("requests").as_int64(), logged);
 }
 
 TEST_F(DeleteCommand, ExplainsWhatIsLeftAtTheTimeout) {
@@ -107,7 +226,8 @@ TEST_F(DeleteCommand, WaitsForABlockerToGo) {
   const Object held = ConfigMap(ns, "held").WithFinalizer(kHold);
   admin().Create(held);
   Process command(CommandLine({"delete", ns}));
-  ASSERT_TRUE(command.WaitForOutput("0/1 gone, 1 blocked"));
+  ASSERT_TRUE(command.WaitForOutput("; waiting for finalizers"));
+  EXPECT_THAT(command.Stderr(), HasSubstr("objects carry finalizer example.com/hold"));
   admin().RemoveFinalizers(held.path());
   EXPECT_EQ(command.Wait(), 0);
   EXPECT_FALSE(admin().Exists(Namespace(ns).path()));
@@ -121,6 +241,18 @@ TEST_F(DeleteCommand, APlanDoesNotReachANameThatWasReused) {
   admin().Create(Namespace(ns));
   EXPECT_EQ(DeleteNamespaces(cluster, plan).value().at(0).result, Change::Result::kSkipped);
   EXPECT_TRUE(IsActive(ns));
+}
+
+TEST_F(DeleteCommand, OnATestClusterANamespaceDeletedInTheForegroundGoes) {
+  const std::string ns = UniqueName("foreground");
+  admin().Create(Namespace(ns).WithLabel("batch", ns));
+  admin().Create(ConfigMap(ns, "content"));
+  const auto deleted = admin().Delete(Namespace(ns).path() + "?propagationPolicy=Foreground");
+  ASSERT_EQ(StringAt(deleted, "/metadata/finalizers/0"), "foregroundDeletion");
+  // Without a DELETE of its own, which would clear that finalizer.
+  const Process controller(
+      CommandLine({"run", "--test-cluster", "--namespace-selector=batch=" + ns}));
+  EXPECT_TRUE(admin().WaitUntilGone({ns})) << controller.Stderr();
 }
 
 TEST_F(DeleteCommand, TestClusterIsRefusedBeforeDeletingIfANodeIsAlive) {

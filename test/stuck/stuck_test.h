@@ -7,6 +7,8 @@
 #include <string>
 #include <vector>
 
+#include "absl/strings/str_split.h"
+#include "absl/strings/strip.h"
 #include "support/cluster_test.h"
 #include "support/process.h"
 
@@ -22,9 +24,24 @@ inline constexpr const char* kHold = "example.com/hold";
 
 class StuckTest : public ClusterTest {
  protected:
+  // A suite that starts a controller manager puts a control plane of its own here.
+  static inline std::unique_ptr<ControlPlane> own_plane;
+  static ControlPlane& plane() { return own_plane ? *own_plane : SharedControlPlane(); }
+  static AdminClient& admin() { return plane().admin(); }
+
+  static std::string NewNamespace(std::string_view stem = "test") {
+    return StringAt(admin().Create(Namespace(UniqueName(stem))), "/metadata/name");
+  }
+
+  static bool IsActive(const std::string& ns) {
+    return StringAt(admin().Get(Namespace(ns).path()), "/status/phase") == "Active";
+  }
+
   static std::vector<std::string> CommandLine(std::vector<std::string> words,
                                               Account account = Account::kAdmin) {
-    if (words[0] == "delete") words.emplace_back("--hold=0");
+    if (words[0] == "delete" && !own_plane) {
+      words.insert(words.end(), {"--hold=0", "--guard-reused-names=false"});
+    }
     words.insert(words.begin(), NSCTL_PROGRAM);
     words.push_back("--kubeconfig=" + plane().Kubeconfig(account).string());
     return words;
@@ -76,13 +93,24 @@ class StuckTest : public ClusterTest {
   }
 
   // Runs a suggested command in a shell, as if it had been pasted.
-  static CommandResult Paste(const std::string& command) {
+  // It stands in an empty directory, and KUBE_EDITOR is `editor`.
+  static CommandResult Paste(const std::string& command, const std::string& editor = "false") {
     const std::string tools = FindTool("kubectl").value().parent_path();
     const std::string programs = std::filesystem::path(NSCTL_PROGRAM).parent_path();
     const TempDir home;
-    return RunCommand({"bash", "-c", command},
+    return RunCommand({"bash", "-c", "cd && " + command},
                       {.environment = {"PATH=" + programs + ":" + tools + ":/usr/bin:/bin",
-                                       "HOME=" + home.path().string()}});
+                                       "HOME=" + home.path().string(), "KUBE_EDITOR=" + editor}});
+  }
+
+  // The first blocker of all.
+  static boost::json::value FirstBlocker(const std::string& ns) {
+    return NsctlJson({"explain", ns}, 3).at_pointer("/namespaces/0/blockers/0");
+  }
+
+  // Pastes a suggested `nsctl delete`, with the settings for a cluster where no controller runs.
+  static CommandResult PasteSweep(const std::string& command) {
+    return Paste(command + " --hold=0 --guard-reused-names=false");
   }
 };
 
@@ -100,5 +128,63 @@ class ScopedObject {
   AdminClient& admin_;
   std::string path_;
 };
+
+inline Object Role(std::string_view ns, std::string_view name, std::string_view rules) {
+  return MakeObject("rbac.authorization.k8s.io/v1", ns.empty() ? "ClusterRole" : "Role",
+                    ns.empty() ? "clusterroles" : "roles", ns, name)
+      .With("/rules", boost::json::parse(rules));
+}
+
+// Gives Account::kVisitor these rights for as long as it lives.
+class VisitorRights {
+ public:
+  VisitorRights(ControlPlane& plane, const std::string& name, std::string_view rules)
+      : role_(plane.admin(), Role("", name, rules)),
+        binding_(plane.admin(), ClusterRoleBinding(name, name, "User", "visitor")) {
+    AdminClient visitor(plane.Config(Account::kVisitor));
+    EXPECT_TRUE(
+        WaitFor([&] { return visitor.Send(Method::kGet, Namespace("default").path()).ok(); }));
+  }
+
+ private:
+  ScopedObject role_;
+  ScopedObject binding_;
+};
+
+// Denies one kind of write in, or of, the namespaces labelled guarded=`name`, unless `allowed`.
+class DenyingPolicy {
+ public:
+  DenyingPolicy(AdminClient& admin, const std::string& name, const std::string& operation,
+                const std::string& resource, const std::string& allowed)
+      : policy_(
+            admin,
+            MakeObject(kApi, "ValidatingAdmissionPolicy", "validatingadmissionpolicies", "", name)
+                .With("/spec", boost::json::parse(R"({"matchConstraints": {"resourceRules": [
+                        {"apiGroups": [""], "apiVersions": ["v1"], "operations": [")" +
+                                                  operation + R"("], "resources": [")" + resource +
+                                                  R"("]}]}, "validations": [{}]})"))
+                .With("/spec/matchConstraints/namespaceSelector/matchLabels/guarded", name)
+                .With("/spec/validations/0/expression", allowed)),
+        binding_(admin, MakeObject(kApi, "ValidatingAdmissionPolicyBinding",
+                                   "validatingadmissionpolicybindings", "", name)
+                            .With("/spec/policyName", name)
+                            .With("/spec/validationActions", boost::json::array{"Deny"})) {}
+
+ private:
+  static constexpr const char* kApi = "admissionregistration.k8s.io/v1";
+
+  ScopedObject policy_;
+  ScopedObject binding_;
+};
+
+inline Object NodeWith(std::string_view name, std::string_view ready) {
+  return MakeObject("v1", "Node", "nodes", "", name)
+      .With("/status/conditions",
+            boost::json::array{boost::json::object{{"type", "Ready"}, {"status", ready}}});
+}
+
+inline std::vector<std::string> Lines(const std::string& text) {
+  return absl::StrSplit(absl::StripSuffix(text, "\n"), '\n');
+}
 
 }  // namespace nsctl::test

@@ -1,5 +1,6 @@
 #include "nsctl/unstick.h"
 
+#include "absl/strings/str_join.h"
 #include "stuck/stuck_test.h"
 
 namespace nsctl::test {
@@ -47,6 +48,59 @@ TEST_F(UnstickCommand, RemovesOneFinalizerFromTerminatingObjectsAndRecordsIt) {
   EXPECT_EQ(second.at("version"), 1);
   EXPECT_EQ(StringAt(second, "/object/name"), "both");
   EXPECT_EQ(StringAt(second, "/finalizers_before/1"), "example.com/other");
+}
+
+TEST_F(UnstickCommand, TakesSeveralNamespacesAndListsTheFinalizersThatArePresent) {
+  const std::string batch = UniqueName("batch");
+  std::vector<Object> held;
+  const std::vector<std::string> names = NumberedNames(batch, 4);
+  for (const std::string& ns : names) {
+    admin().Create(Namespace(ns).WithLabel("batch", batch));
+    held.push_back(Terminating(ConfigMap(ns, "held").WithFinalizer(kHold)));
+  }
+  admin().DeleteNamespaces({names[0], names[1], names[2]});
+  const std::string selector = "--selector=batch=" + batch;
+  EXPECT_THAT(Nsctl({"unstick", selector, "--finalizer=example.com/hodl"}).out,
+              HasSubstr("are present:\n  example.com/hold\n"));
+  for (const std::vector<std::string>& words :
+       std::vector<std::vector<std::string>>{{"unstick", flag_},
+                                             {"unstick", "", flag_},
+                                             {"unstick", "--all", names[0], flag_},
+                                             {"unstick", "--all"},
+                                             {"unstick", "--all", flag_, "--node=a"},
+                                             {"unstick", "-l", "a in (", flag_}}) {
+    EXPECT_EQ(Nsctl(words).exit_code, 2) << words[1];
+  }
+  const std::string audit = "--audit-file=" + (directory_.path() / "audit").string();
+  EXPECT_EQ(Nsctl({"unstick", names[0], names[3], flag_, "-y", audit}).exit_code, 1);
+  EXPECT_EQ(Nsctl({"unstick", names[0], "gone", flag_, "-y", audit, "-o", "name"}).out,
+            "configmaps/held\n");
+  EXPECT_EQ(NsctlJson({"unstick", selector, flag_, "-y", audit}, 0).at("changes").as_array().size(),
+            2U);
+  EXPECT_FALSE(admin().Exists(held[2].path()));
+  EXPECT_EQ(FinalizerOf(held[3]), kHold);
+}
+
+TEST_F(UnstickCommand, EachChangeGetsOneReadableRecordThatSaysWhoActed) {
+  const std::string ns = NewNamespace();
+  const Object held = Terminating(ConfigMap(ns, "held").WithFinalizer(kHold));
+  admin().DeleteNamespaces({ns});
+  const std::string torn = R"({"version":1,"time":")" + std::string(900, 'x');
+  const auto audit = directory_.Write("audit", torn);
+  const std::string command = absl::StrJoin(
+      CommandLine({"unstick", ns, flag_, "--yes", "--audit-file=" + audit.string()}), " ");
+
+  // The file may grow to 1,024 bytes, which is in the middle of the record.
+  EXPECT_EQ(Paste("trap '' XFSZ; ulimit -f 1; " + command).exit_code, 1);
+  EXPECT_EQ(ReadFile(audit), torn);
+  EXPECT_EQ(FinalizerOf(held), kHold);
+
+  EXPECT_EQ(Paste(command).exit_code, 0);
+  const std::vector<std::string> lines = Lines(ReadFile(audit));
+  ASSERT_EQ(lines.size(), 2U);
+  const auto record = boost::json::parse(lines[1]);
+  EXPECT_EQ(StringAt(record, "/user"), plane().minor_version() >= 28 ? "admin" : "");
+  EXPECT_NE(StringAt(record, "/local_user"), "");
 }
 
 TEST_F(UnstickCommand, AStalePlanOrARacingWriterDoesNoHarm) {

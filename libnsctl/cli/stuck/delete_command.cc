@@ -1,46 +1,25 @@
 // `nsctl delete`: deletes namespaces and sees them out.
 #include <fmt/format.h>
-#include <unistd.h>
 
+#include <algorithm>
+#include <csignal>
 #include <iostream>
+#include <thread>
 
 #include "../commands.h"
 #include "../output.h"
+#include "../stop_signal.h"
+#include "absl/cleanup/cleanup.h"
 #include "absl/strings/ascii.h"
-#include "nsctl/delete.h"
+#include "delete_preview.h"
+#include "explanations.h"
+#include "progress_display.h"
 #include "report.h"
+#include "tools/delete.h"
+#include "tools/deletion_preview.h"
 
 namespace nsctl::cli {
 namespace {
-
-// On standard error: a bar on a terminal, and otherwise a line for each change.
-class ProgressDisplay {
- public:
-  void Show(const DeleteProgress& progress) {
-    std::string line = fmt::format("{}/{} gone", progress.gone, progress.total);
-    if (progress.blocked > 0) line += fmt::format(", {} blocked", progress.blocked);
-    if (!is_terminal_) return PrintNote(line);
-    const std::string filled(kWidth * progress.gone / progress.total, '#');
-    bar_ = fmt::format("[{:-<{}}] {}", filled, kWidth, line);
-    Draw(bar_);
-  }
-
-  void Warn(const std::string& message) const {
-    Draw("");
-    PrintNote("nsctl: " + message);
-    Draw(bar_);
-  }
-
-  void Draw(const std::string& bar) const {
-    if (is_terminal_) std::cerr << "\r\x1b[K" + bar;
-  }
-
- private:
-  static constexpr std::size_t kWidth = 30;
-
-  const bool is_terminal_ = isatty(STDERR_FILENO) == 1;
-  std::string bar_;
-};
 
 bool ConfirmDeletion(const DeletionPlan& plan, const std::string& server) {
   for (const NamespaceRef& ns : plan.namespaces) PrintNote("  " + ns.name);
@@ -52,105 +31,170 @@ bool ConfirmDeletion(const DeletionPlan& plan, const std::string& server) {
   return answer == "y" || answer == "yes";
 }
 
-boost::json::array AbsentToJson(const DeletionPlan& plan) {
-  return boost::json::array(plan.absent.begin(), plan.absent.end());
-}
-
-ExitCode PreviewOnly(const Invocation& invocation, const DeletionPlan& plan,
-                     const DeleteOptions& options) {
-  const auto preview = PreviewDeletion(invocation.cluster, plan, options);
-  if (!preview.ok()) return FailOn(preview.status());
-  if (invocation.json) {
-    boost::json::array namespaces;
-    for (const auto& [ns, counts] : preview->objects) {
-      namespaces.push_back(
-          {{"name", ns}, {"objects", boost::json::object(counts.begin(), counts.end())}});
-    }
-    PrintJson({{"namespaces", namespaces},
-               {"absent", AbsentToJson(plan)},
-               {"unreadable", ToJson(preview->unreadable)}});
-  } else {
-    for (const auto& [ns, counts] : preview->objects) {
-      PrintLine(
-          fmt::format("namespace {} would be deleted{}", ns, counts.empty() ? "" : ", with:"));
-      for (const auto& [type, count] : counts) PrintLine(fmt::format("{:>8} {}", count, type));
-    }
-    PrintUnreadable(preview->unreadable);
-  }
-  return ExitCodeFor({}, !preview->unreadable.empty());
-}
-
-std::vector<Explanation> ExplainPending(const Invocation& invocation,
-                                        const std::vector<Change>& changes) {
-  std::vector<std::string> pending;
-  for (const Change& change : changes) {
-    if (change.result == Change::Result::kPending) pending.push_back(change.object.name);
-  }
-  if (pending.empty()) return {};
-  auto explanations = Explain(invocation.cluster, pending, InspectOptionsOf(invocation));
+std::vector<Explanation> ExplainStuck(tools::BlockingClient& client,
+                                      const tools::FailedSweeps& stuck) {
+  if (stuck.empty() || client.GaveUp()) return {};
+  NamespaceQuery query;
+  for (const auto& [name, last_report] : stuck) query.names.push_back(name);
+  auto explanations = tools::Explain(client, query, stuck);
+  if (client.GaveUp()) return {};
   if (explanations.ok()) return *std::move(explanations);
   Fail(explanations.status());
   return {};
 }
 
-ExitCode DeleteAndReport(const Invocation& invocation, const DeletionPlan& plan,
-                         DeleteOptions options) {
-  ProgressDisplay display;
-  options.on_progress = [&display](const DeleteProgress& progress) { display.Show(progress); };
-  options.on_warning = [&display](const std::string& message) { display.Warn(message); };
-  const auto changes = DeleteNamespaces(invocation.cluster, plan, options);
-  display.Draw("");
-  if (!changes.ok()) return FailOn(changes.status());
-
-  const std::vector<Explanation> stuck = ExplainPending(invocation, *changes);
-  if (invocation.json) {
-    PrintJson({{"changes", ToJson(*changes)},
-               {"absent", AbsentToJson(plan)},
-               {"stuck", ToJson(stuck, invocation)}});
-  } else {
-    PrintChanges(*changes, "deleted");
-    PrintExplanations(stuck, invocation);
-  }
-  return ExitCodeFor(*changes, /*partial=*/false);
+double InSeconds(Duration duration) {
+  return std::chrono::duration<double>(std::chrono::round<std::chrono::milliseconds>(duration))
+      .count();
 }
 
 class DeleteCommand final : public Command {
  public:
   CommandSpec Describe() override {
-    return {.name = "delete",
-            .summary = "Delete namespaces, empty them, and wait until they are gone",
-            .options = {{"namespaces", "The namespaces to delete", &query_.names},
-                        {"-l,--selector", "Delete those with these labels", &query_.label_selector},
-                        {"--dry-run", "Only show what would go", &dry_run_},
-                        {"--yes", "Do not ask before deleting by selector", &yes_},
-                        {"--timeout", "Then explain what is left; 0 waits for ever",
-                         &options_.timeout}},
-            .settings = kForDelete};
+    return {
+        .name = "delete",
+        .summary = "Delete namespaces, empty them, and wait until they are gone",
+        .options =
+            {{"namespaces", "NAME, namespace/NAME, or - to read them from stdin", &operands_},
+             {"-l,--selector", "Delete those with these labels", &query_.label_selector},
+             {"--older-than", "Only those created longer ago", &filter_.older_than},
+             {"--skip-protected", "Let a selector pass over protected matches",
+              &filter_.skip_protected},
+             {"--ignore-not-found", "A name that does not exist is no error", &ignore_not_found_},
+             {.names = "--dry-run",
+              .help = "Only show what would go; =client is the same",
+              .target = &dry_run_,
+              .value_is_optional = true},
+             {"--drain", "First delete the objects that operators finalize, and wait for them",
+              &options_.drain},
+             {"-y,--yes", "Do not ask before deleting by selector", &yes_},
+             {"--wait", "Sweep them and wait until they are gone", &extras_.wait},
+             {"--timeout", "Then explain what is left; 0 waits for ever", &options_.timeout}},
+        .has_name_output = true,
+        .settings = kForDelete};
   }
 
   ExitCode Run(const Invocation& invocation) override {
+    bool dry_run = dry_run_ == "client";
+    if (!dry_run && !dry_run_.empty() && dry_run_ != "none" && !Assign(&dry_run, dry_run_).ok()) {
+      return Fail(fmt::format("--dry-run: \"{}\" is not client or none", dry_run_),
+                  ExitCode::kUsage);
+    }
+    ProgressDisplay display(invocation.settings.log_level);
     options_.controller = invocation.settings.controller;
     options_.protected_namespaces = invocation.settings.protected_namespaces;
-    const absl::StatusOr<DeletionPlan> plan = PlanDeletion(invocation.cluster, query_, options_);
+    options_.on_warning = [&display](const std::string& message) { display.Warn(message); };
+    filter_.on_skipped = [&invocation](const std::string& name, const std::string& why) {
+      Inform(invocation, fmt::format("namespace {} is skipped: it {}", name, why));
+    };
+    const auto client = OpenClient(invocation);
+    if (!client.ok()) return FailOn(client.status());
+    const absl::StatusOr<DeletionPlan> plan = Plan(**client);
     if (!plan.ok()) return FailOn(plan.status());
-    for (const std::string& name : plan->absent) Fail("namespace " + name + " does not exist");
-
-    if (!query_.label_selector.empty()) {
-      if (plan->namespaces.empty()) {
-        PrintNote("no namespace matches the selector");
-      } else if (!dry_run_ && !yes_ && !ConfirmDeletion(*plan, invocation.cluster.server)) {
-        return Fail("not confirmed, so nothing was deleted; --yes skips the question");
-      }
+    const bool lacks_some = !plan->absent.empty() && !ignore_not_found_;
+    for (const std::string& name : plan->absent) {
+      if (lacks_some) Fail("namespace " + name + " does not exist");
     }
-    const ExitCode code = dry_run_ ? PreviewOnly(invocation, *plan, options_)
-                                   : DeleteAndReport(invocation, *plan, options_);
-    return plan->absent.empty() ? code : ExitCode::kFailure;
+
+    const bool selects = !query_.label_selector.empty();
+    if (selects && plan->namespaces.empty())
+      Inform(invocation, "no namespace matches the selector");
+    const auto warn = [&display](const std::map<std::string, std::int64_t>& finalizers) {
+      if (!finalizers.empty()) display.Warn(FinalizerWarning(finalizers));
+    };
+    const bool warns = !options_.drain && invocation.settings.log_level <= LogLevel::kWarning;
+    const bool asks = selects && !plan->namespaces.empty() && !dry_run && !yes_;
+    if (warns && !dry_run && (asks || !extras_.wait) && !plan->namespaces.empty()) {
+      const auto preview = tools::PreviewDeletion(**client, *plan, options_);
+      if (preview.ok()) warn(preview->finalizers);
+    } else if (warns) {
+      extras_.on_finalizers = warn;
+    }
+    if (asks && !ConfirmDeletion(*plan, invocation.cluster.server)) {
+      return Fail("not confirmed, so nothing was deleted; --yes skips the question");
+    }
+    const ExitCode code = dry_run ? PrintPreview(**client, *plan, options_, invocation)
+                                  : DeleteAndReport(**client, *plan, display, invocation);
+    // A shell must still see that the command died of the signal.
+    if (const int signal = ReceivedStopSignal(); signal != 0) std::raise(signal);
+    return lacks_some ? ExitCode::kFailure : code;
   }
 
  private:
+  absl::StatusOr<DeletionPlan> Plan(tools::BlockingClient& client) {
+    // `nsctl delete ns shop`, from a hand that is used to kubectl.
+    const bool selects = !query_.label_selector.empty();
+    std::string type_word;
+    if (operands_.size() > (selects ? 0 : 1) && IsNamespaceTypeName(operands_.front())) {
+      type_word = operands_.front();
+      operands_.erase(operands_.begin());
+    }
+    if (!type_word.empty() && !selects) {
+      const absl::Status read = client.Get(kube::NamespacePath(type_word)).status();
+      if (!absl::IsNotFound(read)) {
+        return absl::InvalidArgumentError(fmt::format(
+            "\"{0}\" may be a namespace's name; leave it out, or write namespace/{0}", type_word));
+      }
+    }
+    if (std::erase(operands_, "-") > 0) {
+      if (selects) return absl::InvalidArgumentError("give either namespaces or a label selector");
+      for (std::string word; std::cin >> word;) operands_.push_back(word);
+      if (operands_.empty()) return DeletionPlan();
+    }
+    query_.names = WithoutTypePrefix(operands_);
+    return tools::PlanDeletion(client, query_, options_, filter_);
+  }
+
+  ExitCode DeleteAndReport(tools::BlockingClient& client, const DeletionPlan& plan,
+                           ProgressDisplay& display, const Invocation& invocation) {
+    CatchStopSignals();
+    const Handle interruption = client.GiveUpWhen([] { return ReceivedStopSignal() != 0; });
+    const std::jthread waker([&client] {
+      WaitForStopRequest();
+      client.clock().Post([] {});
+    });
+    const absl::Cleanup end_waker = RequestStop;
+
+    extras_.on_status = std::bind_front(&ProgressDisplay::Show, &display);
+    const TimePoint started_at = client.clock().Now();
+    const auto report = tools::DeleteNamespaces(client, plan, options_, extras_);
+    const Duration duration = client.clock().Now() - started_at;
+    display.Clear();
+    if (!report.ok()) return FailOn(report.status());
+
+    if (invocation.json) {
+      boost::json::array changes = ToJson(report->changes);
+      for (boost::json::value& change : changes) {
+        const auto took = report->durations.find(tools::TextAt(change, "/name"));
+        boost::json::value& seconds = change.as_object()["duration_seconds"];
+        if (took != report->durations.end()) seconds = InSeconds(took->second);
+      }
+      PrintJson({{"changes", changes},
+                 {"absent", boost::json::array(plan.absent.begin(), plan.absent.end())},
+                 {"stuck", ToJson(ExplainStuck(client, report->stuck), invocation)},
+                 {"drained", ToJson(report->drained)},
+                 {"duration_seconds", InSeconds(duration)},
+                 {"requests", client.requests()},
+                 {"interrupted", ReceivedStopSignal() != 0}});
+    } else if (invocation.names_only) {
+      PrintNames(report->changes, /*pending_is_done=*/!extras_.wait);
+    } else {
+      PrintChanges(report->drained, "deleted");
+      PrintChanges(report->changes, "deleted");
+      PrintByCause(ExplainStuck(client, report->stuck), /*scope=*/"", invocation);
+    }
+    if (report->drain_ran_out_of_time) return ExitCode::kFindings;
+    const ExitCode code = ExitCodeFor(report->changes, /*partial=*/false);
+    return code == ExitCode::kFindings && !extras_.wait ? ExitCode::kSuccess : code;
+  }
+
+  std::vector<std::string> operands_;
   NamespaceQuery query_;
+  tools::PlanFilter filter_;
   DeleteOptions options_;
-  bool dry_run_ = false;
+  tools::DeleteExtras extras_;
+  std::string dry_run_;
+  bool ignore_not_found_ = false;
   bool yes_ = false;
 };
 

@@ -3,7 +3,9 @@
 
 #include "../commands.h"
 #include "../output.h"
+#include "explanations.h"
 #include "report.h"
+#include "tools/explain.h"
 
 namespace nsctl::cli {
 namespace {
@@ -13,28 +15,47 @@ class ExplainCommand final : public Command {
   CommandSpec Describe() override {
     return {.name = "explain",
             .summary = "Name what holds terminating namespaces; changes nothing",
-            .options = {{"namespaces", "Default: every terminating one", &namespaces_}},
+            .options = {{"namespaces", "Default: every terminating one", &query_.names},
+                        {"-l,--selector", "The terminating ones with these labels",
+                         &query_.label_selector},
+                        {"--detail", "An entry for each namespace, not each cause", &detail_}},
+            .has_name_output = true,
             .settings = kForInspection};
   }
 
   ExitCode Run(const Invocation& invocation) override {
-    const auto explanations =
-        Explain(invocation.cluster, namespaces_, InspectOptionsOf(invocation));
+    const auto client = OpenClient(invocation);
+    if (!client.ok()) return FailOn(client.status());
+    query_.names = WithoutTypePrefix(query_.names);
+    const auto explanations = tools::Explain(**client, query_);
     if (!explanations.ok()) return FailOn(explanations.status());
+    const auto is_stuck = [](const Explanation& explanation) {
+      return explanation.state == Explanation::State::kTerminating;
+    };
     if (invocation.json) {
       PrintJson(boost::json::object{{"namespaces", ToJson(*explanations, invocation)}});
+    } else if (invocation.names_only) {
+      for (const Explanation& explanation : *explanations) {
+        if (is_stuck(explanation)) PrintLine("namespace/" + explanation.name);
+      }
     } else if (explanations->empty()) {
       PrintLine("no namespace is terminating");
+    } else if (detail_) {
+      PrintInDetail(*explanations, invocation);
     } else {
-      PrintExplanations(*explanations, invocation);
+      PrintByCause(*explanations, Scope(), invocation);
     }
-    const bool stuck = std::ranges::count(*explanations, Explanation::State::kTerminating,
-                                          &Explanation::state) > 0;
-    return stuck ? ExitCode::kFindings : ExitCode::kSuccess;
+    return std::ranges::any_of(*explanations, is_stuck) ? ExitCode::kFindings : ExitCode::kSuccess;
   }
 
  private:
-  std::vector<std::string> namespaces_;
+  std::string Scope() const {
+    if (!query_.names.empty()) return {};
+    return query_.label_selector.empty() ? "--all" : "--selector=" + query_.label_selector;
+  }
+
+  NamespaceQuery query_;
+  bool detail_ = false;
 };
 
 }  // namespace

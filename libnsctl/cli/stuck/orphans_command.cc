@@ -6,8 +6,9 @@
 
 #include "../commands.h"
 #include "../output.h"
-#include "nsctl/orphans.h"
+#include "pasteable.h"
 #include "report.h"
+#include "tools/orphans.h"
 
 namespace nsctl::cli {
 namespace {
@@ -55,25 +56,32 @@ class OrphansCommand final : public Command {
     return {.name = "orphans",
             .summary = "List objects whose namespace no longer exists",
             .options = {{"--delete", "With --yes, delete them", &delete_},
-                        {"--yes", "Confirm --delete", &yes_}},
+                        {"-y,--yes", "Confirm --delete", &yes_}},
+            .has_name_output = true,
             .settings = kForInspection};
   }
 
   ExitCode Run(const Invocation& invocation) override {
     if (yes_ && !delete_) return Fail("--yes needs --delete", ExitCode::kUsage);
-    const InspectOptions options = InspectOptionsOf(invocation);
-    const absl::StatusOr<OrphanReport> report = FindOrphans(invocation.cluster, options);
+    const auto client = OpenClient(invocation);
+    if (!client.ok()) return FailOn(client.status());
+    const absl::StatusOr<OrphanReport> report = tools::FindOrphans(**client);
     if (!report.ok()) return FailOn(report.status());
     const std::vector<Orphan>& orphans = report->orphans;
     const bool acts = yes_ && !orphans.empty();
     const absl::StatusOr<std::vector<Change>> changes =
-        acts ? DeleteOrphans(invocation.cluster, orphans, options) : std::vector<Change>();
+        acts ? tools::DeleteOrphans(**client, orphans) : std::vector<Change>();
     if (!changes.ok()) return FailOn(changes.status());
 
     if (invocation.json) {
       PrintJson({{"orphans", OrphansToJson(orphans)},
                  {"unreadable", ToJson(report->unreadable)},
                  {"changes", ToJson(*changes)}});
+    } else if (invocation.names_only) {
+      PrintNames(*changes);
+      for (const Orphan& orphan : orphans) {
+        if (!acts) PrintNames(std::vector{orphan.object});
+      }
     } else {
       if (orphans.empty()) PrintLine("no orphans found");
       if (!acts) PrintOrphans(orphans);

@@ -1,4 +1,4 @@
-// What explain, delete, unstick and orphans print alike.
+// What explain, delete, unstick and orphans share.
 #pragma once
 
 #include <boost/json/array.hpp>
@@ -7,22 +7,32 @@
 #include <vector>
 
 #include "../command.h"
-#include "nsctl/explain.h"
 #include "nsctl/inspection.h"
+#include "tools/blocking_client.h"
 
 namespace nsctl::cli {
 
-InspectOptions InspectOptionsOf(const Invocation& invocation);
+// The command's one connection: one login, and one rate limit.
+absl::StatusOr<std::unique_ptr<tools::BlockingClient>> OpenClient(const Invocation& invocation);
+
+// A line on standard error, unless --log-level is above info.
+void Inform(const Invocation& invocation, const std::string& note);
 
 // A bad argument is a usage error, and anything else a failure.
 ExitCode FailOn(const absl::Status& status);
 
-// One line for a shell, aimed at the cluster that this run used.
-std::string PasteableCommand(const SuggestedCommand& command, const Invocation& invocation);
+// "ns", "namespace" or "namespaces".
+bool IsNamespaceTypeName(std::string_view word);
+// Turns "namespace/shop", as kubectl prints it, into "shop".
+std::vector<std::string> WithoutTypePrefix(std::vector<std::string> operands);
+
+// "1 pod", "2 pods".
+std::string Counted(std::int64_t count, std::string_view noun);
 
 // "shop: pods/web", or "namespace shop".
 std::string Label(const ObjectRef& object);
 boost::json::object ToJson(const ObjectRef& object);
+boost::json::array ToJson(const std::vector<ObjectRef>& objects);
 
 void PrintUnreadable(const std::vector<Unreadable>& unreadable);
 boost::json::array ToJson(const std::vector<Unreadable>& unreadable);
@@ -33,8 +43,8 @@ boost::json::array ToJson(const std::vector<Change>& changes);
 // A failure if any failed; findings if any is pending, or if the view was `partial`.
 ExitCode ExitCodeFor(const std::vector<Change>& changes, bool partial);
 
-void PrintExplanations(const std::vector<Explanation>& explanations, const Invocation& invocation);
-boost::json::array ToJson(const std::vector<Explanation>& explanations,
-                          const Invocation& invocation);
+// For -o name. Of changes it names those that are done, and reports the rest on standard error.
+void PrintNames(const std::vector<ObjectRef>& objects);
+void PrintNames(const std::vector<Change>& changes, bool pending_is_done = false);
 
 }  // namespace nsctl::cli

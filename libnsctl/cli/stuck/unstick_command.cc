@@ -1,109 +1,143 @@
-// `nsctl unstick`: gives up on one finalizer, and keeps a record of it.
-#include <fcntl.h>
+// `nsctl unstick`: gives up on one finalizer or one node, and keeps a record of it.
 #include <fmt/format.h>
+#include <pwd.h>
 #include <unistd.h>
-
-#include <system_error>
 
 #include "../commands.h"
 #include "../output.h"
-#include "absl/cleanup/cleanup.h"
+#include "audit_file.h"
 #include "base/duration.h"
-#include "nsctl/unstick.h"
 #include "report.h"
+#include "tools/unstick.h"
 
 namespace nsctl::cli {
 namespace {
 
 constexpr int kAuditRecordVersion = 1;
 
-// Returns once the line is on disk.
-absl::Status AppendDurably(const std::string& path, const std::string& line) {
-  const auto failure = [&path] {
-    return absl::InternalError(path + ": " + std::generic_category().message(errno));
-  };
-  const int file = open(path.c_str(), O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, 0600);
-  if (file < 0) return failure();
-  const absl::Cleanup close_file = [file] { close(file); };
-  for (std::string_view rest = line; !rest.empty();) {
-    const ssize_t written = write(file, rest.data(), rest.size());
-    if (written < 0) return failure();
-    rest.remove_prefix(static_cast<std::size_t>(written));
-  }
-  // A pipe or a terminal has nothing to flush.
-  return fsync(file) == 0 || errno == EINVAL ? absl::OkStatus() : failure();
+std::string LocalUser() {
+  const passwd* account = getpwuid(getuid());
+  return account != nullptr ? account->pw_name : std::to_string(getuid());
 }
 
 class UnstickCommand final : public Command {
  public:
   CommandSpec Describe() override {
-    return {.name = "unstick",
-            .summary = "Remove one finalizer from the terminating objects of a namespace",
-            .options = {{"namespace", "A terminating namespace", &namespace_, true},
-                        {"--finalizer", "The finalizer to remove", &finalizer_, true},
-                        {"--yes", "Do it; without this, only the plan is printed", &yes_},
-                        {"--audit-file", "Gets a record before each change", &audit_file_}},
-            .settings = kForInspection};
+    return {
+        .name = "unstick",
+        .summary = "Give up on a finalizer or a lost node in terminating namespaces",
+        .options = {{"namespaces", "Terminating namespaces", &query_.names},
+                    {"-l,--selector", "The terminating ones with these labels",
+                     &query_.label_selector},
+                    {"--all", "Every terminating one", &all_},
+                    {"--finalizer", "Remove this from terminating objects, and from the Namespace",
+                     &obstacle_.finalizer},
+                    {"--node", "Force out the overdue pods of this NotReady or deleted node",
+                     &obstacle_.node},
+                    {"-y,--yes", "Do it; without this, only the plan is printed", &yes_},
+                    {"--audit-file", "Gets a record before each change", &audit_file_}},
+        .has_name_output = true,
+        .settings = kForInspection};
   }
 
   ExitCode Run(const Invocation& invocation) override {
-    const InspectOptions options = InspectOptionsOf(invocation);
-    const auto plan = PlanUnstick(invocation.cluster, namespace_, finalizer_, options);
+    const std::array choices = {!query_.names.empty(), !query_.label_selector.empty(), all_};
+    if (std::ranges::count(choices, true) != 1) {
+      return Fail("give either namespaces, a label selector or --all", ExitCode::kUsage);
+    }
+    if (obstacle_.finalizer.empty() == obstacle_.node.empty()) {
+      return Fail("give either --finalizer or --node", ExitCode::kUsage);
+    }
+    query_.names = WithoutTypePrefix(query_.names);
+    const auto client = OpenClient(invocation);
+    if (!client.ok()) return FailOn(client.status());
+    const absl::StatusOr<tools::CurePlan> plan = tools::PlanCure(**client, query_, obstacle_);
     if (!plan.ok()) return FailOn(plan.status());
-    const UnstickAudit audit = [&](const UnstickRecord& record) {
-      return Audit(invocation.cluster.server, *plan, record);
-    };
+    std::vector<ObjectRef> objects;
+    boost::json::array namespaces;
+    for (const auto& part : plan->namespaces) {
+      objects.insert(objects.end(), part.objects.begin(), part.objects.end());
+      namespaces.emplace_back(part.ns.name);
+    }
+    const bool acts = yes_ && !objects.empty();
     const absl::StatusOr<std::vector<Change>> changes =
-        yes_ ? Unstick(invocation.cluster, *plan, audit, options) : std::vector<Change>();
+        acts ? Apply(**client, *plan, invocation.cluster.server) : std::vector<Change>();
     if (!changes.ok()) return FailOn(changes.status());
 
     if (invocation.json) {
-      boost::json::array objects;
-      for (const ObjectRef& object : plan->objects) objects.push_back(ToJson(object));
-      PrintJson({{"namespace", namespace_},
-                 {"finalizer", finalizer_},
-                 {"objects", objects},
+      PrintJson({{"namespace", query_.names.size() == 1 ? query_.names[0] : ""},
+                 {"finalizer", obstacle_.finalizer},
+                 {"objects", ToJson(objects)},
                  {"unreadable", ToJson(plan->unreadable)},
-                 {"changes", ToJson(*changes)}});
+                 {"changes", ToJson(*changes)},
+                 {"namespaces", namespaces},
+                 {"node", obstacle_.node},
+                 {"others", boost::json::array(plan->others.begin(), plan->others.end())}});
+    } else if (invocation.names_only) {
+      acts ? PrintNames(*changes) : PrintNames(objects);
     } else {
-      PrintText(*plan, *changes);
+      PrintUnreadable(plan->unreadable);
+      objects.empty() ? PrintNothingFound(*plan) : PrintText(objects, *changes);
     }
     return ExitCodeFor(*changes, !plan->unreadable.empty());
   }
 
  private:
-  absl::Status Audit(const std::string& server, const UnstickPlan& plan,
-                     const UnstickRecord& record) const {
-    const std::vector<std::string>& before = record.finalizers_before;
-    const boost::json::object entry{
-        {"version", kAuditRecordVersion},
-        {"time", text::FormatTimestamp(std::chrono::system_clock::now())},
-        {"server", server},
-        {"namespace_uid", plan.ns.uid},
-        {"object", ToJson(record.object)},
-        {"resource_version", record.resource_version},
-        {"finalizer", plan.finalizer},
-        {"finalizers_before", boost::json::array(before.begin(), before.end())}};
-    return AppendDurably(audit_file_, SerializeJson(entry) + "\n");
+  absl::StatusOr<std::vector<Change>> Apply(tools::BlockingClient& client,
+                                            const tools::CurePlan& plan,
+                                            const std::string& server) const {
+    const std::string user = tools::AskUsername(client);
+    const std::string local_user = LocalUser();
+    return tools::ApplyCure(client, plan, [&](const NamespaceRef& ns, const UnstickRecord& record) {
+      const std::vector<std::string>& before = record.finalizers_before;
+      const boost::json::object entry{
+          {"version", kAuditRecordVersion},
+          {"time", text::FormatTimestamp(std::chrono::system_clock::now())},
+          {"server", server},
+          {"namespace_uid", ns.uid},
+          {"object", ToJson(record.object)},
+          {"resource_version", record.resource_version},
+          {"finalizer", obstacle_.finalizer},
+          {"finalizers_before", boost::json::array(before.begin(), before.end())},
+          {"node", obstacle_.node},
+          {"user", user},
+          {"local_user", local_user}};
+      return AppendAuditRecord(audit_file_, SerializeJson(entry));
+    });
   }
 
-  void PrintText(const UnstickPlan& plan, const std::vector<Change>& changes) const {
-    PrintUnreadable(plan.unreadable);
-    if (plan.objects.empty()) {
-      return PrintLine(fmt::format("no terminating object in {} has {}", namespace_, finalizer_));
+  void PrintNothingFound(const tools::CurePlan& plan) const {
+    const std::string where = plan.namespaces.size() == 1
+                                  ? plan.namespaces[0].ns.name
+                                  : Counted(std::ssize(plan.namespaces), "terminating namespace");
+    PrintLine(obstacle_.node.empty()
+                  ? fmt::format("no terminating object in {} has {}", where, obstacle_.finalizer)
+                  : fmt::format("no pod in {} is overdue on node {}", where, obstacle_.node));
+    if (obstacle_.finalizer == kube::kOurFinalizer) {
+      PrintLine("unstick never removes the Namespace's own, since that would leak its content.");
     }
-    if (yes_) return PrintChanges(changes, "lost " + finalizer_);
-    for (const ObjectRef& object : plan.objects) {
-      PrintLine(fmt::format("{} would lose {}", Label(object), finalizer_));
-    }
-    PrintLine(
-        "Nothing was changed. Add --yes to go ahead; what the finalizer's controller would "
-        "have cleaned up is then left behind.");
+    if (plan.others.empty()) return;
+    PrintLine(obstacle_.node.empty() ? "These finalizers are present:" : "These nodes have some:");
+    for (const std::string& other : plan.others) PrintLine("  " + other);
   }
 
-  std::string namespace_;
-  std::string finalizer_;
+  void PrintText(const std::vector<ObjectRef>& objects, const std::vector<Change>& changes) const {
+    const bool forces = !obstacle_.node.empty();
+    if (yes_) return PrintChanges(changes, forces ? "deleted" : "lost " + obstacle_.finalizer);
+    for (const ObjectRef& object : objects) {
+      PrintLine(Label(object) +
+                (forces ? " would be deleted by force" : " would lose " + obstacle_.finalizer));
+    }
+    PrintLine("Nothing was changed. Add --yes to go ahead.");
+    PrintLine(forces
+                  ? "If the node is only cut off, these pods then run on unseen."
+                  : "What the finalizer's controller would have cleaned up is then left behind.");
+  }
+
+  NamespaceQuery query_;
+  tools::Obstacle obstacle_;
   std::string audit_file_ = "nsctl-audit.jsonl";
+  bool all_ = false;
   bool yes_ = false;
 };
 

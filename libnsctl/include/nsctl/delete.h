@@ -27,7 +27,8 @@ struct DeleteProgress {
 };
 
 struct DeleteOptions {
-  // Its namespace_selector, namespace_uids and leader_election are not used.
+  // A namespace that its namespace_selector does not match counts as protected.
+  // Its namespace_uids and leader_election are not used.
   ControllerConfig controller;
 
   // Refused, as "default" and "kube-*" always are. A trailing "*" matches any rest.
@@ -39,6 +40,12 @@ struct DeleteOptions {
   // Optional. Called when the figures change, and on trouble that is being retried.
   std::function<void(const DeleteProgress&)> on_progress;
   std::function<void(const std::string&)> on_warning;
+
+  // First deletes the objects that carry a third party's finalizer, while their
+  // operators still run, and waits for them. If any of the namespaces may not be
+  // deleted, it touches nothing. Unless it finishes, every namespace is left as it
+  // was, and its Change is kFailed.
+  bool drain = false;
 };
 
 // Exactly one of the two must be set.
@@ -69,7 +76,8 @@ absl::StatusOr<DeletionPreview> PreviewDeletion(const ClusterConfig& cluster,
                                                 const DeleteOptions& options = {});
 
 // Deletes the planned UIDs, and runs a Controller on them alone until they are
-// gone. Returns one Change for each; those left at the timeout are kPending.
+// gone. Returns one Change for each; those left at the timeout are kPending,
+// and so are those that the caller loses the right to read.
 absl::StatusOr<std::vector<Change>> DeleteNamespaces(const ClusterConfig& cluster,
                                                      const DeletionPlan& plan,
                                                      const DeleteOptions& options = {});

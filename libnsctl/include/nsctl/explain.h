@@ -12,7 +12,6 @@
 
 namespace nsctl {
 
-// In the order in which they are best dealt with.
 enum class BlockerKind {
   kDeadApi,
   kConversionWebhook,
@@ -25,6 +24,8 @@ enum class BlockerKind {
   // The namespace's own spec.finalizers and metadata.finalizers.
   kSpecFinalizer,
   kMetadataFinalizer,
+  // A ValidatingAdmissionPolicy.
+  kAdmissionPolicy,
 };
 
 // Fields that do not apply to its kind, or are not known, are empty.
@@ -45,13 +46,17 @@ struct Blocker {
   std::string service;
   // When it began to block. For a pod, the end of its grace period.
   std::optional<WallTime> since;
-  // `service` is in the namespace that is being deleted, so waiting will not help.
+  // `service`, or the finalizer's controller, is in the namespace that is being
+  // deleted, so waiting will not help.
   bool depends_on_itself = false;
 
   // For people; the wording may change.
   std::string message;
   std::string advice;
   SuggestedCommand next_step;
+  // The same for all blockers, in any namespace, that have one cause. Empty for one
+  // that only waits for the others.
+  std::string cause;
 };
 
 struct Explanation {
@@ -61,6 +66,7 @@ struct Explanation {
   State state = State::kAbsent;
   // Both are empty unless it is terminating.
   std::optional<WallTime> deleted_at;
+  // In the order in which they are best dealt with.
   std::vector<Blocker> blockers;
 };
 

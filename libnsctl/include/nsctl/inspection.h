@@ -13,7 +13,8 @@ namespace nsctl {
 
 struct InspectOptions {
   ClientConfig client;
-  // As in DiscoveryConfig: these being down is not reported.
+  // As in DiscoveryConfig: these being down is reported only where a namespace's
+  // controller says that it waits for one.
   std::vector<std::string> stateless_groups = DiscoveryConfig().stateless_groups;
 };
 

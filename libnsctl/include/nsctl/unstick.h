@@ -1,4 +1,5 @@
-// Removes one finalizer from the terminating objects of a terminating namespace.
+// Removes one finalizer from the terminating objects of a terminating namespace,
+// and from the Namespace itself; never "kubernetes" from its spec.finalizers.
 // Whatever that finalizer's controller would have cleaned up is left behind.
 #pragma once
 
@@ -16,6 +17,7 @@ namespace nsctl {
 struct UnstickPlan {
   NamespaceRef ns;
   std::string finalizer;
+  // The Namespace itself, if it has the finalizer, comes last.
   std::vector<ObjectRef> objects;
   std::vector<Unreadable> unreadable;
 };

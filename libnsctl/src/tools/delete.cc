@@ -1,11 +1,14 @@
-#include "nsctl/delete.h"
+#include "tools/delete.h"
+
+#include <fmt/format.h>
 
 #include <algorithm>
-#include <optional>
 #include <set>
 
-#include "nsctl/controller.h"
-#include "tools/deletion_plan.h"
+#include "tools/drain.h"
+#include "tools/inventory.h"
+#include "tools/namespaces.h"
+#include "tools/sweeper.h"
 
 namespace nsctl::tools {
 namespace {
@@ -17,159 +20,243 @@ constexpr Duration kPresenceInterval = std::chrono::seconds(1);
 // For more namespaces than this, one list is cheaper than a read of each.
 constexpr std::size_t kMostPresenceReads = 10;
 
-class Deletion final : public Observer {
+// The first refusal may be only an expired credential, which is then renewed.
+constexpr int kRefusalsBeforeGivingUp = 2;
+
+// Counting finalizers is a courtesy, and must not keep departures from being noticed for long.
+constexpr Duration kLongestFinalizerCount = std::chrono::seconds(5);
+
+const char* DescribeBlockReason(BlockReason reason) {
+  switch (reason) {
+    case BlockReason::kPodsTerminating:
+      return "pods to stop";
+    case BlockReason::kFinalizers:
+      return "finalizers";
+    case BlockReason::kRequestFailed:
+      return "a failed request";
+    case BlockReason::kDiscoveryFailed:
+      return "an API that is down";
+    case BlockReason::kContentRemains:
+      break;
+  }
+  return "objects to go";
+}
+
+class Deletion {
  public:
-  Deletion(Session& session, const DeletionPlan& plan, const DeleteOptions& options)
-      : session_(session), options_(options) {
-    for (const NamespaceRef& ns : plan.namespaces) {
-      changes_.push_back({{.type = "namespaces", .name = ns.name, .uid = ns.uid},
-                          Change::Result::kPending,
-                          "it was still terminating at the timeout"});
+  Deletion(BlockingClient& client, const DeletionPlan& plan, const DeleteOptions& options,
+           const DeleteExtras& extras)
+      : client_(client),
+        namespaces_(plan.namespaces),
+        options_(options),
+        extras_(extras),
+        sweeper_(client, options) {
+    for (const NamespaceRef& ns : namespaces_) {
+      report_.changes.push_back({AsObject(ns), Change::Result::kFailed});
     }
   }
 
-  absl::StatusOr<std::vector<Change>> Run() {
-    ControllerConfig config = options_.controller;
-    config.namespace_selector.clear();
-    config.leader_election = {};
-    config.orphan_check_delay = Duration::zero();
-    config.namespace_uids.clear();
-    for (const Change& change : changes_) config.namespace_uids.push_back(change.object.uid);
-    auto controller = Controller::Start(session_.loop().connection(), config, this);
-    if (!controller.ok()) return controller.status();
+  absl::StatusOr<DeletionReport> Run() {
+    const Handle timeout =
+        options_.timeout > Duration::zero() ? client_.GiveUpAfter(options_.timeout) : Handle();
+    const Handle failure = client_.GiveUpWhen([this] { return !sweeper_.failure().ok(); });
+    if (options_.drain) {
+      // The controller's refusals must come first, but its sweep of a namespace that is already
+      // terminating would take what the drain needs. So it is tried on no namespace.
+      const absl::Status tried =
+          extras_.wait ? Sweeper(client_, options_).Start({{.uid = "none"}}) : absl::OkStatus();
+      if (!tried.ok()) return tried;
+      if (!DrainFirst()) return std::move(report_);
+    }
+    if (extras_.wait) {
+      if (absl::Status started = sweeper_.Start(namespaces_); !started.ok()) return started;
+    }
+    SendDeletes();
+    if (!extras_.wait) return std::move(report_);
+    if (extras_.on_finalizers) CountFinalizers();
+    while (!awaited_.empty() && !client_.GaveUp()) AwaitDepartures();
+    if (!sweeper_.failure().ok()) return sweeper_.failure();
 
-    if (options_.timeout > Duration::zero()) session_.ExpireAfter(options_.timeout);
-    // A cluster that is no test cluster is refused before anything is deleted.
-    if (config.test_cluster) WaitUntil([this] { return synced_; });
-    if (!stopped_) SendDeletes();
-    while (!Pending().empty() && !stopped_ && !session_.expired()) AwaitDepartures();
-
-    // The controller must let go of the connection before the loop goes.
-    (*controller)->Stop();
-    session_.loop().RunUntil([this] { return stopped_.has_value(); });
-    controller->reset();
-    bool drained = false;
-    session_.client().clock().Post([&drained] { drained = true; });
-    session_.loop().RunUntil([&drained] { return drained; });
-    if (!stopped_->ok()) return *stopped_;
-    return std::move(changes_);
+    for (const std::size_t index : awaited_) {
+      const auto pass = sweeper_.blocked().find(namespaces_[index].uid);
+      report_.stuck[namespaces_[index].name] =
+          pass == sweeper_.blocked().end() ? "" : pass->second.message;
+    }
+    return std::move(report_);
   }
 
  private:
-  void OnSynced() override { synced_ = true; }
-  void OnStopped(const absl::Status& status) override { stopped_ = status; }
-  void OnBlocked(const Blocked& event) override { blocked_.insert(event.ns.uid); }
-  void OnFinished(const Finished& event) override {
-    blocked_.erase(event.ns.uid);
-    ++finished_since_check_;
-  }
-  void OnWarning(const std::string& message) override {
-    if (options_.on_warning) options_.on_warning(message);
-  }
-
-  void WaitUntil(const std::function<bool()>& done) {
-    session_.loop().RunUntil([&] { return done() || stopped_ || session_.expired(); });
-  }
-
-  std::vector<Change*> Pending() {
-    std::vector<Change*> pending;
-    for (Change& change : changes_) {
-      if (change.result == Change::Result::kPending) pending.push_back(&change);
+  bool DrainFirst() {
+    DrainReport drain = Drain(client_, namespaces_, options_,
+                              [this](const std::string& awaited) { Report(awaited); });
+    report_.drained = std::move(drain.changes);
+    if (drain.status.ok()) return true;
+    report_.drain_ran_out_of_time = client_.GaveUp();
+    for (Change& change : report_.changes) {
+      change.detail = "it was left as it was: " + MessageOf(drain.status);
     }
-    return pending;
+    return false;
   }
 
   void SendDeletes() {
-    Report();
+    Report("");
     std::vector<kube::Call> calls;
-    calls.reserve(changes_.size());
-    for (const Change& change : changes_) {
-      calls.push_back(DeleteByUid(kube::NamespacePath(change.object.name), change.object.uid));
+    calls.reserve(namespaces_.size());
+    for (const NamespaceRef& ns : namespaces_) {
+      calls.push_back(DeleteByUid(kube::NamespacePath(ns.name), ns.uid));
     }
-    const std::vector<absl::StatusOr<Json>> replies = session_.SendAll(calls);
-    for (std::size_t index = 0; index < changes_.size(); ++index) {
-      if (!replies[index].ok()) OnRefused(replies[index].status(), changes_[index]);
+    const std::vector<absl::StatusOr<Json>> replies = client_.SendAll(calls);
+    for (std::size_t index = 0; index < replies.size(); ++index) {
+      if (!replies[index].ok() && !IsTerminatingAnyway(index, replies[index].status())) continue;
+      Settle(index, Change::Result::kPending, "it is still terminating");
+      awaited_.insert(index);
     }
-    Report();
+    if (extras_.wait) Report(DescribeAwaited());
   }
 
   // A conflict means a reused name or, on old servers, a namespace that is already
   // terminating. Whoever may not delete one that is can still wait for it.
-  void OnRefused(const absl::Status& refusal, Change& change) {
-    const absl::StatusOr<Json> now = session_.Get(kube::NamespacePath(change.object.name));
-    if (HasLeft(now, change)) {
-      change = {change.object, Change::Result::kSkipped, "it had already gone"};
-    } else if (!now.ok() || !IsTerminating(*now)) {
-      change = {change.object, Change::Result::kFailed, std::string(refusal.message())};
+  bool IsTerminatingAnyway(std::size_t index, const absl::Status& refusal) {
+    const absl::StatusOr<Json> now = std::move(ReadAgain(client_, {namespaces_[index]})[0]);
+    if (now.ok() && IsTerminating(*now)) return true;
+    if (absl::IsNotFound(now.status())) {
+      Settle(index, Change::Result::kSkipped, "it had already gone");
+    } else {
+      Settle(index, Change::Result::kFailed, MessageOf(refusal));
     }
+    return false;
   }
 
-  static bool HasLeft(const absl::StatusOr<Json>& now, const Change& change) {
-    return now.ok() ? TextAt(*now, "/metadata/uid") != change.object.uid
-                    : absl::IsNotFound(now.status());
+  void CountFinalizers() {
+    const Handle limit = client_.GiveUpAfter(kLongestFinalizerCount);
+    const Handle moot =
+        client_.GiveUpWhen([this] { return sweeper_.finished() >= awaited_.size(); });
+    const absl::StatusOr<kube::Discovered> discovered = client_.Discover();
+    if (!discovered.ok()) return;
+    extras_.on_finalizers(
+        CountClaims(TakeInventory(client_, *discovered, NamesOf(Awaited()), /*max_samples=*/0)));
   }
 
   void AwaitDepartures() {
-    const std::vector<Change*> pending = Pending();
-    bool due = false;
-    const Handle timer =
-        session_.client().clock().Schedule(kPresenceInterval, [&due] { due = true; });
-    WaitUntil([&] { return due || finished_since_check_ >= pending.size(); });
-    finished_since_check_ = 0;
-    for (Change* change : Departed(pending)) *change = {change->object, Change::Result::kDone};
-    Report();
+    client_.Pause(kPresenceInterval,
+                  [this] { return sweeper_.finished() - finished_at_check_ >= awaited_.size(); });
+    finished_at_check_ = sweeper_.finished();
+    if (awaited_.size() <= kMostPresenceReads || !CheckByList()) CheckOneByOne();
+    if (!client_.GaveUp()) Report(DescribeAwaited());
   }
 
-  // A failed read shows no departure; the next round asks again.
-  std::vector<Change*> Departed(std::vector<Change*> pending) {
-    if (pending.size() <= kMostPresenceReads) {
-      std::erase_if(pending, [this](const Change* change) {
-        return !HasLeft(session_.Get(kube::NamespacePath(change->object.name)), *change);
-      });
-      return pending;
-    }
+  // False if the namespaces may not be listed.
+  bool CheckByList() {
     std::set<std::string> present;
-    const absl::Status listed = session_.List(
+    const absl::Status listed = client_.List(
         {.path = std::string(kube::kNamespacesPath)},
         [&present](const kube::ObjectMeta& meta, std::string_view) { present.insert(meta.uid); });
-    std::erase_if(pending, [&](const Change* change) {
-      return !listed.ok() || present.contains(change->object.uid);
-    });
-    return pending;
+    if (IsRefusal(listed)) return false;
+    for (const std::size_t index : std::set(awaited_)) {
+      const bool is_gone = listed.ok() && !present.contains(namespaces_[index].uid);
+      Observe(index, is_gone ? absl::NotFoundError("") : listed);
+    }
+    return true;
   }
 
-  void Report() {
-    DeleteProgress progress{.total = changes_.size(), .blocked = blocked_.size()};
-    progress.gone = std::ranges::count_if(changes_, [](const Change& change) {
+  void CheckOneByOne() {
+    const std::set<std::size_t> asked = awaited_;
+    auto index = asked.begin();
+    for (const absl::StatusOr<Json>& now : ReadAgain(client_, Awaited())) {
+      Observe(*index++, now.status());
+    }
+  }
+
+  static bool IsRefusal(const absl::Status& status) {
+    return absl::IsPermissionDenied(status) || absl::IsUnauthenticated(status);
+  }
+
+  void Observe(std::size_t index, const absl::Status& read) {
+    refusals_[index] = IsRefusal(read) ? refusals_[index] + 1 : 0;
+    if (absl::IsNotFound(read)) {
+      Settle(index, Change::Result::kDone, "");
+      report_.durations[namespaces_[index].name] = client_.clock().Now() - started_at_;
+      awaited_.erase(index);
+    } else if (refusals_[index] >= kRefusalsBeforeGivingUp) {
+      Settle(index, Change::Result::kPending,
+             "it is being deleted, but you may no longer read it, as when your rights go with it; "
+             "whether it has gone is unknown");
+      awaited_.erase(index);
+    } else if (read.ok()) {
+      Settle(index, Change::Result::kPending, "it is still terminating");
+    } else if (!client_.GaveUp()) {
+      Settle(index, Change::Result::kPending,
+             "it is being deleted, but could not be read: " + MessageOf(read));
+    }
+  }
+
+  void Settle(std::size_t index, Change::Result result, std::string detail) {
+    report_.changes[index] = {AsObject(namespaces_[index]), result, std::move(detail)};
+  }
+
+  std::vector<NamespaceRef> Awaited() const {
+    std::vector<NamespaceRef> awaited;
+    awaited.reserve(awaited_.size());
+    for (const std::size_t index : awaited_) awaited.push_back(namespaces_[index]);
+    return awaited;
+  }
+
+  const char* WhatIsAwaited(const std::string& uid) const {
+    if (!sweeper_.running()) return "the cluster's controller";
+    if (sweeper_.HasFinished(uid)) return "the Namespace's own finalizers";
+    const auto pass = sweeper_.blocked().find(uid);
+    if (pass != sweeper_.blocked().end()) return DescribeBlockReason(pass->second.reason);
+    return sweeper_.HasBegun(uid) ? "the sweep or the finalize" : "the sweep to begin";
+  }
+
+  std::string DescribeAwaited() const {
+    std::map<std::string, int> counts;
+    for (const std::size_t index : awaited_) ++counts[WhatIsAwaited(namespaces_[index].uid)];
+    std::vector<std::string> parts;
+    parts.reserve(counts.size());
+    for (const auto& [what, count] : counts) {
+      parts.push_back(counts.size() == 1 ? what : fmt::format("{} ({})", what, count));
+    }
+    return fmt::format("{}", fmt::join(parts, ", "));
+  }
+
+  void Report(const std::string& awaited) {
+    DeleteProgress progress{.total = namespaces_.size(), .blocked = sweeper_.blocked().size()};
+    progress.gone = std::ranges::count_if(report_.changes, [](const Change& change) {
       return change.result == Change::Result::kDone || change.result == Change::Result::kSkipped;
     });
     if (options_.on_progress && progress != reported_) options_.on_progress(progress);
+    if (extras_.on_status) extras_.on_status(progress, awaited);
     reported_ = progress;
   }
 
-  Session& session_;
+  BlockingClient& client_;
+  const std::vector<NamespaceRef>& namespaces_;
   const DeleteOptions& options_;
-  std::vector<Change> changes_;
-  std::set<std::string> blocked_;
-  std::size_t finished_since_check_ = 0;
+  const DeleteExtras& extras_;
+  const TimePoint started_at_ = client_.clock().Now();
+  Sweeper sweeper_;
+  DeletionReport report_;
+  // Indexes of the namespaces that are being deleted and can still be seen.
+  std::set<std::size_t> awaited_;
+  // Reads refused in a row, by index.
+  std::map<std::size_t, int> refusals_;
+  std::size_t finished_at_check_ = 0;
   DeleteProgress reported_;
-  bool synced_ = false;
-  std::optional<absl::Status> stopped_;
 };
 
 }  // namespace
-}  // namespace nsctl::tools
 
-absl::StatusOr<std::vector<nsctl::Change>> nsctl::DeleteNamespaces(const ClusterConfig& cluster,
-                                                                   const DeletionPlan& plan,
-                                                                   const DeleteOptions& options) {
+absl::StatusOr<DeletionReport> DeleteNamespaces(BlockingClient& client, const DeletionPlan& plan,
+                                                const DeleteOptions& options,
+                                                const DeleteExtras& extras) {
   for (const NamespaceRef& ns : plan.namespaces) {
-    if (auto allowed = tools::CheckDeletable(ns.name, options); !allowed.ok()) return allowed;
     if (ns.uid.empty()) return absl::InvalidArgumentError("namespace " + ns.name + " has no UID");
   }
+  if (absl::Status allowed = CheckPlan(client, plan, options); !allowed.ok()) return allowed;
   // A controller that is given no UIDs would take on every namespace.
-  if (plan.namespaces.empty()) return std::vector<Change>();
-  const auto session = tools::OpenForDeletion(cluster, options);
-  if (!session.ok()) return session.status();
-  return tools::Deletion(**session, plan, options).Run();
+  if (plan.namespaces.empty()) return DeletionReport();
+  return Deletion(client, plan, options, extras).Run();
 }
+
+}  // namespace nsctl::tools

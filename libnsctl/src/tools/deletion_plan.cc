@@ -1,28 +1,16 @@
 #include "tools/deletion_plan.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
-#include <set>
 
-#include "tools/inventory.h"
+#include "base/duration.h"
+#include "tools/namespaces.h"
 
-namespace nsctl {
+namespace nsctl::tools {
+namespace {
 
-absl::Status tools::CheckDeletable(const std::string& name, const DeleteOptions& options) {
-  if (absl::Status valid = ValidateNamespaceName(name); !valid.ok()) return valid;
-  const auto matches = [&name](std::string_view pattern) {
-    return pattern.ends_with('*') ? name.starts_with(pattern.substr(0, pattern.size() - 1))
-                                  : name == pattern;
-  };
-  if (matches("default") || matches("kube-*") ||
-      std::ranges::any_of(options.protected_namespaces, matches)) {
-    return absl::FailedPreconditionError("namespace " + name +
-                                         " is protected; nothing was deleted");
-  }
-  return absl::OkStatus();
-}
-
-absl::StatusOr<std::unique_ptr<tools::Session>> tools::OpenForDeletion(
-    const ClusterConfig& cluster, const DeleteOptions& options) {
+absl::Status ValidateDeleteOptions(const DeleteOptions& options) {
   if (options.timeout < Duration::zero()) {
     return absl::InvalidArgumentError("timeout must not be negative");
   }
@@ -33,73 +21,94 @@ absl::StatusOr<std::unique_ptr<tools::Session>> tools::OpenForDeletion(
       return Cannot("use protected_namespaces", valid);
     }
   }
-  return Session::Open(cluster,
-                       {options.controller.client, options.controller.discovery.stateless_groups});
+  const absl::Status parsed =
+      kube::LabelSelector::Parse(options.controller.namespace_selector).status();
+  return parsed.ok() ? parsed : Cannot("use namespace_selector", parsed);
 }
 
-absl::StatusOr<DeletionPlan> PlanDeletion(const ClusterConfig& cluster, const NamespaceQuery& query,
-                                          const DeleteOptions& options) {
+// Empty if it may be deleted. With a null `object`, only the name is looked at.
+std::string WhyGuarded(const std::string& name, const Json& object, const DeleteOptions& options) {
+  const auto matches = [&name](std::string_view pattern) {
+    return pattern.ends_with('*') ? name.starts_with(pattern.substr(0, pattern.size() - 1))
+                                  : name == pattern;
+  };
+  if (matches("default") || matches("kube-*") ||
+      std::ranges::any_of(options.protected_namespaces, matches)) {
+    return "is protected";
+  }
+  const std::string& selector = options.controller.namespace_selector;
+  if (object.is_null() || kube::LabelSelector::Parse(selector)->Matches(LabelsOf(object)))
+    return {};
+  return fmt::format("is protected, as it does not match namespace_selector \"{}\"", selector);
+}
+
+absl::Status CheckDeletable(const std::string& name, const Json& object,
+                            const DeleteOptions& options) {
+  if (absl::Status valid = ValidateNamespaceName(name); !valid.ok()) return valid;
+  const std::string why = WhyGuarded(name, object, options);
+  if (why.empty()) return absl::OkStatus();
+  return absl::FailedPreconditionError(
+      fmt::format("namespace {} {}; nothing was deleted", name, why));
+}
+
+bool IsOlder(const Json& object, Duration age, WallTime now) {
+  if (age == Duration::zero()) return true;
+  const auto created = text::ParseTimestamp(TextAt(object, "/metadata/creationTimestamp"));
+  // The timestamp is cut to whole seconds.
+  return created && *created <= now - age - std::chrono::seconds(1);
+}
+
+}  // namespace
+
+absl::StatusOr<DeletionPlan> PlanDeletion(BlockingClient& client, const NamespaceQuery& query,
+                                          const DeleteOptions& options, const PlanFilter& filter) {
   if (query.names.empty() == query.label_selector.empty()) {
     return absl::InvalidArgumentError("give either namespaces or a label selector");
   }
-  const auto session = tools::OpenForDeletion(cluster, options);
-  if (!session.ok()) return session.status();
-
-  const std::set<std::string> distinct(query.names.begin(), query.names.end());
-  std::vector<kube::Call> reads;
-  for (const std::string& name : distinct) {
-    if (absl::Status allowed = tools::CheckDeletable(name, options); !allowed.ok()) return allowed;
-    reads.push_back({.request = {.target = kube::NamespacePath(name)}});
+  absl::Status allowed = ValidateDeleteOptions(options);
+  for (const std::string& name : query.names) {
+    if (allowed.ok()) allowed = CheckDeletable(name, nullptr, options);
   }
-  DeletionPlan plan;
-  auto name = distinct.begin();
-  for (const absl::StatusOr<tools::Json>& object : (*session)->SendAll(reads)) {
-    if (object.ok()) {
-      plan.namespaces.push_back({*name, tools::TextAt(*object, "/metadata/uid")});
-    } else if (absl::IsNotFound(object.status())) {
-      plan.absent.push_back(*name);
-    } else {
-      return tools::Cannot("read namespace " + *name, object.status());
-    }
-    ++name;
-  }
-  if (query.label_selector.empty()) return plan;
-
-  absl::Status allowed;
-  const absl::Status listed = (*session)->List(
-      {.path = std::string(kube::kNamespacesPath), .label_selector = query.label_selector},
-      [&](const kube::ObjectMeta& meta, std::string_view) {
-        allowed.Update(tools::CheckDeletable(meta.name, options));
-        plan.namespaces.push_back({meta.name, meta.uid});
-      });
-  if (!listed.ok()) return tools::Cannot("list namespaces", listed);
   if (!allowed.ok()) return allowed;
+  const absl::StatusOr<NamespaceObjects> objects = ReadNamespaces(client, query);
+  if (!objects.ok()) return objects.status();
+
+  const auto skip = [&filter](const std::string& name, const std::string& why) {
+    if (filter.on_skipped) filter.on_skipped(name, why);
+  };
+  DeletionPlan plan;
+  for (const auto& [name, object] : *objects) {
+    allowed = CheckDeletable(name, object, options);
+    if (object.is_null()) {
+      plan.absent.push_back(name);
+    } else if (!IsOlder(object, filter.older_than, client.clock().WallNow())) {
+      skip(name, "is not older than " + text::FormatDuration(filter.older_than));
+    } else if (allowed.ok()) {
+      plan.namespaces.push_back({name, TextAt(object, "/metadata/uid")});
+    } else if (filter.skip_protected && query.names.empty()) {
+      skip(name, WhyGuarded(name, object, options));
+    } else {
+      return allowed;
+    }
+  }
   return plan;
 }
 
-absl::StatusOr<DeletionPreview> PreviewDeletion(const ClusterConfig& cluster,
-                                                const DeletionPlan& plan,
-                                                const DeleteOptions& options) {
-  std::set<std::string> names;
+absl::Status CheckPlan(BlockingClient& client, const DeletionPlan& plan,
+                       const DeleteOptions& options) {
+  absl::Status allowed = ValidateDeleteOptions(options);
   for (const NamespaceRef& ns : plan.namespaces) {
-    if (auto allowed = tools::CheckDeletable(ns.name, options); !allowed.ok()) return allowed;
-    names.insert(ns.name);
+    if (allowed.ok()) allowed = CheckDeletable(ns.name, nullptr, options);
   }
-  const auto session = tools::OpenForDeletion(cluster, options);
-  if (!session.ok()) return session.status();
-  const absl::StatusOr<kube::Discovered> discovered = (*session)->Discover();
-  if (!discovered.ok()) return discovered.status();
-
-  const auto inventory = tools::TakeInventory(**session, *discovered, {names.begin(), names.end()},
-                                              /*max_samples=*/0);
-  DeletionPreview preview{.unreadable = tools::UnreadableIn(*discovered, inventory)};
-  for (const auto& [ns, holdings] : inventory) {
-    auto& counts = preview.objects[ns];
-    for (const auto& [type, holding] : holdings) {
-      if (holding.count > 0) counts[type] = holding.count;
-    }
+  if (!allowed.ok() || options.controller.namespace_selector.empty()) return allowed;
+  auto ns = plan.namespaces.begin();
+  for (const absl::StatusOr<Json>& object : ReadAgain(client, plan.namespaces)) {
+    const std::string& name = (ns++)->name;
+    if (absl::IsNotFound(object.status())) continue;
+    allowed.Update(object.ok() ? CheckDeletable(name, *object, options)
+                               : Cannot("read namespace " + name, object.status()));
   }
-  return preview;
+  return allowed;
 }
 
-}  // namespace nsctl
+}  // namespace nsctl::tools

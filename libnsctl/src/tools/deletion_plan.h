@@ -1,18 +1,30 @@
-// What planning a deletion and carrying it out share.
+// Chooses the namespaces to delete, and keeps the guarded ones out.
 #pragma once
 
-#include <memory>
+#include <functional>
+#include <string>
 
 #include "nsctl/delete.h"
-#include "tools/session.h"
+#include "tools/blocking_client.h"
 
 namespace nsctl::tools {
 
-// Refuses a name that is invalid or protected.
-absl::Status CheckDeletable(const std::string& name, const DeleteOptions& options);
+// Leaves namespaces out of a plan.
+struct PlanFilter {
+  // Those that were created less than this long ago.
+  Duration older_than{};
+  // A selector's protected matches, which would otherwise fail the plan.
+  bool skip_protected = false;
+  // Told of each, with the reason.
+  std::function<void(const std::string& name, const std::string& why)> on_skipped;
+};
 
-// Checks `options` first.
-absl::StatusOr<std::unique_ptr<Session>> OpenForDeletion(const ClusterConfig& cluster,
-                                                         const DeleteOptions& options);
+absl::StatusOr<DeletionPlan> PlanDeletion(BlockingClient& client, const NamespaceQuery& query,
+                                          const DeleteOptions& options,
+                                          const PlanFilter& filter = {});
+
+// A plan may be stale or made by hand, so whatever acts on one checks the guards again.
+absl::Status CheckPlan(BlockingClient& client, const DeletionPlan& plan,
+                       const DeleteOptions& options);
 
 }  // namespace nsctl::tools

@@ -1,53 +1,45 @@
-#include "nsctl/explain.h"
+#include "tools/explain.h"
 
 #include <algorithm>
-#include <set>
+#include <array>
 
 #include "base/duration.h"
 #include "tools/blockers.h"
+#include "tools/namespaces.h"
 
 namespace nsctl::tools {
 namespace {
 
-constexpr std::size_t kNamedObjectsPerCause = 10;
-
-// By name; null for one that does not exist.
-using NamespaceObjects = std::map<std::string, Json>;
-
-absl::StatusOr<NamespaceObjects> ReadNamespaces(Session& session,
-                                                const std::set<std::string>& names) {
-  NamespaceObjects objects;
-  if (names.empty()) {
-    const absl::Status status =
-        session.List({.path = std::string(kube::kNamespacesPath), .metadata_only = false},
-                     [&objects](const kube::ObjectMeta& meta, std::string_view json) {
-                       if (meta.terminating) objects[meta.name] = ParseJson(json);
-                     });
-    if (!status.ok()) return Cannot("list namespaces", status);
+// Lower comes first. What only limits the view holds nothing up, so it comes last.
+std::ptrdiff_t UrgencyOf(const Blocker& blocker) {
+  using enum BlockerKind;
+  constexpr std::array kOrder = {
+      kAdmissionPolicy, kAdmissionWebhook, kDeadApi, kConversionWebhook, kUnreadableType,
+      kTerminatingPod,  kObjectFinalizer,  kContent, kSpecFinalizer,     kMetadataFinalizer};
+  if (blocker.cause == kMayNotList) return std::ssize(kOrder) + 1;
+  if (blocker.kind == kUnreadableType && blocker.type.ends_with("webhookconfigurations")) {
+    return std::ssize(kOrder);
   }
-  for (const std::string& name : names) {
-    const absl::StatusOr<Json> object = session.Get(kube::NamespacePath(name));
-    if (!object.ok() && !absl::IsNotFound(object.status())) {
-      return Cannot("read namespace " + name, object.status());
-    }
-    objects[name] = object.value_or(Json());
-  }
-  return objects;
+  return std::ranges::find(kOrder, blocker.kind) - kOrder.begin();
+}
+
+std::vector<Blocker> Diagnose(Diagnosis diagnosis) {
+  AddPodBlockers(diagnosis);
+  AddFinalizerBlockers(diagnosis);
+  AddAdmissionBlockers(diagnosis);
+  AddApiBlockers(diagnosis);
+  AddContentBlockers(diagnosis);
+  AddNamespaceBlockers(diagnosis);
+  std::ranges::stable_sort(diagnosis.blockers, {}, UrgencyOf);
+  return std::move(diagnosis.blockers);
 }
 
 }  // namespace
-}  // namespace nsctl::tools
 
-absl::StatusOr<std::vector<nsctl::Explanation>> nsctl::Explain(
-    const ClusterConfig& cluster, const std::vector<std::string>& namespaces,
-    const InspectOptions& options) {
-  for (const std::string& name : namespaces) {
-    if (absl::Status valid = tools::ValidateNamespaceName(name); !valid.ok()) return valid;
-  }
-  const auto opened = tools::Session::Open(cluster, options);
-  if (!opened.ok()) return opened.status();
-  tools::Session& session = **opened;
-  const auto objects = tools::ReadNamespaces(session, {namespaces.begin(), namespaces.end()});
+absl::StatusOr<std::vector<Explanation>> Explain(BlockingClient& client,
+                                                 const NamespaceQuery& query,
+                                                 const FailedSweeps& failed_sweeps) {
+  const auto objects = ReadNamespaces(client, query, Listed::kTerminating);
   if (!objects.ok()) return objects.status();
 
   std::vector<Explanation> explanations;
@@ -55,29 +47,26 @@ absl::StatusOr<std::vector<nsctl::Explanation>> nsctl::Explain(
   for (const auto& [name, object] : *objects) {
     Explanation& explanation = explanations.emplace_back(Explanation{.name = name});
     if (object.is_object()) explanation.state = Explanation::State::kActive;
-    if (!tools::IsTerminating(object)) continue;
+    if (!IsTerminating(object)) continue;
     explanation.state = Explanation::State::kTerminating;
-    explanation.deleted_at =
-        text::ParseTimestamp(tools::TextAt(object, "/metadata/deletionTimestamp"));
+    explanation.deleted_at = text::ParseTimestamp(TextAt(object, "/metadata/deletionTimestamp"));
     terminating.push_back(name);
   }
   if (terminating.empty()) return explanations;
 
-  const absl::StatusOr<kube::Discovered> discovered = session.Discover();
+  const absl::StatusOr<kube::Discovered> discovered = client.Discover();
   if (!discovered.ok()) return discovered.status();
-  const auto inventory =
-      tools::TakeInventory(session, *discovered, terminating, tools::kNamedObjectsPerCause);
-  tools::ServiceBlockers services(session);
+  const Inventory inventory =
+      TakeInventory(client, *discovered, terminating, kNamedObjectsPerCause);
+  ObjectCache cluster(client);
   for (Explanation& explanation : explanations) {
     if (explanation.state != Explanation::State::kTerminating) continue;
-    const tools::Json& object = objects->at(explanation.name);
-    const tools::Holdings& holdings = inventory.at(explanation.name);
-    std::vector<Blocker>& blockers = explanation.blockers;
-    services.AddUnreadable(explanation.name, *discovered, holdings, blockers);
-    services.AddAdmissionWebhooks(object, holdings, blockers);
-    tools::AddContentBlockers(session, explanation.name, holdings, blockers);
-    tools::AddNamespaceBlockers(object, blockers);
-    std::ranges::stable_sort(blockers, {}, &Blocker::kind);
+    const std::string& name = explanation.name;
+    Diagnosis diagnosis{cluster, *discovered, name, objects->at(name), inventory.at(name)};
+    if (failed_sweeps.contains(name)) diagnosis.failed_sweep = failed_sweeps.at(name);
+    explanation.blockers = Diagnose(std::move(diagnosis));
   }
   return explanations;
 }
+
+}  // namespace nsctl::tools

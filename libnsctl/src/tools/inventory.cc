@@ -4,116 +4,86 @@
 #include <set>
 
 #include "base/duration.h"
+#include "controller/read/survey.h"
 
 namespace nsctl::tools {
 namespace {
 
-// For fewer namespaces, a page of other people's objects costs more than it saves.
-constexpr std::size_t kFewestForClusterWideList = 5;
-
-class Stocktaker {
- public:
-  Stocktaker(Session& session, const std::vector<std::string>& namespaces, std::size_t max_samples)
-      : session_(session), namespaces_(namespaces), max_samples_(max_samples) {
-    for (const std::string& ns : namespaces) inventory_[ns];
+void CountObject(Holding& holding, const kube::ObjectMeta& meta, std::string_view json,
+                 std::size_t max_samples) {
+  ++holding.count;
+  const auto add = [&](Sampled& group, const std::string& finalizer) {
+    ++group.count;
+    if (group.samples.size() >= max_samples) return;
+    const Json object = ParseJson(json);
+    group.samples.push_back({meta.name, meta.uid,
+                             text::ParseTimestamp(TextAt(object, "/metadata/deletionTimestamp")),
+                             FinalizerManager(object, finalizer)});
+  };
+  const bool graceful = meta.terminating && holding.type->IsPods() && meta.in_grace_period;
+  if (graceful) ++holding.in_grace_period;
+  if (!meta.terminating || (!graceful && meta.finalizers.empty())) add(holding.undeleted, "");
+  for (const std::string& finalizer : std::set(meta.finalizers.begin(), meta.finalizers.end())) {
+    if (meta.terminating) add(holding.held[finalizer], finalizer);
+    if (!policy::IsBuiltInFinalizer(finalizer)) add(holding.claimed[finalizer], finalizer);
   }
-
-  std::map<std::string, Holdings> Take(const kube::Discovered& discovered) && {
-    std::vector<kube::TypeRef> cluster_wide;
-    for (const auto& [name, type] : discovered.types) {
-      // An aggregated API's cluster-wide view may differ from its namespaces' views.
-      const bool wide = namespaces_.size() >= kFewestForClusterWideList && !type->aggregated;
-      (wide ? cluster_wide : by_namespace_).push_back(type);
-    }
-    session_.RunAll(cluster_wide.size(), [&](std::size_t index, std::function<void()> finished) {
-      return ListEverywhere(cluster_wide[index], std::move(finished));
-    });
-    session_.RunAll(by_namespace_.size() * namespaces_.size(),
-                    [&](std::size_t index, std::function<void()> finished) {
-                      return ListIn(by_namespace_[index / namespaces_.size()],
-                                    namespaces_[index % namespaces_.size()], std::move(finished));
-                    });
-    return std::move(inventory_);
-  }
-
- private:
-  Handle ListEverywhere(const kube::TypeRef& type, std::function<void()> finished) {
-    return kube::ListAll(
-        session_.client(), {.path = type->CollectionPath()},
-        [this, type](const kube::ObjectMeta& meta, std::string_view json) {
-          if (inventory_.contains(meta.ns)) Count(type, meta.ns, meta, json);
-        },
-        [this, type, finished](const absl::StatusOr<kube::PageInfo>& page) {
-          if (!page.ok() || !page->continue_token.empty()) {
-            for (auto& [ns, holdings] : inventory_) holdings.erase(type->Name());
-            by_namespace_.push_back(type);
-          }
-          finished();
-        },
-        [this](const kube::PageInfo& page) {
-          return page.remaining.value_or(0) <= std::ssize(namespaces_) * objects_per_request_;
-        });
-  }
-
-  Handle ListIn(const kube::TypeRef& type, const std::string& ns, std::function<void()> finished) {
-    return kube::ListAll(
-        session_.client(), {.path = type->CollectionPath(ns)},
-        [this, type, &ns](const kube::ObjectMeta& meta, std::string_view json) {
-          Count(type, ns, meta, json);
-        },
-        [this, type, &ns, finished](const absl::StatusOr<kube::PageInfo>& page) {
-          if (!page.ok() && !session_.IsStateless(type->group)) {
-            inventory_[ns][type->Name()] = {.type = type, .status = page.status()};
-          }
-          finished();
-        });
-  }
-
-  void Count(const kube::TypeRef& type, const std::string& ns, const kube::ObjectMeta& meta,
-             std::string_view json) {
-    Holding& holding = inventory_[ns][type->Name()];
-    holding.type = type;
-    ++holding.count;
-    const auto add = [&](Sampled& group, const std::string& finalizer) {
-      ++group.count;
-      if (group.samples.size() >= max_samples_) return;
-      const Json object = ParseJson(json);
-      group.samples.push_back({meta.name, meta.uid,
-                               text::ParseTimestamp(TextAt(object, "/metadata/deletionTimestamp")),
-                               FinalizerManager(object, finalizer)});
-    };
-    const bool graceful = meta.terminating && type->IsPods() && meta.in_grace_period;
-    if (graceful) add(holding.in_grace_period, "");
-    if (!meta.terminating || (!graceful && meta.finalizers.empty())) {
-      return add(holding.undeleted, "");
-    }
-    for (const std::string& finalizer : std::set(meta.finalizers.begin(), meta.finalizers.end())) {
-      add(holding.held[finalizer], finalizer);
-    }
-  }
-
-  Session& session_;
-  const std::vector<std::string>& namespaces_;
-  const std::size_t max_samples_;
-  const int objects_per_request_ = SweepConfig().objects_per_request;
-  std::vector<kube::TypeRef> by_namespace_;
-  std::map<std::string, Holdings> inventory_;
-};
+}
 
 }  // namespace
 
-std::map<std::string, Holdings> TakeInventory(Session& session, const kube::Discovered& discovered,
-                                              const std::vector<std::string>& namespaces,
-                                              std::size_t max_samples) {
-  return Stocktaker(session, namespaces, max_samples).Take(discovered);
+Inventory TakeInventory(BlockingClient& client, const kube::Discovered& discovered,
+                        const std::vector<std::string>& namespaces, std::size_t max_samples) {
+  Inventory inventory;
+  if (namespaces.empty()) return inventory;
+  for (const std::string& ns : namespaces) inventory[ns];
+  const ClientConfig& limits = client.api().config();
+  policy::Planner planner({.objects_per_request = SweepConfig().objects_per_request,
+                           .request_timeout = limits.request_timeout});
+  const auto names = std::make_shared<const std::vector<std::string>>(namespaces);
+  // A type leaves this once its survey has ended.
+  std::map<std::string, kube::TypeRef> unread = discovered.types;
+  auto next = discovered.types.begin();
+
+  client.RunAll(discovered.types.size(), [&](std::size_t, const std::function<void()>& finished) {
+    const kube::TypeRef type = (next++)->second;
+    const std::string name = type->Name();
+    controller::SurveyOrder order{
+        .type = type, .namespaces = names, .whole = true, .width = limits.max_in_flight};
+    order.on_object = [&, type, name](std::size_t index, const kube::ObjectMeta& meta,
+                                      std::string_view json) {
+      Holding& holding = inventory[namespaces[index]][name];
+      holding.type = type;
+      CountObject(holding, meta, json, max_samples);
+    };
+    order.on_restart = [&inventory, name] {
+      for (auto& [ns, holdings] : inventory) holdings.erase(name);
+    };
+    return controller::RunSurvey(
+        client.api(), planner, std::move(order),
+        [&, type, name](std::size_t index, const absl::StatusOr<policy::Tally>& tally) {
+          if (tally.ok() || client.IsStateless(type->group)) return;
+          inventory[namespaces[index]][name] = {.type = type, .status = tally.status()};
+        },
+        [&unread, name, finished](std::int64_t) {
+          unread.erase(name);
+          finished();
+        });
+  });
+  for (const auto& [name, type] : unread) {
+    for (auto& [ns, holdings] : inventory) holdings[name] = {type, NoReplyInTime()};
+  }
+  return inventory;
 }
 
 std::vector<Unreadable> UnreadableIn(const kube::Discovered& discovered,
-                                     const std::map<std::string, Holdings>& inventory) {
+                                     const Inventory& inventory) {
   std::vector<Unreadable> unreadable;
   unreadable.reserve(discovered.failed.size());
   for (const kube::FailedGroup& failed : discovered.failed) {
     unreadable.push_back({failed.group_version, failed.cause});
+  }
+  if (!discovered.unchecked.empty()) {
+    unreadable.push_back({"customresourcedefinitions", discovered.unchecked});
   }
   std::set<std::string> seen;
   for (const auto& [ns, holdings] : inventory) {
@@ -124,6 +94,16 @@ std::vector<Unreadable> UnreadableIn(const kube::Discovered& discovered,
     }
   }
   return unreadable;
+}
+
+std::map<std::string, std::int64_t> CountClaims(const Inventory& inventory) {
+  std::map<std::string, std::int64_t> counts;
+  for (const auto& [ns, holdings] : inventory) {
+    for (const auto& [type, holding] : holdings) {
+      for (const auto& [finalizer, objects] : holding.claimed) counts[finalizer] += objects.count;
+    }
+  }
+  return counts;
 }
 
 std::string FinalizerManager(const Json& object, const std::string& finalizer) {

@@ -1,14 +1,15 @@
-// Reads what namespaces hold, keeping counts and a few samples.
+// Reads what namespaces hold with the controller's census, keeping counts and a few samples.
 #pragma once
 
 #include <cstddef>
 #include <cstdint>
+#include <limits>
 #include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "tools/session.h"
+#include "tools/blocking_client.h"
 
 namespace nsctl::tools {
 
@@ -32,22 +33,31 @@ struct Holding {
   absl::Status status;
   std::int64_t count = 0;
   Sampled undeleted;
-  Sampled in_grace_period;
+  std::int64_t in_grace_period = 0;
   // Terminating objects, by finalizer.
   std::map<std::string, Sampled> held;
+  // Objects with a third party's finalizer, terminating or not, by that finalizer.
+  std::map<std::string, Sampled> claimed;
 };
 
 // By type name. Types that were read and hold nothing are left out.
 using Holdings = std::map<std::string, Holding>;
 
-// Returns the holdings of each of `namespaces`, which must be distinct.
-std::map<std::string, Holdings> TakeInventory(Session& session, const kube::Discovered& discovered,
-                                              const std::vector<std::string>& namespaces,
-                                              std::size_t max_samples);
+// By namespace.
+using Inventory = std::map<std::string, Holdings>;
+
+inline constexpr std::size_t kSampleAll = std::numeric_limits<std::size_t>::max();
+
+// `namespaces` must be sorted and distinct.
+Inventory TakeInventory(BlockingClient& client, const kube::Discovered& discovered,
+                        const std::vector<std::string>& namespaces, std::size_t max_samples);
+
+// Numbers of objects, by the third party's finalizer that they carry.
+std::map<std::string, std::int64_t> CountClaims(const Inventory& inventory);
 
 // The APIs that are down and the types that could not be listed, each once.
 std::vector<Unreadable> UnreadableIn(const kube::Discovered& discovered,
-                                     const std::map<std::string, Holdings>& inventory);
+                                     const Inventory& inventory);
 
 // Who set `finalizer` in the object's metadata, or "" if that is not recorded.
 std::string FinalizerManager(const Json& object, const std::string& finalizer);

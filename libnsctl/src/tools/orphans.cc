@@ -1,32 +1,33 @@
-#include "nsctl/orphans.h"
+#include "tools/orphans.h"
 
 #include <algorithm>
 #include <set>
 #include <tuple>
 
 #include "tools/inventory.h"
+#include "tools/namespaces.h"
 
 namespace nsctl::tools {
 namespace {
 
-absl::Status AddNamespaceNames(Session& session, std::set<std::string>& names) {
-  const absl::Status status = session.List(
+absl::Status AddNamespaceNames(BlockingClient& client, std::set<std::string>& names) {
+  const absl::Status status = client.List(
       {.path = std::string(kube::kNamespacesPath)},
       [&names](const kube::ObjectMeta& meta, std::string_view) { names.insert(meta.name); });
   return status.ok() ? status : Cannot("list namespaces", status);
 }
 
-OrphanReport ListOutside(Session& session, const kube::Discovered& discovered,
+OrphanReport ListOutside(BlockingClient& client, const kube::Discovered& discovered,
                          const std::set<std::string>& namespaces) {
   OrphanReport report{.unreadable = UnreadableIn(discovered, {})};
   std::vector<kube::TypeRef> types;
   for (const auto& [name, type] : discovered.types) {
-    if (!session.IsStateless(type->group)) types.push_back(type);
+    if (!client.IsStateless(type->group)) types.push_back(type);
   }
-  session.RunAll(types.size(), [&](std::size_t index, const std::function<void()>& finished) {
+  client.RunAll(types.size(), [&](std::size_t index, const std::function<void()>& finished) {
     const std::string type = types[index]->Name();
     return kube::ListAll(
-        session.client(), {.path = types[index]->CollectionPath()},
+        client.api(), {.path = types[index]->CollectionPath()},
         [&, type](const kube::ObjectMeta& meta, std::string_view) {
           if (namespaces.contains(meta.ns) || !ValidateNamespaceName(meta.ns).ok()) return;
           report.orphans.push_back({{type, meta.ns, meta.name, meta.uid}, meta.finalizers});
@@ -40,20 +41,23 @@ OrphanReport ListOutside(Session& session, const kube::Discovered& discovered,
 }
 
 // Why the namespace's other objects must stay; nothing once no pod is left.
-std::optional<Change> BehindPods(Session& session, const ObjectRef& object) {
+std::optional<Change> BehindPods(BlockingClient& client, const ObjectRef& object) {
   const absl::StatusOr<Json> pods =
-      session.Send({.request = {.target = kube::NamespacePath(object.ns) + "/pods?limit=1",
-                                .accept = kube::kAcceptMetadataList},
-                    .verb = "list"});
+      client.Send({.request = {.target = kube::NamespacePath(object.ns) + "/pods?limit=1",
+                               .accept = kube::kAcceptMetadataList},
+                   .verb = "list"});
   if (!pods.ok()) {
     return Change{object, Change::Result::kFailed,
                   std::string(Cannot("check for pods", pods.status()).message())};
   }
-  if (ItemsAt(*pods, "/items").empty() && TextAt(*pods, "/metadata/continue").empty()) return {};
+  if (TextAt(*pods, "/kind").ends_with("List") && ItemsAt(*pods, "/items").empty() &&
+      TextAt(*pods, "/metadata/continue").empty())
+    return {};
   return Change{object, Change::Result::kFailed, "pods of its namespace must go first"};
 }
 
-Change DeleteOrphan(Session& session, const kube::Discovered& discovered, const ObjectRef& object) {
+Change DeleteOrphan(BlockingClient& client, const kube::Discovered& discovered,
+                    const ObjectRef& object) {
   using Result = Change::Result;
   const auto type = discovered.types.find(object.type);
   if (type == discovered.types.end()) {
@@ -63,20 +67,20 @@ Change DeleteOrphan(Session& session, const kube::Discovered& discovered, const 
     return {object, Result::kFailed, "it lacks a name, a UID or a valid namespace"};
   }
   const std::optional<Change> behind_pods =
-      type->second->IsPods() ? std::nullopt : BehindPods(session, object);
+      type->second->IsPods() ? std::nullopt : BehindPods(client, object);
   // Last before the DELETE, which can take no precondition on the namespace.
-  const absl::Status ns = session.Get(kube::NamespacePath(object.ns)).status();
+  const absl::Status ns = client.Get(kube::NamespacePath(object.ns)).status();
   if (ns.ok()) return {object, Result::kSkipped, "its namespace exists"};
   if (!absl::IsNotFound(ns)) return ChangeFromError(object, ns);
   if (behind_pods) return *behind_pods;
 
   const std::string path = type->second->ObjectPath(object.ns, object.name);
-  const absl::Status deleted = session.Send(DeleteByUid(path, object.uid)).status();
+  const absl::Status deleted = client.Send(DeleteByUid(path, object.uid)).status();
   if (absl::IsAborted(deleted)) return {object, Result::kSkipped, "its name has been reused"};
   if (!deleted.ok()) return ChangeFromError(object, deleted);
 
   const absl::StatusOr<Json> after =
-      session.Send({.request = {.target = path, .accept = kube::kAcceptMetadata}});
+      client.Send({.request = {.target = path, .accept = kube::kAcceptMetadata}});
   if (absl::IsNotFound(after.status())) return {object, Result::kDone};
   if (!after.ok()) return ChangeFromError(object, Cannot("confirm that it went", after.status()));
   return {object, Result::kPending,
@@ -85,22 +89,16 @@ Change DeleteOrphan(Session& session, const kube::Discovered& discovered, const 
 }
 
 }  // namespace
-}  // namespace nsctl::tools
 
-namespace nsctl {
-
-absl::StatusOr<OrphanReport> FindOrphans(const ClusterConfig& cluster,
-                                         const InspectOptions& options) {
-  const auto session = tools::Session::Open(cluster, options);
-  if (!session.ok()) return session.status();
+absl::StatusOr<OrphanReport> FindOrphans(BlockingClient& client) {
   std::set<std::string> namespaces;
-  if (auto listed = tools::AddNamespaceNames(**session, namespaces); !listed.ok()) return listed;
-  const absl::StatusOr<kube::Discovered> discovered = (*session)->Discover();
+  if (auto listed = AddNamespaceNames(client, namespaces); !listed.ok()) return listed;
+  const absl::StatusOr<kube::Discovered> discovered = client.Discover();
   if (!discovered.ok()) return discovered.status();
-  OrphanReport report = tools::ListOutside(**session, *discovered, namespaces);
+  OrphanReport report = ListOutside(client, *discovered, namespaces);
 
   // A namespace may have been created while its objects were being listed.
-  if (auto listed = tools::AddNamespaceNames(**session, namespaces); !listed.ok()) return listed;
+  if (auto listed = AddNamespaceNames(client, namespaces); !listed.ok()) return listed;
   std::erase_if(report.orphans,
                 [&](const Orphan& orphan) { return namespaces.contains(orphan.object.ns); });
   std::ranges::sort(report.orphans, {}, [](const Orphan& orphan) {
@@ -110,12 +108,9 @@ absl::StatusOr<OrphanReport> FindOrphans(const ClusterConfig& cluster,
   return report;
 }
 
-absl::StatusOr<std::vector<Change>> DeleteOrphans(const ClusterConfig& cluster,
-                                                  std::vector<Orphan> orphans,
-                                                  const InspectOptions& options) {
-  const auto session = tools::Session::Open(cluster, options);
-  if (!session.ok()) return session.status();
-  const absl::StatusOr<kube::Discovered> discovered = (*session)->Discover();
+absl::StatusOr<std::vector<Change>> DeleteOrphans(BlockingClient& client,
+                                                  std::vector<Orphan> orphans) {
+  const absl::StatusOr<kube::Discovered> discovered = client.Discover();
   if (!discovered.ok()) return discovered.status();
 
   std::stable_partition(orphans.begin(), orphans.end(),
@@ -123,9 +118,9 @@ absl::StatusOr<std::vector<Change>> DeleteOrphans(const ClusterConfig& cluster,
   std::vector<Change> changes;
   changes.reserve(orphans.size());
   for (const Orphan& orphan : orphans) {
-    changes.push_back(tools::DeleteOrphan(**session, *discovered, orphan.object));
+    changes.push_back(DeleteOrphan(client, *discovered, orphan.object));
   }
   return changes;
 }
 
-}  // namespace nsctl
+}  // namespace nsctl::tools

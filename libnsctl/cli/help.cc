@@ -1,0 +1,61 @@
+#include "help.h"
+
+#include <algorithm>
+#include <array>
+#include <map>
+
+namespace nsctl::cli {
+
+std::string_view ExamplesOf(std::string_view command) {
+  static const std::map<std::string_view, std::string_view> examples = {
+      {"",
+       "  nsctl explain                   # what holds the terminating namespaces?\n"
+       "  nsctl delete shop --dry-run     # what would go?\n"
+       "  nsctl delete shop --drain       # let its operators clean up, then delete it\n"
+       "  nsctl run                       # be the namespace controller\n"},
+      {"run",
+       "  nsctl run --leader-elect --metrics-bind-address=:8080\n"
+       "  nsctl run --test-cluster        # for envtest\n"},
+      {"delete",
+       "  nsctl delete shop --dry-run\n"
+       "  nsctl delete shop --drain       # if an operator lives in it\n"
+       "  nsctl delete -l ci --older-than=6h --skip-protected -y\n"
+       "  kubectl get ns -l ci -o name | nsctl delete - --ignore-not-found\n"},
+      {"explain",
+       "  nsctl explain                   # every terminating namespace, by cause\n"
+       "  nsctl explain shop\n"
+       "  nsctl explain -l team=web --detail\n"},
+      {"unstick",
+       "  nsctl unstick shop --finalizer=example.com/backup      # prints the plan\n"
+       "  nsctl unstick --all --node=worker-3 --yes\n"},
+      {"orphans",
+       "  nsctl orphans\n"
+       "  nsctl orphans --delete --yes\n"},
+      {"check", "  nsctl check --leader-elect\n"},
+      {"fence", "  nsctl fence | kubectl apply -f -\n"},
+      {"config", "  nsctl config --qps=200 > nsctl.yaml\n"},
+      {"completion", "  source <(nsctl completion bash)\n"},
+  };
+  const auto found = examples.find(command);
+  return found == examples.end() ? "" : found->second;
+}
+
+bool IsTuningFlag(std::string_view flag) {
+  constexpr std::array<std::string_view, 14> kEveryday = {"--hold",
+                                                          "--order",
+                                                          "--before-pods",
+                                                          "--namespace-selector",
+                                                          "--test-cluster",
+                                                          "--remove-late-objects",
+                                                          "--guard-reused-names",
+                                                          "--protected-namespaces",
+                                                          "--request-timeout",
+                                                          "--stateless-groups",
+                                                          "--leader-elect",
+                                                          "--metrics-bind-address",
+                                                          "--log-format",
+                                                          "--log-level"};
+  return std::ranges::count(kEveryday, flag) == 0;
+}
+
+}  // namespace nsctl::cli

@@ -1,0 +1,53 @@
+#include "pasteable.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_replace.h"
+#include "base/escape.h"
+
+namespace nsctl::cli {
+namespace {
+
+std::string ShellWord(const std::string& word) {
+  const auto is_inert = [](char c) {
+    return absl::ascii_isalnum(c) || std::string_view("-_./:=").find(c) != std::string_view::npos;
+  };
+  if (!word.empty() && std::ranges::all_of(word, is_inert)) return word;
+  if (text::Printable(word) == word) {
+    return "'" + absl::StrReplaceAll(word, {{"'", "'\\''"}}) + "'";
+  }
+  // What a terminal must not see is spelt out for the shell to rebuild.
+  std::string spelt = "$'";
+  for (const char c : word) {
+    spelt += is_inert(c) ? std::string(1, c) : fmt::format("\\x{:02x}", c & 0xff);
+  }
+  return spelt + "'";
+}
+
+}  // namespace
+
+std::vector<std::string> PasteableWords(const SuggestedCommand& command,
+                                        const Invocation& invocation) {
+  SuggestedCommand words = command;
+  const auto add = [&words](const std::string& flag, const std::string& value) {
+    if (!value.empty()) words.insert(std::ranges::find(words, "--"), flag + value);
+  };
+  add("--kubeconfig=", invocation.kubeconfig.path.string());
+  add("--context=", invocation.kubeconfig.context);
+  add("--as=", invocation.cluster.impersonate.user);
+  add("--as-uid=", invocation.cluster.impersonate.uid);
+  for (const std::string& group : invocation.cluster.impersonate.groups) add("--as-group=", group);
+  // It holds guards, and the order in which types must go.
+  if (command.front() == "nsctl") add("--config=", invocation.config_file.string());
+  std::ranges::transform(words, words.begin(), ShellWord);
+  return words;
+}
+
+std::string PasteableCommand(const SuggestedCommand& command, const Invocation& invocation) {
+  return fmt::format("{}", fmt::join(PasteableWords(command, invocation), " "));
+}
+
+}  // namespace nsctl::cli

@@ -1,0 +1,18 @@
+// Suggested commands as a shell takes them, aimed at the cluster and the config that this run used.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "../command.h"
+#include "nsctl/inspection.h"
+
+namespace nsctl::cli {
+
+std::vector<std::string> PasteableWords(const SuggestedCommand& command,
+                                        const Invocation& invocation);
+
+// The same on one line.
+std::string PasteableCommand(const SuggestedCommand& command, const Invocation& invocation);
+
+}  // namespace nsctl::cli

@@ -1,0 +1,26 @@
+// Whether a webhook's or a policy's rules reach a write. Its match conditions are not evaluated.
+#pragma once
+
+#include <span>
+#include <string>
+
+#include "tools/blocking_client.h"
+
+namespace nsctl::tools {
+
+struct GuardedWrite {
+  // "DELETE", "UPDATE".
+  std::string operation;
+  std::string group;
+  std::string resource;
+  std::string subresource;
+
+  bool IsOfNamespace() const { return group.empty() && resource == "namespaces"; }
+};
+
+// `matcher` has the selectors: it is a webhook, or a policy's or a binding's matched resources.
+bool SelectsWrite(const Json& matcher, const Json& ns, const GuardedWrite& write);
+
+bool RulesCover(std::span<const Json> rules, const GuardedWrite& write);
+
+}  // namespace nsctl::tools

@@ -1,0 +1,112 @@
+#include "tools/namespaces.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+
+#include "absl/strings/ascii.h"
+#include "base/escape.h"
+
+namespace nsctl::tools {
+
+absl::Status ValidateNamespaceName(const std::string& name) {
+  const auto allowed = [](char c) {
+    return absl::ascii_islower(c) || absl::ascii_isdigit(c) || c == '-';
+  };
+  if (!name.empty() && name.size() <= 63 && name.front() != '-' && name.back() != '-' &&
+      std::ranges::all_of(name, allowed)) {
+    return absl::OkStatus();
+  }
+  return absl::InvalidArgumentError(fmt::format("\"{}\" is not a valid namespace name",
+                                                text::Printable(text::Abbreviate(name, 80))));
+}
+
+absl::Status ValidateQuery(const NamespaceQuery& query) {
+  for (const std::string& name : query.names) {
+    if (absl::Status valid = ValidateNamespaceName(name); !valid.ok()) return valid;
+  }
+  if (query.label_selector.empty()) return absl::OkStatus();
+  if (!query.names.empty()) {
+    return absl::InvalidArgumentError("give either namespaces or a label selector");
+  }
+  // As from "$A $B" with both unset. It would match every namespace.
+  if (absl::StripAsciiWhitespace(query.label_selector).empty()) {
+    return absl::InvalidArgumentError("the label selector is blank");
+  }
+  const absl::Status parsed = kube::LabelSelector::Parse(query.label_selector).status();
+  return parsed.ok() ? parsed : Cannot("use the label selector", parsed);
+}
+
+absl::StatusOr<NamespaceObjects> ReadNamespaces(BlockingClient& client, const NamespaceQuery& query,
+                                                Listed listed) {
+  if (absl::Status valid = ValidateQuery(query); !valid.ok()) return valid;
+  NamespaceObjects objects;
+  if (query.names.empty()) {
+    const absl::Status status =
+        client.List({.path = std::string(kube::kNamespacesPath),
+                     .metadata_only = false,
+                     .label_selector = query.label_selector},
+                    [&](const kube::ObjectMeta& meta, std::string_view json) {
+                      if (listed == Listed::kAll || meta.terminating)
+                        objects[meta.name] = ParseJson(json);
+                    });
+    if (!status.ok()) return Cannot("list namespaces", status);
+    for (const auto& [name, object] : objects) {
+      if (object.is_null()) return absl::DataLossError("cannot parse namespace " + name);
+    }
+    return objects;
+  }
+  const std::set<std::string> distinct(query.names.begin(), query.names.end());
+  std::vector<kube::Call> reads;
+  reads.reserve(distinct.size());
+  for (const std::string& name : distinct) {
+    reads.push_back({.request = {.target = kube::NamespacePath(name)}});
+  }
+  auto name = distinct.begin();
+  for (absl::StatusOr<Json>& object : client.SendAll(reads)) {
+    if (!object.ok() && !absl::IsNotFound(object.status())) {
+      return Cannot("read namespace " + *name, object.status());
+    }
+    objects[*name++] = std::move(object).value_or(Json());
+  }
+  return objects;
+}
+
+std::vector<absl::StatusOr<Json>> ReadAgain(BlockingClient& client,
+                                            const std::vector<NamespaceRef>& namespaces) {
+  std::vector<kube::Call> reads;
+  reads.reserve(namespaces.size());
+  for (const NamespaceRef& ns : namespaces) {
+    reads.push_back({.request = {.target = kube::NamespacePath(ns.name)}});
+  }
+  std::vector<absl::StatusOr<Json>> objects = client.SendAll(reads);
+  for (std::size_t index = 0; index < objects.size(); ++index) {
+    if (objects[index].ok() && TextAt(*objects[index], "/metadata/uid") != namespaces[index].uid) {
+      objects[index] = absl::NotFoundError("its name has been reused");
+    }
+  }
+  return objects;
+}
+
+std::vector<std::string> NamesOf(const std::vector<NamespaceRef>& namespaces) {
+  std::set<std::string> names;
+  for (const NamespaceRef& ns : namespaces) names.insert(ns.name);
+  return {names.begin(), names.end()};
+}
+
+ObjectRef AsObject(const NamespaceRef& ns) {
+  return {.type = "namespaces", .name = ns.name, .uid = ns.uid};
+}
+
+kube::Labels LabelsOf(const Json& object) {
+  kube::Labels labels;
+  const Json* found = Find(object, "/metadata/labels");
+  if (found == nullptr || !found->is_object()) return labels;
+  for (const auto& label : found->get_object()) {
+    labels.emplace(label.key(), TextAt(label.value(), ""));
+  }
+  return labels;
+}
+
+}  // namespace nsctl::tools

@@ -1,0 +1,35 @@
+// Reads the namespaces that a user chose.
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "kube/label_selector.h"
+#include "nsctl/delete.h"
+#include "tools/blocking_client.h"
+
+namespace nsctl::tools {
+
+// By name; null for one that was named and does not exist.
+using NamespaceObjects = std::map<std::string, Json>;
+
+absl::Status ValidateNamespaceName(const std::string& name);
+
+// Refuses a bad name, a bad selector, and names together with a selector.
+absl::Status ValidateQuery(const NamespaceQuery& query);
+
+// With no names it lists: all that match the selector, or of those the terminating ones.
+enum class Listed { kAll, kTerminating };
+absl::StatusOr<NamespaceObjects> ReadNamespaces(BlockingClient& client, const NamespaceQuery& query,
+                                                Listed listed = Listed::kAll);
+
+// One result for each of `namespaces`. NotFound also means that its name has been reused.
+std::vector<absl::StatusOr<Json>> ReadAgain(BlockingClient& client,
+                                            const std::vector<NamespaceRef>& namespaces);
+
+std::vector<std::string> NamesOf(const std::vector<NamespaceRef>& namespaces);
+ObjectRef AsObject(const NamespaceRef& ns);
+kube::Labels LabelsOf(const Json& object);
+
+}  // namespace nsctl::tools

@@ -1,0 +1,82 @@
+#include <fmt/core.h>
+
+#include "tools/blockers.h"
+#include "tools/pods.h"
+
+namespace nsctl::tools {
+namespace {
+
+std::string DescribeNode(const std::string& node, NodeState state) {
+  if (state == NodeState::kGone) return fmt::format("node {}, which is gone,", node);
+  if (state == NodeState::kNotReady) return fmt::format("node {}, which is NotReady,", node);
+  return "node " + node;
+}
+
+Blocker StoppingPodBlocker(Diagnosis& diagnosis, const StoppingPod& pod, WallTime now) {
+  const std::string in_namespace = "--namespace=" + diagnosis.name;
+  const NodeState state = StateOfNode(diagnosis.cluster.Get(NodePath(pod.node)));
+  const std::string node = DescribeNode(pod.node, state);
+  Blocker blocker{.kind = BlockerKind::kTerminatingPod,
+                  .type = "pods",
+                  .name = pod.name,
+                  .node = pod.node,
+                  .since = pod.deadline,
+                  .next_step = Kubectl({"describe", in_namespace}, "pods/" + pod.name)};
+  if (pod.deadline > now) {
+    blocker.cause = "pods are in their grace period";
+    blocker.message = fmt::format("pod {} on {} has {} of its grace period left", pod.name, node,
+                                  TimeBetween(now, pod.deadline));
+    blocker.advice = "Wait: its kubelet removes it once it has stopped.";
+    return blocker;
+  }
+  blocker.cause = fmt::format("pods on {} are overdue", node);
+  blocker.message =
+      fmt::format("pod {} on {} is {} overdue", pod.name, node, TimeBetween(pod.deadline, now));
+  if (state == NodeState::kReady) {
+    blocker.advice =
+        "The node is Ready, so the pod may still run. Its events say why it has not stopped:";
+  } else if (state == NodeState::kUnreadable) {
+    blocker.advice =
+        "Only the node's kubelet can confirm that it has stopped. Ask someone who may read nodes.";
+  } else {
+    blocker.advice = "Bring the node back or, once you are sure that nothing runs on it:";
+    blocker.next_step = {"nsctl", "unstick", diagnosis.name, "--node=" + pod.node};
+  }
+  return blocker;
+}
+
+}  // namespace
+
+void AddPodBlockers(Diagnosis& diagnosis) {
+  const auto holding = diagnosis.holdings.find("pods");
+  if (holding == diagnosis.holdings.end() || holding->second.in_grace_period == 0) return;
+  BlockingClient& client = diagnosis.cluster.client();
+  const auto pods = ListStoppingPods(client, diagnosis.name);
+  if (!pods.ok()) {
+    return diagnosis.blockers.push_back(Unlistable(diagnosis.name, "pods", pods.status()));
+  }
+  const WallTime now = client.clock().WallNow();
+  // The overdue come first.
+  std::map<std::pair<bool, std::string>, std::vector<Blocker>> by_cause;
+  for (const StoppingPod& pod : *pods) {
+    Blocker blocker = StoppingPodBlocker(diagnosis, pod, now);
+    std::vector<Blocker>& alike = by_cause[{pod.deadline > now, blocker.cause}];
+    if (alike.size() <= kNamedObjectsPerCause) {
+      alike.push_back(std::move(blocker));
+    } else {
+      ++alike.back().count;
+    }
+  }
+  for (auto& [key, alike] : by_cause) {
+    if (alike.size() > kNamedObjectsPerCause) {
+      Blocker& rest = alike.back();
+      rest.name.clear();
+      if (rest.since > now) rest.node.clear();
+      rest.since.reset();
+      rest.message = fmt::format("{} more {}", rest.count, rest.cause);
+    }
+    std::ranges::move(alike, std::back_inserter(diagnosis.blockers));
+  }
+}
+
+}  // namespace nsctl::tools
