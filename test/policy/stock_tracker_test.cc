@@ -128,8 +128,10 @@ TEST_F(Tracker, AFailureInOtherWordsIsNotTheEndOfStocksPass) {
   SeeTenDeleted();
   for (std::size_t another = 10; another < 30; ++another)
     EXPECT_EQ(nudge_then_see(another), Grounds::kNone);
-  for (int i = 0; i < 10; ++i) nudge_then_see(kStocks);
-  EXPECT_EQ(nudge_then_see(3), Grounds::kNone);
+  for (std::size_t another = 30; another < 40; ++another) {
+    nudge_then_see(kStocks);
+    EXPECT_EQ(nudge_then_see(another), Grounds::kNone);
+  }
   EXPECT_EQ(nudge_then_see(kStocks), Grounds::kBetweenPasses);
 }
 

@@ -29,6 +29,7 @@ constexpr Duration kPatienceOnceSeen = 60s;
 constexpr Duration kFirstSpellAlone = 5min;
 constexpr Duration kLongestSpellAlone = 24h;
 constexpr int kMaxNudgedFailures = 20;
+constexpr std::size_t kMaxWordings = 8;
 constexpr std::size_t kMaxOwnWrites = 4;
 
 std::size_t HashOfName(std::string_view name) { return std::hash<std::string_view>()(name); }
@@ -103,14 +104,18 @@ void StockTracker::Saw(const Sighting& seen, TimePoint now, WallTime wall_now) {
 }
 
 // Stock fails in the same words each time. Another nsctl may write of a failure too, in the
-// middle of stock's pass, but does not repeat itself. So only the majority's words count.
+// middle of stock's pass, but does not repeat itself. So each wording is counted apart.
 void StockTracker::RecordFailure(Entry& entry, TimePoint now) const {
   ++entry.failures;
-  if (entry.usual_failures == 0) entry.usual_failure = entry.conditions_hash;
-  const bool usual = entry.conditions_hash == entry.usual_failure;
-  entry.usual_failures += usual ? 1 : -1;
+  auto& counts = entry.failures_by_wording;
+  if (counts.size() == kMaxWordings) {
+    const auto commonest =
+        *std::ranges::max_element(counts, {}, [](const auto& count) { return count.second; });
+    counts = {commonest};
+  }
+  entry.repeats = ++counts[entry.conditions_hash];
   // A list does not say how long ago it was.
-  if (usual && watching_since_) entry.failed_at = now;
+  if (watching_since_) entry.failed_at = now;
 }
 
 void StockTracker::Left(std::string_view name, TimePoint now) {
@@ -193,7 +198,7 @@ Clearance StockTracker::MayFinalize(std::string_view name, const Pace& pace, Tim
   if (entry->failed_at) {
     // Its own status write brings it back after its delay, however long its backoff.
     const Duration rest =
-        std::min(kStockBackoff * (1 << std::min(entry->usual_failures - 1, 10)), kStockDelay);
+        std::min(kStockBackoff * (1 << std::min(entry->repeats - 1, 10)), kStockDelay);
     const TimePoint until = *entry->failed_at + rest / 2 - pace.latency;
     if (rest >= std::max(kSlack, 4 * pace.latency) && now < until) {
       return {Grounds::kBetweenPasses, until};
@@ -234,8 +239,8 @@ void StockTracker::Confirm(int unmarked, TimePoint read_began) {
 
 bool StockTracker::NeedsNudge(std::string_view name) const {
   const Entry* const entry = Find(name);
-  return entry != nullptr && entry->conditions_hash != 0 &&
-         entry->usual_failures < kMaxNudgedFailures && entry->failures < 5 * kMaxNudgedFailures;
+  return entry != nullptr && entry->conditions_hash != 0 && entry->repeats < kMaxNudgedFailures &&
+         entry->failures < 5 * kMaxNudgedFailures;
 }
 
 TimePoint StockTracker::ExpectedAt(std::string_view name, TimePoint now) const {

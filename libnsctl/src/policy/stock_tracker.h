@@ -124,11 +124,11 @@ class StockTracker {
     bool finalizing = false;
     std::size_t conditions_hash = 0;
     std::vector<std::size_t> own_writes;
-    // Writes by others that told of a failure; the commonest of them, and at least how
-    // often it came; and when it last did, if nothing was written since.
+    // Writes by others that told of a failure: in all, and at least how many by their
+    // conditions' hash. Then how often the last had come, and when, if nothing was written since.
     int failures = 0;
-    std::size_t usual_failure = 0;
-    int usual_failures = 0;
+    std::map<std::size_t, int> failures_by_wording;
+    int repeats = 0;
     std::optional<TimePoint> failed_at;
   };
   using Entries = std::map<std::string, Entry, std::less<>>;
