@@ -99,6 +99,20 @@ TEST_F(Beside, ANamespaceThatStockCannotFinishGoesBetweenItsPasses) {
   EXPECT_EQ(Finalizes(), 3);
 }
 
+TEST_F(Beside, AStockPassIsNoticedEvenIfTheWatchMissedBothItAndOurNudge) {
+  ASSERT_OK(server_.InstallAggregatedApi({"metrics.k8s.io", "samples", "Sample"}));
+  ASSERT_OK(server_.SetAggregatedApiUp("metrics.k8s.io", false));
+  stock_.emplace(server_.Connect({.name = "stock", .meets_faults = false}), bench::StockConfig());
+  DeleteBurst(1);
+  clock_->RunFor(1min);
+  server_.SetFaults({.watch_silence = 1});
+  Start();
+  EXPECT_FALSE(AllGoWithin(50s));
+  EXPECT_GT(Requests(Verb::kUpdate, "namespaces/status"), 0);
+  server_.SetFaults({});
+  EXPECT_TRUE(AllGoWithin(3min));
+}
+
 TEST_F(Beside, UnderTheFenceNothingIsLeftToStock) {
   RaiseFence();
   StartStock({.workers = 60});

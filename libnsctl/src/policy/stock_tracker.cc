@@ -72,7 +72,8 @@ void StockTracker::Add(const Sighting& seen, TimePoint now, WallTime wall_now) {
               .first_seen = now,
               .may_jump_queue = recent_names_.contains(HashOfName(seen.name)) ||
                                 (lived <= kStockDelay + kSlack && past_unseen),
-              .conditions_hash = seen.conditions_hash};
+              .conditions_hash = seen.conditions_hash,
+              .resource_version = seen.resource_version};
   // The watch and the timestamp must both say that the deletion is fresh.
   if (watching_since_ && !entry.may_jump_queue) {
     const Duration age = std::max<Duration>(between(seen.deleted_at, wall_now), 0s);
@@ -95,6 +96,13 @@ void StockTracker::Saw(const Sighting& seen, TimePoint now, WallTime wall_now) {
 
   Entry& entry = found->second;
   entry.failed_at.reset();
+  entry.resource_version = seen.resource_version;
+  // A list can skip our write, and find that stock has put back the very conditions it replaced.
+  if (entry.unheard_write && entry.unheard_write->resource_version <= seen.resource_version) {
+    entry.conditions_hash = std::exchange(entry.unheard_write, std::nullopt)->conditions_hash;
+    std::erase(entry.own_writes, entry.conditions_hash);
+    unmarked_.erase(entry.place);
+  }
   if (std::exchange(entry.conditions_hash, seen.conditions_hash) == seen.conditions_hash) return;
   if (std::erase(entry.own_writes, seen.conditions_hash) == 0) {
     RecordPassEnd(entry, now);
@@ -152,6 +160,13 @@ void StockTracker::WritingConditions(std::string_view name, std::size_t conditio
   std::vector<std::size_t>& writes = found->second.own_writes;
   if (writes.size() == kMaxOwnWrites) writes.erase(writes.begin());
   writes.push_back(conditions_hash);
+}
+
+void StockTracker::WroteConditions(std::string_view name, std::size_t conditions_hash,
+                                   std::uint64_t resource_version) {
+  const auto found = entries_.find(name);
+  if (found != entries_.end() && found->second.resource_version < resource_version)
+    found->second.unheard_write = {conditions_hash, resource_version};
 }
 
 void StockTracker::Finalizing(std::string_view name) {

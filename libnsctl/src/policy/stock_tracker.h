@@ -73,6 +73,8 @@ class StockTracker {
 
   // Our own writes, which are no sign of another.
   void WritingConditions(std::string_view name, std::size_t conditions_hash);
+  void WroteConditions(std::string_view name, std::size_t conditions_hash,
+                       std::uint64_t resource_version);
   void Finalizing(std::string_view name);
   // The server said that it did not apply our finalize.
   void FinalizeRefused(std::string_view name, TimePoint now);
@@ -113,6 +115,11 @@ class StockTracker {
     auto operator<=>(const Place&) const = default;
   };
 
+  struct OwnWrite {
+    std::size_t conditions_hash = 0;
+    std::uint64_t resource_version = 0;
+  };
+
   struct Entry {
     std::string uid;
     Place place;
@@ -123,7 +130,10 @@ class StockTracker {
     bool may_jump_queue = false;
     bool finalizing = false;
     std::size_t conditions_hash = 0;
+    std::uint64_t resource_version = 0;
     std::vector<std::size_t> own_writes;
+    // The last of them that took effect, until the feed has got that far.
+    std::optional<OwnWrite> unheard_write;
     // Writes by others that told of a failure: in all, and at least how many by their
     // conditions' hash. Then how often the last had come, and when, if nothing was written since.
     int failures = 0;

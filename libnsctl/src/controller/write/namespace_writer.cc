@@ -110,6 +110,7 @@ class NamespaceWriter {
       services_.guard.OnWritingStatus(ns_.ref.name, call.request.body);
       return Send(std::move(call), [this](const std::string& written) {
         status_written_ = true;
+        services_.guard.OnStatusWritten(ns_.ref.name, written);
         ns_.conditions_hash = HashOf(write_.conditions);
         Act(written);
       });

@@ -16,15 +16,18 @@ std::size_t HashOfConditions(const kube::NamespaceState& state) {
   return state.conditions.empty() ? 0 : std::hash<std::string>()(state.conditions) | 1;
 }
 
+std::uint64_t VersionOf(const kube::ObjectMeta& meta) {
+  std::uint64_t version = 0;
+  return absl::SimpleAtoi(meta.resource_version, &version) ? version : 0;
+}
+
 }  // namespace
 
 void ReuseGuard::OnTerminating(const kube::ObjectMeta& meta, const kube::NamespaceState& state) {
   if (!context_.config.guard_reused_names) return;
-  std::uint64_t version = 0;
-  if (!absl::SimpleAtoi(meta.resource_version, &version)) version = 0;
   tracker_.Saw({.name = meta.name,
                 .uid = meta.uid,
-                .resource_version = version,
+                .resource_version = VersionOf(meta),
                 .created_at = state.created_at.value_or(WallTime()),
                 .deleted_at = state.deleted_at.value_or(WallTime()),
                 .conditions_hash = HashOfConditions(state),
@@ -53,6 +56,12 @@ void ReuseGuard::OnListed(const std::set<std::string>& terminating, bool after_o
 
 void ReuseGuard::OnWritingStatus(const std::string& name, std::string_view json) {
   tracker_.WritingConditions(name, HashOfConditions(reader_.Namespace(json)));
+}
+
+void ReuseGuard::OnStatusWritten(const std::string& name, std::string_view json) {
+  const absl::StatusOr<kube::ObjectMeta> meta = reader_.Object(json);
+  if (!meta.ok()) return;
+  tracker_.WroteConditions(name, HashOfConditions(reader_.Namespace(json)), VersionOf(*meta));
 }
 
 void ReuseGuard::OnFinalizeRefused(const std::string& name) {

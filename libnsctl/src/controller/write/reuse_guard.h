@@ -31,6 +31,7 @@ class ReuseGuard {
 
   // From the namespace writer.
   void OnWritingStatus(const std::string& name, std::string_view json);
+  void OnStatusWritten(const std::string& name, std::string_view json);
   void OnFinalizing(const std::string& name) { tracker_.Finalizing(name); }
   void OnFinalizeRefused(const std::string& name);
 
