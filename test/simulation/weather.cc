@@ -59,7 +59,9 @@ void ScheduleWeather(World& world) {
   // take the other's reports of failure for a controller at work, and wait for it.
   fake::FaultConfig after = calm;
   const bool rivals = world.neighbours.second_nsctl && !world.config.leader_election.enabled;
-  if (!rivals && world.dice.OneIn(3)) {
+  // And where stock fails on a whole crowd, further faults multiply the passes to wait for.
+  const bool stock_is_swamped = world.neighbours.crowd && world.neighbours.dead_metrics_api;
+  if (!rivals && !stock_is_swamped && world.dice.OneIn(3)) {
     after.server_error = after.throttle = after.reset = after.cut_body = after.watch_break = 0.01;
     ++world.tally["worlds whose faults never stop"];
   }
