@@ -148,6 +148,7 @@ TEST_F(Beside, TheWaitForAControllerThatIsNotThereIsPaidOnce) {
   DeleteBurst(1, "second-");
   EXPECT_TRUE(AllGoWithin(5200ms));
   EXPECT_EQ(Requests(Verb::kDeleteCollection), 9);
+  EXPECT_THAT(events_.warnings, ElementsAre(HasSubstr("guard_reused_names")));
 }
 
 TEST_F(Beside, ANewControllerManagerPutsStocksAbsenceInDoubt) {

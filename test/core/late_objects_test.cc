@@ -46,6 +46,19 @@ TEST_F(LateCreates, StayBehindTheirPodsAndAreTriedAgainAndReportedOnce) {
   EXPECT_THAT(events_.orphans, SizeIs(2));
 }
 
+TEST_F(LateCreates, AreRemovedOnceAForeignFinalizerLetsTheirNamespaceGo) {
+  config_.remove_late_objects = true;
+  Start();
+  ASSERT_OK(server_.Create("namespaces", "", "shop", kHeld));
+  ASSERT_OK(server_.CreateSlowly("secrets", "shop", "late", 25s));
+  ASSERT_OK(server_.DeleteNamespace("shop"));
+  clock_->RunFor(10min);
+  EXPECT_EQ(server_.CountObjects("secrets"), 1);
+  ASSERT_OK(server_.Patch("namespaces", "", "shop", kReleased));
+  clock_->RunFor(1min);
+  EXPECT_EQ(server_.CountObjects("secrets"), 0);
+}
+
 TEST_F(LateCreates, AreLeftToANewNamespaceOfThatName) {
   config_.remove_late_objects = true;
   DeleteWithLate({"secrets"}, 25s);

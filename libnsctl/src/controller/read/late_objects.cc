@@ -9,6 +9,7 @@ namespace {
 // Past the apiserver's limit of 34 s on a create.
 constexpr Duration kLastCreateLanded = std::chrono::seconds(35);
 constexpr int kMaxLooks = 5;
+constexpr int kMaxLooksWhileKept = 100;
 constexpr std::size_t kSampleNames = 5;
 constexpr Priority kUnhurried{Lane::kRetry};
 
@@ -34,10 +35,11 @@ void LateObjects::Enqueue(Look look) {
 void LateObjects::WaitForNextRound() {
   for (Look& look : std::exchange(looks_, {})) {
     // A report alone would only be repeated.
-    if (look.incomplete && context_.config.remove_late_objects &&
-        look.earlier_looks + 1 < kMaxLooks) {
-      Enqueue({std::move(look.ns), look.earlier_looks + 1});
-    }
+    if (!context_.config.remove_late_objects) continue;
+    const bool again = look.kept ? ++look.looks_while_kept < kMaxLooksWhileKept
+                                 : look.incomplete && ++look.earlier_looks < kMaxLooks;
+    look.incomplete = look.kept = false;
+    if (again) Enqueue(std::move(look));
   }
   active_ = !pending_.empty();
   if (!active_) return;
@@ -168,6 +170,8 @@ void LateObjects::IfNameIsFree(std::function<void()> then) {
   activity_ = context_.client.Send(
       std::move(get), [this, &suspect, then = std::move(then)](const kube::Reply& reply) {
         if (kube::SaysObjectIsGone(reply)) return then();
+        const auto ns = reply.status.ok() ? reader_.Object(reply.body) : reply.status;
+        suspect.look->kept = ns.ok() && ns->uid == suspect.look->ns.uid;
         suspect.found.count = 0;
         CloseSuspect(reply.status.ok());
       });

@@ -8,6 +8,7 @@
 
 #include "controller/read/discovery_cache.h"
 #include "controller/read/survey.h"
+#include "kube/reader.h"
 
 namespace nsctl::controller {
 
@@ -24,6 +25,9 @@ class LateObjects {
     TimePoint due;
     // Something could not be read or removed.
     bool incomplete = false;
+    // It has content, but a foreign finalizer still keeps it, so nothing may go yet.
+    bool kept = false;
+    int looks_while_kept = 0;
   };
   // One type that a namespace's name still holds.
   struct Suspect {
@@ -48,6 +52,7 @@ class LateObjects {
   Context& context_;
   DiscoveryCache& discovery_;
   policy::Planner& planner_;
+  kube::Reader reader_;
   const Duration delay_;
   std::deque<Look> pending_;
   bool active_ = false;

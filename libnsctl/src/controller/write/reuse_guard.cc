@@ -51,6 +51,11 @@ void ReuseGuard::OnListed(const std::set<std::string>& terminating, bool after_o
   // Only a list can show that the silence was not the watch's own.
   if (!IsOverdue()) return;
   tracker_.ConcludeAlone(now);
+  if (!std::exchange(warned_of_wait_, true)) {
+    context_.observer.OnWarning(
+        "waited for another namespace controller and saw none; if none ever runs here, turning "
+        "guard_reused_names off saves this wait");
+  }
   ReviewAfter(Duration::zero());
 }
 

@@ -71,6 +71,7 @@ class ReuseGuard {
   policy::StockTracker tracker_;
   kube::Reader reader_;
   bool warned_of_order_ = false;
+  bool warned_of_wait_ = false;
 
   std::map<std::string, Left> left_;
   TimePoint review_at_ = TimePoint::max();
