@@ -100,7 +100,7 @@ std::vector<Setting> SettingsTable(Settings& settings) {
       {"guard_reused_names", "--guard-reused-names", &top.guard_reused_names, kSweeps,
        "Needless only if no stock controller runs, or names are never reused"},
       {"stock_workers", "--stock-workers", &top.stock_workers, kSweeps,
-       "The stock controller's --concurrent-namespace-syncs, or more"},
+       "How many namespaces the stock controller works on at once, or more"},
       {"protected_namespaces", "--protected-namespaces", &settings.protected_namespaces, kForDelete,
        "Namespaces that `nsctl delete` refuses, besides default and kube-*"},
 
