@@ -16,6 +16,15 @@ class Beside : public Scenario {
     stock_.emplace(server_.Connect({.name = "stock"}), config);
   }
 
+  // By the end its backoff is long, and its passes write nothing.
+  void LetStockFailOnANamespace() {
+    ASSERT_OK(server_.InstallAggregatedApi({"metrics.k8s.io", "samples", "Sample"}));
+    ASSERT_OK(server_.SetAggregatedApiUp("metrics.k8s.io", false));
+    stock_.emplace(server_.Connect({.name = "stock", .meets_faults = false}), bench::StockConfig());
+    DeleteBurst(1);
+    clock_->RunFor(1min);
+  }
+
   void RaiseFence() {
     const kube::Fence fence = kube::FenceObjects();
     const std::string path = "/apis/admissionregistration.k8s.io/v1/validatingadmissionpolic";
@@ -99,12 +108,17 @@ TEST_F(Beside, ANamespaceThatStockCannotFinishGoesBetweenItsPasses) {
   EXPECT_EQ(Finalizes(), 3);
 }
 
+TEST_F(Beside, StockIsNotOverdueUntilOurNudgeHasLanded) {
+  LetStockFailOnANamespace();
+  server_.SetFaults({.refusals = {{.resource = "namespaces/status"}}});
+  Start();
+  EXPECT_FALSE(AllGoWithin(50s));
+  server_.SetFaults({});
+  EXPECT_TRUE(AllGoWithin(3min));
+}
+
 TEST_F(Beside, AStockPassIsNoticedEvenIfTheWatchMissedBothItAndOurNudge) {
-  ASSERT_OK(server_.InstallAggregatedApi({"metrics.k8s.io", "samples", "Sample"}));
-  ASSERT_OK(server_.SetAggregatedApiUp("metrics.k8s.io", false));
-  stock_.emplace(server_.Connect({.name = "stock", .meets_faults = false}), bench::StockConfig());
-  DeleteBurst(1);
-  clock_->RunFor(1min);
+  LetStockFailOnANamespace();
   server_.SetFaults({.watch_silence = 1});
   Start();
   EXPECT_FALSE(AllGoWithin(50s));

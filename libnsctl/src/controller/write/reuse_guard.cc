@@ -11,6 +11,8 @@ constexpr Duration kWitnessRetry = std::chrono::milliseconds(50);
 constexpr Duration kUselessWitnessRetry = std::chrono::seconds(1);
 // The stock controller backs off, lists and holds before it works again.
 constexpr Duration kStockRecovery = std::chrono::seconds(10);
+// For a nudge that keeps failing.
+constexpr Duration kNudgePatience = std::chrono::seconds(60);
 
 std::size_t HashOfConditions(const kube::NamespaceState& state) {
   return state.conditions.empty() ? 0 : std::hash<std::string>()(state.conditions) | 1;
@@ -139,11 +141,19 @@ void ReuseGuard::ReadWitnesses() {
 }
 
 Handle ReuseGuard::Leave(const std::string& name, Notify<> on_news) {
-  const auto [place, is_new] = left_.emplace(
-      name, Left{tracker_.ExpectedAt(name, context_.clock.Now()), std::move(on_news)});
+  // Until it has been nudged, stock may be backing off, and its pass would leave no sign.
+  const TimePoint from =
+      context_.clock.Now() + (NeedsNudge(name) ? kNudgePatience : Duration::zero());
+  const auto [place, is_new] =
+      left_.emplace(name, Left{tracker_.ExpectedAt(name, from), std::move(on_news)});
   NSCTL_INVARIANT(is_new);
   ReviewAfter(kReviewInterval);
   return Handle([this, place] { left_.erase(place); });
+}
+
+void ReuseGuard::OnNudged(const std::string& name) {
+  if (const auto left = left_.find(name); left != left_.end())
+    left->second.expected_at = tracker_.ExpectedAt(name, context_.clock.Now());
 }
 
 bool ReuseGuard::IsOverdue() const {
