@@ -63,7 +63,7 @@ class Deletion {
     if (options_.drain) {
       // The controller's refusals must come first, but its sweep of a namespace that is already
       // terminating would take what the drain needs. So it is tried on no namespace.
-      const absl::Status tried =
+      absl::Status tried =
           extras_.wait ? Sweeper(client_, options_).Start({{.uid = "none"}}) : absl::OkStatus();
       if (!tried.ok()) return tried;
       if (!DrainFirst()) return std::move(report_);

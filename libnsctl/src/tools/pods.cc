@@ -16,7 +16,7 @@ std::optional<StoppingPod> AsStoppingPod(const Json& pod) {
 absl::StatusOr<std::vector<StoppingPod>> ListStoppingPods(BlockingClient& client,
                                                           const std::string& ns) {
   std::vector<StoppingPod> pods;
-  const absl::Status listed =
+  absl::Status listed =
       client.List({.path = kube::NamespacePath(ns) + "/pods", .metadata_only = false},
                   [&pods](const kube::ObjectMeta& meta, std::string_view json) {
                     if (!meta.terminating) return;

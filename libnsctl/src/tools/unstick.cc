@@ -71,11 +71,11 @@ class Unsticker {
     // The endpoint takes the metadata from the body too, so all of it goes back as read.
     Json body = current;
     body.at("spec").at("finalizers") = boost::json::array(kept.begin(), kept.end());
-    const Attempt change = Write(object, current, before,
-                                 {.request = {.method = Method::kPut,
-                                              .target = path + "/finalize",
-                                              .body = boost::json::serialize(body)},
-                                  .verb = "update"});
+    Attempt change = Write(object, current, before,
+                           {.request = {.method = Method::kPut,
+                                        .target = path + "/finalize",
+                                        .body = boost::json::serialize(body)},
+                            .verb = "update"});
     const bool also_in_metadata =
         std::ranges::count(TextsAt(current, "/metadata/finalizers"), obstacle_.finalizer) > 0;
     return also_in_metadata && change && change->result == Change::Result::kDone ? Attempt()
@@ -116,8 +116,8 @@ class Unsticker {
       return ChangeFromError(object, lost);
     }
     const std::vector<std::string> finalizers = TextsAt(*current, "/metadata/finalizers");
-    const Attempt change = Write(object, *current, finalizers,
-                                 DeleteByUid(path, object.uid, {{"gracePeriodSeconds", 0}}));
+    Attempt change = Write(object, *current, finalizers,
+                           DeleteByUid(path, object.uid, {{"gracePeriodSeconds", 0}}));
     if (!change || change->result != Change::Result::kDone || finalizers.empty()) return change;
     return Change{object, Change::Result::kPending, "a finalizer holds it"};
   }

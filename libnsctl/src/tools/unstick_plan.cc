@@ -82,8 +82,8 @@ absl::StatusOr<CurePlan> PlanCure(BlockingClient& client, const NamespaceQuery& 
     plan.namespaces.push_back({.ns = {name, TextAt(object, "/metadata/uid")}});
   }
   if (plan.namespaces.empty()) return plan;
-  const absl::Status found = obstacle.node.empty() ? FindHeldObjects(client, *objects, plan)
-                                                   : FindOverduePods(client, plan);
+  absl::Status found = obstacle.node.empty() ? FindHeldObjects(client, *objects, plan)
+                                             : FindOverduePods(client, plan);
   if (!found.ok()) return found;
   return plan;
 }
