@@ -165,6 +165,15 @@ TEST_F(Beside, TheWaitForAControllerThatIsNotThereIsPaidOnce) {
   EXPECT_THAT(events_.warnings, ElementsAre(HasSubstr("guard_reused_names")));
 }
 
+TEST_F(Beside, TheWaitEndsEvenIfItsListTakesManyPages) {
+  config_.client.page_size = 2;
+  Start();
+  DeleteHolding("a", "configmaps", kHeld);
+  clock_->RunFor(10s);
+  ASSERT_OK(server_.Patch("configmaps", "a", "thing", kReleased));
+  EXPECT_TRUE(AllGoWithin(30s));
+}
+
 TEST_F(Beside, ANewControllerManagerPutsStocksAbsenceInDoubt) {
   Start();
   DeleteBurst(1);

@@ -152,8 +152,11 @@ Handle ReuseGuard::Leave(const std::string& name, Notify<> on_news) {
 }
 
 void ReuseGuard::OnNudged(const std::string& name) {
-  if (const auto left = left_.find(name); left != left_.end())
-    left->second.expected_at = tracker_.ExpectedAt(name, context_.clock.Now());
+  const auto left = left_.find(name);
+  if (left == left_.end()) return;
+  // Only the first counts: each list brings another, which may have nothing to write.
+  TimePoint& expected_at = left->second.expected_at;
+  expected_at = std::min(expected_at, tracker_.ExpectedAt(name, context_.clock.Now()));
 }
 
 bool ReuseGuard::IsOverdue() const {
