@@ -272,7 +272,10 @@ TEST_F(Backends, GlobalObjectsShownInEveryNamespaceAreHiddenAndNeverDeleted) {
   const ScopedObject service(admin(), LoopbackService("default", "virtual"));
   const ScopedObject api(
       admin(), ApiService("virtual.api.example.com", "v1", "default", "virtual", mock.port()));
-  EXPECT_EQ(Nsctl({"delete", ns}).exit_code, 0);
+  // With the guard on, as by default, anything else would be deleted object by object.
+  std::vector<std::string> command = CommandLine({"delete", ns});
+  command.emplace_back("--guard-reused-names=true");
+  EXPECT_EQ(RunCommand(command).exit_code, 0);
   EXPECT_TRUE(hidden);
   EXPECT_EQ(other_deletes, 0);
 }

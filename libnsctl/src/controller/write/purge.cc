@@ -113,6 +113,11 @@ class Purge {
   void SubmitPage(const std::string& token, const std::vector<kube::ObjectMeta>& objects) {
     // The list's token makes this delete the very page that was listed.
     if (stage_ == Stage::kCollection) return objects.empty() ? void() : SubmitCollection(token);
+    if (!objects.empty() && order_.type->aggregated && order_.type->can_delete_collection &&
+        order_.facts.name_may_change_hands && !refused_ &&
+        !std::exchange(checked_for_shared_, true)) {
+      return CheckForShared(objects);
+    }
     order_.facts.objects = std::max(order_.facts.objects.value_or(0), std::ssize(objects));
     const TimePoint now = services_.context.clock.Now();
     for (const kube::ObjectMeta& object : objects) {
@@ -123,6 +128,34 @@ class Purge {
         Submit(ReleaseObjectCall(*order_.type, ns_.ref.name, object), {.listed_at = now});
       }
     }
+  }
+
+  // Some aggregated servers show global objects in every namespace, as its own. Those
+  // are not ours to name in a delete; only a deletecollection hides them.
+  void CheckForShared(const std::vector<kube::ObjectMeta>& objects) {
+    listing_ = true;
+    const auto shared = std::make_shared<bool>(false);
+    list_ = kube::ListPage(
+        services_.context.client,
+        {.path = order_.type->CollectionPath("default"), .priority = priority()},
+        [shared, objects](const kube::ObjectMeta& elsewhere, std::string_view) {
+          *shared =
+              *shared || std::ranges::count(objects, elsewhere.uid, &kube::ObjectMeta::uid) > 0;
+        },
+        [this, shared, objects](const absl::StatusOr<kube::PageInfo>& page) {
+          listing_ = false;
+          if (page.ok() && !*shared) {
+            SubmitPage("", objects);
+          } else if (*shared) {
+            next_page_.reset();
+            SubmitCollection("");
+          } else {
+            next_page_.reset();
+            // Passing trouble, so that the last attempt comes.
+            error_.Update(absl::UnavailableError(page.status().message()));
+          }
+          Advance();
+        });
   }
 
   void SubmitCollection(const std::string& token) {
@@ -235,6 +268,7 @@ class Purge {
   std::optional<std::string> next_page_;
   bool listing_ = false;
   std::vector<kube::ObjectMeta> page_;
+  bool checked_for_shared_ = false;
   bool refused_ = false;
   bool handing_back_ = false;
   int refusals_ = 0;
