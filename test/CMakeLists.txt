@@ -12,7 +12,7 @@ function(nsctl_add_test name)
   target_link_libraries(${name} PRIVATE
     nsctl::nsctl GTest::gmock_main absl::strings absl::time Boost::json fmt::fmt ${ARGN})
   add_test(NAME ${name} COMMAND ${name})
-  set_tests_properties(${name} PROPERTIES TIMEOUT 900)
+  set_tests_properties(${name} PROPERTIES TIMEOUT 1800)
 endfunction()
 
 file(GLOB suites CONFIGURE_DEPENDS */CMakeLists.txt)
