@@ -108,6 +108,18 @@ TEST_F(Beside, ANamespaceThatStockCannotFinishGoesBetweenItsPasses) {
   EXPECT_EQ(Finalizes(), 3);
 }
 
+// While pods remain, stock's conditions say that all is removed, as a nudge would.
+TEST_F(Beside, ANudgeThatChangesNothingDoesNotMakeStockOverdue) {
+  StartStock();
+  DeleteHolding("a", "pods", R"({"spec":{"nodeName":"n","terminationGracePeriodSeconds":80},
+                                 "metadata":{"finalizers":["example.com/hold"]}})");
+  clock_->RunFor(12s);
+  ASSERT_OK(server_.Patch("pods", "a", "thing", kReleased));
+  Start();
+  EXPECT_TRUE(AllGoWithin(1min));
+  EXPECT_EQ(Finalizes(), 0);
+}
+
 TEST_F(Beside, StockIsNotOverdueUntilOurNudgeHasLanded) {
   LetStockFailOnANamespace();
   server_.SetFaults({.refusals = {{.resource = "namespaces/status"}}});

@@ -50,10 +50,7 @@ class Finalizer {
     };
     nudge_ = WriteNamespace(services_, ns_, AllClear(NamespaceWrite::Purpose::kNudge),
                             [this, again](const absl::StatusOr<Written>& written) {
-                              if (written.ok()) {
-                                services_.guard.OnNudged(ns_.ref.name);
-                                return again();
-                              }
+                              if (written.ok()) return again();
                               changed_since_nudge_ = true;
                               nudge_ = clock_.Schedule(
                                   kNudgeBackoff.After(failed_nudges_++, services_.context.random()),

@@ -11,7 +11,7 @@ constexpr Duration kWitnessRetry = std::chrono::milliseconds(50);
 constexpr Duration kUselessWitnessRetry = std::chrono::seconds(1);
 // The stock controller backs off, lists and holds before it works again.
 constexpr Duration kStockRecovery = std::chrono::seconds(10);
-// For a nudge that keeps failing.
+// For a nudge that keeps failing, or has nothing to change.
 constexpr Duration kNudgePatience = std::chrono::seconds(60);
 
 std::size_t HashOfConditions(const kube::NamespaceState& state) {
@@ -66,6 +66,10 @@ void ReuseGuard::OnWritingStatus(const std::string& name, std::string_view json)
 }
 
 void ReuseGuard::OnStatusWritten(const std::string& name, std::string_view json) {
+  if (const auto left = left_.find(name); left != left_.end()) {
+    TimePoint& expected_at = left->second.expected_at;
+    expected_at = std::min(expected_at, tracker_.ExpectedAt(name, context_.clock.Now()));
+  }
   const absl::StatusOr<kube::ObjectMeta> meta = reader_.Object(json);
   if (!meta.ok()) return;
   tracker_.WroteConditions(name, HashOfConditions(reader_.Namespace(json)), VersionOf(*meta));
@@ -149,14 +153,6 @@ Handle ReuseGuard::Leave(const std::string& name, Notify<> on_news) {
   NSCTL_INVARIANT(is_new);
   ReviewAfter(kReviewInterval);
   return Handle([this, place] { left_.erase(place); });
-}
-
-void ReuseGuard::OnNudged(const std::string& name) {
-  const auto left = left_.find(name);
-  if (left == left_.end()) return;
-  // Only the first counts: each list brings another, which may have nothing to write.
-  TimePoint& expected_at = left->second.expected_at;
-  expected_at = std::min(expected_at, tracker_.ExpectedAt(name, context_.clock.Now()));
 }
 
 bool ReuseGuard::IsOverdue() const {

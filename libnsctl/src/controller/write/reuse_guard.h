@@ -49,7 +49,6 @@ class ReuseGuard {
   // or may have been cleared.
   Handle Leave(const std::string& name, Notify<> on_news);
   bool NeedsNudge(const std::string& name) const { return tracker_.NeedsNudge(name); }
-  void OnNudged(const std::string& name);
 
  private:
   struct Left {
