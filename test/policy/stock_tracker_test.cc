@@ -78,6 +78,16 @@ TEST_F(Tracker, TwoWavesOfWitnessesClearThoseBehindThemForAWhile) {
   EXPECT_EQ(GroundsFor("4"), Grounds::kNeedsWitnesses);
 }
 
+TEST_F(Tracker, AListGivesNoOrderWithinOneSecond) {
+  tracker_.ListBegan();
+  SeeTenDeleted();
+  See("later");
+  tracker_.ListEnded({"0", "1", "2", "3", "4", "5", "6", "7", "8", "9", "later"}, now_);
+  Confirm(4);
+  EXPECT_EQ(GroundsFor("9"), Grounds::kNone);
+  EXPECT_EQ(GroundsFor("later"), Grounds::kNotReached);
+}
+
 TEST_F(Tracker, ALongLinkTakesMoreWitnesses) {
   SeeTenDeleted();
   pace_.latency = 600ms;

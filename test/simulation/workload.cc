@@ -85,7 +85,7 @@ void Workload::Begin(const std::string& name, bool in_crowd) {
   if (!life.first_of_its_name) ++tally_["reused names"];
   current_[name] = &life;
   const std::string finalizers = fmt::format(R"("finalizers":["{}"])", kForeignFinalizer);
-  const int holder = dice_.Between(world_.OrderIsEvidence() ? 3 : 1, 8);
+  const int holder = dice_.Between(1, 8);
   Must(server_.Create(
       "namespaces", "", name,
       fmt::format(
@@ -178,7 +178,7 @@ void Workload::Delete(Life& life) {
   }
   if (dice_.OneIn(6))
     Later(life, dice_.UpTo(world_.AdmissionLag()), [this, &life] { AddLateCrd(life); });
-  if (dice_.OneIn(3) && !world_.OrderIsEvidence()) {
+  if (dice_.OneIn(3)) {
     Later(life, world_.config.hold + dice_.UpTo(1s), [this, &life] {
       Must(server_.Patch("namespaces", "", life.name,
                          R"({"metadata":{"labels":{"edited":"yes"}}})"));

@@ -62,10 +62,6 @@ struct World {
   }
   void Fail(std::string failure);
 
-  // Enough namespaces can queue for nsctl to go by their order. A list gives that of one
-  // second's deletions only by their versions, so nobody may edit them while they terminate.
-  bool OrderIsEvidence() const { return neighbours.RestsOnTiming() && config.stock_workers <= 2; }
-
   // The longest from a request's sending to its last effect.
   Duration MaxLatency() const {
     return server_config.cost.round_trip + kMaxJitter + server_config.request_timeout;

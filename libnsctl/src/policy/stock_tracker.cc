@@ -223,11 +223,11 @@ Clearance StockTracker::MayFinalize(std::string_view name, const Pace& pace, Tim
       entry->first_seen <= unordered_until_) {
     return {};
   }
-  if (now < confirmed_.until && confirmed_.last_witness < entry->place) {
+  if (now < confirmed_.until && entry->place.IsSurelyBehind(confirmed_.last_witness)) {
     return {Grounds::kNotReached, confirmed_.until};
   }
   const Entry* const last_witness = UnmarkedAt(WitnessesNeeded(pace, now) - 1);
-  if (last_witness == nullptr || !(last_witness->place < entry->place)) return {};
+  if (last_witness == nullptr || !entry->place.IsSurelyBehind(last_witness->place)) return {};
   return {Grounds::kNeedsWitnesses};
 }
 

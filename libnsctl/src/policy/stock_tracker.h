@@ -113,6 +113,15 @@ class StockTracker {
     std::uint64_t serial = 0;
 
     auto operator<=>(const Place&) const = default;
+
+    // An edit after the deletion moves the version on, so within one second of a
+    // list the order is only a guess.
+    bool IsSurelyBehind(const Place& other) const {
+      const bool same_listed_second = listed_deleted_at != WallTime() &&
+                                      generation == other.generation &&
+                                      listed_deleted_at == other.listed_deleted_at;
+      return other < *this && !same_listed_second;
+    }
   };
 
   struct OwnWrite {
