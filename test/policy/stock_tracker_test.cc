@@ -28,6 +28,19 @@ class Tracker : public testing::Test {
     tracker_.Confirm(unmarked, now_);
   }
 
+  void Nudge(const std::string& name) {
+    tracker_.WritingConditions(name, 1);
+    See(name, 1);
+  }
+
+  // Nudges "0", and sees a pass fail in it that much later.
+  Grounds FailAfter(Duration gap, std::size_t words = 3) {
+    Nudge("0");
+    now_ += gap;
+    See("0", words, /*failure=*/true);
+    return GroundsFor("0");
+  }
+
   Grounds GroundsFor(const std::string& name) const {
     return tracker_.MayFinalize(name, pace_, now_).grounds;
   }
@@ -115,34 +128,49 @@ TEST_F(Tracker, APassOutOfOrderEndsAllTrustInTheOrder) {
 
 TEST_F(Tracker, OnlyALongBackoffLeavesRoomBetweenFailingPasses) {
   SeeTenDeleted();
-  for (int failures = 1; failures <= 9; ++failures) {
-    EXPECT_EQ(GroundsFor("0"), Grounds::kNone) << failures;
-    tracker_.WritingConditions("0", 1);
-    See("0", 1);
-    See("0", 3, /*failure=*/true);
+  for (int failures = 0; failures < 8; ++failures) {
+    EXPECT_EQ(FailAfter(100ms + 5ms * (1 << failures) / 2), Grounds::kNone) << failures;
   }
-  EXPECT_EQ(GroundsFor("0"), Grounds::kBetweenPasses);
+  EXPECT_EQ(FailAfter(740ms), Grounds::kBetweenPasses);
   now_ += 700ms;
   EXPECT_EQ(GroundsFor("0"), Grounds::kNone);
 }
 
 TEST_F(Tracker, AFailureInOtherWordsIsNotTheEndOfStocksPass) {
-  constexpr std::size_t kOurs = 1;
   constexpr std::size_t kStocks = 2;
-  const auto nudge_then_see = [this](std::size_t failure) {
-    tracker_.WritingConditions("0", kOurs);
-    See("0", kOurs);
-    See("0", failure, /*failure=*/true);
-    return GroundsFor("0");
-  };
   SeeTenDeleted();
-  for (std::size_t another = 10; another < 30; ++another)
-    EXPECT_EQ(nudge_then_see(another), Grounds::kNone);
-  for (std::size_t another = 30; another < 40; ++another) {
-    nudge_then_see(kStocks);
-    EXPECT_EQ(nudge_then_see(another), Grounds::kNone);
+  for (std::size_t another = 10; another < 30; ++another) {
+    EXPECT_EQ(FailAfter(0s, another), Grounds::kNone);
   }
-  EXPECT_EQ(nudge_then_see(kStocks), Grounds::kBetweenPasses);
+  for (std::size_t another = 30; another < 40; ++another) {
+    FailAfter(1ms * another, kStocks);
+    EXPECT_EQ(FailAfter(1s, another), Grounds::kNone);
+  }
+  EXPECT_EQ(FailAfter(1s, kStocks), Grounds::kBetweenPasses);
+}
+
+TEST_F(Tracker, PassesThatOutlastTheBackoffLeaveNoRoomUntilStockIsLeftToSleep) {
+  SeeTenDeleted();
+  for (int failures = 0; failures < 13; ++failures) {
+    EXPECT_EQ(FailAfter(6s), Grounds::kNone) << failures;
+  }
+  now_ += 16s;
+  EXPECT_FALSE(tracker_.EndQuietIfDue("0", now_));
+  EXPECT_FALSE(tracker_.NeedsNudge("0"));
+  now_ += 1s;
+  EXPECT_TRUE(tracker_.EndQuietIfDue("0", now_));
+  EXPECT_TRUE(tracker_.NeedsNudge("0"));
+  // This pass was under way already, so the nudge's own is still to come.
+  EXPECT_EQ(FailAfter(2s), Grounds::kNone);
+  EXPECT_EQ(FailAfter(11s), Grounds::kBetweenPasses);
+}
+
+TEST_F(Tracker, ALongQueueOfFailingNamespacesLeavesRoomBetweenSlowPasses) {
+  SeeTenDeleted();
+  for (const char* name : {"1", "2", "3"}) Nudge(name);
+  for (int i = 0; i < 9; ++i) EXPECT_EQ(FailAfter(7s), Grounds::kNone);
+  Nudge("4");
+  EXPECT_EQ(FailAfter(7s), Grounds::kBetweenPasses);
 }
 
 TEST_F(Tracker, SilenceShowsThatWeAreAloneUntilTheFirstSign) {

@@ -28,6 +28,12 @@ constexpr Duration kPatienceOnceSeen = 60s;
 // We finalize before a returning one can leave a sign, so its absence is put to the test again.
 constexpr Duration kFirstSpellAlone = 5min;
 constexpr Duration kLongestSpellAlone = 24h;
+// Up to this many failures stock's backoff is negligible, so that the time from one to the
+// next shows how long a pass takes.
+constexpr int kBackToBackFailures = 5;
+// From this many on, it is over 40 s after one more.
+constexpr int kSleepyFailures = 13;
+constexpr Duration kLongestQuiet = 40s;
 constexpr int kMaxNudgedFailures = 20;
 constexpr std::size_t kMaxWordings = 8;
 constexpr std::size_t kMaxOwnWrites = 4;
@@ -101,12 +107,16 @@ void StockTracker::Saw(const Sighting& seen, TimePoint now, WallTime wall_now) {
   if (entry.unheard_write && entry.unheard_write->resource_version <= seen.resource_version) {
     entry.conditions_hash = std::exchange(entry.unheard_write, std::nullopt)->conditions_hash;
     std::erase(entry.own_writes, entry.conditions_hash);
+    entry.written_at = now;
     unmarked_.erase(entry.place);
   }
   if (std::exchange(entry.conditions_hash, seen.conditions_hash) == seen.conditions_hash) return;
   if (std::erase(entry.own_writes, seen.conditions_hash) == 0) {
     RecordPassEnd(entry, now);
     if (seen.reports_failure) RecordFailure(entry, now);
+    entry.written_at.reset();
+  } else {
+    entry.written_at = now;
   }
   unmarked_.erase(entry.place);
 }
@@ -123,7 +133,33 @@ void StockTracker::RecordFailure(Entry& entry, TimePoint now) const {
   }
   entry.repeats = ++counts[entry.conditions_hash];
   // A list does not say how long ago it was.
-  if (watching_since_) entry.failed_at = now;
+  if (watching_since_ && RestsAfterThisPass(entry, now)) entry.failed_at = now;
+  const Duration cycle = now - std::exchange(entry.last_failure, now).value_or(now);
+  if (entry.repeats > 1 && entry.repeats <= kBackToBackFailures) {
+    entry.pass_time = std::max(entry.pass_time, cycle);
+  }
+  // Left alone, it runs at most two more passes, which write nothing, and then sleeps.
+  if (entry.repeats >= kSleepyFailures) {
+    entry.quiet_until = now + std::min(kStockDelay + 2 * cycle, kLongestQuiet);
+  }
+}
+
+// Each write and each failure sets stock's one timer for the name. If that fires during a pass,
+// the next follows at once whatever the backoff, and so on for as long as passes outlast it.
+bool StockTracker::RestsAfterThisPass(const Entry& entry, TimePoint now) const {
+  if (!entry.written_at) return false;
+  // A pass that began after our write was started by the timer, and has used it up.
+  const Duration since_write = now - *entry.written_at;
+  if (since_write > 2 * entry.pass_time) return true;
+  const bool wrote_in_its_sleep = entry.repeats > kSleepyFailures;
+  if (wrote_in_its_sleep && since_write >= kStockDelay - kSlack / 4) return true;
+  // Otherwise it can at least be behind two waves of others whose timers have fired.
+  std::int64_t ahead = 0;
+  return std::ranges::any_of(entries_, [&](const auto& named) {
+    const Entry& other = named.second;
+    const bool queued = other.written_at && now - *other.written_at > kStockDelay + kSlack;
+    return queued && &other != &entry && !other.finalizing && ++ahead == 2 * workers_;
+  });
 }
 
 void StockTracker::Left(std::string_view name, TimePoint now) {
@@ -254,8 +290,17 @@ void StockTracker::Confirm(int unmarked, TimePoint read_began) {
 
 bool StockTracker::NeedsNudge(std::string_view name) const {
   const Entry* const entry = Find(name);
-  return entry != nullptr && entry->conditions_hash != 0 && entry->repeats < kMaxNudgedFailures &&
-         entry->failures < 5 * kMaxNudgedFailures;
+  return entry != nullptr && entry->conditions_hash != 0 && !entry->quiet_until &&
+         entry->repeats < kMaxNudgedFailures && entry->failures < 5 * kMaxNudgedFailures;
+}
+
+bool StockTracker::EndQuietIfDue(std::string_view name, TimePoint now) {
+  const auto found = entries_.find(name);
+  if (found == entries_.end() || now < found->second.quiet_until.value_or(TimePoint::max())) {
+    return false;
+  }
+  found->second.quiet_until.reset();
+  return true;
 }
 
 TimePoint StockTracker::ExpectedAt(std::string_view name, TimePoint now) const {

@@ -93,6 +93,9 @@ class StockTracker {
   // Whether to write our conditions over those of an empty namespace. Any write
   // brings a stock pass within 5 s, and this one makes the end of that pass show.
   bool NeedsNudge(std::string_view name) const;
+  // Nudges can keep slow passes back to back, so after many there is a pause before each.
+  // True when that pause ends.
+  bool EndQuietIfDue(std::string_view name, TimePoint now);
 
   // When stock can first be expected in a namespace that we leave to it now.
   TimePoint ExpectedAt(std::string_view name, TimePoint now) const;
@@ -144,11 +147,18 @@ class StockTracker {
     // The last of them that took effect, until the feed has got that far.
     std::optional<OwnWrite> unheard_write;
     // Writes by others that told of a failure: in all, and at least how many by their
-    // conditions' hash. Then how often the last had come, and when, if nothing was written since.
+    // conditions' hash. Then how often the last had come, and when, if a rest followed and nothing
+    // was written since.
     int failures = 0;
     std::map<std::size_t, int> failures_by_wording;
     int repeats = 0;
     std::optional<TimePoint> failed_at;
+    // When the last came, and the longest gap before one of the first few repeats.
+    std::optional<TimePoint> last_failure;
+    Duration pass_time{};
+    // When our last write showed, if nobody else has written since.
+    std::optional<TimePoint> written_at;
+    std::optional<TimePoint> quiet_until;
   };
   using Entries = std::map<std::string, Entry, std::less<>>;
 
@@ -162,6 +172,7 @@ class StockTracker {
   const Entry* Find(std::string_view name) const;
   void Add(const Sighting& seen, TimePoint now, WallTime wall_now);
   void RecordFailure(Entry& entry, TimePoint now) const;
+  bool RestsAfterThisPass(const Entry& entry, TimePoint now) const;
   void RecordSign(TimePoint now);
   void RecordPassEnd(const Entry& entry, TimePoint now);
   // The entry that has `ahead` unmarked ones before it.

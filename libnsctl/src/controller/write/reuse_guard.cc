@@ -174,7 +174,8 @@ void ReuseGuard::ReviewAfter(Duration delay) {
 void ReuseGuard::Review() {
   review_at_ = TimePoint::max();
   for (auto& [name, left] : left_) {
-    if (std::exchange(left.changed, false) || Clearance(name)) left.on_news();
+    const bool may_nudge_again = tracker_.EndQuietIfDue(name, context_.clock.Now());
+    if (std::exchange(left.changed, false) || may_nudge_again || Clearance(name)) left.on_news();
   }
   if (IsOverdue()) relist_();
   ReviewAfter(kReviewInterval);
