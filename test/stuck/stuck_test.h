@@ -98,9 +98,12 @@ class StuckTest : public ClusterTest {
     const std::string tools = FindTool("kubectl").value().parent_path();
     const std::string programs = std::filesystem::path(NSCTL_PROGRAM).parent_path();
     const TempDir home;
-    return RunCommand({"bash", "-c", "cd && " + command},
-                      {.environment = {"PATH=" + programs + ":" + tools + ":/usr/bin:/bin",
-                                       "HOME=" + home.path().string(), "KUBE_EDITOR=" + editor}});
+    Process shell({"bash", "-c", "cd && " + command},
+                  {.environment = {"PATH=" + programs + ":" + tools + ":/usr/bin:/bin",
+                                   "HOME=" + home.path().string(), "KUBE_EDITOR=" + editor}});
+    // Past `nsctl delete`'s own timeout: getting between failing stock passes takes minutes.
+    const int exit_code = shell.Wait(std::chrono::minutes(6));
+    return {exit_code, shell.Stdout(), shell.Stderr()};
   }
 
   // The first blocker of all.

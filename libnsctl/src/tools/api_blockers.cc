@@ -40,7 +40,8 @@ Blocker DeadApi(Diagnosis& diagnosis, const kube::FailedGroup& api) {
   NameBackend(diagnosis.name, api_service, "/spec", blocker);
   if (is_stateless) {
     blocker.advice = "Repair its server, or delete the APIService if it was uninstalled.";
-    SuggestSweep(diagnosis, "Or let nsctl, which need not wait for it, finish:", blocker);
+    SuggestSweep(diagnosis,
+                 "Or let nsctl finish, which without `nsctl fence` can take minutes:", blocker);
   } else if (blocker.depends_on_itself) {
     blocker.advice =
         "Its server cannot come back here. Point the APIService elsewhere, or remove it, which "
