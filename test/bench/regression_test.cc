@@ -21,6 +21,12 @@ TEST(Budget, ABurstCostsLittleMoreThanItsContent) {
   EXPECT_EQ(again.requests_per_namespace, ours.requests_per_namespace);
 }
 
+TEST(Budget, MoreWorkersThanRequestsInFlightCostNothing) {
+  const Batch batch{.namespaces = 400};
+  EXPECT_LE(SimulateBatch(ControllerConfig{.workers = 64}, batch).seconds,
+            1.05 * SimulateBatch(ControllerConfig(), batch).seconds);
+}
+
 TEST(Budget, AnUnusedCrdCostsRequestsForEachSweepNotEachNamespace) {
   const Measured without = SimulateBatch(ControllerConfig(), {.namespaces = 100});
   const Measured with = SimulateBatch(ControllerConfig(), {.namespaces = 100, .unused_crds = 200});

@@ -60,8 +60,7 @@ bool IdentityCheck::ListIsCheaper(Lane lane) const {
   // Only so many namespaces get their turn before the next list.
   const auto cost = static_cast<std::size_t>(1 + scan / kSkippedPerReturned);
   const double turns = std::min<double>(NamesPerList(), config.client.qps / kTypicalDeletes);
-  return static_cast<double>(cost) < turns &&
-         cost < waiters_.size() + scheduler_.Upcoming(lane, cost + 1).size();
+  return static_cast<double>(cost) < turns && cost < scheduler_.Upcoming(lane, cost + 1).size();
 }
 
 void IdentityCheck::List(const NamespaceRecord& asker, Lane lane) {

@@ -9,6 +9,7 @@ Handle Scheduler::Claim(const NamespaceRecord& ns, Priority priority, Done<> gra
   GrantSoon();
   return Handle([this, turn] {
     waiters_.erase(turn.ticket);
+    working_.erase(turn.ticket);
     queue_.Release(turn);
     GrantSoon();
   });
@@ -18,16 +19,19 @@ void Scheduler::GrantSoon() {
   if (waiters_.empty() || std::exchange(granting_, true)) return;
   timer_ = context_.clock.Schedule(Duration::zero(), [this] {
     while (const std::optional<policy::Turn> turn = queue_.Grant()) {
-      waiters_.extract(turn->ticket).mapped().granted();
+      Waiter waiter = std::move(waiters_.extract(turn->ticket).mapped());
+      working_[turn->ticket] = waiter.ns;
+      waiter.granted();
     }
     granting_ = false;
   });
 }
 
-std::vector<std::string_view> Scheduler::Upcoming(Lane lane, std::size_t count) const {
-  std::vector<std::string_view> names;
-  for (const policy::Turn& turn : queue_.Upcoming(lane, count)) {
-    names.emplace_back(waiters_.at(turn.ticket).ns->ref.name);
+std::set<std::string_view> Scheduler::Upcoming(Lane lane, std::size_t count) const {
+  std::set<std::string_view> names;
+  for (const auto& [ticket, ns] : working_) names.insert(ns->ref.name);
+  for (const policy::Turn& turn : queue_.Upcoming(lane, count - std::min(count, names.size()))) {
+    names.insert(waiters_.at(turn.ticket).ns->ref.name);
   }
   return names;
 }
