@@ -27,11 +27,13 @@ void Scheduler::GrantSoon() {
   });
 }
 
-std::set<std::string_view> Scheduler::Upcoming(Lane lane, std::size_t count) const {
-  std::set<std::string_view> names;
-  for (const auto& [ticket, ns] : working_) names.insert(ns->ref.name);
+std::vector<std::string_view> Scheduler::Upcoming(Lane lane, std::size_t count) const {
+  std::vector<std::string_view> names;
+  for (const auto& [ticket, ns] : working_) {
+    if (std::ranges::find(names, ns->ref.name) == names.end()) names.emplace_back(ns->ref.name);
+  }
   for (const policy::Turn& turn : queue_.Upcoming(lane, count - std::min(count, names.size()))) {
-    names.insert(waiters_.at(turn.ticket).ns->ref.name);
+    names.emplace_back(waiters_.at(turn.ticket).ns->ref.name);
   }
   return names;
 }

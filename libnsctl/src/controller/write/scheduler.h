@@ -2,8 +2,8 @@
 #pragma once
 
 #include <map>
-#include <set>
 #include <string_view>
+#include <vector>
 
 #include "controller/context.h"
 #include "controller/namespace_record.h"
@@ -26,8 +26,8 @@ class Scheduler {
     return queue_.HasBacklog(lane, time) || context_.client.HasBacklog(lane, time);
   }
 
-  // The names of the namespaces that have a turn, and of those next in line, up to `count`.
-  std::set<std::string_view> Upcoming(Lane lane, std::size_t count) const;
+  // The names of the namespaces that have a turn, and then of those next in line, up to `count`.
+  std::vector<std::string_view> Upcoming(Lane lane, std::size_t count) const;
 
  private:
   struct Waiter {
