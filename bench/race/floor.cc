@@ -57,7 +57,7 @@ void Floor::Empty(const std::string& ns, const Request& finalize) {
 }
 
 void Floor::SendMore() {
-  for (; in_flight_ < ClientConfig().max_in_flight && !steps_.empty(); steps_.pop_front()) {
+  for (; in_flight_ < 16 && !steps_.empty(); steps_.pop_front()) {
     ++in_flight_;
     operations_.Send(
         steps_.front().request, [this, step = steps_.front()](const test::Reply& reply) {

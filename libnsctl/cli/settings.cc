@@ -87,6 +87,8 @@ std::vector<Setting> SettingsTable(Settings& settings) {
        "Types to remove one after another, after pods and before the rest"},
       {"before_pods", "--before-pods", &top.before_pods, kForRun,
        "Types to delete at first sight, while their operator's pod still runs"},
+      {"clear_early", "--clear-early", &top.clear_early, kSweeps,
+       "Clear namespaces during the hold, running pods too"},
       {"namespace_selector", "--namespace-selector", &top.namespace_selector, kSweeps,
        "Touch only namespaces that match this label selector"},
       {"test_cluster", "--test-cluster", &top.test_cluster, kSweeps,

@@ -19,13 +19,13 @@ struct ClientConfig {
   double qps = 1000;
   int burst = 2000;
 
-  // Most requests in flight, across all namespaces; watches do not count.
-  // Raising it helps until the apiserver is saturated, and from then on only
-  // slows its other clients. At least 1.
-  int max_in_flight = 16;
+  // Most requests in flight, across all namespaces; watches do not count. At least 1.
+  int max_in_flight = 255;
 
-  // Lowers that bound while the apiserver answers 429, or while most requests
-  // take longer than `slow_request`, and raises it again afterwards.
+  // Steers the window of requests within that bound: wide enough to fill the link,
+  // and narrower while they queue in the apiserver, get 429s, or mostly take longer
+  // than `slow_request`. Without it the window is `max_in_flight`, or 16 while that
+  // is left at its default.
   bool adaptive_concurrency = true;
   Duration slow_request = std::chrono::seconds(2);
 
@@ -118,9 +118,10 @@ struct ControllerConfig {
   // apiserver, and only once everything that writes to the namespace has stopped.
   Duration hold = std::chrono::seconds(5);
 
-  // Most fresh namespaces having content deleted at once. At least 1. Large
-  // collections, stalled types and retries each have half as many of their own.
-  int workers = 16;
+  // Most fresh namespaces having content deleted at once; beyond 16, only as many as
+  // the window of requests has room for. At least 1. Large collections, stalled types
+  // and retries each have half as many of their own.
+  int workers = 255;
 
   // Most delete requests in flight for one namespace. At least 1.
   int parallel_deletes = 8;
@@ -133,7 +134,8 @@ struct ControllerConfig {
   // Touch only namespaces that match this label selector. Empty means all.
   std::string namespace_selector;
 
-  // Touch only the namespaces with these UIDs. Empty means all.
+  // Touch only the namespaces with these UIDs. Empty means all: for a set that may be
+  // empty, or grows, use `only_requested`.
   std::vector<std::string> namespace_uids;
 
   // For a cluster with no kubelet and no controller manager, such as envtest:
@@ -178,6 +180,14 @@ struct ControllerConfig {
   // the namespace has the hold to release them. They then go while pods still run:
   // name nothing that a pod needs or that confines it, such as network policies.
   std::vector<std::string> before_pods;
+
+  // Clears a namespace during its hold, running pods too, if nothing in it has a third
+  // party's finalizer. The proof still follows the hold. Whoever deleted the namespace
+  // loses those seconds: a `helm uninstall` that comes next may find its objects gone.
+  bool clear_early = false;
+
+  // Touch only the namespaces given to Controller::Delete.
+  bool only_requested = false;
 };
 
 // InvalidArgument for the first unusable field. The message starts with the

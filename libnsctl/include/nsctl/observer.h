@@ -43,6 +43,9 @@ struct Blocked {
   Duration pass_duration{};
   // The latest that it is tried again; a watch may wake it sooner.
   Duration retry_in{};
+  // False if some types could not be read, or were not looked at. More than
+  // `objects_remaining` may then remain, even if that is zero.
+  bool fully_counted = true;
 };
 
 enum class Outcome {

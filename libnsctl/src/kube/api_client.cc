@@ -56,7 +56,7 @@ ApiClient::ApiClient(Connection connection, const ClientConfig& config, Observer
       config_(config),
       observer_(observer),
       tokens_(config.qps, config.burst, clock().Now()),
-      window_(config.max_in_flight) {}
+      window_(config.max_in_flight == ClientConfig().max_in_flight ? 16 : config.max_in_flight) {}
 
 Handle ApiClient::Send(Call call, std::function<void(Reply)> done) {
   Request& request = call.request;

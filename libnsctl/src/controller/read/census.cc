@@ -42,7 +42,7 @@ void Census::Read(TypeId type, const std::shared_ptr<const Audience>& audience, 
        .test_cluster = config.test_cluster,
        .priority = priority_,
        .width = std::clamp<std::int64_t>(kMaxQueuedProbes / std::ssize(snapshot_->types), 1,
-                                         config.client.max_in_flight)},
+                                         std::min(config.client.max_in_flight, 16))},
       [this, type, audience](std::size_t index, absl::StatusOr<policy::Tally> tally) {
         answer_(audience->members[index], type, std::move(tally));
       },

@@ -54,8 +54,8 @@ bool IdentityCheck::ListIsCheaper(Lane lane) const {
   const Population population = directory_.Count();
   const std::int64_t scan = population.total / config.sweep.objects_per_request;
   if (!ListsByName()) {
-    return 1 + scan <
-           std::min(population.terminating - population.blocked, std::int64_t{2} * config.workers);
+    return 1 + scan < std::min(population.terminating - population.blocked,
+                               std::int64_t{2} * std::min(config.workers, 16));
   }
   // Only so many namespaces get their turn before the next list.
   const auto cost = static_cast<std::size_t>(1 + scan / kSkippedPerReturned);

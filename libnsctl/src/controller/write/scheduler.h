@@ -15,7 +15,8 @@ namespace nsctl::controller {
 class Scheduler {
  public:
   explicit Scheduler(Context& context)
-      : context_(context), queue_(context.config.workers, context.config.parallel_deletes) {}
+      : context_(context),
+        queue_(std::min(context.config.workers, 16), context.config.parallel_deletes) {}
 
   // Runs `granted` in its turn, never before returning. The Handle holds the place in
   // line, and then the turn.
