@@ -1,3 +1,24 @@
+# What only this project's own races and simulations use.
+set(own_sources results/results_file.cc results/targets.cc simulated/scenarios.cc)
+
+nsctl_sources(sources common results simulated stock)
+list(TRANSFORM own_sources PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
+list(REMOVE_ITEM sources ${own_sources})
+add_library(nsctl_bench_library STATIC ${sources})
+add_library(nsctl::bench ALIAS nsctl_bench_library)
+nsctl_configure_target(nsctl_bench_library SEES base net kube)
+set_target_properties(nsctl_bench_library PROPERTIES
+  EXPORT_NAME bench OUTPUT_NAME nsctl_bench POSITION_INDEPENDENT_CODE ON)
+target_include_directories(nsctl_bench_library
+  PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>
+  PRIVATE .)
+target_link_libraries(nsctl_bench_library
+  PUBLIC nsctl::nsctl
+  PRIVATE nsctl::fakeapiserver absl::strings absl::time Boost::json fmt::fmt yaml-cpp)
+
+if(NOT NSCTL_BUILD_TESTS)
+  return()
+endif()
 find_package(benchmark CONFIG REQUIRED)
 find_package(CLI11 CONFIG REQUIRED)
 
@@ -7,14 +28,10 @@ function(nsctl_configure_bench target)
 endfunction()
 
 # The tests of the controller run it beside this model too.
-nsctl_sources(sources common stock)
-add_library(nsctl_stock_model STATIC ${sources})
-nsctl_configure_bench(nsctl_stock_model)
-target_link_libraries(nsctl_stock_model PUBLIC nsctl_test_support)
+add_library(nsctl_stock_model INTERFACE)
+target_link_libraries(nsctl_stock_model INTERFACE nsctl::bench nsctl_test_support)
 
-# The parts that test/bench checks too.
-nsctl_sources(sources results simulated)
-add_library(nsctl_bench_support STATIC ${sources})
+add_library(nsctl_bench_support STATIC ${own_sources})
 nsctl_configure_bench(nsctl_bench_support)
 target_link_libraries(nsctl_bench_support PUBLIC nsctl_stock_model nsctl::fakeapiserver)
 

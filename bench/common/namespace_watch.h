@@ -3,7 +3,9 @@
 
 #include <functional>
 #include <string>
+#include <string_view>
 
+#include "kube/framing.h"
 #include "nsctl/connection.h"
 
 namespace nsctl::bench {
@@ -14,20 +16,30 @@ struct NamespaceEvent {
   bool gone = false;
 };
 
-// Starts with an event for each namespace that exists, and resumes when the server ends the
-// stream. Throws from the connection's strand if events were lost.
+// Starts with an event for each namespace that exists, and resumes when the stream ends.
 class NamespaceWatch {
  public:
-  NamespaceWatch(Connection connection, std::function<void(const NamespaceEvent&)> on_event);
+  enum class OnFault {
+    // Resumes after a broken connection, and throws from the strand if events were lost.
+    kResumeOrThrow,
+    // Begins again with every namespace that exists, as an informer does.
+    kStartOver,
+  };
+
+  NamespaceWatch(Connection connection, std::function<void(const NamespaceEvent&)> on_event,
+                 OnFault on_fault = OnFault::kResumeOrThrow);
 
  private:
   void Open();
-  void Consume(std::string_view data);
+  void Read(std::string_view line);
+  void Refused(std::string_view cause);
 
   Connection connection_;
   std::function<void(const NamespaceEvent&)> on_event_;
+  OnFault on_fault_;
   std::string resource_version_;
-  std::string partial_line_;
+  kube::LineSplitter lines_;
+  bool refused_ = false;
   Handle stream_;
   Handle reopening_;
 };

@@ -10,13 +10,13 @@ void Operations::After(Duration delay, std::function<void()> callback) {
   });
 }
 
-void Operations::Send(Request request, std::function<void(test::Reply)> done) {
+void Operations::Send(Request request, std::function<void(Reply)> done) {
   const auto slot = handles_.emplace(handles_.end());
-  *slot = test::SendAsync(*connection_.transport, std::move(request),
-                          [this, slot, done = std::move(done)](test::Reply reply) {
-                            done(std::move(reply));
-                            handles_.erase(slot);
-                          });
+  *slot = SendAsync(*connection_.transport, std::move(request),
+                    [this, slot, done = std::move(done)](Reply reply) {
+                      done(std::move(reply));
+                      handles_.erase(slot);
+                    });
 }
 
 }  // namespace nsctl::bench

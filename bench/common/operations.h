@@ -5,8 +5,8 @@
 #include <list>
 #include <utility>
 
+#include "common/request.h"
 #include "nsctl/connection.h"
-#include "support/admin_client.h"
 
 namespace nsctl::bench {
 
@@ -19,7 +19,7 @@ class Operations {
   TimePoint Now() const { return connection_.clock->Now(); }
 
   void After(Duration delay, std::function<void()> callback);
-  void Send(Request request, std::function<void(test::Reply)> done);
+  void Send(Request request, std::function<void(Reply)> done);
 
  private:
   Connection connection_;

@@ -10,10 +10,10 @@
 #include <thread>
 
 #include "common/statistics.h"
+#include "common/stopwatch.h"
 #include "fmt/format.h"
 #include "nsctl/config.h"
 #include "race/floor.h"
-#include "race/stopwatch.h"
 #include "race/unrelated_reader.h"
 #include "support/control_plane.h"
 #include "support/fence.h"

@@ -1,7 +1,6 @@
 #include "stock/stock_client.h"
 
 #include <algorithm>
-#include <boost/json/parse.hpp>
 #include <optional>
 #include <set>
 #include <utility>
@@ -13,7 +12,7 @@
 namespace nsctl::bench {
 namespace {
 
-std::optional<Duration> RetryDelay(const Request& request, const test::Reply& reply) {
+std::optional<Duration> RetryDelay(const Request& request, const Reply& reply) {
   int seconds = 0;
   if ((reply.status == 429 || reply.status >= 500) &&
       absl::SimpleAtoi(reply.head.retry_after, &seconds)) {
@@ -26,13 +25,6 @@ std::optional<Duration> RetryDelay(const Request& request, const test::Reply& re
 
 }  // namespace
 
-std::string StockErrorText(const test::Reply& reply) {
-  if (reply.status == 0) return std::string(reply.error.message());
-  boost::json::error_code not_json;
-  const std::string message = test::StringAt(boost::json::parse(reply.body, not_json), "/message");
-  return message.empty() ? fmt::format("the server answered {}", reply.status) : message;
-}
-
 struct StockClient::Fetch {
   // Keeps the first version seen of each type; `name_field` differs between the two formats.
   void Add(const std::string& group, const std::string& version_path,
@@ -40,7 +32,7 @@ struct StockClient::Fetch {
     const boost::json::value* resources = version.as_object().if_contains("resources");
     if (resources == nullptr) return;
     for (const boost::json::value& resource : resources->as_array()) {
-      const std::string plural = test::StringAt(resource, name_field);
+      const std::string plural = StringAt(resource, name_field);
       const boost::json::object& fields = resource.as_object();
       const bool namespaced = fields.contains("namespaced") ? fields.at("namespaced").as_bool()
                                                             : fields.at("scope") == "Namespaced";
@@ -75,11 +67,11 @@ struct StockClient::Fetch {
 StockClient::StockClient(Connection connection, const StockConfig& config)
     : config_(config), operations_(std::move(connection)), bucket_(config.qps, config.burst) {}
 
-void StockClient::Send(Request request, std::function<void(test::Reply)> done, int retries_left) {
+void StockClient::Send(Request request, std::function<void(Reply)> done, int retries_left) {
   const Duration wait = bucket_.Take(operations_.Now());
   operations_.After(
       wait, [this, request = std::move(request), done = std::move(done), retries_left] {
-        operations_.Send(request, [=, this](test::Reply reply) {
+        operations_.Send(request, [=, this](Reply reply) {
           const std::optional<Duration> delay = RetryDelay(request, reply);
           if (!delay || retries_left == 0) return done(std::move(reply));
           operations_.After(*delay, [=, this] { Send(request, done, retries_left - 1); });
@@ -101,19 +93,19 @@ void StockClient::Discover(Discovered done) {
 // `group_version` is empty for the two documents that list the others.
 void StockClient::FetchDocument(const std::shared_ptr<Fetch>& fetch,
                                 const std::string& group_version, const std::string& path) {
-  Request request = test::JsonRequest(Method::kGet, path);
+  Request request = JsonRequest(Method::kGet, path);
   if (group_version.empty()) {
     request.accept =
         "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList,application/json";
   }
   ++fetch->outstanding;
-  Send(std::move(request), [this, fetch, group_version, path](const test::Reply& reply) {
+  Send(std::move(request), [this, fetch, group_version, path](const Reply& reply) {
     if (reply.ok()) {
       ReadDocument(fetch, path, reply.Json().as_object());
     } else if (group_version.empty()) {
-      fetch->total_failure = StockErrorText(reply);
+      fetch->total_failure = ErrorText(reply);
     } else {
-      fetch->failed_versions.insert(group_version + ": " + StockErrorText(reply));
+      fetch->failed_versions.insert(group_version + ": " + ErrorText(reply));
     }
     if (--fetch->outstanding > 0) return;
     const Discovered done = std::move(fetch->done);
@@ -127,11 +119,10 @@ void StockClient::ReadDocument(const std::shared_ptr<Fetch>& fetch, const std::s
                                const boost::json::object& document) {
   if (const boost::json::value* aggregated = document.if_contains("items")) {
     for (const boost::json::value& item : aggregated->as_array()) {
-      const std::string group = test::StringAt(item, "/metadata/name");
+      const std::string group = StringAt(item, "/metadata/name");
       for (const boost::json::value& version : item.at("versions").as_array()) {
-        const std::string name =
-            (group.empty() ? "" : group + "/") + test::StringAt(version, "/version");
-        if (test::StringAt(version, "/freshness") == "Stale") {
+        const std::string name = (group.empty() ? "" : group + "/") + StringAt(version, "/version");
+        if (StringAt(version, "/freshness") == "Stale") {
           fetch->failed_versions.insert(
               fmt::format("{0}: stale GroupVersion discovery: {0}", name));
         } else {
@@ -144,7 +135,7 @@ void StockClient::ReadDocument(const std::shared_ptr<Fetch>& fetch, const std::s
   } else if (path == "/apis") {
     for (const boost::json::value& group : document.at("groups").as_array()) {
       for (const boost::json::value& version : group.at("versions").as_array()) {
-        const std::string name = test::StringAt(version, "/groupVersion");
+        const std::string name = StringAt(version, "/groupVersion");
         FetchDocument(fetch, name, "/apis/" + name);
       }
     }

@@ -26,9 +26,6 @@ struct StockDiscovery {
   std::string failure;
 };
 
-// What Go's client makes of a reply that is not a success.
-std::string StockErrorText(const test::Reply& reply);
-
 class StockClient {
  public:
   using Discovered = std::function<void(std::shared_ptr<const StockDiscovery>)>;
@@ -37,7 +34,7 @@ class StockClient {
 
   Operations& operations() { return operations_; }
 
-  void Send(Request request, std::function<void(test::Reply)> done, int retries_left = 10);
+  void Send(Request request, std::function<void(Reply)> done, int retries_left = 10);
   void Discover(Discovered done);
 
  private:

@@ -5,8 +5,8 @@
 
 #include "absl/strings/str_join.h"
 #include "absl/time/time.h"
+#include "common/request.h"
 #include "fmt/format.h"
-#include "support/admin_client.h"
 
 namespace nsctl::bench {
 namespace {
@@ -61,7 +61,7 @@ bool UpdateStockConditions(const StockFindings& findings, WallTime now, boost::j
   bool changed = false;
   for (const ConditionWording& wording : Word(findings)) {
     auto* found = std::ranges::find(conditions, wording.type, [](const boost::json::value& each) {
-      return test::StringAt(each, "/type");
+      return StringAt(each, "/type");
     });
     if (found == conditions.end())
       found = &conditions.emplace_back(boost::json::object{{"type", wording.type}});

@@ -22,7 +22,7 @@ const boost::json::array& ArrayAt(const boost::json::value& value, std::string_v
   return found != nullptr && found->is_array() ? found->get_array() : none;
 }
 
-bool IsUnsupported(const test::Reply& reply) { return reply.status == 404 || reply.status == 405; }
+bool IsUnsupported(const Reply& reply) { return reply.status == 404 || reply.status == 405; }
 
 // After its first read it knows the namespace by name alone, as stock does.
 class StockPass : public std::enable_shared_from_this<StockPass> {
@@ -37,7 +37,7 @@ class StockPass : public std::enable_shared_from_this<StockPass> {
 
   void Start() {
     ReadNamespace([this] {
-      if (test::StringAt(object_, "/metadata/deletionTimestamp").empty() ||
+      if (StringAt(object_, "/metadata/deletionTimestamp").empty() ||
           ArrayAt(object_, "/spec/finalizers").empty()) {
         return done_({});
       }
@@ -57,20 +57,19 @@ class StockPass : public std::enable_shared_from_this<StockPass> {
     std::function<void()> next;
   };
 
-  void Send(Request request, std::function<void(const test::Reply&)> next) {
-    client_.Send(std::move(request), [self = shared_from_this(), next = std::move(next)](
-                                         const test::Reply& reply) { next(reply); });
+  void Send(Request request, std::function<void(const Reply&)> next) {
+    client_.Send(std::move(request), [self = shared_from_this(),
+                                      next = std::move(next)](const Reply& reply) { next(reply); });
   }
 
   WallTime WallNow() const { return client_.operations().connection().clock->WallNow(); }
 
   void ReadNamespace(std::function<void()> next) {
-    Send(test::JsonRequest(Method::kGet, path_),
-         [this, next = std::move(next)](const test::Reply& reply) {
-           if (!reply.ok()) return done_({.failed = reply.status != 404});
-           object_ = reply.Json();
-           next();
-         });
+    Send(JsonRequest(Method::kGet, path_), [this, next = std::move(next)](const Reply& reply) {
+      if (!reply.ok()) return done_({.failed = reply.status != 404});
+      object_ = reply.Json();
+      next();
+    });
   }
 
   Step StepFor(const std::string& key, std::function<void()> next) const {
@@ -86,7 +85,7 @@ class StockPass : public std::enable_shared_from_this<StockPass> {
       if (key != kPodsKey) todo_.push_back(key);
     }
     if (!discovery_->types.contains(kPodsKey)) return DeleteMoreTypes();
-    Send(test::JsonRequest(Method::kGet, path_ + "/pods"), [this](const test::Reply& reply) {
+    Send(JsonRequest(Method::kGet, path_ + "/pods"), [this](const Reply& reply) {
       Step step = StepFor(kPodsKey, [this] {
         if (findings_.remaining.empty()) return DeleteMoreTypes();
         // Stock leaves early, without the totals.
@@ -94,7 +93,7 @@ class StockPass : public std::enable_shared_from_this<StockPass> {
         findings_.finalizers.clear();
         WriteStatus();
       });
-      if (!reply.ok()) return Fail(step, StockErrorText(reply));
+      if (!reply.ok()) return Fail(step, ErrorText(reply));
       step.estimate = PodEstimate(reply.Json());
       DeleteCollection(step);
     });
@@ -103,14 +102,14 @@ class StockPass : public std::enable_shared_from_this<StockPass> {
   std::chrono::seconds PodEstimate(const boost::json::value& pods) const {
     std::chrono::seconds grace{};
     for (const boost::json::value& pod : ArrayAt(pods, "/items")) {
-      const std::string phase = test::StringAt(pod, "/status/phase");
+      const std::string phase = StringAt(pod, "/status/phase");
       const auto* seconds = pod.at("spec").as_object().if_contains("terminationGracePeriodSeconds");
       if (seconds != nullptr && phase != "Succeeded" && phase != "Failed")
         grace = std::max(grace, std::chrono::seconds(seconds->as_int64()));
     }
     absl::Time deleted;
-    absl::ParseTime(absl::RFC3339_sec, test::StringAt(object_, "/metadata/deletionTimestamp"),
-                    &deleted, nullptr);
+    absl::ParseTime(absl::RFC3339_sec, StringAt(object_, "/metadata/deletionTimestamp"), &deleted,
+                    nullptr);
     return WallNow() - absl::ToChronoTime(deleted) > grace ? std::chrono::seconds::zero() : grace;
   }
 
@@ -125,17 +124,17 @@ class StockPass : public std::enable_shared_from_this<StockPass> {
     }
   }
 
-  void SendDelete(const std::string& path, std::function<void(const test::Reply&)> next) {
+  void SendDelete(const std::string& path, std::function<void(const Reply&)> next) {
     const boost::json::object options{{"propagationPolicy", "Background"}};
-    Send(test::JsonRequest(Method::kDelete, path, options), std::move(next));
+    Send(JsonRequest(Method::kDelete, path, options), std::move(next));
   }
 
   void List(const Step& step, std::function<void(const boost::json::array&)> next) {
-    Request list = test::JsonRequest(Method::kGet, step.collection);
-    list.accept = test::kMetadataListAccept;
-    Send(std::move(list), [this, step, next = std::move(next)](const test::Reply& reply) {
+    Request list = JsonRequest(Method::kGet, step.collection);
+    list.accept = kMetadataListAccept;
+    Send(std::move(list), [this, step, next = std::move(next)](const Reply& reply) {
       if (IsUnsupported(reply)) return next({});
-      if (!reply.ok()) return Fail(step, StockErrorText(reply));
+      if (!reply.ok()) return Fail(step, ErrorText(reply));
       next(ArrayAt(reply.Json(), "/items"));
     });
   }
@@ -145,18 +144,18 @@ class StockPass : public std::enable_shared_from_this<StockPass> {
       List(step, [this, step](const boost::json::array& items) { DeleteEach(step, items, 0); });
     };
     if (!discovery_->types.at(step.key).delete_collection) return one_by_one();
-    SendDelete(step.collection, [this, step, one_by_one](const test::Reply& reply) {
+    SendDelete(step.collection, [this, step, one_by_one](const Reply& reply) {
       if (IsUnsupported(reply)) return one_by_one();
-      if (!reply.ok()) return Fail(step, StockErrorText(reply));
+      if (!reply.ok()) return Fail(step, ErrorText(reply));
       CountLeftovers(step);
     });
   }
 
   void DeleteEach(const Step& step, const boost::json::array& items, std::size_t index) {
     if (index == items.size()) return CountLeftovers(step);
-    SendDelete(step.collection + "/" + test::StringAt(items[index], "/metadata/name"),
-               [this, step, items, index](const test::Reply& reply) {
-                 if (!reply.ok() && !IsUnsupported(reply)) return Fail(step, StockErrorText(reply));
+    SendDelete(step.collection + "/" + StringAt(items[index], "/metadata/name"),
+               [this, step, items, index](const Reply& reply) {
+                 if (!reply.ok() && !IsUnsupported(reply)) return Fail(step, ErrorText(reply));
                  DeleteEach(step, items, index + 1);
                });
   }
@@ -193,8 +192,8 @@ class StockPass : public std::enable_shared_from_this<StockPass> {
   void WriteStatus() {
     if (!UpdateStockConditions(findings_, WallNow(), object_.as_object())) return Conclude();
     // Stock drops the reply, so its finalize then meets a conflict.
-    Send(test::JsonRequest(Method::kPut, path_ + "/status", object_),
-         [this](const test::Reply&) { Conclude(); });
+    Send(JsonRequest(Method::kPut, path_ + "/status", object_),
+         [this](const Reply&) { Conclude(); });
   }
 
   void Conclude() {
@@ -209,14 +208,13 @@ class StockPass : public std::enable_shared_from_this<StockPass> {
       if (finalizer != "kubernetes") others.push_back(finalizer);
     }
     object_.as_object()["spec"] = boost::json::object{{"finalizers", std::move(others)}};
-    Send(test::JsonRequest(Method::kPut, path_ + "/finalize", object_),
-         [this](const test::Reply& reply) {
-           if (reply.status != 409) return done_({.failed = !reply.ok() && reply.status != 404});
-           ReadNamespace([this, uid = test::StringAt(object_, "/metadata/uid")] {
-             if (test::StringAt(object_, "/metadata/uid") != uid) return done_({.failed = true});
-             Finalize();
-           });
-         });
+    Send(JsonRequest(Method::kPut, path_ + "/finalize", object_), [this](const Reply& reply) {
+      if (reply.status != 409) return done_({.failed = !reply.ok() && reply.status != 404});
+      ReadNamespace([this, uid = StringAt(object_, "/metadata/uid")] {
+        if (StringAt(object_, "/metadata/uid") != uid) return done_({.failed = true});
+        Finalize();
+      });
+    });
   }
 
   StockClient& client_;

@@ -27,40 +27,6 @@ constexpr int kTooManyRequests = 429;
 
 }  // namespace
 
-boost::json::value Reply::Json() const { return boost::json::parse(body); }
-
-Request JsonRequest(Method method, std::string target, const boost::json::value& body) {
-  Request request{.method = method,
-                  .target = std::move(target),
-                  .accept = "application/json",
-                  .timeout = kPatience};
-  if (!body.is_null()) {
-    request.content_type =
-        method == Method::kPatch ? "application/merge-patch+json" : "application/json";
-    request.body = boost::json::serialize(body);
-  }
-  return request;
-}
-
-std::string StringAt(const boost::json::value& value, std::string_view pointer) {
-  boost::json::error_code error;
-  const boost::json::value* found = value.find_pointer(pointer, error);
-  return found != nullptr && found->is_string() ? std::string(found->get_string()) : "";
-}
-
-Handle SendAsync(Transport& transport, Request request, std::function<void(Reply)> done) {
-  const auto reply = std::make_shared<Reply>();
-  ResponseHandler handler;
-  handler.on_head = [reply](const ResponseHead& head) { reply->head = head; };
-  handler.on_data = [reply](std::string_view data) { reply->body += data; };
-  handler.on_end = [reply, done = std::move(done)](absl::Status error) {
-    reply->status = error.ok() ? reply->head.status : 0;
-    reply->error = std::move(error);
-    done(std::move(*reply));
-  };
-  return transport.Send(std::move(request), std::move(handler));
-}
-
 AdminClient::AdminClient(const ClusterConfig& cluster) {
   auto loop = http::EventLoop::Open(cluster);
   if (!loop.ok()) throw std::runtime_error(loop.status().ToString());

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "absl/status/status.h"
+#include "common/request.h"
 #include "net/http/event_loop.h"
 #include "nsctl/cluster.h"
 #include "nsctl/connection.h"
@@ -17,25 +18,11 @@
 
 namespace nsctl::test {
 
-inline constexpr std::string_view kMetadataListAccept =
-    "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json";
-
-struct Reply {
-  // The HTTP status, or 0 if no whole reply came; `error` then says why.
-  int status = 0;
-  std::string body;
-  ResponseHead head;
-  absl::Status error;
-
-  bool ok() const { return status >= 200 && status < 300; }
-  boost::json::value Json() const;
-};
-
-// A request that sends and accepts JSON; a PATCH is a merge patch. A null body is left out.
-Request JsonRequest(Method method, std::string target, const boost::json::value& body = nullptr);
-
-// The string at a JSON pointer such as "/metadata/uid", or "" if there is none.
-std::string StringAt(const boost::json::value& value, std::string_view pointer);
+using bench::JsonRequest;
+using bench::kMetadataListAccept;
+using bench::Reply;
+using bench::SendAsync;
+using bench::StringAt;
 
 // For one thread at a time. It works on the fake apiserver as on a real one.
 class AdminClient {
@@ -84,8 +71,5 @@ class AdminClient {
 
   std::unique_ptr<http::EventLoop> loop_;
 };
-
-// Collects one reply without blocking, and passes it to `done`.
-Handle SendAsync(Transport& transport, Request request, std::function<void(Reply)> done);
 
 }  // namespace nsctl::test

@@ -1,4 +1,4 @@
-#include "race/stopwatch.h"
+#include "common/stopwatch.h"
 
 #include <algorithm>
 #include <stdexcept>
@@ -34,14 +34,14 @@ void Stopwatch::Delete(const std::vector<std::string>& names, double per_second)
     loop_.RunUntil([&] { return in_flight < kParallelDeletes; });
     ++in_flight;
     deleted_at_[name] = operations_.Now();
-    operations_.Send(test::JsonRequest(Method::kDelete, test::Namespace(name).path()),
-                     [&](const test::Reply& reply) {
-                       if (!reply.ok())
-                         throw std::runtime_error(fmt::format("cannot delete {}: {} {}", name,
-                                                              reply.status, reply.body));
-                       --in_flight;
-                       on_deleted_(reply.Json());
-                     });
+    operations_.Send(
+        JsonRequest(Method::kDelete, "/api/v1/namespaces/" + name), [&](const Reply& reply) {
+          if (!reply.ok())
+            throw std::runtime_error(
+                fmt::format("cannot delete {}: {} {}", name, reply.status, reply.body));
+          --in_flight;
+          on_deleted_(reply.Json());
+        });
   }
   loop_.RunUntil([&] { return in_flight == 0; });
 }
