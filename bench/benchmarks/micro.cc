@@ -77,7 +77,7 @@ void ReadDiscovery(benchmark::State& state) {
   operations.Send(
       {.target = "/apis",
        .accept = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList"},
-      [&](const test::Reply& reply) { document = reply.body; });
+      [&](const Reply& reply) { document = reply.body; });
   clock->RunFor(std::chrono::seconds(1));
 
   kube::Reader reader;

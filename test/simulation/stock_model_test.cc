@@ -29,8 +29,8 @@ class ModelOfStock : public testing::Test {
     EXPECT_FALSE(server_.HasNamespace("shop"));
   }
   std::string ShopField(std::string_view pointer) const {
-    return test::StringAt(boost::json::parse(server_.Get("namespaces", "", "shop").value()),
-                          pointer);
+    return bench::StringAt(boost::json::parse(server_.Get("namespaces", "", "shop").value()),
+                           pointer);
   }
   std::int64_t Count(fake::Verb verb, const std::string& resource) const {
     return server_.CountRequests({.verb = verb, .resource = resource});
