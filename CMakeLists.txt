@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.21)
 project(nsctl VERSION 0.1.0 DESCRIPTION "Fast, safe deletion of Kubernetes namespaces" LANGUAGES CXX)
 
 option(NSCTL_BUILD_CLI "Build the nsctl and fakeapiserver commands" ${PROJECT_IS_TOP_LEVEL})
+option(NSCTL_BUILD_METRICS "Build nsctl::metrics even without the commands" OFF)
 option(NSCTL_BUILD_TESTS "Build the tests, benchmarks and examples" ${PROJECT_IS_TOP_LEVEL})
 option(NSCTL_INSTALL "Generate install rules" ${PROJECT_IS_TOP_LEVEL})
 option(NSCTL_WARNINGS_AS_ERRORS "Fail the build on a compiler warning" OFF)

@@ -22,7 +22,14 @@ install(FILES cmake/nsctl-config.cmake ${generated}/nsctl-config-version.cmake
 set(pc_dir ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig)
 cmake_path(RELATIVE_PATH CMAKE_INSTALL_FULL_INCLUDEDIR BASE_DIRECTORY ${pc_dir}
   OUTPUT_VARIABLE pc_to_includedir)
-foreach(name nsctl nsctl-fakeapiserver)
+set(pc_names nsctl nsctl-fakeapiserver)
+# Exported apart, so that only a host that asks for it needs prometheus-cpp.
+if(TARGET nsctl_metrics)
+  install(TARGETS nsctl_metrics EXPORT nsctl-metrics-targets ARCHIVE COMPONENT library)
+  install(EXPORT nsctl-metrics-targets NAMESPACE nsctl:: DESTINATION ${package_dir} COMPONENT library)
+  list(APPEND pc_names nsctl-metrics)
+endif()
+foreach(name IN LISTS pc_names)
   configure_file(cmake/${name}.pc.in ${generated}/${name}.pc @ONLY)
   install(FILES ${generated}/${name}.pc
     DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig COMPONENT library)
@@ -52,6 +59,7 @@ if(PROJECT_IS_TOP_LEVEL)
   set(CPACK_DEBIAN_LIBRARY_PACKAGE_SECTION libdevel)
   string(JOIN ", " CPACK_DEBIAN_LIBRARY_PACKAGE_DEPENDS libabsl-dev libboost1.81-dev
     libboost-json1.81-dev libfmt-dev libsimdjson-dev libssl-dev libyaml-cpp-dev)
+  set(CPACK_DEBIAN_LIBRARY_PACKAGE_SUGGESTS prometheus-cpp-dev)
   set(CPACK_DEBIAN_LIBRARY_DESCRIPTION "Headers and static libraries of nsctl and its fake apiserver.")
   include(CPack)
 endif()

@@ -29,6 +29,7 @@ endfunction()
 nsctl_add_layer(base SEES api)
 nsctl_add_layer(net SEES api base)
 nsctl_add_layer(kube SEES api base)
+nsctl_add_layer(settings SEES api base)
 # Without the public headers there is no clock, handle or client.
 nsctl_add_layer(policy SEES base kube)
 nsctl_add_layer(controller SEES api base net kube policy)
@@ -38,6 +39,16 @@ nsctl_add_layer(tools SEES api base net kube policy controller)
 # host brings the same.
 set_source_files_properties(src/net/http/boost_implementation.cc PROPERTIES
   SKIP_UNITY_BUILD_INCLUSION ON)
+
+# A library of its own, so that only a host that wants metrics needs prometheus-cpp.
+if(NSCTL_BUILD_METRICS OR NSCTL_BUILD_CLI)
+  find_package(prometheus-cpp CONFIG REQUIRED)
+  add_library(nsctl_metrics STATIC src/metrics/metrics.cc)
+  add_library(nsctl::metrics ALIAS nsctl_metrics)
+  nsctl_configure_target(nsctl_metrics SEES base)
+  set_target_properties(nsctl_metrics PROPERTIES EXPORT_NAME metrics POSITION_INDEPENDENT_CODE ON)
+  target_link_libraries(nsctl_metrics PUBLIC nsctl PRIVATE absl::flat_hash_map prometheus-cpp::core)
+endif()
 
 if(NSCTL_BUILD_CLI)
   add_subdirectory(cli)

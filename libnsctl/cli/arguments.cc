@@ -13,8 +13,8 @@
 #include "commands.h"
 #include "completion.h"
 #include "help.h"
-#include "nearest.h"
 #include "output.h"
+#include "settings/nearest.h"
 #include "terminal.h"
 
 namespace nsctl::cli {
@@ -108,15 +108,15 @@ void AddOwnOption(CLI::App& app, const Option& option) {
   if (option.value_is_optional) added->expected(0)->type_name("");
 }
 
-void AddSettings(CLI::App& app, Audiences audiences, Arguments& arguments) {
+void AddSettings(CLI::App& app, const CommandSpec& spec, Arguments& arguments) {
   app.add_option("--config", "YAML file of settings; flags override it")
       ->type_name("FILE")
       ->check(RefuseEmpty)
       ->each([&](const std::string& path) { arguments.config_file = path; });
   const bool lists_all = app.get_name() == "config";
-  Settings defaults;
+  Settings defaults = spec.defaults;
   for (const Setting& setting : SettingsTable(defaults)) {
-    if ((setting.audiences & audiences) == 0) continue;
+    if ((setting.audiences & spec.settings) == 0) continue;
     const auto receive = [&arguments, key = setting.key](const std::vector<std::string>& words) {
       arguments.overrides[key] = fmt::format("{}", fmt::join(words, ","));
     };
@@ -150,8 +150,11 @@ CLI::App* AddCommand(CLI::App& parent, const CommandSpec& spec, Arguments& argum
         ->check(CLI::IsMember(formats).description(""))
         ->each([&](const std::string& format) { arguments.output = format; });
   }
-  if (spec.settings != kNoAudience) AddSettings(*app, spec.settings, arguments);
-  app->callback([&, uses_cluster = spec.uses_cluster] { arguments.uses_cluster = uses_cluster; });
+  if (spec.settings != kNoAudience) AddSettings(*app, spec, arguments);
+  app->callback([&arguments, spec] {
+    arguments.uses_cluster = spec.uses_cluster;
+    arguments.defaults = spec.defaults;
+  });
   return app;
 }
 

@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "command.h"
-#include "config_file.h"
 #include "login_flags.h"
+#include "settings/loader.h"
 
 namespace nsctl::cli {
 
@@ -18,6 +18,7 @@ struct Arguments {
   bool uses_cluster = false;
   KubeconfigOptions kubeconfig;
   LoginFlags login;
+  Settings defaults;
   std::filesystem::path config_file;
   Overrides overrides;
   // What -o was given.

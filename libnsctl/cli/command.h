@@ -10,7 +10,7 @@
 #include "absl/status/status.h"
 #include "nsctl/cluster.h"
 #include "nsctl/connection.h"
-#include "settings.h"
+#include "settings/table.h"
 
 namespace nsctl::cli {
 
@@ -46,6 +46,8 @@ struct CommandSpec {
   bool has_name_output = false;
   // Takes --config, and the flags of the settings meant for these audiences.
   Audiences settings = kNoAudience;
+  // What the config file and those flags override.
+  Settings defaults;
 };
 
 // The shared flags, loaded and validated.

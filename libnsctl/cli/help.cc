@@ -15,7 +15,7 @@ std::string_view ExamplesOf(std::string_view command) {
        "  nsctl run                       # be the namespace controller\n"},
       {"run",
        "  nsctl run --leader-elect --metrics-bind-address=:8080\n"
-       "  nsctl run --test-cluster        # for envtest\n"},
+       "  nsctl run --test-cluster --print-ready --exit-with-stdin   # under envtest\n"},
       {"delete",
        "  nsctl delete shop --dry-run\n"
        "  nsctl delete shop --drain       # if an operator lives in it\n"
@@ -41,9 +41,10 @@ std::string_view ExamplesOf(std::string_view command) {
 }
 
 bool IsTuningFlag(std::string_view flag) {
-  constexpr std::array<std::string_view, 14> kEveryday = {"--hold",
+  constexpr std::array<std::string_view, 15> kEveryday = {"--hold",
                                                           "--order",
                                                           "--before-pods",
+                                                          "--clear-early",
                                                           "--namespace-selector",
                                                           "--test-cluster",
                                                           "--remove-late-objects",

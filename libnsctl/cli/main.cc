@@ -2,11 +2,27 @@
 #include <utility>
 
 #include "arguments.h"
-#include "config_file.h"
+#include "bind_address.h"
 #include "output.h"
 
 namespace nsctl::cli {
 namespace {
+
+// The command's defaults, then the config file, then the flags.
+absl::StatusOr<Settings> LoadSettings(const Arguments& arguments) {
+  Settings settings = arguments.defaults;
+  SettingsLoader loader(settings);
+  absl::Status status;
+  if (!arguments.config_file.empty()) status = loader.ReadFile(arguments.config_file);
+  if (status.ok()) status = loader.ReadFlags(arguments.overrides);
+  if (status.ok()) status = loader.Check();
+  if (!status.ok()) return status;
+  const std::string& address = settings.metrics_bind_address;
+  if (!address.empty() && !ParseBindAddress(address)) {
+    return loader.Blame("metrics.bind_address must be IP:PORT or :PORT");
+  }
+  return settings;
+}
 
 ExitCode Execute(const Arguments& arguments) {
   Invocation invocation{.kubeconfig = arguments.kubeconfig,
@@ -15,7 +31,7 @@ ExitCode Execute(const Arguments& arguments) {
                         .names_only = arguments.output == "name"};
   if (arguments.output == "yaml") PrintDocumentsAsYaml();
 
-  absl::StatusOr<Settings> settings = LoadSettings(arguments.config_file, arguments.overrides);
+  absl::StatusOr<Settings> settings = LoadSettings(arguments);
   if (!settings.ok()) return Fail(settings.status(), ExitCode::kUsage);
   invocation.settings = *std::move(settings);
 

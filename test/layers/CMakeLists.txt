@@ -1,6 +1,6 @@
 # Shows that the build enforces the layers, by compiling an #include on each target's own path.
 set(paths "")
-foreach(target nsctl_base nsctl_net nsctl_kube nsctl_policy nsctl_controller nsctl_tools
+foreach(target nsctl_base nsctl_net nsctl_kube nsctl_settings nsctl_policy nsctl_controller nsctl_tools
     embed_in_io_context tune_the_controller test_on_the_fake)
   string(APPEND paths "set(${target} \"$<TARGET_PROPERTY:${target},INCLUDE_DIRECTORIES>\")\n")
 endforeach()

@@ -20,7 +20,7 @@ function(expect target header expected)
 endfunction()
 
 # From the bottom up.
-set(layers base net kube policy controller tools)
+set(layers base net kube settings policy controller tools)
 set(below "")
 foreach(layer IN LISTS layers)
   file(GLOB_RECURSE headers RELATIVE ${src} ${src}/${layer}/*.h)

@@ -6,7 +6,7 @@
 #include <memory>
 #include <string_view>
 
-#include "../settings.h"
+#include "nsctl/settings.h"
 
 namespace spdlog {
 class logger;

@@ -42,13 +42,22 @@ WebReply ProbeReply(bool passing) {
                  : TextReply(web::status::service_unavailable, "unavailable\n");
 }
 
-WebReply Route(const WebRequest& request, Metrics& metrics) {
+// The library has no log, so this one metric is the command's own.
+std::string LogMetrics(const Log& log) {
+  return "# HELP nsctl_log_lines_dropped_total Lines that standard error did not take.\n"
+         "# TYPE nsctl_log_lines_dropped_total counter\n"
+         "nsctl_log_lines_dropped_total " +
+         std::to_string(log.DroppedLines()) + "\n";
+}
+
+WebReply Route(const WebRequest& request, Metrics& metrics, const Log& log) {
   if (request.method() != web::verb::get && request.method() != web::verb::head) {
     return TextReply(web::status::method_not_allowed, "only GET and HEAD are served\n");
   }
   const std::string_view path = request.target().substr(0, request.target().find('?'));
   if (path == "/metrics") {
-    return TextReply(web::status::ok, metrics.Scrape(), "text/plain; version=0.0.4");
+    return TextReply(web::status::ok, metrics.Scrape() + LogMetrics(log),
+                     "text/plain; version=0.0.4");
   }
   if (path == "/healthz") return ProbeReply(metrics.IsHealthy());
   if (path == "/readyz") return ProbeReply(metrics.IsReady());
@@ -60,14 +69,15 @@ class Visit : public std::enable_shared_from_this<Visit> {
  public:
   explicit Visit(tcp::socket socket) : socket_(std::move(socket)) {}
 
-  void Serve(Metrics& metrics) {
-    web::async_read(socket_, buffer_, request_,
-                    [this, self = shared_from_this(), &metrics](error_code error, std::size_t) {
-                      if (error && error != web::error::unexpected_body) return;
-                      reply_ = Route(request_, metrics);
-                      if (request_.method() == web::verb::head) reply_.body().clear();
-                      web::async_write(socket_, reply_, [self](error_code, std::size_t) {});
-                    });
+  void Serve(Metrics& metrics, const Log& log) {
+    web::async_read(
+        socket_, buffer_, request_,
+        [this, self = shared_from_this(), &metrics, &log](error_code error, std::size_t) {
+          if (error && error != web::error::unexpected_body) return;
+          reply_ = Route(request_, metrics, log);
+          if (request_.method() == web::verb::head) reply_.body().clear();
+          web::async_write(socket_, reply_, [self](error_code, std::size_t) {});
+        });
   }
 
   void End() {
@@ -84,7 +94,7 @@ class Visit : public std::enable_shared_from_this<Visit> {
 
 class AsioMetricsServer final : public MetricsServer {
  public:
-  explicit AsioMetricsServer(Metrics& metrics) : metrics_(metrics) {}
+  AsioMetricsServer(Metrics& metrics, const Log& log) : metrics_(metrics), log_(log) {}
 
   ~AsioMetricsServer() override { io_.stop(); }
 
@@ -126,12 +136,13 @@ class AsioMetricsServer final : public MetricsServer {
       }
       const auto visit = std::make_shared<Visit>(std::move(socket));
       visits_.push_back(visit);
-      visit->Serve(metrics_);
+      visit->Serve(metrics_, log_);
       Accept();
     });
   }
 
   Metrics& metrics_;
+  const Log& log_;
   asio::io_context io_;
   tcp::acceptor acceptor_{io_};
   asio::steady_timer pause_{io_};
@@ -143,9 +154,10 @@ class AsioMetricsServer final : public MetricsServer {
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<MetricsServer>> MetricsServer::Start(const BindAddress& address,
-                                                                    Metrics& metrics) {
+                                                                    Metrics& metrics,
+                                                                    const Log& log) {
   try {
-    auto server = std::make_unique<AsioMetricsServer>(metrics);
+    auto server = std::make_unique<AsioMetricsServer>(metrics, log);
     server->Listen(address);
     return server;
   } catch (const boost::system::system_error& error) {

@@ -5,16 +5,17 @@
 
 #include "../bind_address.h"
 #include "absl/status/statusor.h"
-#include "metrics.h"
+#include "log.h"
+#include "nsctl/metrics.h"
 
 namespace nsctl::cli {
 
 // Serves on a thread of its own until destroyed. No client, however slow, delays another.
 class MetricsServer {
  public:
-  // `metrics` must outlive the server.
+  // `metrics` and `log` must outlive the server.
   static absl::StatusOr<std::unique_ptr<MetricsServer>> Start(const BindAddress& address,
-                                                              Metrics& metrics);
+                                                              Metrics& metrics, const Log& log);
 
   virtual ~MetricsServer() = default;
 

@@ -1,4 +1,4 @@
-// Turns a controller's events into log lines, and passes them on to the metrics.
+// Turns a controller's events into log lines, and asks the process to stop with it.
 #pragma once
 
 #include <functional>
@@ -10,11 +10,11 @@ namespace nsctl::cli {
 
 class Reporter final : public Observer {
  public:
-  Reporter(Log& log, Observer& metrics, std::function<void()> on_stopped)
-      : log_(log), metrics_(metrics), on_stopped_(std::move(on_stopped)) {}
+  // `on_contact` is called after each event that may make the controller ready.
+  Reporter(Log& log, std::function<void()> on_contact)
+      : log_(log), on_contact_(std::move(on_contact)) {}
 
   void OnSynced() override;
-  void OnSyncLost(const absl::Status& cause) override;
   void OnLeadershipChanged(bool leading) override;
   void OnQueued(const NamespaceRef& ns) override;
   void OnPassStarted(const PassStarted& event) override;
@@ -22,14 +22,12 @@ class Reporter final : public Observer {
   void OnFinished(const Finished& event) override;
   void OnOrphansFound(const OrphansFound& event) override;
   void OnRequestFinished(const RequestFinished& event) override;
-  void OnDiscoveryUsed(bool cache_hit) override;
   void OnWarning(const std::string& message) override;
   void OnStopped(const absl::Status& status) override;
 
  private:
   Log& log_;
-  Observer& metrics_;
-  std::function<void()> on_stopped_;
+  std::function<void()> on_contact_;
 };
 
 }  // namespace nsctl::cli

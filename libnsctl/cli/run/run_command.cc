@@ -7,6 +7,7 @@
 #include "log.h"
 #include "metrics_server.h"
 #include "nsctl/controller.h"
+#include "parent_link.h"
 #include "reporter.h"
 
 namespace nsctl::cli {
@@ -17,6 +18,10 @@ class RunCommand final : public Command {
   CommandSpec Describe() override {
     return {.name = "run",
             .summary = "Empty and finalize terminating namespaces until stopped",
+            .options = {{"--print-ready", "Print \"ready\" on stdout, once it is", &print_ready_},
+                        {"--exit-with-stdin",
+                         "Stop when the pipe on stdin closes, as it does when the parent dies",
+                         &exit_with_stdin_}},
             .has_json_output = false,
             .settings = kForRun};
   }
@@ -28,18 +33,28 @@ class RunCommand final : public Command {
     std::signal(SIGPIPE, SIG_IGN);
     Log log(settings.log_format, settings.log_level);
 
-    Observer no_metrics;
+    if (exit_with_stdin_) {
+      const absl::Status linked = StopWhenStdinCloses();
+      if (!linked.ok()) return Fail(linked, ExitCode::kUsage);
+    }
+
     std::unique_ptr<Metrics> metrics;
+    Reporter reporter(log, [&] {
+      if (!print_ready_ || !metrics->IsReady()) return;
+      print_ready_ = false;
+      PrintLine("ready");
+    });
+    const std::optional<BindAddress> address = ParseBindAddress(settings.metrics_bind_address);
+    if (address || print_ready_) metrics = Metrics::Create(settings.controller, &reporter);
     std::unique_ptr<MetricsServer> server;
-    if (const auto address = ParseBindAddress(settings.metrics_bind_address)) {
-      metrics = Metrics::Create(settings.controller, log);
-      auto started = MetricsServer::Start(*address, *metrics);
+    if (address) {
+      auto started = MetricsServer::Start(*address, *metrics, log);
       if (!started.ok()) return Fail(started.status());
       server = *std::move(started);
     }
 
-    Reporter reporter(log, metrics ? *metrics : no_metrics, RequestStop);
-    const auto controller = Controller::Start(invocation.cluster, settings.controller, &reporter);
+    Observer* const observer = metrics ? static_cast<Observer*>(metrics.get()) : &reporter;
+    const auto controller = Controller::Start(invocation.cluster, settings.controller, observer);
     if (!controller.ok()) return Fail(controller.status(), ExitCode::kUsage);
     boost::json::object facts = {{"version", NSCTL_VERSION}, {"server", invocation.cluster.server}};
     if (server) facts["metrics_port"] = server->port();
@@ -49,6 +64,10 @@ class RunCommand final : public Command {
     (*controller)->Stop();
     return (*controller)->Wait().ok() ? ExitCode::kSuccess : ExitCode::kFailure;
   }
+
+ private:
+  bool print_ready_ = false;
+  bool exit_with_stdin_ = false;
 };
 
 }  // namespace

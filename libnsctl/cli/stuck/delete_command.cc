@@ -71,7 +71,8 @@ class DeleteCommand final : public Command {
              {"--wait", "Sweep them and wait until they are gone", &extras_.wait},
              {"--timeout", "Then explain what is left; 0 waits for ever", &options_.timeout}},
         .has_name_output = true,
-        .settings = kForDelete};
+        .settings = kForDelete,
+        .defaults = {.controller = {.clear_early = true}}};
   }
 
   ExitCode Run(const Invocation& invocation) override {

@@ -2,41 +2,11 @@
 
 #include "base/duration.h"
 #include "explanations.h"
+#include "nsctl/names.h"
 #include "pasteable.h"
 
 namespace nsctl::cli {
 namespace {
-
-const char* BlockerKindName(BlockerKind kind) {
-  switch (kind) {
-    case BlockerKind::kDeadApi:
-      return "dead_api";
-    case BlockerKind::kConversionWebhook:
-      return "conversion_webhook";
-    case BlockerKind::kAdmissionWebhook:
-      return "admission_webhook";
-    case BlockerKind::kAdmissionPolicy:
-      return "admission_policy";
-    case BlockerKind::kUnreadableType:
-      return "unreadable_type";
-    case BlockerKind::kTerminatingPod:
-      return "terminating_pod";
-    case BlockerKind::kObjectFinalizer:
-      return "object_finalizer";
-    case BlockerKind::kSpecFinalizer:
-      return "spec_finalizer";
-    case BlockerKind::kMetadataFinalizer:
-      return "metadata_finalizer";
-    case BlockerKind::kContent:
-      break;
-  }
-  return "content";
-}
-
-const char* NamespaceStateName(Explanation::State state) {
-  if (state == Explanation::State::kAbsent) return "absent";
-  return state == Explanation::State::kActive ? "active" : "terminating";
-}
 
 boost::json::value TimeOrNull(const std::optional<WallTime>& time) {
   if (!time) return nullptr;
@@ -51,7 +21,7 @@ boost::json::array ToJson(const std::vector<Explanation>& explanations,
   for (const Explanation& explanation : explanations) {
     boost::json::array blockers;
     for (const Blocker& blocker : explanation.blockers) {
-      blockers.push_back({{"kind", BlockerKindName(blocker.kind)},
+      blockers.push_back({{"kind", NameOf(blocker.kind)},
                           {"type", blocker.type},
                           {"name", blocker.name},
                           {"count", blocker.count},
@@ -68,7 +38,7 @@ boost::json::array ToJson(const std::vector<Explanation>& explanations,
                           {"cause", blocker.cause}});
     }
     list.push_back({{"name", explanation.name},
-                    {"state", NamespaceStateName(explanation.state)},
+                    {"state", NameOf(explanation.state)},
                     {"deleted_at", TimeOrNull(explanation.deleted_at)},
                     {"blockers", blockers}});
   }

@@ -5,8 +5,8 @@
 #include <optional>
 #include <string>
 
-#include "../settings.h"
 #include "nsctl/delete.h"
+#include "nsctl/settings.h"
 
 namespace nsctl::cli {
 

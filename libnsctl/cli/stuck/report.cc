@@ -8,23 +8,10 @@
 
 #include "../output.h"
 #include "../terminal.h"
+#include "nsctl/names.h"
 
 namespace nsctl::cli {
 namespace {
-
-const char* ResultName(Change::Result result) {
-  switch (result) {
-    case Change::Result::kDone:
-      return "done";
-    case Change::Result::kPending:
-      return "pending";
-    case Change::Result::kSkipped:
-      return "skipped";
-    case Change::Result::kFailed:
-      break;
-  }
-  return "failed";
-}
 
 const char* MethodName(Method method) {
   constexpr std::array kNames = {"GET", "POST", "PUT", "PATCH", "DELETE"};
@@ -113,7 +100,7 @@ void PrintChanges(const std::vector<Change>& changes, const std::string& done) {
   for (const Change& change : changes) {
     const std::string outcome = change.result == Change::Result::kDone
                                     ? done
-                                    : ResultName(change.result) + (": " + change.detail);
+                                    : fmt::format("{}: {}", NameOf(change.result), change.detail);
     for (const std::string& line : FitToTerminal(Label(change.object) + " " + outcome, stdout)) {
       PrintLine(line);
     }
@@ -124,7 +111,7 @@ boost::json::array ToJson(const std::vector<Change>& changes) {
   boost::json::array list;
   for (const Change& change : changes) {
     boost::json::object entry = ToJson(change.object);
-    entry["result"] = ResultName(change.result);
+    entry["result"] = NameOf(change.result);
     entry["detail"] = change.detail;
     list.push_back(std::move(entry));
   }
@@ -149,8 +136,7 @@ void PrintNames(const std::vector<Change>& changes, bool pending_is_done) {
         (pending_is_done && change.result == Change::Result::kPending)) {
       PrintLine(KubectlName(change.object));
     } else if (change.result != Change::Result::kSkipped) {
-      Fail(
-          fmt::format("{} {}: {}", Label(change.object), ResultName(change.result), change.detail));
+      Fail(fmt::format("{} {}: {}", Label(change.object), NameOf(change.result), change.detail));
     }
   }
 }

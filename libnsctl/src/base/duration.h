@@ -17,6 +17,10 @@ absl::StatusOr<Duration> ParseDuration(std::string_view text);
 // Exact, and read back by ParseDuration.
 std::string FormatDuration(Duration duration);
 
+inline double InSeconds(Duration duration) {
+  return std::chrono::duration<double>(duration).count();
+}
+
 // RFC 3339. Times that WallTime cannot hold are refused.
 std::optional<WallTime> ParseTimestamp(std::string_view text);
 

@@ -1,28 +1,29 @@
-#include "settings.h"
+#include "settings/table.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
-#include <array>
 #include <cmath>
-#include <span>
 #include <type_traits>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_split.h"
 #include "base/duration.h"
+#include "base/enumerators.h"
 
-namespace nsctl::cli {
+namespace nsctl {
 namespace {
 
 using Strings = std::vector<std::string>;
 
-// In the order of the enumerators.
-constexpr std::array<std::string_view, 2> kLogFormatNames = {"text", "json"};
-constexpr std::array<std::string_view, 4> kLogLevelNames = {"debug", "info", "warning", "error"};
-std::span<const std::string_view> Choices(LogFormat) { return kLogFormatNames; }
-std::span<const std::string_view> Choices(LogLevel) { return kLogLevelNames; }
+template <typename Enum>
+std::vector<std::string_view> Choices(Enum) {
+  std::vector<std::string_view> names;
+  for (const Enum value : Enumerators<Enum>()) names.push_back(NameOf(value));
+  return names;
+}
 
 absl::Status NotA(std::string_view expected, const std::string& text) {
   return absl::InvalidArgumentError(fmt::format("\"{}\" is not {}", text, expected));
@@ -87,7 +88,7 @@ std::vector<Setting> SettingsTable(Settings& settings) {
        "Types to remove one after another, after pods and before the rest"},
       {"before_pods", "--before-pods", &top.before_pods, kForRun,
        "Types to delete at first sight, while their operator's pod still runs"},
-      {"clear_early", "--clear-early", &top.clear_early, kSweeps,
+      {kClearEarlyKey, "--clear-early", &top.clear_early, kSweeps,
        "Clear namespaces during the hold, running pods too"},
       {"namespace_selector", "--namespace-selector", &top.namespace_selector, kSweeps,
        "Touch only namespaces that match this label selector"},
@@ -111,7 +112,7 @@ std::vector<Setting> SettingsTable(Settings& settings) {
       {"client.max_in_flight", "--max-in-flight", &client.max_in_flight, kSweeps,
        "Most requests in flight, not counting watches"},
       {"client.adaptive_concurrency", "--adaptive-concurrency", &client.adaptive_concurrency,
-       kSweeps, "Lower that bound under 429s or slow replies"},
+       kSweeps, "Steer the number in flight, below that bound"},
       {"client.slow_request", "--slow-request", &client.slow_request, kSweeps,
        "Latency that counts as slow"},
       {"client.request_timeout", "--request-timeout", &client.request_timeout, kForAll,
@@ -181,7 +182,7 @@ std::string FormatSetting(const SettingTarget& target) {
         } else if constexpr (std::is_same_v<T, Strings>) {
           return fmt::format("{}", fmt::join(*value, ","));
         } else if constexpr (std::is_enum_v<T>) {
-          return std::string(Choices(*value)[static_cast<std::size_t>(*value)]);
+          return std::string(NameOf(*value));
         } else {
           return fmt::format("{}", *value);
         }
@@ -201,4 +202,4 @@ std::string TypeName(const SettingTarget& target) {
       target);
 }
 
-}  // namespace nsctl::cli
+}  // namespace nsctl

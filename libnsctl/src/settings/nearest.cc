@@ -1,12 +1,12 @@
-#include "nearest.h"
+#include "settings/nearest.h"
 
 #include <algorithm>
 #include <array>
 
-namespace nsctl::cli {
+namespace nsctl {
 namespace {
 
-constexpr std::array<std::string_view, 14> kNeverSuggested = {"delete",
+constexpr std::array<std::string_view, 16> kNeverSuggested = {"delete",
                                                               "unstick",
                                                               "--yes",
                                                               "--all",
@@ -19,6 +19,8 @@ constexpr std::array<std::string_view, 14> kNeverSuggested = {"delete",
                                                               "test_cluster",
                                                               "remove_late_objects",
                                                               "before_pods",
+                                                              "--clear-early",
+                                                              "clear_early",
                                                               "--node"};
 
 // Edits add, drop or replace a character, or swap two neighbours.
@@ -57,4 +59,4 @@ std::optional<std::string> Nearest(std::string_view name, const std::vector<Spel
   return best->suggested;
 }
 
-}  // namespace nsctl::cli
+}  // namespace nsctl

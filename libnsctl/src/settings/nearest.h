@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-namespace nsctl::cli {
+namespace nsctl {
 
 struct Spelling {
   // What may have been meant, and what to suggest in that case.
@@ -18,4 +18,4 @@ struct Spelling {
 // away. Nothing that deletes, or that drops a safeguard, is ever suggested.
 std::optional<std::string> Nearest(std::string_view name, const std::vector<Spelling>& known);
 
-}  // namespace nsctl::cli
+}  // namespace nsctl

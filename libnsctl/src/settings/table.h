@@ -7,21 +7,12 @@
 #include <vector>
 
 #include "absl/status/status.h"
-#include "nsctl/config.h"
+#include "nsctl/settings.h"
 
-namespace nsctl::cli {
+namespace nsctl {
 
-enum class LogFormat { kText, kJson };
-enum class LogLevel { kDebug, kInfo, kWarning, kError };
-
-struct Settings {
-  ControllerConfig controller;
-  // Namespaces that `nsctl delete` refuses, besides default and kube-*.
-  std::vector<std::string> protected_namespaces;
-  std::string metrics_bind_address;
-  LogFormat log_format = LogFormat::kText;
-  LogLevel log_level = LogLevel::kInfo;
-};
+inline constexpr int kConfigVersion = 1;
+inline constexpr std::string_view kClearEarlyKey = "clear_early";
 
 // The commands that a setting matters to, as a bit set.
 using Audiences = unsigned;
@@ -56,4 +47,4 @@ std::string FormatSetting(const SettingTarget& target);
 // For --help: "DURATION", "text|json".
 std::string TypeName(const SettingTarget& target);
 
-}  // namespace nsctl::cli
+}  // namespace nsctl

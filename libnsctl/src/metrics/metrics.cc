@@ -1,4 +1,4 @@
-#include "metrics.h"
+#include "nsctl/metrics.h"
 
 #include <prometheus/counter.h>
 #include <prometheus/gauge.h>
@@ -8,65 +8,97 @@
 
 #include <algorithm>
 #include <atomic>
+#include <map>
 #include <mutex>
 #include <optional>
+#include <utility>
 
 #include "absl/container/flat_hash_map.h"
-#include "labels.h"
+#include "base/duration.h"
+#include "base/enumerators.h"
 
-namespace nsctl::cli {
+namespace nsctl {
 namespace {
 
 using prometheus::Counter;
 using prometheus::Family;
 using prometheus::Gauge;
 using prometheus::Histogram;
+using text::InSeconds;
 
-class PrometheusMetrics final : public Metrics {
+// The window before the first reply has told its size.
+int FirstWindow(const ClientConfig& client) {
+  constexpr int kWidestStart = 16;
+  const bool is_fixed =
+      !client.adaptive_concurrency && client.max_in_flight != ClientConfig().max_in_flight;
+  return is_fixed ? client.max_in_flight : std::min(client.max_in_flight, kWidestStart);
+}
+
+}  // namespace
+
+// `next_` is told last, as it may destroy this.
+class Metrics::Impl final : public Metrics {
  public:
-  PrometheusMetrics(const ControllerConfig& config, const Log& log)
-      : log_(log),
+  Impl(const ControllerConfig& config, Observer* next)
+      : next_(next == nullptr ? nobody_ : *next),
         hold_(config.test_cluster ? Duration::zero() : config.hold),
         leading_(!config.leader_election.enabled) {
     // A series that first appears at 1 hides that step from rate().
-    for (const char* outcome : kOutcomeLabels) finished_.Add({{"outcome", outcome}});
-    concurrency_limit_.Set(config.client.max_in_flight);
+    for (const Outcome outcome : Enumerators<Outcome>()) FinishedAs(outcome);
+    concurrency_limit_.Set(FirstWindow(config.client));
   }
 
-  void OnSynced() override { synced_ = true; }
-  void OnSyncLost(const absl::Status& /*cause*/) override { synced_ = false; }
+  void OnSynced() override {
+    synced_ = true;
+    next_.OnSynced();
+  }
+
+  void OnSyncLost(const absl::Status& cause) override {
+    synced_ = false;
+    next_.OnSyncLost(cause);
+  }
 
   void OnLeadershipChanged(bool leading) override {
     if (!leading) synced_ = false;
     leading_ = leading;
+    next_.OnLeadershipChanged(leading);
   }
 
   void OnQueued(const NamespaceRef& ns) override {
     adds_.Increment();
-    const std::lock_guard lock(mutex_);
-    pending_[ns.uid] = {.seen = Now(), .due = Now() + hold_};
+    {
+      const std::lock_guard lock(mutex_);
+      pending_[ns.uid] = {.seen = Now(), .due = Now() + hold_};
+    }
+    next_.OnQueued(ns);
   }
 
   void OnPassStarted(const PassStarted& event) override {
     queue_duration_.Observe(InSeconds(event.queue_wait));
-    const std::lock_guard lock(mutex_);
-    const auto previous = std::exchange(pending_[event.ns.uid].running_since, Now());
-    if (previous) work_duration_.Observe(InSeconds(Now() - *previous));
+    {
+      const std::lock_guard lock(mutex_);
+      const auto previous = std::exchange(pending_[event.ns.uid].running_since, Now());
+      if (previous) work_duration_.Observe(InSeconds(Now() - *previous));
+    }
+    next_.OnPassStarted(event);
   }
 
   void OnBlocked(const Blocked& event) override {
     retries_.Increment();
     adds_.Increment();
     work_duration_.Observe(InSeconds(event.pass_duration));
-    const std::lock_guard lock(mutex_);
-    Pending& pending = pending_[event.ns.uid];
-    pending.due = Now() + event.retry_in;
-    pending.running_since.reset();
-    pending.blocked_by = event.reason;
+    {
+      const std::lock_guard lock(mutex_);
+      Pending& pending = pending_[event.ns.uid];
+      pending.due = Now() + event.retry_in;
+      pending.running_since.reset();
+      pending.blocked_by = event.reason;
+    }
+    next_.OnBlocked(event);
   }
 
   void OnFinished(const Finished& event) override {
-    finished_.Add({{"outcome", Label(event.outcome)}}).Increment();
+    FinishedAs(event.outcome).Increment();
     if (event.outcome == Outcome::kFinalized) {
       lag_.Observe(InSeconds(event.lag));
       duration_.Observe(InSeconds(event.duration));
@@ -74,13 +106,17 @@ class PrometheusMetrics final : public Metrics {
     if (event.pass_duration > Duration::zero()) {
       work_duration_.Observe(InSeconds(event.pass_duration));
     }
-    const std::lock_guard lock(mutex_);
-    pending_.erase(event.ns.uid);
+    {
+      const std::lock_guard lock(mutex_);
+      pending_.erase(event.ns.uid);
+    }
+    next_.OnFinished(event);
   }
 
   void OnOrphansFound(const OrphansFound& event) override {
     orphans_.Increment(static_cast<double>(event.count));
     orphans_removed_.Increment(static_cast<double>(event.removed));
+    next_.OnOrphansFound(event);
   }
 
   void OnRequestFinished(const RequestFinished& event) override {
@@ -92,14 +128,26 @@ class PrometheusMetrics final : public Metrics {
     last_request_served_ = event.code / 100 == 2 || event.code == 409;
     // An open watch outlives the credential that opened it, so the feed alone would not show this.
     if (event.code == 401 || last_request_served_) rejected_ = event.code == 401;
+    next_.OnRequestFinished(event);
   }
 
-  void OnDiscoveryUsed(bool cache_hit) override { (cache_hit ? hits_ : misses_).Increment(); }
-  void OnWarning(const std::string& /*message*/) override { warnings_.Increment(); }
-  void OnStopped(const absl::Status& /*status*/) override { stopped_ = true; }
+  void OnDiscoveryUsed(bool cache_hit) override {
+    (cache_hit ? hits_ : misses_).Increment();
+    next_.OnDiscoveryUsed(cache_hit);
+  }
 
-  bool IsHealthy() override { return !stopped_; }
-  bool IsReady() override {
+  void OnWarning(const std::string& message) override {
+    warnings_.Increment();
+    next_.OnWarning(message);
+  }
+
+  void OnStopped(const absl::Status& status) override {
+    stopped_ = true;
+    next_.OnStopped(status);
+  }
+
+  bool IsHealthy() const override { return !stopped_; }
+  bool IsReady() const override {
     return !stopped_ && (leading_ ? synced_ && !rejected_ : last_request_served_.load());
   }
 
@@ -119,17 +167,21 @@ class PrometheusMetrics final : public Metrics {
 
   static TimePoint Now() { return std::chrono::steady_clock::now(); }
 
+  Counter& FinishedAs(Outcome outcome) {
+    return finished_.Add({{"outcome", std::string(NameOf(outcome))}});
+  }
+
   void RefreshGauges() {
     const std::lock_guard lock(mutex_);
     const TimePoint now = Now();
-    std::array<int, kBlockReasonLabels.size()> blocked{};
+    std::map<BlockReason, int> blocked;
     int depth = 0;
     double unfinished = 0;
     Duration longest{};
     Duration oldest{};
     for (const auto& [uid, pending] : pending_) {
       oldest = std::max(oldest, now - pending.seen);
-      if (pending.blocked_by) ++blocked.at(static_cast<std::size_t>(*pending.blocked_by));
+      if (pending.blocked_by) ++blocked[*pending.blocked_by];
       if (pending.running_since) {
         unfinished += InSeconds(now - *pending.running_since);
         longest = std::max(longest, now - *pending.running_since);
@@ -137,10 +189,9 @@ class PrometheusMetrics final : public Metrics {
         ++depth;
       }
     }
-    for (std::size_t i = 0; i < blocked.size(); ++i) {
-      blocked_.Add({{"reason", kBlockReasonLabels.at(i)}}).Set(blocked.at(i));
+    for (const BlockReason reason : Enumerators<BlockReason>()) {
+      blocked_.Add({{"reason", std::string(NameOf(reason))}}).Set(blocked[reason]);
     }
-    dropped_lines_.Increment(static_cast<double>(log_.DroppedLines()) - dropped_lines_.Value());
     ready_.Set(IsReady() ? 1 : 0);
     leader_.Set(leading_ ? 1 : 0);
     terminating_.Set(static_cast<double>(pending_.size()));
@@ -166,7 +217,8 @@ class PrometheusMetrics final : public Metrics {
                                                                                       bounds);
   }
 
-  const Log& log_;
+  Observer nobody_;
+  Observer& next_;
   const Duration hold_;
   std::atomic<bool> leading_;
   std::atomic<bool> synced_ = false;
@@ -208,8 +260,6 @@ class PrometheusMetrics final : public Metrics {
   Counter& misses_ = discovery_.Add({{"result", "miss"}});
   Counter& warnings_ =
       Counters("nsctl_warnings_total", "Trouble that belongs to no one namespace.").Add({});
-  Counter& dropped_lines_ =
-      Counters("nsctl_log_lines_dropped_total", "Lines that standard error did not take.").Add({});
   Gauge& ready_ = Gauges("nsctl_ready", "1 if /readyz passes.").Add({});
   Gauge& leader_ = Gauges("nsctl_leader", "1 if this replica is the one that deletes.").Add({});
 
@@ -229,10 +279,8 @@ class PrometheusMetrics final : public Metrics {
       Timing("workqueue_work_duration_seconds", "Duration of one pass.", queue_);
 };
 
-}  // namespace
-
-std::unique_ptr<Metrics> Metrics::Create(const ControllerConfig& config, const Log& log) {
-  return std::make_unique<PrometheusMetrics>(config, log);
+std::unique_ptr<Metrics> Metrics::Create(const ControllerConfig& config, Observer* next) {
+  return std::make_unique<Impl>(config, next);
 }
 
-}  // namespace nsctl::cli
+}  // namespace nsctl
