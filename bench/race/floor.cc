@@ -7,26 +7,22 @@
 #include "nsctl/config.h"
 
 namespace nsctl::bench {
+namespace {
 
-Floor::Floor(const ClusterConfig& cluster, const Workload& workload)
-    : client_(cluster), operations_(client_.loop().connection()) {
+// Enough requests in flight to saturate an apiserver on loopback.
+constexpr int kFloorWindow = 16;
+
+}  // namespace
+
+Floor::Floor(const ClusterConfig& cluster, const Workload& workload, bool clears_early)
+    : client_(cluster),
+      operations_(client_.loop().connection()),
+      clears_early_(clears_early),
+      thread_(client_.loop()) {
   for (const std::string& ns : workload.Targets()) {
     for (const test::Object& object : workload.ContentOf(ns))
-      collections_[ns].insert(object.collection);
+      namespaces_[ns].collections_left.insert(object.collection);
   }
-  thread_ = std::async(std::launch::async,
-                       [this] { client_.loop().RunUntil([this] { return stopping_; }); });
-}
-
-Floor::~Floor() {
-  operations_.connection().clock->Post([this] { stopping_ = true; });
-  if (thread_.valid()) thread_.wait();
-}
-
-bool Floor::Running() {
-  if (thread_.wait_for(Duration::zero()) == std::future_status::timeout) return true;
-  thread_.get();
-  return false;
 }
 
 void Floor::OnDeleted(const boost::json::value& object) {
@@ -36,28 +32,41 @@ void Floor::OnDeleted(const boost::json::value& object) {
   const Request finalize =
       test::JsonRequest(Method::kPut, test::Namespace(ns).path() + "/finalize", finalized);
   operations_.connection().clock->Post([this, ns, finalize] {
-    operations_.After(ControllerConfig().hold, [this, ns, finalize] { Empty(ns, finalize); });
+    Progress& progress = namespaces_.at(ns);
+    progress.finalize = finalize;
+    operations_.After(ControllerConfig().hold, [this, &progress] {
+      progress.hold_is_over = true;
+      if (!clears_early_) Empty(progress);
+      FinalizeIfDue(progress);
+      SendMore();
+    });
+    if (clears_early_) Empty(progress);
+    SendMore();
   });
 }
 
-void Floor::Empty(const std::string& ns, const Request& finalize) {
-  for (const std::string& collection : collections_.at(ns)) {
+void Floor::Empty(Progress& progress) {
+  for (const std::string& collection : progress.collections_left) {
     // From the watch cache as it stands, like nsctl, to avoid the wait for a consistent read.
     // Without a body, the server would take that version for a precondition as well.
     Request request = test::JsonRequest(Method::kDelete, collection + "?resourceVersion=0",
                                         boost::json::object{{"propagationPolicy", "Background"}});
     request.accept = test::kMetadataListAccept;
-    const auto then = [this, ns, collection, finalize] {
-      collections_.at(ns).erase(collection);
-      if (collections_.at(ns).empty()) steps_.push_front({finalize, [] {}});
+    const auto then = [this, &progress, collection] {
+      progress.collections_left.erase(collection);
+      FinalizeIfDue(progress);
     };
     steps_.push_back({std::move(request), then});
   }
-  SendMore();
+}
+
+void Floor::FinalizeIfDue(const Progress& progress) {
+  if (progress.hold_is_over && progress.collections_left.empty())
+    steps_.push_front({progress.finalize, [] {}});
 }
 
 void Floor::SendMore() {
-  for (; in_flight_ < 16 && !steps_.empty(); steps_.pop_front()) {
+  for (; in_flight_ < kFloorWindow && !steps_.empty(); steps_.pop_front()) {
     ++in_flight_;
     operations_.Send(
         steps_.front().request, [this, step = steps_.front()](const test::Reply& reply) {

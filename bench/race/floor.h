@@ -1,27 +1,28 @@
-// The least that any controller could do: it is told what each namespace holds and, after the
-// hold, sends one deletecollection for each type there and then the finalize. It proves nothing.
+// The least that any controller could do: it is told what each namespace holds, and sends one
+// deletecollection for each type there and then the finalize. It proves nothing.
 #pragma once
 
 #include <deque>
 #include <functional>
-#include <future>
 #include <map>
 #include <set>
 #include <string>
 
 #include "common/operations.h"
+#include "race/loop_thread.h"
 #include "race/workloads.h"
+#include "support/admin_client.h"
 
 namespace nsctl::bench {
 
 // Works on a thread of its own.
 class Floor {
  public:
-  Floor(const ClusterConfig& cluster, const Workload& workload);
-  ~Floor();
+  // If it `clears_early`, only the finalize waits for the hold.
+  Floor(const ClusterConfig& cluster, const Workload& workload, bool clears_early);
 
   // Throws what stopped it, if anything has.
-  bool Running();
+  void Check() { thread_.Check(); }
 
   // `object` is the namespace as its DELETE returned it.
   void OnDeleted(const boost::json::value& object);
@@ -32,17 +33,23 @@ class Floor {
     std::function<void()> then;
   };
 
-  void Empty(const std::string& ns, const Request& finalize);
+  struct Progress {
+    std::set<std::string> collections_left;
+    bool hold_is_over = false;
+    Request finalize;
+  };
+
+  void Empty(Progress& progress);
+  void FinalizeIfDue(const Progress& progress);
   void SendMore();
 
   test::AdminClient client_;
   Operations operations_;
-  // What is left of each namespace.
-  std::map<std::string, std::set<std::string>> collections_;
+  bool clears_early_;
+  std::map<std::string, Progress> namespaces_;
   std::deque<Step> steps_;
   int in_flight_ = 0;
-  bool stopping_ = false;
-  std::future<void> thread_;
+  LoopThread thread_;
 };
 
 }  // namespace nsctl::bench

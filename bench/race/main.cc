@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <filesystem>
 #include <iostream>
-#include <memory>
 #include <stdexcept>
 
 #include "common/statistics.h"
 #include "fmt/format.h"
+#include "race/prepared.h"
 #include "race/race.h"
 #include "results/report.h"
 #include "support/control_plane.h"
@@ -23,44 +23,58 @@ struct RaceOptions {
   std::filesystem::path out = "build/race";
   std::filesystem::path nsctl =
       std::filesystem::read_symlink("/proc/self/exe").parent_path() / "nsctl";
+  std::filesystem::path prepared;
   std::vector<std::string> other_programs;
   std::vector<std::string> nsctl_flags;
+  bool declare_alone = false;
   bool redo = false;
+  bool prepare_only = false;
   bool report_only = false;
 
   std::filesystem::path ResultsFile() const { return out / "results.json"; }
 };
 
+std::vector<Workload> ChosenWorkloads(const RaceOptions& options) {
+  const std::vector<Workload> all = Workloads(options.scale);
+  std::vector<Workload> chosen;
+  for (const std::string& name : options.workloads) {
+    chosen.push_back(*std::ranges::find(all, name, &Workload::name));
+    if (options.declare_alone) chosen.back().declared_alone = true;
+  }
+  return chosen;
+}
+
 Results ResumeResults(const RaceOptions& options) {
-  if (const auto reason = test::ControlPlane::WhyUnavailable()) throw std::runtime_error(*reason);
   std::filesystem::create_directories(options.out);
   Results fresh{.machine = DescribeMachine(), .scale = options.scale};
+  if (options.declare_alone)
+    fresh.machine += "; where no stock controller runs, nsctl has --guard-reused-names=false";
   if (!std::filesystem::exists(options.ResultsFile())) return fresh;
   Results saved = LoadResults(options.ResultsFile());
   if (saved.machine != fresh.machine || saved.scale != fresh.scale) {
-    throw std::runtime_error(options.ResultsFile().string() +
-                             " is from another machine or scale; choose another --out");
+    throw std::runtime_error(
+        options.ResultsFile().string() +
+        " is from another machine, scale or --declare-alone; choose another --out");
   }
   return saved;
 }
 
 std::vector<Contender> ContendersFor(const RaceOptions& options, const Workload& workload) {
-  const bool has_stuck = workload.stuck_neighbours > 0 || workload.stuck_for > Duration::zero();
   std::vector<Contender> contenders;
-  for (const std::string& kind :
+  for (const std::string& name :
        options.contenders.empty() ? workload.default_contenders : options.contenders) {
-    if (kind == "nsctl") {
-      contenders.push_back({kind, options.nsctl, options.nsctl_flags});
-      for (const std::string& program : options.other_programs) {
-        contenders.push_back({.kind = kind, .program = program, .other_program = true});
-      }
-    } else if (workload.test_cluster || (has_stuck && kind == "floor")) {
-      std::cerr << fmt::format("{}, {}: skipped, as it could never finish\n", workload.name, kind);
-    } else if (kind == "beside" || kind == "fenced") {
+    const ContenderKind& kind = *std::ranges::find(kContenderKinds, name, &ContenderKind::name);
+    if (!CanRace(kind, workload)) {
+      std::cerr << fmt::format("{}, {}: skipped, as they do not go together\n", workload.name,
+                               name);
+    } else if (kind.runner == Runner::kNsctl) {
       contenders.push_back({kind, options.nsctl, options.nsctl_flags});
     } else {
       contenders.push_back({kind});
     }
+    if (name != "nsctl") continue;
+    for (const std::string& program : options.other_programs)
+      contenders.push_back({.kind = kind, .program = program, .other_program = true});
   }
   return contenders;
 }
@@ -69,7 +83,7 @@ std::vector<Contender> ContendersFor(const RaceOptions& options, const Workload&
 struct Heat {
   const Workload* workload;
   std::vector<Contender> contenders;
-  std::unique_ptr<test::TempDir> prepared;
+  std::filesystem::path prepared;
   bool failed = false;
 };
 
@@ -79,12 +93,9 @@ void RaceRound(const RaceOptions& options, int round, Heat& heat, Results& resul
     if (results.CountRuns(workload.name, contender.Name()) >= round) continue;
     std::cerr << fmt::format("{}, {}, run {}: ", workload.name, contender.Name(), round);
     const TimePoint start = std::chrono::steady_clock::now();
-    if (!heat.prepared) {
-      heat.prepared = std::make_unique<test::TempDir>();
-      PrepareWorkload(workload, heat.prepared->path());
-    }
     try {
-      const Figures figures = Race(workload, heat.prepared->path(), contender);
+      if (heat.prepared.empty()) heat.prepared = PreparedCluster(workload, options.prepared);
+      const Figures figures = Race(workload, heat.prepared, contender);
       results.runs.push_back({workload.name, contender.Name(), figures});
       SaveResults(options.ResultsFile(), results);
       for (const auto& [name, value] : figures)
@@ -101,13 +112,12 @@ void RaceRound(const RaceOptions& options, int round, Heat& heat, Results& resul
 // Each round runs every contender of every workload once, so that a machine whose speed drifts
 // favours neither side of any ratio. Returns false if a run failed.
 bool RaceAll(const RaceOptions& options, Results& results) {
-  const std::vector<Workload> workloads = Workloads(options.scale);
+  const std::vector<Workload> workloads = ChosenWorkloads(options);
   std::vector<Heat> heats;
-  for (const std::string& name : options.workloads) {
-    const Workload& workload = *std::ranges::find(workloads, name, &Workload::name);
+  for (const Workload& workload : workloads) {
     heats.push_back({&workload, ContendersFor(options, workload)});
     std::erase_if(results.runs, [&](const RaceRun& run) {
-      return options.redo && run.workload == name &&
+      return options.redo && run.workload == workload.name &&
              std::ranges::count(heats.back().contenders, run.contender, &Contender::Name) > 0;
     });
   }
@@ -130,6 +140,15 @@ void WriteReport(const RaceOptions& options, const Results& results) {
 }
 
 int RunRaces(const RaceOptions& options) {
+  if (const auto reason = test::ControlPlane::WhyUnavailable(); reason && !options.report_only)
+    throw std::runtime_error(*reason);
+  if (options.prepare_only) {
+    for (const Workload& workload : ChosenWorkloads(options)) {
+      std::cerr << fmt::format("{}: {}\n", workload.name,
+                               PreparedCluster(workload, options.prepared).string());
+    }
+    return 0;
+  }
   Results results =
       options.report_only ? LoadResults(options.ResultsFile()) : ResumeResults(options);
   const bool succeeded = options.report_only || RaceAll(options, results);
@@ -153,6 +172,10 @@ int RaceMain(int argc, char** argv) {
     footer += fmt::format("  {:15}{} ({})\n", workload.name, workload.description,
                           fmt::join(workload.default_contenders, ", "));
   }
+  std::vector<std::string> kinds;
+  for (const ContenderKind& kind : kContenderKinds) kinds.emplace_back(kind.name);
+  const test::TempDir scratch;
+  options.prepared = scratch.path();
   CLI::App app("Races namespace controllers, each on a fresh etcd and kube-apiserver on loopback.");
   app.footer(footer);
   app.failure_message([](const CLI::App*, const CLI::Error& error) {
@@ -163,7 +186,7 @@ int RaceMain(int argc, char** argv) {
       ->check(CLI::IsMember(names).description(""));
   app.add_option("--contenders", options.contenders, "Default: each workload's own")
       ->delimiter(',')
-      ->check(CLI::IsMember({"nsctl", "beside", "fenced", "stock", "tuned", "floor"}));
+      ->check(CLI::IsMember(kinds));
   app.add_option("--repeats", options.repeats, "Runs wanted of each; saved runs count")
       ->check(CLI::Range(1, 100))
       ->capture_default_str();
@@ -177,6 +200,11 @@ int RaceMain(int argc, char** argv) {
                  "Another nsctl, with its defaults, to race wherever `nsctl` does; may be repeated")
       ->check(CLI::ExistingFile);
   app.add_option("--nsctl-flag", options.nsctl_flags, "Passed to `nsctl run`; may be repeated");
+  app.add_flag("--declare-alone", options.declare_alone,
+               "Tell nsctl where no stock controller runs, which shortens the set-up");
+  CLI::Option* prepared = app.add_option(
+      "--prepared", options.prepared, "Folder that keeps the filled clusters for later commands");
+  app.add_flag("--prepare-only", options.prepare_only, "Only fill the clusters")->needs(prepared);
   app.add_flag("--redo", options.redo,
                "Replace the saved runs of the chosen workloads and contenders");
   app.add_flag("--report-only", options.report_only,

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <iterator>
-#include <memory>
 #include <optional>
 #include <stdexcept>
 #include <thread>
@@ -13,10 +12,9 @@
 #include "common/stopwatch.h"
 #include "fmt/format.h"
 #include "nsctl/config.h"
-#include "race/floor.h"
+#include "race/application.h"
 #include "race/unrelated_reader.h"
 #include "support/control_plane.h"
-#include "support/fence.h"
 #include "support/leaks.h"
 
 namespace nsctl::bench {
@@ -24,49 +22,11 @@ namespace {
 
 TimePoint SteadyNow() { return std::chrono::steady_clock::now(); }
 
-// A contender's processes. The floor has none, as it runs inside this program.
-struct Controllers {
-  std::unique_ptr<test::Process> measured;
-  // The stock controller, when nsctl runs beside it.
-  std::unique_ptr<test::Process> neighbour;
-
-  bool Running() const { return measured->Running() && (!neighbour || neighbour->Running()); }
-};
-
-std::unique_ptr<test::Process> StartNsctl(test::ControlPlane& plane, const Workload& workload,
-                                          const Contender& contender) {
-  std::vector<std::string> command = {
-      contender.program, "run",
-      "--kubeconfig=" + plane.Kubeconfig(test::Account::kController).string()};
-  if (workload.test_cluster) command.emplace_back("--test-cluster");
-  command.insert(command.end(), contender.flags.begin(), contender.flags.end());
-  const std::int64_t listed_and_watching = plane.ControllerRequests() + 2;
-  auto process = std::make_unique<test::Process>(command);
-  if (!test::WaitFor([&] {
-        return !process->Running() || plane.ControllerRequests() >= listed_and_watching;
-      }) ||
-      !process->Running()) {
-    throw std::runtime_error("nsctl did not start: " + process->Stderr());
-  }
-  return process;
-}
-
-Controllers StartContender(test::ControlPlane& plane, const Workload& workload,
-                           const Contender& contender) {
-  if (contender.kind == "floor") return {};
-  if (contender.kind == "stock") return {plane.StartControllerManager(test::StockTuning::kDefault)};
-  if (contender.kind == "tuned") return {plane.StartControllerManager(test::StockTuning::kTuned)};
-  Controllers controllers;
-  if (contender.kind != "nsctl") controllers.neighbour = plane.StartControllerManager();
-  controllers.measured = StartNsctl(plane, workload, contender);
-  return controllers;
-}
-
 // What a controller does only once, such as finding out whether it is alone, falls in this time.
-double TimeFirstNamespace(test::AdminClient& admin, const Controllers& controllers) {
+double TimeFirstNamespace(test::AdminClient& admin, const std::function<bool()>& alive) {
   Stopwatch stopwatch(admin.loop(), [](const boost::json::value&) {});
   stopwatch.Delete({FirstNamespace().name()}, 0);
-  stopwatch.AwaitAllGone([&] { return controllers.Running(); });
+  stopwatch.AwaitAllGone(alive);
   return stopwatch.lifetimes().front();
 }
 
@@ -95,13 +55,13 @@ void StrandNeighbours(test::AdminClient& admin, const Workload& workload) {
   }
 }
 
-Figures CpuSeconds(test::ControlPlane& plane, const Controllers& controllers) {
+Figures CpuSeconds(test::ControlPlane& plane, const Entrant& entrant) {
   Figures figures = {{"apiserver_cpu_seconds", Seconds(plane.apiserver().CpuTime())},
                      {"etcd_cpu_seconds", Seconds(plane.etcd().CpuTime())}};
-  if (controllers.measured)
-    figures["controller_cpu_seconds"] = Seconds(controllers.measured->CpuTime());
-  if (controllers.neighbour)
-    figures["stock_cpu_seconds"] = Seconds(controllers.neighbour->CpuTime());
+  if (entrant.process() != nullptr)
+    figures["controller_cpu_seconds"] = Seconds(entrant.process()->CpuTime());
+  if (entrant.neighbour() != nullptr)
+    figures["stock_cpu_seconds"] = Seconds(entrant.neighbour()->CpuTime());
   return figures;
 }
 
@@ -131,45 +91,63 @@ TimePoint HoldThenRelease(test::ControlPlane& plane, const Workload& workload, S
   return released;
 }
 
-Figures TimeDeletion(test::ControlPlane& plane, const Workload& workload,
-                     const Controllers& controllers) {
-  std::optional<Floor> floor;
-  if (!controllers.measured) floor.emplace(plane.Config(test::Account::kController), workload);
-  Stopwatch stopwatch(plane.admin().loop(), [&](const boost::json::value& object) {
-    if (floor) floor->OnDeleted(object);
-  });
+Figures TimeDeletion(test::ControlPlane& plane, const Workload& workload, const ContenderKind& kind,
+                     Entrant& entrant, const std::function<bool()>& alive) {
+  Stopwatch stopwatch(plane.admin().loop(),
+                      [&](const boost::json::value& object) { entrant.OnDeleted(object); });
   const std::int64_t requests_before = plane.ControllerRequests();
   AwaitQuietServer(plane);
   stopwatch.RunUntil(SteadyNow() + std::chrono::milliseconds(100));
 
   Figures figures;
   const Duration hold = workload.test_cluster ? Duration::zero() : ControllerConfig().hold;
-  const Figures cpu_before = CpuSeconds(plane, controllers);
+  const Figures cpu_before = CpuSeconds(plane, entrant);
   const TimePoint start = SteadyNow();
+  stopwatch.Delete(workload.Targets(), workload.deletions_per_second);
+  // It reads only while the contender works, since idle time would flatter the percentile.
   std::optional<UnrelatedReader> reader;
   if (workload.unrelated_reader)
-    reader.emplace(plane.Config(test::Account::kVisitor), start + hold);
-  stopwatch.Delete(workload.Targets(), workload.deletions_per_second);
+    reader.emplace(plane.Config(test::Account::kVisitor), kind.clears_early ? start : start + hold);
   std::optional<TimePoint> released;
   if (workload.stuck_for > Duration::zero())
     released = HoldThenRelease(plane, workload, stopwatch, start, figures);
-  const TimePoint end =
-      stopwatch.AwaitAllGone([&] { return floor ? floor->Running() : controllers.Running(); });
+  const TimePoint end = stopwatch.AwaitAllGone(alive);
 
-  for (const auto& [name, seconds] : CpuSeconds(plane, controllers))
+  for (const auto& [name, seconds] : CpuSeconds(plane, entrant))
     figures[name] = seconds - cpu_before.at(name);
   if (reader) figures["unrelated_get_p99_ms"] = Summarize(reader->Stop()).p99;
-  if (controllers.measured)
+  if (entrant.process() != nullptr)
     figures["controller_rss_mib"] =
-        static_cast<double>(controllers.measured->PeakRssBytes()) / (1 << 20);
+        static_cast<double>(entrant.process()->PeakRssBytes()) / (1 << 20);
   if (released) {
     figures["release_seconds"] = Seconds(end - *released);
   } else {
     figures["seconds"] = Seconds(end - start);
     figures["past_hold_p99_seconds"] = Summarize(stopwatch.lifetimes()).p99 - Seconds(hold);
+  }
+  // The count cannot tell the whole manager's other controllers from the contender.
+  if (!released && !workload.live()) {
     figures["requests_per_namespace"] =
         static_cast<double>(plane.ControllerRequests() - requests_before) / workload.namespaces;
   }
+  return figures;
+}
+
+Figures RunContender(test::ControlPlane& plane, const Workload& workload,
+                     const Contender& contender) {
+  std::optional<StandInNode> node;
+  if (workload.live()) node.emplace(plane.Config(test::Account::kAdmin));
+  Entrant entrant(plane, workload, contender);
+  const auto alive = [&] {
+    if (node) node->Check();
+    return entrant.Running();
+  };
+  Figures figures;
+  if (entrant.process() != nullptr)
+    figures["first_namespace_seconds"] = TimeFirstNamespace(plane.admin(), alive);
+  if (node) AwaitApplications(plane, *node, workload.Targets());
+  StrandNeighbours(plane.admin(), workload);
+  figures.merge(TimeDeletion(plane, workload, contender.kind, entrant, alive));
   return figures;
 }
 
@@ -182,39 +160,21 @@ std::string FirstLineAfter(const std::string& text, std::string_view marker) {
 
 }  // namespace
 
-std::string Contender::Name() const {
-  std::vector<std::string> words = {kind};
-  if (other_program) words.push_back(program);
-  words.insert(words.end(), flags.begin(), flags.end());
-  return fmt::format("{}", fmt::join(words, " "));
-}
-
-void PrepareWorkload(const Workload& workload, const std::filesystem::path& directory) {
-  test::ControlPlane plane;
-  Populate(plane.admin(), workload);
-  plane.StopAndSave(directory);
-}
-
 Figures Race(const Workload& workload, const std::filesystem::path& prepared,
              const Contender& contender) {
-  test::ControlPlane plane({.etcd_on_disk = workload.etcd_on_disk, .saved_state = prepared});
+  test::ControlPlane plane({.etcd_on_disk = workload.etcd_on_disk,
+                            .apiserver_flags = {fmt::format("--delete-collection-workers={}",
+                                                            contender.kind.collection_workers)},
+                            .saved_state = prepared});
   // This also fills every type's cache, as in a cluster that has been up for a while.
   if (test::ObjectsIn(plane.admin(), workload.Targets()).empty()) {
     throw std::runtime_error("the prepared cluster has nothing to delete");
   }
-  std::optional<test::ScopedFence> fence;
-  if (contender.kind == "fenced") fence.emplace(plane);
-  Controllers controllers = StartContender(plane, workload, contender);
-  Figures figures;
-  if (controllers.measured) {
-    figures["first_namespace_seconds"] = TimeFirstNamespace(plane.admin(), controllers);
-  }
-  StrandNeighbours(plane.admin(), workload);
-  figures.merge(TimeDeletion(plane, workload, controllers));
-  controllers = {};
+  Figures figures = RunContender(plane, workload, contender);
 
   std::vector<std::string> namespaces = workload.Targets();
-  std::ranges::move(BystanderNamespaces(), std::back_inserter(namespaces));
+  if (workload.other_objects > 0)
+    std::ranges::move(BystanderNamespaces(), std::back_inserter(namespaces));
   const std::vector<std::string> left = test::ObjectsIn(plane.admin(), namespaces);
   const auto others = std::ranges::count_if(
       left, [](const std::string& name) { return name.starts_with("bystander"); });
@@ -226,16 +186,20 @@ Figures Race(const Workload& workload, const std::filesystem::path& prepared,
   return figures;
 }
 
-std::string DescribeMachine() {
+std::string ServerVersions() {
   const auto version = [](const char* tool, std::string_view marker) {
     return FirstLineAfter(test::RunCommand({test::FindTool(tool).value(), "--version"}).out,
                           marker);
   };
+  return fmt::format("kube-apiserver {}, etcd {}", version("kube-apiserver", "Kubernetes v"),
+                     version("etcd", "etcd Version: "));
+}
+
+std::string DescribeMachine() {
   const auto memory_bytes = static_cast<double>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
-  return fmt::format(
-      "{} cores of {}, {:.0f} GiB; kube-apiserver {}, etcd {}", std::thread::hardware_concurrency(),
-      FirstLineAfter(test::ReadFile("/proc/cpuinfo"), "model name\t: "), memory_bytes / (1 << 30),
-      version("kube-apiserver", "Kubernetes v"), version("etcd", "etcd Version: "));
+  return fmt::format("{} cores of {}, {:.0f} GiB; {}", std::thread::hardware_concurrency(),
+                     FirstLineAfter(test::ReadFile("/proc/cpuinfo"), "model name\t: "),
+                     memory_bytes / (1 << 30), ServerVersions());
 }
 
 }  // namespace nsctl::bench

@@ -4,6 +4,7 @@
 
 #include "common/statistics.h"
 #include "race/workloads.h"
+#include "support/admin_client.h"
 
 namespace nsctl::bench {
 

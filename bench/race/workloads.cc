@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <cmath>
 #include <iterator>
+#include <utility>
 
 #include "common/statistics.h"
 #include "fmt/format.h"
+#include "race/application.h"
 
 namespace nsctl::bench {
 
@@ -14,7 +16,8 @@ std::vector<Workload> Workloads(double scale) {
   return {
       {.name = "burst",
        .description = "500 e2e namespaces at once",
-       .default_contenders = {"nsctl", "beside", "fenced", "stock", "tuned", "floor"},
+       .default_contenders = {"nsctl", "early", "floor", "floor-early", "beside", "beside-early",
+                              "fenced", "fenced-early", "stock", "tuned"},
        .namespaces = scaled(500),
        .unrelated_reader = true},
       {.name = "crds",
@@ -24,7 +27,7 @@ std::vector<Workload> Workloads(double scale) {
        .unused_crds = scaled(200)},
       {.name = "no-crds",
        .description = "the same without the CRDs",
-       .default_contenders = {"nsctl"},
+       .default_contenders = {"nsctl", "early"},
        .namespaces = scaled(100)},
       {.name = "steady",
        .description = "10 e2e namespaces a second for 40 s",
@@ -38,12 +41,12 @@ std::vector<Workload> Workloads(double scale) {
        .description = "one namespace of 20,000 secrets of 4 KiB",
        .default_contenders = {"nsctl", "stock"},
        .content = Content::kSecrets,
-       .secrets = scaled(20000)},
+       .objects = scaled(20000)},
       {.name = "huge-disk",
        .description = "the same with etcd on disk",
        .default_contenders = {"nsctl", "stock"},
        .content = Content::kSecrets,
-       .secrets = scaled(20000),
+       .objects = scaled(20000),
        .etcd_on_disk = true},
       {.name = "crowded",
        .description = "3 e2e namespaces among 30,000 other objects",
@@ -74,6 +77,45 @@ std::vector<Workload> Workloads(double scale) {
        .default_contenders = {"nsctl"},
        .content = Content::kBoundPodAndClaim,
        .test_cluster = true},
+      {.name = "far",
+       .description = "200 e2e namespaces at once, 100 ms away",
+       .default_contenders = {"nsctl"},
+       .namespaces = scaled(200),
+       .round_trip = std::chrono::milliseconds(100)},
+      {.name = "near",
+       .description = "the same on loopback",
+       .default_contenders = {"nsctl"},
+       .namespaces = scaled(200)},
+      {.name = "far-crds",
+       .description = "an e2e namespace a second for 50 s, among 500 CRDs, 150 ms away, with "
+                      "--guard-reused-names=false",
+       .default_contenders = {"nsctl"},
+       .namespaces = scaled(50),
+       .deletions_per_second = 1,
+       .unused_crds = scaled(500),
+       .round_trip = std::chrono::milliseconds(150),
+       .declared_alone = true},
+      {.name = "live",
+       .description = "100 running applications at once, under the whole manager",
+       .default_contenders = {"nsctl", "early", "beside", "beside-early", "fenced-early", "stock"},
+       .namespaces = scaled(100),
+       .content = Content::kApplication},
+      {.name = "live-single",
+       .description = "one of them",
+       .default_contenders = {"nsctl", "early", "beside-early", "stock"},
+       .content = Content::kApplication},
+      {.name = "large",
+       .description = "3,000 e2e namespaces at once",
+       .default_contenders = {"nsctl"},
+       .namespaces = scaled(3000),
+       // As in the burst, whose apiserver CPU this is compared with.
+       .unrelated_reader = true},
+      {.name = "events",
+       .description = "10 namespaces of 5,000 Events each",
+       .default_contenders = {"nsctl", "stock", "remedy"},
+       .namespaces = 10,
+       .content = Content::kEvents,
+       .objects = scaled(5000)},
   };
 }
 
@@ -86,22 +128,33 @@ std::vector<std::string> Workload::StuckNeighbours() const {
 }
 
 std::vector<test::Object> Workload::ContentOf(const std::string& ns) const {
-  std::vector<test::Object> objects;
+  std::vector<test::Object> all;
   switch (content) {
     case Content::kE2e:
-      objects = test::E2eContent(ns);
+      all = test::E2eContent(ns);
       break;
     case Content::kSecrets:
-      for (const std::string& secret : test::NumberedNames("secret", secrets)) {
-        objects.push_back(test::Secret(ns, secret, 4096));
+      for (const std::string& secret : test::NumberedNames("secret", objects))
+        all.push_back(test::Secret(ns, secret, 4096));
+      break;
+    case Content::kEvents:
+      for (const std::string& event : test::NumberedNames("event", objects)) {
+        all.push_back(
+            test::MakeObject("v1", "Event", "events", ns, event)
+                .With("/involvedObject", {{"kind", "Pod"}, {"namespace", ns}, {"name", event}})
+                .With("/reason", "BackOff")
+                .With("/message", "Back-off restarting failed container"));
       }
       break;
     case Content::kBoundPodAndClaim:
-      objects = {test::Pod(ns, "database", "node-1"), test::PersistentVolumeClaim(ns, "data")};
+      all = {test::Pod(ns, "database", "node-1"), test::PersistentVolumeClaim(ns, "data")};
+      break;
+    case Content::kApplication:
+      all = Application(ns);
       break;
   }
-  if (stuck_for > Duration::zero()) objects.push_back(HeldObject(ns));
-  return objects;
+  if (stuck_for > Duration::zero()) all.push_back(HeldObject(ns));
+  return all;
 }
 
 test::Object HeldObject(const std::string& ns) {
@@ -114,7 +167,7 @@ test::Object FirstNamespace() { return test::Namespace("first"); }
 
 std::vector<std::string> BystanderNamespaces() { return test::NumberedNames("bystander", 10); }
 
-void Populate(test::AdminClient& admin, const Workload& workload) {
+Population PopulationOf(const Workload& workload) {
   std::vector<test::Object> namespaces = {FirstNamespace()};
   std::vector<test::Object> objects = {
       UnrelatedObject(), test::ClusterRoleBinding("reader", "cluster-admin", "User", "visitor")};
@@ -140,15 +193,14 @@ void Populate(test::AdminClient& admin, const Workload& workload) {
     objects.push_back(test::ClusterRoleBinding("test-cluster", "cluster-admin", "Group",
                                                "system:serviceaccounts:kube-system"));
   }
-  admin.CreateAll(namespaces);
-  admin.CreateAll(objects);
+  if (workload.live()) objects.insert(objects.end(), {NodeObject(), NodeLease()});
 
   std::vector<test::Object> crds;
   crds.reserve(workload.unused_crds);
   for (int i = 0; i < workload.unused_crds; ++i) {
     crds.push_back(test::Crd(fmt::format("group{}.example.com", i / 10), fmt::format("Kind{}", i)));
   }
-  admin.InstallCrds(crds);
+  return {std::move(namespaces), std::move(objects), std::move(crds)};
 }
 
 }  // namespace nsctl::bench

@@ -6,12 +6,11 @@
 #include <vector>
 
 #include "nsctl/connection.h"
-#include "support/admin_client.h"
 #include "support/objects.h"
 
 namespace nsctl::bench {
 
-enum class Content { kE2e, kSecrets, kBoundPodAndClaim };
+enum class Content { kE2e, kSecrets, kEvents, kBoundPodAndClaim, kApplication };
 
 struct Workload {
   std::string name;
@@ -23,7 +22,8 @@ struct Workload {
   // The namespaces whose deletion is timed.
   int namespaces = 1;
   Content content = Content::kE2e;
-  int secrets = 0;
+  // In each namespace, of kSecrets or kEvents.
+  int objects = 0;
   // Zero deletes them all at once.
   double deletions_per_second = 0;
   // If not zero, a finalizer holds each for this long.
@@ -38,7 +38,13 @@ struct Workload {
   bool etcd_on_disk = false;
   bool unrelated_reader = false;
   bool test_cluster = false;
+  // Between the contender and the apiserver.
+  Duration round_trip{};
+  // Where no stock controller runs, nsctl is told so, and need not wait to find out.
+  bool declared_alone = false;
 
+  // The whole kube-controller-manager and a stand-in node run.
+  bool live() const { return content == Content::kApplication; }
   std::vector<std::string> Targets() const;
   std::vector<std::string> StuckNeighbours() const;
   std::vector<test::Object> ContentOf(const std::string& ns) const;
@@ -59,6 +65,13 @@ test::Object FirstNamespace();
 // Namespaces that hold the other objects, which must all survive.
 std::vector<std::string> BystanderNamespaces();
 
-void Populate(test::AdminClient& admin, const Workload& workload);
+// All that a workload's cluster is filled with, in this order.
+struct Population {
+  std::vector<test::Object> namespaces;
+  std::vector<test::Object> objects;
+  std::vector<test::Object> crds;
+};
+
+Population PopulationOf(const Workload& workload);
 
 }  // namespace nsctl::bench

@@ -24,7 +24,7 @@ std::string SvgText(double x, int y, const std::string& text, std::string_view a
 
 bool RunsNsctl(const std::string& contender) {
   return contender.starts_with("nsctl") || contender.starts_with("beside") ||
-         contender.starts_with("fenced");
+         contender.starts_with("fenced") || contender.starts_with("early");
 }
 
 int RowTop(std::size_t row) { return kFirstRowTop + static_cast<int>(row) * kRowHeight; }

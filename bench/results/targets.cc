@@ -3,6 +3,7 @@
 
 #include "common/statistics.h"
 #include "fmt/format.h"
+#include "nsctl/config.h"
 #include "results/report.h"
 
 namespace nsctl::bench {
@@ -39,6 +40,15 @@ std::vector<Target> Targets(const Results& results) {
   const auto seconds = [&](const char* workload, const char* contender) {
     return median(workload, contender, "seconds");
   };
+  const auto time_over = [&](const char* workload, const char* contender, const char* rival) {
+    return over(seconds(workload, contender), seconds(workload, rival));
+  };
+  const auto early_past_hold = [&](const char* workload) {
+    return minus(seconds(workload, "early"), Seconds(ControllerConfig().hold));
+  };
+  const auto server_cpu_each = [&](const char* workload, int namespaces) {
+    return over(ours(workload, "apiserver_cpu_seconds"), namespaces);
+  };
   const char* requests = "requests_per_namespace";
   using enum Bound;
   return {
@@ -52,10 +62,24 @@ std::vector<Target> Targets(const Results& results) {
        1.0 / 3},
       {"burst", "unrelated GET's p99 over that under tuned",
        share("burst", "tuned", "unrelated_get_p99_ms"), kAtMost, 1},
-      {"burst", "beside stock, times as fast as stock alone",
-       over(seconds("burst", "stock"), seconds("burst", "beside")), kAtLeast, 4},
-      {"burst", "fenced, times as fast as stock alone",
-       over(seconds("burst", "stock"), seconds("burst", "fenced")), kAtLeast, 4},
+      {"burst", "unrelated GET's p99 over that under stock",
+       share("burst", "stock", "unrelated_get_p99_ms"), kAtMost, 1.5},
+      {"burst", "beside stock, times as fast as stock alone", time_over("burst", "stock", "beside"),
+       kAtLeast, 4},
+      {"burst", "fenced, times as fast as stock alone", time_over("burst", "stock", "fenced"),
+       kAtLeast, 4},
+      {"burst", "beside stock, time over that alone", time_over("burst", "beside", "nsctl"),
+       kAtMost, 1.25},
+      {"burst", "fenced, time over that alone", time_over("burst", "fenced", "nsctl"), kAtMost,
+       1.1},
+      {"burst", "clearing early, time over the default's", time_over("burst", "early", "nsctl"),
+       kAtMost, 0.8},
+      {"burst", "clearing early, time over that of `floor-early`",
+       time_over("burst", "early", "floor-early"), kAtMost, 1.05},
+      {"burst", "clearing early, times as fast as stock", time_over("burst", "stock", "early"),
+       kAtLeast, 9},
+      {"no-crds", "clearing early, time past the hold over that of `burst`",
+       over(early_past_hold("no-crds"), early_past_hold("burst")), kAtMost, 0.12},
       {"crds", "times as fast as tuned", speedup("crds", "tuned"), kAtLeast, 5},
       {"crds", "requests a namespace beyond `no-crds`",
        minus(ours("crds", requests), ours("no-crds", requests)), kAtMost, 8},
@@ -78,6 +102,17 @@ std::vector<Target> Targets(const Results& results) {
       {"stuck-burst", "time over that of `burst`",
        over(ours("stuck-burst", "seconds"), ours("burst", "seconds")), kAtMost, 1.1},
       {"test-cluster", "seconds", ours("test-cluster", "seconds"), kUnder, 0.5},
+      {"far", "time over that of `near`", over(ours("far", "seconds"), ours("near", "seconds")),
+       kAtMost, 1.15},
+      {"far-crds", "told that it is alone, p99 past the hold, s",
+       ours("far-crds", "past_hold_p99_seconds"), kAtMost, 10},
+      {"live", "clearing early, times as fast as stock", time_over("live", "stock", "early"),
+       kAtLeast, 4},
+      {"large", "apiserver CPU a namespace over that of `burst`",
+       over(server_cpu_each("large", 3000), server_cpu_each("burst", 500)), kAtMost, 1.1},
+      {"large", "own RSS, MiB", ours("large", "controller_rss_mib"), kUnder, 32},
+      {"events", "times as fast as stock", speedup("events", "stock"), kAtLeast, 2},
+      {"events", "time over that of `remedy`", share("events", "remedy", "seconds"), kAtMost, 1},
   };
 }
 

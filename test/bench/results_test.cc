@@ -79,6 +79,16 @@ TEST(Report, JudgesNsctlBesideStockAgainstStockAlone) {
   EXPECT_THAT(table, HasSubstr("later than stock alone | 1 | at most 0.500 | **missed"));
 }
 
+TEST(Report, ComparesWorkloadsPastTheHoldAndByTheNamespace) {
+  const Results results{.runs = {{"burst", "early", {{"seconds", 15}}},
+                                 {"no-crds", "early", {{"seconds", 6}}},
+                                 {"burst", "nsctl", {{"apiserver_cpu_seconds", 10}}},
+                                 {"large", "nsctl", {{"apiserver_cpu_seconds", 120}}}}};
+  const std::string table = TargetTable(results);
+  EXPECT_THAT(table, HasSubstr("past the hold over that of `burst` | 0.100 | at most 0.120 | met"));
+  EXPECT_THAT(table, HasSubstr("a namespace over that of `burst` | 2 | at most 1.10 | **missed"));
+}
+
 TEST(Report, ShowsASavedSecondMinuteButDoesNotTakeItForTheLongRun) {
   const Results results{.runs = {{"stuck", "nsctl", {{"waiting_requests", 2}}}}};
   EXPECT_THAT(WorkloadTable(results, "stuck"), HasSubstr("requests in the second minute"));

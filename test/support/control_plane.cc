@@ -66,6 +66,11 @@ int ApiserverMinorVersion(const std::string& program) {
                                        log.substr(log.size() - std::min(log.size(), kTailBytes))));
 }
 
+void AwaitReady(std::string_view name, Process& process, const std::function<bool()>& ready) {
+  if (!WaitFor([&] { return !process.Running() || ready(); }, 2 * kPatience) || !process.Running())
+    ThrowStartFailure(name, process);
+}
+
 }  // namespace
 
 std::optional<std::string> ControlPlane::WhyUnavailable() {
@@ -81,13 +86,13 @@ ControlPlane::ControlPlane(const ControlPlaneOptions& options)
   std::random_device random;
   token_suffix_ = fmt::format("-{:08x}{:08x}{:08x}", random(), random(), random());
   const std::string program = RequireTool("kube-apiserver");
-  const std::string etcd_url = fmt::format("http://127.0.0.1:{}", FreePort());
+  etcd_url_ = fmt::format("http://127.0.0.1:{}", FreePort());
   minor_version_ = ApiserverMinorVersion(program);
   if (!options.saved_state.empty()) {
     std::filesystem::copy(options.saved_state, etcd_directory_.path(),
                           std::filesystem::copy_options::recursive);
   }
-  StartEtcd(etcd_url);
+  StartEtcd();
 
   const std::string key = directory_.Write("server.key", keys_.key_pem);
   const std::string certificate = directory_.Write("server.crt", keys_.certificate_pem);
@@ -96,7 +101,7 @@ ControlPlane::ControlPlane(const ControlPlaneOptions& options)
                                 "system:serviceaccount:kube-system:namespace-controller"));
   apiserver_command_ = {
       program,
-      "--etcd-servers=" + etcd_url,
+      "--etcd-servers=" + etcd_url_,
       "--cert-dir=" + directory_.path().string(),
       "--tls-cert-file=" + certificate,
       "--tls-private-key-file=" + key,
@@ -133,11 +138,11 @@ ControlPlane::ControlPlane(const ControlPlaneOptions& options)
       ClusterRoleBinding("managers", "system:kube-controller-manager", "Group", "managers"));
 }
 
-void ControlPlane::StartEtcd(const std::string& url) {
+void ControlPlane::StartEtcd() {
   const std::string peer_url = fmt::format("http://127.0.0.1:{}", FreePort());
   etcd_ = std::make_unique<Process>(std::vector<std::string>{
       RequireTool("etcd"), "--data-dir=" + etcd_directory_.path().string(),
-      "--listen-client-urls=" + url, "--advertise-client-urls=" + url,
+      "--listen-client-urls=" + etcd_url_, "--advertise-client-urls=" + etcd_url_,
       "--listen-peer-urls=" + peer_url, "--initial-advertise-peer-urls=" + peer_url,
       "--initial-cluster=default=" + peer_url,
       // A lone member waits out one election timeout before it serves.
@@ -164,10 +169,21 @@ void ControlPlane::StartApiserver() {
            admin_->Send(Method::kGet, "/api/v1/namespaces/default").ok() &&
            controller.Send(Method::kGet, "/api/v1/namespaces/kube-system").ok();
   };
-  if (!WaitFor([&] { return !apiserver_->Running() || ready(); }, 2 * kPatience) ||
-      !apiserver_->Running()) {
-    ThrowStartFailure("kube-apiserver", *apiserver_);
-  }
+  AwaitReady("kube-apiserver", *apiserver_, ready);
+}
+
+SecondApiserver ControlPlane::StartSecondApiserver(const std::vector<std::string>& flags) {
+  const int port = FreePort();
+  // Of a repeated flag, the last counts.
+  std::vector<std::string> command = apiserver_command_;
+  command.push_back(fmt::format("--secure-port={}", port));
+  command.insert(command.end(), flags.begin(), flags.end());
+  SecondApiserver second{std::make_unique<Process>(command), Config(Account::kAdmin)};
+  second.admin.server = fmt::format("https://127.0.0.1:{}", port);
+  AdminClient client(second.admin);
+  AwaitReady("the second kube-apiserver", *second.process,
+             [&] { return client.Send(Method::kGet, "/readyz").ok(); });
+  return second;
 }
 
 ClusterConfig ControlPlane::Config(Account account) const {
@@ -191,7 +207,9 @@ std::unique_ptr<Process> ControlPlane::StartControllerManager(
     command.insert(command.end(), more.begin(), more.end());
   };
   if (minor_version_ < 20) add({"--port=0"});
-  if (tuning == StockTuning::kWhole) {
+  const bool deletes_namespaces = tuning != StockTuning::kAllButNamespaces;
+  if (!deletes_namespaces) add({"--controllers=*,-namespace"});
+  if (tuning == StockTuning::kWhole || !deletes_namespaces) {
     add({"--kubeconfig=" + Kubeconfig(Account::kManager).string(),
          "--use-service-account-credentials",
          "--service-account-private-key-file=" + (directory_.path() / "server.key").string(),
@@ -211,14 +229,12 @@ std::unique_ptr<Process> ControlPlane::StartControllerManager(
   add(flags);
 
   auto manager = std::make_unique<Process>(command);
-  const auto working = [&] {
+  const std::string awaited = deletes_namespaces ? "namespace" : "deployment";
+  AwaitReady("kube-controller-manager", *manager, [&] {
     const std::string log = manager->Stderr();
-    return absl::StrContains(log, "Caches are synced for namespace") ||
-           absl::StrContains(log, R"("Caches are synced" controller="namespace")");
-  };
-  if (!WaitFor([&] { return !manager->Running() || working(); }) || !manager->Running()) {
-    ThrowStartFailure("kube-controller-manager", *manager);
-  }
+    return absl::StrContains(log, "Caches are synced for " + awaited) ||
+           absl::StrContains(log, fmt::format(R"("Caches are synced" controller="{}")", awaited));
+  });
   return manager;
 }
 

@@ -45,6 +45,13 @@ enum class StockTuning {
   kTuned,
   // All the usual controllers, each under its own service account.
   kWhole,
+  // The same, less the namespace controller.
+  kAllButNamespaces,
+};
+
+struct SecondApiserver {
+  std::unique_ptr<Process> process;
+  ClusterConfig admin;
 };
 
 class ControlPlane {
@@ -63,15 +70,19 @@ class ControlPlane {
   int minor_version() const { return minor_version_; }
   Process& apiserver() { return *apiserver_; }
   Process& etcd() { return *etcd_; }
+  const std::string& etcd_url() const { return etcd_url_; }
 
   // kill -9. StartApiserver brings it back on the same port, and waits until it is ready.
   void KillApiserver();
   void StartApiserver();
 
+  // One more on the same etcd, with further flags. Returns once it is ready.
+  SecondApiserver StartSecondApiserver(const std::vector<std::string>& flags);
+
   // Ends both servers for good, and copies the cluster's content to `directory`.
   void StopAndSave(const std::filesystem::path& directory);
 
-  // kube-controller-manager, without leader election. Returns once its namespace workers run.
+  // kube-controller-manager, without leader election. Returns once its workers run.
   // `workers` and `flags` override what the tuning sets.
   std::unique_ptr<Process> StartControllerManager(StockTuning tuning = StockTuning::kDefault,
                                                   std::optional<int> workers = std::nullopt,
@@ -85,13 +96,14 @@ class ControlPlane {
   std::vector<boost::json::value> AuditEvents() const;
 
  private:
-  void StartEtcd(const std::string& url);
+  void StartEtcd();
 
   TempDir directory_;
   TempDir etcd_directory_;
   KeyPair keys_;
   // Random, so that no other user of the machine can guess a token.
   std::string token_suffix_;
+  std::string etcd_url_;
   int port_ = 0;
   int minor_version_ = 0;
   std::vector<std::string> apiserver_command_;

@@ -103,9 +103,11 @@ Relay::Relay(const ClusterConfig& cluster, Duration round_trip)
   server_->thread = std::thread([this] { server_->context.run(); });
 }
 
-Relay::~Relay() {
+Relay::~Relay() { Freeze(); }
+
+void Relay::Freeze() {
   server_->context.stop();
-  server_->thread.join();
+  if (server_->thread.joinable()) server_->thread.join();
 }
 
 }  // namespace nsctl::test

@@ -21,6 +21,9 @@ class Relay {
   // The same cluster and credentials, reached through the relay.
   const ClusterConfig& config() const { return config_; }
 
+  // From when this returns, nothing passes in either direction. Connections stay open.
+  void Freeze();
+
  private:
   struct Server;
   ClusterConfig config_;

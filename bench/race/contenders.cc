@@ -1,0 +1,90 @@
+#include "race/contenders.h"
+
+#include <stdexcept>
+
+#include "fmt/format.h"
+
+namespace nsctl::bench {
+namespace {
+
+using test::StockTuning;
+
+std::unique_ptr<test::Process> StartNsctl(test::ControlPlane& plane, const Workload& workload,
+                                          const Contender& contender,
+                                          const std::filesystem::path& kubeconfig) {
+  std::vector<std::string> command = {contender.program, "run",
+                                      "--kubeconfig=" + kubeconfig.string()};
+  if (workload.test_cluster) command.emplace_back("--test-cluster");
+  if (contender.kind.clears_early) command.emplace_back("--clear-early");
+  // Another program may be too old to know the flag.
+  if (workload.declared_alone && !contender.kind.beside_stock && !contender.other_program)
+    command.emplace_back("--guard-reused-names=false");
+  command.insert(command.end(), contender.flags.begin(), contender.flags.end());
+  const std::int64_t listed_and_watching = plane.ControllerRequests() + 2;
+  auto process = std::make_unique<test::Process>(command);
+  if (!test::WaitFor([&] {
+        return !process->Running() || plane.ControllerRequests() >= listed_and_watching;
+      }) ||
+      !process->Running()) {
+    throw std::runtime_error("nsctl did not start: " + process->Stderr());
+  }
+  return process;
+}
+
+}  // namespace
+
+std::string Contender::Name() const {
+  std::vector<std::string> words = {std::string(kind.name)};
+  if (other_program) words.push_back(program);
+  words.insert(words.end(), flags.begin(), flags.end());
+  return fmt::format("{}", fmt::join(words, " "));
+}
+
+bool CanRace(const ContenderKind& kind, const Workload& workload) {
+  if (workload.test_cluster) return kind.runner == Runner::kNsctl && !kind.beside_stock;
+  // A floor waits for nothing to go, and knows nothing of what a manager adds.
+  if (kind.runner == Runner::kFloor) {
+    return workload.stuck_neighbours == 0 && workload.stuck_for == Duration::zero() &&
+           !workload.live();
+  }
+  // Its request limit would be that of every other controller too.
+  return !(kind.tuned && workload.live());
+}
+
+Entrant::Entrant(test::ControlPlane& plane, const Workload& workload, const Contender& contender) {
+  const ContenderKind& kind = contender.kind;
+  if (kind.fenced) fence_.emplace(plane);
+  ClusterConfig route = plane.Config(test::Account::kController);
+  if (workload.round_trip > Duration::zero())
+    route = relay_.emplace(route, workload.round_trip).config();
+  const StockTuning stock = workload.live() ? StockTuning::kWhole
+                            : kind.tuned    ? StockTuning::kTuned
+                                            : StockTuning::kDefault;
+  switch (kind.runner) {
+    case Runner::kNsctl:
+      if (kind.beside_stock || workload.live()) {
+        neighbour_ = plane.StartControllerManager(
+            kind.beside_stock ? stock : StockTuning::kAllButNamespaces);
+      }
+      process_ = StartNsctl(plane, workload, contender,
+                            directory_.Write("kubeconfig", test::KubeconfigText(route)));
+      break;
+    case Runner::kStock:
+      process_ = plane.StartControllerManager(stock, std::nullopt, {"--master=" + route.server});
+      break;
+    case Runner::kFloor:
+      floor_.emplace(route, workload, kind.clears_early);
+      break;
+  }
+}
+
+void Entrant::OnDeleted(const boost::json::value& object) {
+  if (floor_) floor_->OnDeleted(object);
+}
+
+bool Entrant::Running() {
+  if (floor_) floor_->Check();
+  return (!process_ || process_->Running()) && (!neighbour_ || neighbour_->Running());
+}
+
+}  // namespace nsctl::bench

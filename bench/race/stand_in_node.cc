@@ -1,0 +1,123 @@
+#include "race/stand_in_node.h"
+
+#include <boost/json/parse.hpp>
+#include <stdexcept>
+
+#include "absl/time/clock.h"
+#include "absl/time/time.h"
+#include "fmt/format.h"
+
+namespace nsctl::bench {
+namespace {
+
+constexpr Duration kPodShutdown = std::chrono::seconds(2);
+constexpr Duration kLeaseRenewal = std::chrono::seconds(10);
+
+// A kubelet multiplexes one connection, so a crowd of TLS handshakes would be a false load.
+ClusterConfig WithFewConnections(ClusterConfig cluster) {
+  cluster.max_connections = 16;
+  return cluster;
+}
+
+Request PodStatusPatch(const std::string& pod_path, const char* phase, const char* ready) {
+  // The address is reserved for documentation.
+  return JsonRequest(Method::kPatch, pod_path + "/status",
+                     boost::json::parse(fmt::format(
+                         R"({{"status": {{"phase": "{}", "podIP": "192.0.2.1",
+                                   "conditions": [{{"type": "Ready", "status": "{}"}}]}}}})",
+                         phase, ready)));
+}
+
+}  // namespace
+
+test::Object NodeObject() {
+  return test::MakeObject("v1", "Node", "nodes", "", "stand-in")
+      .With("/status/conditions", boost::json::parse(R"([{"type": "Ready", "status": "True"}])"));
+}
+
+test::Object NodeLease() {
+  return test::MakeObject("coordination.k8s.io/v1", "Lease", "leases", "kube-node-lease",
+                          NodeObject().name());
+}
+
+StandInNode::StandInNode(const ClusterConfig& cluster)
+    : client_(WithFewConnections(cluster)),
+      operations_(client_.loop().connection()),
+      thread_(client_.loop()) {
+  operations_.connection().clock->Post([this] {
+    RenewLease();
+    WatchPods();
+  });
+}
+
+void StandInNode::RenewLease() {
+  const std::string now =
+      absl::FormatTime("%Y-%m-%dT%H:%M:%E6SZ", absl::Now(), absl::UTCTimeZone());
+  Write(JsonRequest(Method::kPatch, NodeLease().path(),
+                    boost::json::object{{"spec", boost::json::object{{"renewTime", now}}}}));
+  operations_.After(kLeaseRenewal, [this] { RenewLease(); });
+}
+
+// Each watch begins with every pod as it stands, so nothing is lost between two.
+void StandInNode::WatchPods() {
+  lines_ = {};
+  ResponseHandler handler;
+  handler.on_head = [](const ResponseHead& head) {
+    if (head.status != 200)
+      throw std::runtime_error(fmt::format("watching pods: HTTP {}", head.status));
+  };
+  handler.on_data = [this](std::string_view data) {
+    const absl::Status split = lines_.Feed(data, [this](std::string_view line) {
+      const boost::json::value event = boost::json::parse(line);
+      if (event.at("type") == "ADDED" || event.at("type") == "MODIFIED") OnPod(event.at("object"));
+      return absl::OkStatus();
+    });
+    if (!split.ok()) throw std::runtime_error("watching pods: " + split.ToString());
+  };
+  handler.on_end = [this](const absl::Status&) {
+    operations_.After(std::chrono::milliseconds(10), [this] { WatchPods(); });
+  };
+  watch_ = operations_.connection().transport->Send({.target = "/api/v1/pods?watch=true",
+                                                     .accept = "application/json",
+                                                     .timeout = std::chrono::hours(24),
+                                                     .is_watch = true},
+                                                    std::move(handler));
+}
+
+void StandInNode::OnPod(const boost::json::value& pod) {
+  const auto field = [&](const char* pointer) { return StringAt(pod, pointer); };
+  const std::string ns = field("/metadata/namespace");
+  const std::string name = field("/metadata/name");
+  const std::string uid = field("/metadata/uid");
+  const std::string path = test::Pod(ns, name).path();
+  const auto begin = [&](Duty duty) { return begun_.emplace(uid, duty).second; };
+
+  if (field("/spec/nodeName").empty()) {
+    if (!begin(Duty::kBind)) return;
+    const test::Object binding = test::MakeObject("v1", "Binding", "bindings", ns, name)
+                                     .With("/target/name", NodeObject().name());
+    Write(JsonRequest(Method::kPost, path + "/binding", binding.body));
+  } else if (!field("/metadata/deletionTimestamp").empty()) {
+    if (!begin(Duty::kStop)) return;
+    const Request removal = JsonRequest(
+        Method::kDelete, path,
+        {{"gracePeriodSeconds", 0}, {"preconditions", boost::json::object{{"uid", uid}}}});
+    operations_.After(kPodShutdown, [this, path, removal] {
+      Write(PodStatusPatch(path, "Succeeded", "False"), [this, removal] { Write(removal); });
+    });
+  } else if (field("/status/phase") == "Pending" && begin(Duty::kStart)) {
+    Write(PodStatusPatch(path, "Running", "True"));
+  }
+}
+
+void StandInNode::Write(Request request, const std::function<void()>& then) {
+  auto on_reply = [target = request.target, then](const Reply& reply) {
+    if (reply.ok()) return then();
+    // The pod has gone, or is going.
+    if (reply.status == 404 || reply.status == 409) return;
+    throw std::runtime_error(fmt::format("the stand-in node: {}: {}", target, ErrorText(reply)));
+  };
+  operations_.Send(std::move(request), std::move(on_reply));
+}
+
+}  // namespace nsctl::bench

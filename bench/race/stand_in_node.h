@@ -1,0 +1,49 @@
+// The part that a scheduler and a kubelet play in the API, without any containers.
+#pragma once
+
+#include <boost/json/value.hpp>
+#include <functional>
+#include <set>
+#include <string>
+#include <utility>
+
+#include "common/operations.h"
+#include "kube/framing.h"
+#include "race/loop_thread.h"
+#include "support/admin_client.h"
+#include "support/objects.h"
+
+namespace nsctl::bench {
+
+// The Node and its Lease, which must exist before a StandInNode starts.
+test::Object NodeObject();
+test::Object NodeLease();
+
+// On a thread of its own, it keeps the Node ready, binds every pod to it and reports the pod
+// Running. A pod that is deleted takes 2 s to shut down.
+class StandInNode {
+ public:
+  explicit StandInNode(const ClusterConfig& cluster);
+
+  // Throws what stopped it, if anything has.
+  void Check() { thread_.Check(); }
+
+ private:
+  enum class Duty { kBind, kStart, kStop };
+
+  void RenewLease();
+  void WatchPods();
+  void OnPod(const boost::json::value& pod);
+  void Write(
+      Request request, const std::function<void()>& then = [] {});
+
+  test::AdminClient client_;
+  Operations operations_;
+  // By the pod's UID.
+  std::set<std::pair<std::string, Duty>> begun_;
+  kube::LineSplitter lines_;
+  Handle watch_;
+  LoopThread thread_;
+};
+
+}  // namespace nsctl::bench
