@@ -63,8 +63,10 @@ class Scenario : public testing::Test {
 
   void Start() {
     const Duration hold = config_.test_cluster ? 0s : config_.hold;
-    Connection connection = server_.Connect(
-        {.name = "nsctl", .audit_with_hold = audited_ ? std::optional(hold) : std::nullopt});
+    Connection connection =
+        server_.Connect({.name = "nsctl",
+                         .audit_with_hold = audited_ ? std::optional(hold) : std::nullopt,
+                         .clears_early = config_.clear_early});
     if (delay_) connection.transport = std::make_shared<SlowTransport>(connection, delay_);
     controller_ = *Controller::Start(connection, config_, &events_);
     clock_->RunFor(1s);

@@ -238,7 +238,7 @@ TEST_F(Sweeping, ConcurrencyFallsUnder429sAndRecovers) {
   server_.SetFaults({});
   DeleteBurst(100, "calm-");
   ASSERT_TRUE(AllGoWithin(2min));
-  EXPECT_EQ(events_.concurrency, 16);
+  EXPECT_GE(events_.concurrency, 16);
 }
 
 TEST_F(Sweeping, ALoneNamespaceNeedsFewConnections) {

@@ -13,6 +13,7 @@ using Answer = absl::StatusOr<Tally>;
 const Answer kEmpty = Tally();
 const Answer kSome = Tally{.objects = 2};
 const Answer kHeld = Tally{.objects = 1, .terminating = 1, .held = 1};
+const Answer kOperand = Tally{.objects = 1, .finalizers = {{"example.com/operator", 1}}};
 const Answer kFlaky = absl::UnavailableError("503");
 const Answer kForbidden = absl::PermissionDeniedError("403");
 const Answer kNoSuchType = absl::NotFoundError("404");
@@ -29,6 +30,7 @@ struct Dialogue {
   std::vector<Line> lines;
   std::vector<std::string> order;
   std::optional<RecheckScope> recheck;
+  bool clearing = false;
 };
 
 SnapshotRef ThreeTypes(const std::vector<std::string>& order) {
@@ -130,6 +132,25 @@ const std::vector<Dialogue> kDialogues = {
      {{"read pods", kEmpty, ""}, {"read secrets", kFlaky, "blocked secrets!"}},
      {},
      RecheckScope{{"pods", "secrets"}, /*content_pending=*/true}},
+    {.name = "ClearingReadsAllFirstWaitsForPodsAndProvesNothing",
+     .lines = {{"read pods", kSome, ""},
+               {"read secrets", kSome, ""},
+               {"read services", kEmpty, "delete pods"},
+               {"deleted pods", kEmpty, "prove pods"},
+               {"read pods", kHeld, "prove pods"},
+               {"read pods", kEmpty, "delete secrets"},
+               {"deleted secrets", kEmpty, "full pass"}},
+     .clearing = true},
+    {.name = "ClearingStopsAtAThirdPartysFinalizer",
+     .lines = {{"read pods", kSome, ""},
+               {"read services", kOperand, "full pass"},
+               {"read secrets", kSome, ""}},
+     .clearing = true},
+    {.name = "ClearingStopsAtWhatItCannotRead",
+     .lines = {{"read pods", kSome, ""},
+               {"read secrets", kEmpty, ""},
+               {"read services", kFlaky, "full pass"}},
+     .clearing = true},
 };
 
 class Ledgers : public testing::TestWithParam<Dialogue> {};
@@ -139,7 +160,9 @@ INSTANTIATE_TEST_SUITE_P(, Ledgers, testing::ValuesIn(kDialogues),
 TEST_P(Ledgers, Say) {
   const Dialogue& dialogue = GetParam();
   const SnapshotRef snapshot = ThreeTypes(dialogue.order);
-  Ledger ledger(snapshot, dialogue.recheck ? &*dialogue.recheck : nullptr);
+  Ledger ledger = dialogue.clearing
+                      ? Ledger(snapshot, Clearing())
+                      : Ledger(snapshot, dialogue.recheck ? &*dialogue.recheck : nullptr);
   EXPECT_EQ(TakeSteps(ledger, *snapshot), "");
   for (const Line& line : dialogue.lines) {
     const std::string name = line.event.substr(line.event.find(' ') + 1);

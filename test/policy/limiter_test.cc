@@ -31,6 +31,8 @@ TEST(LaneShares, EachLaneGetsItsShareOfEightySends) {
       {{kSmall, kBulk, kStalled, kRetry}, {0, 50, 10, 10, 10}},
       {{kBulk}, {0, 0, 80, 0, 0}},
       {{kBulk, kRetry}, {0, 0, 40, 0, 40}},
+      {{kAhead, kSmall}, {0, 20, 0, 0, 0, 60}},
+      {{kAhead}, {0, 0, 0, 0, 0, 80}},
       {{kUrgent, kSmall}, {80, 0, 0, 0, 0}}};
   for (const auto& [lanes, expected] : cases) {
     LaneShares shares;

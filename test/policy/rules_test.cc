@@ -23,7 +23,7 @@ TEST(DeleteMethod, IsByUidWhereverTheNameMayChangeHands) {
       {plain, {.objects = 501, .page_size = 500}, kPages, Lane::kBulk},
       {plain, {.objects = 501, .page_size = 500, .stalled = true}, kPages, Lane::kStalled},
       {plain, {.objects = 2, .page_size = 1, .pages_too_slow = true}, kEach, Lane::kSmall},
-      {plain, {.objects = 2, .page_size = 500, .recheck = true}, kCollection, Lane::kRetry},
+      {plain, {.objects = 2, .page_size = 500, .lane = Lane::kRetry}, kCollection, Lane::kRetry},
       {plain, contested, kEach, Lane::kSmall},
       {plain, last(contested), kEach, Lane::kSmall},
       {plain,
@@ -44,7 +44,7 @@ TEST(DeleteMethod, IsByUidWhereverTheNameMayChangeHands) {
 
 TEST(Phases, NoWayLeadsToAFinalizeButThroughAPass) {
   using enum Phase;
-  for (const Phase from : {kQueued, kReporting, kBlocked, kFinished}) {
+  for (const Phase from : {kQueued, kClearing, kReporting, kBlocked, kFinished}) {
     EXPECT_FALSE(MayFollow(from, kEmpty));
     EXPECT_FALSE(MayFollow(from, kFinalizing));
   }

@@ -16,9 +16,9 @@ struct Claimed {
   int began = 0;
 };
 
-std::vector<Turn> GrantAll(TurnQueue& queue) {
+std::vector<Turn> GrantAll(TurnQueue& queue, int workers = 1) {
   std::vector<Turn> turns;
-  while (const std::optional<Turn> turn = queue.Grant()) turns.push_back(*turn);
+  while (const std::optional<Turn> turn = queue.Grant(workers)) turns.push_back(*turn);
   return turns;
 }
 
@@ -44,25 +44,25 @@ TEST(TurnQueue, GrantsWithTwoWorkersOfTwoTurnsEach) {
        {1, 2, 4, 5, 6}},
   };
   for (const auto& [claim, claims, granted] : cases) {
-    TurnQueue queue(2, 2);
+    TurnQueue queue(2);
     for (const Claimed& c : claims) queue.Claim(c.lane, TimePoint(Duration(c.began)), c.owner);
-    EXPECT_EQ(OwnersOf(GrantAll(queue)), granted) << claim;
+    EXPECT_EQ(OwnersOf(GrantAll(queue, 2)), granted) << claim;
   }
 }
 
 TEST(TurnQueue, OlderWorkIsNotKeptOutByThoseThatHaveAWorker) {
-  TurnQueue queue(1, 8);
+  TurnQueue queue(8);
   const Turn first = queue.Claim(Lane::kSmall, TimePoint(), 2);
   GrantAll(queue);
   queue.Claim(Lane::kSmall, TimePoint(), 2);
   queue.Claim(Lane::kSmall, TimePoint(), 1);
-  EXPECT_FALSE(queue.Grant());
+  EXPECT_FALSE(queue.Grant(1));
   queue.Release(first);
   EXPECT_THAT(OwnersOf(GrantAll(queue)), ElementsAre(1));
 }
 
 TEST(TurnQueue, ABacklogIsOlderWorkThatWaitsForAWorker) {
-  TurnQueue queue(1, 1);
+  TurnQueue queue(1);
   const TimePoint began(Duration(5));
   queue.Claim(Lane::kSmall, began, 1);
   queue.Claim(Lane::kSmall, began, 1);
@@ -72,7 +72,7 @@ TEST(TurnQueue, ABacklogIsOlderWorkThatWaitsForAWorker) {
   EXPECT_TRUE(queue.HasBacklog(Lane::kSmall, began));
   EXPECT_FALSE(queue.HasBacklog(Lane::kSmall, began - Duration(1)));
   EXPECT_FALSE(queue.HasBacklog(Lane::kBulk, began));
-  EXPECT_THAT(OwnersOf(queue.Upcoming(Lane::kSmall, 5)), ElementsAre(1, 2));
+  EXPECT_THAT(queue.Upcoming(Lane::kSmall, 5), ElementsAre(1, 2));
   queue.Release(other);
   EXPECT_FALSE(queue.HasBacklog(Lane::kSmall, began));
 }

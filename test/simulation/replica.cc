@@ -15,11 +15,14 @@ Replica::Replica(World& world, const Workload& workload, std::string name)
 void Replica::Start() {
   world_.Note("{} starts", name_);
   process_ = std::make_shared<PausableConnection>(
-      world_.server.Connect({.name = name_, .audit_with_hold = world_.config.hold}));
+      world_.server.Connect({.name = name_,
+                             .audit_with_hold = world_.config.hold,
+                             .clears_early = world_.config.clear_early}));
   ControllerConfig config = world_.config;
   config.random_seed = world_.dice.Between(1, 1'000'000);
   config.leader_election.identity = fmt::format("{}-{}", name_, ++starts_);
   if (world_.sabotage == Sabotage::kGuardOff) config.guard_reused_names = false;
+  if (world_.sabotage == Sabotage::kClearsUnasked) config.clear_early = true;
   if (world_.sabotage == Sabotage::kHalfTheHold) config.hold /= 2;
   auto started = Controller::Start(process_->connection(), config, this);
   if (!started.ok()) return world_.Fail(started.status().ToString());
@@ -75,6 +78,11 @@ void Replica::OnFinished(const Finished& event) {
   if (event.outcome == Outcome::kFinalized) {
     finalized_.insert(event.ns.uid);
     ++world_.tally[fmt::format("finalized {}", GroundsForFinalizing(event))];
+  } else if (event.outcome == Outcome::kGone && !world_.neighbours.stock &&
+             !world_.neighbours.second_nsctl && starts_ == 1 &&
+             !world_.config.leader_election.enabled &&
+             !workload_.WasFinalizedByHand(event.ns.uid)) {
+    world_.Fail("its own finalize of " + event.ns.name + " was reported as someone else's");
   } else if (event.outcome == Outcome::kGone && world_.neighbours.stock) {
     ++world_.tally["left to stock"];
   }

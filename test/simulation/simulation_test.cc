@@ -57,7 +57,8 @@ TEST(Simulation, KeepsTheSafetyRulesAndConverges) {
         "finalized with no stock controller", "finalized between stock's failures",
         "finalized ahead of stock", "left to stock", "finalized by hand", "blocked passes",
         "late objects", "late CRDs", "late objects removed", "reused names", "crashes", "pauses",
-        "operators that had their time", "worlds whose faults never stop"}) {
+        "operators that had their time", "objects cleared during the hold",
+        "late pods after clearing", "worlds whose faults never stop"}) {
     EXPECT_GT(tally[event], 0) << "the workload never led to: " << event;
   }
 }
@@ -85,6 +86,10 @@ TEST(Simulation, CatchesNsctlHittingANamesNextOwner) {
 
 TEST(Simulation, CatchesADeleteDuringTheHold) {
   EXPECT_TRUE(FirstSeedToCatch(Sabotage::kHalfTheHold, "rule 9"));
+}
+
+TEST(Simulation, CatchesClearingThatWasNotAskedFor) {
+  EXPECT_TRUE(FirstSeedToCatch(Sabotage::kClearsUnasked, "rule 9"));
 }
 
 TEST(Simulation, ASeedReplaysExactly) {

@@ -51,6 +51,9 @@ Workload::Workload(World& world)
     if (change.resource == "namespaces" && change.terminating) {
       OnChanged(*current_.find(change.name)->second,
                 change.kind == fake::ObjectChanged::Kind::kRemoved);
+    } else if (change.kind == fake::ObjectChanged::Kind::kRemoved &&
+               change.resource == "configmaps") {
+      OnConfigMapRemoved(*current_.find(change.ns)->second);
     }
   });
   // Each name is a prefix of the next, to catch any confusion between neighbours.
@@ -103,6 +106,7 @@ void Workload::Begin(const std::string& name, bool in_crowd) {
     AddItem(life, AnyResource());
   for (int left = !in_crowd && dice_.OneIn(10) ? 16 : 0; left > 0; --left)
     AddItem(life, "configmaps");
+  if (world_.config.clear_early) AddItem(life, "networkpolicies.networking.k8s.io");
   if (!in_crowd && dice_.OneIn(6)) AddOperator(life);
 
   // Whole multiples of ten seconds make deletions coincide, and so share a sweep.
@@ -168,6 +172,7 @@ void Workload::Delete(Life& life) {
     CreateSlowly(life);
   world_.Note("{} is deleted", life.name);
   life.deleted = true;
+  life.deleted_at = world_.clock->Now();
   Must(server_.DeleteNamespace(life.name));
   ++tally_["deletions"];
 
@@ -240,6 +245,7 @@ void Workload::FinalizeByHand(Life& life) {
   server_.Call(Method::kDelete, "/api/v1/namespaces/" + life.name + "/pods?gracePeriodSeconds=0");
   if (server_.CountObjects({}, life.name) > 0) return;
   ++tally_["finalized by hand"];
+  finalized_by_hand_.insert(life.uid);
   world_.Note("{} is finalized by hand", life.name);
   life.reusable_at = world_.clock->Now() + world_.config.identity_window + world_.MaxLatency();
   // The worst case for a reused name: no watch ever tells of the old one going.
@@ -248,6 +254,18 @@ void Workload::FinalizeByHand(Life& life) {
   server_.SetFaults(unheard);
   DropSpecFinalizer(life, "kubernetes");
   server_.SetFaults(world_.faults);
+}
+
+// What a lagging apiserver can do at worst: admit a pod once the others are known to be gone.
+void Workload::OnConfigMapRemoved(Life& life) {
+  if (!world_.config.clear_early || !life.deleted ||
+      world_.clock->Now() >= life.deleted_at + world_.AdmissionLag()) {
+    return;
+  }
+  ++tally_["objects cleared during the hold"];
+  Later(life, Duration::zero(), [this, &life] {
+    if (AddItem(life, "pods")) ++tally_["late pods after clearing"];
+  });
 }
 
 void Workload::OnChanged(Life& life, bool removed) {

@@ -22,6 +22,7 @@ class Workload {
 
   // Whether objects may outlive a namespace of this name through no fault of nsctl's.
   bool MayHoldOrphans(const std::string& name) const { return may_hold_orphans_.contains(name); }
+  bool WasFinalizedByHand(const std::string& uid) const { return finalized_by_hand_.contains(uid); }
 
   // Fails the run if a live namespace has lost objects, or a gone one has left some.
   // `is_remembered` tells whether a running nsctl knows that it finalized a UID.
@@ -43,6 +44,7 @@ class Workload {
     bool has_operator = false;
     int slow_creates = 0;
     bool deleted = false;
+    TimePoint deleted_at;
     // It has been finalized, so no late object may land.
     bool sealed = false;
     bool gone = false;
@@ -62,6 +64,7 @@ class Workload {
   void DropSpecFinalizer(const Life& life, std::string_view finalizer);
   void ReleaseNamespace(Life& life);
   void FinalizeByHand(Life& life);
+  void OnConfigMapRemoved(Life& life);
   void OnChanged(Life& life, bool removed);
   void OnRemoved(Life& life);
 
@@ -76,6 +79,7 @@ class Workload {
   std::deque<Life> lives_;
   std::map<std::string, Life*, std::less<>> current_;
   std::set<std::string> may_hold_orphans_;
+  std::set<std::string> finalized_by_hand_;
   int late_crds_ = 0;
 };
 

@@ -25,7 +25,7 @@ ControllerConfig DrawControllerConfig(Dice& dice, const Neighbours& neighbours) 
   config.stock_workers = neighbours.crowd ? dice.Pick({1, 2}) : dice.Pick({1, 10});
   config.remove_late_objects = dice.OneIn(neighbours.slow_creates ? 2 : 8);
   config.hold = dice.Pick<Duration>({0s, 1s, 5s, 5s});
-  config.workers = dice.Pick({1, 2, 16});
+  config.workers = dice.Pick({1, 2, 255});
   config.parallel_deletes = dice.Pick({1, 2, 8});
   config.identity_window = dice.Pick<Duration>({1s, 2s});
   config.orphan_check_delay = dice.Pick<Duration>({0s, 3s, 30s});
@@ -33,7 +33,7 @@ ControllerConfig DrawControllerConfig(Dice& dice, const Neighbours& neighbours) 
 
   config.client.qps = dice.Pick({20.0, 1000.0, 1000.0});
   config.client.burst = dice.Pick({5, 2000});
-  config.client.max_in_flight = dice.Pick({1, 4, 32, 32});
+  config.client.max_in_flight = dice.Pick({1, 4, 32, 255});
   config.client.adaptive_concurrency = !dice.OneIn(4);
   config.client.request_timeout = dice.Pick<Duration>({3s, 10s});
   config.client.watch_timeout = dice.Pick<Duration>({20s, 60s});
@@ -50,10 +50,12 @@ ControllerConfig DrawControllerConfig(Dice& dice, const Neighbours& neighbours) 
   config.sweep.watch_blockers = !dice.OneIn(4);
   config.sweep.linger = dice.Pick<Duration>({0ms, 600ms});
   config.leader_election.enabled = dice.OneIn(8);
+  config.clear_early = dice.OneIn(3);
   return config;
 }
 
-// Few types keep a run short; none is special to the controller but pods and events.
+// Few types keep a run short; none is special to the controller but pods, events and
+// network policies.
 fake::ServerConfig DrawServerConfig(Dice& dice, std::uint64_t seed,
                                     const ControllerConfig& controller,
                                     const Neighbours& neighbours) {
@@ -61,6 +63,7 @@ fake::ServerConfig DrawServerConfig(Dice& dice, std::uint64_t seed,
   std::vector<std::string>& resources = config.builtin_resources;
   if (dice.OneIn(3)) resources.insert(resources.end(), {"events", "events.events.k8s.io"});
   if (dice.OneIn(3)) resources.emplace_back("persistentvolumeclaims");
+  if (controller.clear_early) resources.emplace_back("networkpolicies.networking.k8s.io");
   // Stock takes them one by one, which gives nsctl its lead.
   if (neighbours.crowd) resources.insert(resources.end(), {"secrets", "services"});
   if (controller.leader_election.enabled) resources.emplace_back("leases.coordination.k8s.io");
@@ -98,10 +101,10 @@ World::World(std::uint64_t seed, Sabotage its_sabotage, Tally& its_tally, std::o
       trace(its_trace) {
   Note(
       "stock: {} with {} workers, second nsctl: {}, fence: {}, dead metrics API: {}, guard: {}, "
-      "hold: {} s, leader election: {}",
+      "hold: {} s, leader election: {}, clear early: {}",
       neighbours.stock, config.stock_workers, neighbours.second_nsctl, neighbours.fence,
       neighbours.dead_metrics_api, config.guard_reused_names, config.hold / 1s,
-      config.leader_election.enabled);
+      config.leader_election.enabled, config.clear_early);
 }
 
 void World::Fail(std::string failure) {

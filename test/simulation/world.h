@@ -26,7 +26,7 @@ inline constexpr Duration kStockHold = std::chrono::seconds(5);
 using Tally = std::map<std::string, int>;
 
 // A setting that breaks a safety rule, to show that the simulation would notice.
-enum class Sabotage { kNone, kGuardOff, kHalfTheHold };
+enum class Sabotage { kNone, kGuardOff, kHalfTheHold, kClearsUnasked };
 
 // Who and what else is in the cluster.
 struct Neighbours {

@@ -17,6 +17,18 @@ TimePoint HoldEnd(const ApiRequest& request, TimePoint terminating_since) {
   return terminating_since + *request.client->options.audit_with_hold;
 }
 
+// A pod that a lagging apiserver admits late must still meet what confines it.
+bool MayClearEarly(const ApiRequest& request, const Type& type) {
+  return request.client->options.clears_early && type.origin == Type::Origin::kBuiltin &&
+         !type.Is("networkpolicies.networking.k8s.io") && !type.Is("resourcequotas") &&
+         !type.Is("limitranges");
+}
+
+bool IsForeign(const std::string& finalizer) {
+  return finalizer != "kubernetes" && finalizer != "orphan" && finalizer != "foregroundDeletion" &&
+         finalizer.find("kubernetes.io/") == std::string::npos;
+}
+
 std::set<std::string> SpecFinalizers(const json::object& ns) {
   const std::vector<std::string> finalizers = TextsAt(ns, "spec.finalizers");
   return {finalizers.begin(), finalizers.end()};
@@ -34,7 +46,10 @@ std::vector<json::object> ForeignConditions(const json::object& ns) {
 
 }  // namespace
 
+void Audit::NamespaceDeleted(const Object& ns) { deleted_at_[ns.name] = ns.revision; }
+
 void Audit::NamespaceRemoved(const std::string& name) {
+  deleted_at_.erase(name);
   if (enabled_) earlier_names_.insert(name);
 }
 
@@ -67,9 +82,43 @@ void Audit::BeforeDelete(const ApiRequest& request, const Type& type, const Obje
   const bool runs_nothing =
       type.Is("pods") &&
       (content.node_name.empty() || content.phase == "Succeeded" || content.phase == "Failed");
-  if (!runs_nothing &&
-      cluster_.clock->Now() < HoldEnd(request, cluster_.terminating_since.at(request.ns)))
+  if (runs_nothing ||
+      cluster_.clock->Now() >= HoldEnd(request, cluster_.terminating_since.at(request.ns)))
+    return;
+  if (!MayClearEarly(request, type)) {
     Report(9, request, "deletes what may be in use before the hold has ended");
+  } else if (HoldsForeignFinalizer(request.ns)) {
+    Report(9, request, "clears during the hold despite a third party's finalizer");
+  }
+}
+
+bool Audit::AnyFromBefore(const Collection& collection, const std::string& ns,
+                          const std::function<bool(const Object&)>& test) const {
+  bool any = false;
+  collection.Scan({.prefix = KeyOf(ns, "")}, cluster_.store.revision(),
+                  [&](const ObjectPtr& object) {
+                    any = object->serial < deleted_at_.at(ns) && test(*object);
+                    return !any;
+                  });
+  return any;
+}
+
+bool Audit::HoldsForeignFinalizer(const std::string& ns) const {
+  const auto held = [](const Object& object) {
+    return std::ranges::any_of(object.content->finalizers, IsForeign);
+  };
+  const ObjectPtr itself = cluster_.FindNamespace(ns);
+  return held(*itself) || std::ranges::any_of(SpecFinalizers(itself->Document()), IsForeign) ||
+         std::ranges::any_of(cluster_.store.collections(), [&](const auto& named) {
+           return AnyFromBefore(*named.second, ns, held);
+         });
+}
+
+bool Audit::PodRemains(const ApiRequest& request, const Type& type) const {
+  if (MayClearEarly(request, type))
+    return AnyFromBefore(*cluster_.pods, request.ns, [](const Object&) { return true; });
+  return CountProvable(request, *cluster_.pods, request.ns,
+                       cluster_.terminating_since.at(request.ns)) > 0;
 }
 
 // Returns whether the delete is inside a terminating namespace.
@@ -81,8 +130,7 @@ bool Audit::CheckPlace(const ApiRequest& request, const Type& type) {
     ReportLiveNamespace(request, request.ns);
     return false;
   }
-  if (!type.Is("pods") && CountProvable(request, *cluster_.pods, request.ns,
-                                        cluster_.terminating_since.at(request.ns)) > 0) {
+  if (!type.Is("pods") && PodRemains(request, type)) {
     Report(5, request, "deletes other content while a pod remains");
   }
   return true;

@@ -1,6 +1,7 @@
 // Holds a namespace controller to the safety rules, by what is really stored.
 #pragma once
 
+#include <functional>
 #include <map>
 #include <set>
 #include <string>
@@ -19,6 +20,7 @@ class Audit {
 
   // From now on, remembers which names have been used.
   void Enable() { enabled_ = true; }
+  void NamespaceDeleted(const Object& ns);
   void NamespaceRemoved(const std::string& name);
 
   // A create that was admitted earlier is being stored only now.
@@ -43,6 +45,11 @@ class Audit {
   };
 
   bool CheckPlace(const ApiRequest& request, const Type& type);
+  bool PodRemains(const ApiRequest& request, const Type& type) const;
+  bool HoldsForeignFinalizer(const std::string& ns) const;
+  // Whether any object that was there when the namespace was deleted passes `test`.
+  bool AnyFromBefore(const Collection& collection, const std::string& ns,
+                     const std::function<bool(const Object&)>& test) const;
   void CheckNeighboursDelete(const ApiRequest& request, const Object& ns);
   std::int64_t CountProvable(const ApiRequest& request, const Collection& collection,
                              const std::string& ns, TimePoint terminating_since) const;
@@ -55,6 +62,8 @@ class Audit {
   const Cluster& cluster_;
   bool enabled_ = false;
   std::set<std::string> earlier_names_;
+  // By name, the revision at which each terminating namespace was deleted.
+  std::map<std::string, std::uint64_t> deleted_at_;
   // By name, the last namespace that an audited client finalized.
   std::map<std::string, Finalized> finalized_;
   // By serial, when each slow create landed.

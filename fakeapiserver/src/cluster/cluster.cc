@@ -76,7 +76,8 @@ void Cluster::AfterChange(Collection& collection, const StoredChange& change) {
       terminating_since.erase(object.name);
       audit.NamespaceRemoved(object.name);
     } else if (object.deleted) {
-      terminating_since.try_emplace(object.name, clock->Now());
+      if (terminating_since.try_emplace(object.name, clock->Now()).second)
+        audit.NamespaceDeleted(object);
     }
   }
   if (on_change) {

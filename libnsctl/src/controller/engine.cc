@@ -1,16 +1,33 @@
 #include "controller/engine.h"
 
 #include "controller/write/namespace_writer.h"
+#include "kube/json_fields.h"
 
 namespace nsctl::controller {
+namespace {
 
-Engine::Engine(Context& context)
+// Its owner may need the hold, and what is in the namespace.
+bool MayHaveForeignFinalizer(std::string_view namespace_json) {
+  const kube::Json ns = kube::ParseJson(namespace_json);
+  return kube::TextsAt(ns, "/spec/finalizers") != std::vector<std::string>{kube::kOurFinalizer} ||
+         !std::ranges::all_of(kube::TextsAt(ns, "/metadata/finalizers"),
+                              policy::IsBuiltInFinalizer);
+}
+
+}  // namespace
+
+Engine::Timetables::Timetables(Engine& engine, Lane lane)
+    : clearings(engine.services_, lane,
+                [&engine, lane](const auto& batch) { return engine.StartClearing(lane, batch); }),
+      full_passes(engine.services_, lane,
+                  [&engine, lane](const auto& batch) { return engine.StartSweep(lane, batch); }) {}
+
+Engine::Engine(Context& context, const std::multiset<std::string>& requested)
     : context_(context),
       selector_(*kube::LabelSelector::Parse(context.config.namespace_selector)),
       chosen_uids_(context.config.namespace_uids.begin(), context.config.namespace_uids.end()),
+      requested_uids_(requested),
       services_(context, *this, [this] { feed_.Relist(); }),
-      full_passes_(services_, Lane::kSmall,
-                   [this](const auto& batch) { return StartSweep(Lane::kSmall, batch); }),
       rechecks_(services_, Lane::kRetry,
                 [this](const auto& batch) { return StartSweep(Lane::kRetry, batch); }),
       blockers_(context, services_.planner),
@@ -31,16 +48,43 @@ void Engine::OnTerminating(const kube::ObjectMeta& meta, const kube::NamespaceSt
       (chosen_uids_.empty() || chosen_uids_.contains(meta.uid)) && selector_.Matches(state.labels);
   Deletion* deletion = Find(meta.name);
   if (deletion != nullptr && (!ours || deletion->ref.uid != meta.uid)) {
+    // It still has our finalizer.
+    if (deletion->ref.uid == meta.uid) deletion->finalizes_sent = 0;
     OnGone(meta.name);
     deletion = nullptr;
   }
+  unrequested_.erase(meta.name);
   if (!ours) return;
-  if (deletion == nullptr) deletion = &Begin(meta);
-  if (deletion->phase != Phase::kFinished) deletion->object.Remember(json);
+  if (deletion != nullptr) {
+    if (deletion->phase != Phase::kFinished) deletion->object.Remember(json);
+  } else if (context_.config.only_requested && !requested_uids_.contains(meta.uid)) {
+    unrequested_[meta.name] = meta.uid;
+  } else {
+    Begin({meta.name, meta.uid}, json);
+  }
+}
+
+void Engine::OnRequested(const NamespaceRef& ns) {
+  if (const auto seen = unrequested_.find(ns.name);
+      seen != unrequested_.end() && seen->second == ns.uid) {
+    unrequested_.erase(seen);
+    return Begin(ns, /*json=*/"");
+  }
+  Deletion* const deletion = Find(ns.name);
+  if (deletion == nullptr || deletion->ref.uid != ns.uid) return;
+  if (std::exchange(deletion->lane, Lane::kAhead) == Lane::kAhead) return;
+  // With a turn it is at the front already, and its deletes must be seen through.
+  if (services_.scheduler.HasTurn(*deletion) || deletion->early_deletion) return;
+  if (deletion->phase == Phase::kEmpty) return Finalize(*deletion);
+  if (deletion->phase == Phase::kSweeping || deletion->phase == Phase::kClearing) {
+    Enter(*deletion, Phase::kQueued);
+  }
+  if (deletion->phase == Phase::kQueued) Queue(*deletion);
 }
 
 void Engine::OnSettled(const std::string& name) {
   services_.guard.OnSettled(name);
+  unrequested_.erase(name);
   OnGone(name);
 }
 
@@ -52,6 +96,7 @@ void Engine::OnGap() {
 void Engine::OnListed(const std::set<std::string>& terminating, NamespaceFeed::Occasion occasion) {
   using enum NamespaceFeed::Occasion;
   services_.guard.OnListed(terminating, /*after_outage=*/occasion == kAfterOutage);
+  std::erase_if(unrequested_, [&](const auto& seen) { return !terminating.contains(seen.first); });
   for (auto next = deletions_.begin(); next != deletions_.end();) {
     Deletion& deletion = *(next++)->second;
     if (!terminating.contains(deletion.ref.name)) {
@@ -96,27 +141,71 @@ void Engine::Book(Deletion& deletion, Timetable& timetable, TimePoint due) {
   deletion.work = timetable.Book(deletion, due);
 }
 
-Engine::Deletion& Engine::Begin(const kube::ObjectMeta& meta) {
-  auto owned = std::make_unique<Deletion>(NamespaceRef{meta.name, meta.uid}, next_serial_++,
-                                          remembered_bytes_);
+Engine::Timetables& Engine::TimetablesOf(const Deletion& deletion) {
+  return deletion.lane == Lane::kAhead ? ahead_ : in_turn_;
+}
+
+TimePoint Engine::HoldEnd(const Deletion& deletion) const {
+  return deletion.first_seen + context_.config.hold;
+}
+
+void Engine::Begin(NamespaceRef ns, std::string_view json) {
+  auto owned = std::make_unique<Deletion>(std::move(ns), next_serial_++, remembered_bytes_);
   Deletion& deletion = *owned;
   deletions_.emplace(deletion.ref.name, std::move(owned));
   deletion.first_seen = context_.clock.Now();
-  const TimePoint hold_end = deletion.first_seen + context_.config.hold;
-  // The pass deletes pods, so it waits for whatever is to be marked before them.
+  deletion.object.Remember(json);
+  if (requested_uids_.contains(deletion.ref.uid)) deletion.lane = Lane::kAhead;
+  deletion.clears_early = context_.config.clear_early && !MayHaveForeignFinalizer(json);
+  // A pass deletes pods, so it waits for whatever is to be marked before them.
   const bool waits = !context_.config.before_pods.empty();
-  if (!waits) Book(deletion, full_passes_, hold_end);
+  if (!waits) Queue(deletion);
   if (early_deletion_.enabled()) {
     deletion.early_deletion =
-        early_deletion_.Start(deletion, hold_end, [this, &deletion, hold_end, waits] {
+        early_deletion_.Start(deletion, HoldEnd(deletion), [this, &deletion, waits] {
           deletion.early_deletion.reset();
-          if (waits) Book(deletion, full_passes_, hold_end);
+          if (waits) Queue(deletion);
           if (deletion.phase == Phase::kEmpty) Finalize(deletion);
         });
   }
   services_.guard.LookAround();
   context_.observer.OnQueued(deletion.ref);
-  return deletion;
+}
+
+// Books its next pass, as soon as that may be.
+void Engine::Queue(Deletion& deletion) {
+  const TimePoint now = context_.clock.Now();
+  if (deletion.clears_early && now < HoldEnd(deletion)) {
+    Book(deletion, TimetablesOf(deletion).clearings, now);
+  } else {
+    Book(deletion, TimetablesOf(deletion).full_passes,
+         deletion.passes == 0 ? HoldEnd(deletion) : now);
+  }
+}
+
+std::weak_ptr<void> Engine::StartClearing(Lane lane, const std::vector<NamespaceRecord*>& batch) {
+  const TimePoint now = context_.clock.Now();
+  const auto sweep = std::make_shared<Sweep>(services_, Priority{lane, now});
+  TimePoint discovery_after = TimePoint::min();
+  for (NamespaceRecord* const record : batch) {
+    auto& deletion = static_cast<Deletion&>(*record);
+    deletion.clears_early = false;
+    if (now >= HoldEnd(deletion)) {
+      Queue(deletion);
+      continue;
+    }
+    Enter(deletion, Phase::kClearing);
+    discovery_after = std::max(discovery_after, deletion.first_seen);
+    deletion.work = sweep->Add({.ns = deletion,
+                                .clear_until = HoldEnd(deletion),
+                                .is_first = true,
+                                .done = [this, &deletion](const PassResult&) {
+                                  Enter(deletion, Phase::kQueued);
+                                  Queue(deletion);
+                                }});
+  }
+  if (discovery_after != TimePoint::min()) sweep->Start(discovery_after);
+  return sweep;
 }
 
 std::weak_ptr<void> Engine::StartSweep(Lane lane, const std::vector<NamespaceRecord*>& batch) {
@@ -126,9 +215,8 @@ std::weak_ptr<void> Engine::StartSweep(Lane lane, const std::vector<NamespaceRec
   for (NamespaceRecord* const record : batch) {
     auto& deletion = static_cast<Deletion&>(*record);
     Enter(deletion, Phase::kSweeping);
-    const TimePoint hold_end = deletion.first_seen + context_.config.hold;
-    NSCTL_INVARIANT(now >= hold_end);
-    discovery_after = std::max(discovery_after, hold_end);
+    NSCTL_INVARIANT(now >= HoldEnd(deletion));
+    discovery_after = std::max(discovery_after, HoldEnd(deletion));
     if (deletion.passes++ == 0) {
       deletion.first_pass_at = now;
     } else {
@@ -158,7 +246,7 @@ void Engine::OnPassEnded(Deletion& deletion, Lane lane, PassResult result) {
   deletion.work.Reset();
   if (result.conclusion == policy::Conclusion::kNeedsFullPass) {
     Enter(deletion, Phase::kQueued);
-    return Book(deletion, full_passes_, context_.clock.Now());
+    return Queue(deletion);
   }
   if (result.conclusion == policy::Conclusion::kEmpty) {
     Enter(deletion, Phase::kEmpty);
@@ -179,6 +267,7 @@ void Engine::OnPassEnded(Deletion& deletion, Lane lane, PassResult result) {
 }
 
 void Engine::Finalize(Deletion& deletion) {
+  deletion.work.Reset();
   // A delete still on its way could hit the next namespace of this name.
   if (deletion.early_deletion) return;
   deletion.work = RunFinalizer(
@@ -203,7 +292,7 @@ void Engine::OnFinalizeEnded(Deletion& deletion, const absl::StatusOr<FinalizeOu
   const SnapshotRef proof = std::exchange(deletion.proof, nullptr);
   if (!outcome.ok()) return Block(deletion, {.discovery = proof}, outcome.status());
   Enter(deletion, Phase::kQueued);
-  Book(deletion, full_passes_, context_.clock.Now());
+  Queue(deletion);
 }
 
 void Engine::Block(Deletion& deletion, const policy::Findings& findings,
@@ -216,7 +305,7 @@ void Engine::Block(Deletion& deletion, const policy::Findings& findings,
     ++ever_blocked_;
   }
   auto [wake, event] = deletion.wait->Renew(findings, write_error);
-  Book(deletion, wake.NeedsFullPass() ? full_passes_ : rechecks_, wake.at);
+  Book(deletion, wake.NeedsFullPass() ? TimetablesOf(deletion).full_passes : rechecks_, wake.at);
   const TimePoint now = context_.clock.Now();
   event.ns = deletion.ref;
   event.pass_duration = now - deletion.last_pass_at;
@@ -227,7 +316,7 @@ void Engine::Block(Deletion& deletion, const policy::Findings& findings,
 void Engine::Hasten(Deletion& deletion, const policy::Wake& wake) {
   if (deletion.phase != Phase::kBlocked) return;
   if (wake.NeedsFullPass()) {
-    Book(deletion, full_passes_, std::min(wake.at, deletion.due));
+    Book(deletion, TimetablesOf(deletion).full_passes, std::min(wake.at, deletion.due));
   } else if (wake.at < deletion.due) {
     Book(deletion, rechecks_, wake.at);
   }
@@ -238,7 +327,10 @@ void Engine::Finish(Deletion& deletion, Outcome outcome) {
   if (deletion.phase == Phase::kFinished) return;
   const TimePoint now = context_.clock.Now();
   const TimePoint first_pass_at = deletion.passes > 0 ? deletion.first_pass_at : now;
-  const bool booked = deletion.phase == Phase::kQueued || deletion.phase == Phase::kBlocked;
+  const bool booked = deletion.phase == Phase::kQueued || deletion.phase == Phase::kBlocked ||
+                      deletion.phase == Phase::kClearing;
+  // Our finalize took effect, though its reply was lost.
+  if (outcome == Outcome::kGone && deletion.finalizes_sent > 0) outcome = Outcome::kFinalized;
   const Finished event{.ns = deletion.ref,
                        .outcome = outcome,
                        .lag = first_pass_at - deletion.first_seen,

@@ -18,8 +18,12 @@ namespace nsctl::controller {
 
 class Engine final : private NamespaceFeed::Listener, private IdentityCheck::Directory {
  public:
-  explicit Engine(Context& context);
+  // `requested` holds the UIDs that a caller waits for, and must outlive this.
+  Engine(Context& context, const std::multiset<std::string>& requested);
   ~Engine() override;
+
+  // Its UID has just joined those.
+  void OnRequested(const NamespaceRef& ns);
 
  private:
   using Phase = policy::Phase;
@@ -29,6 +33,8 @@ class Engine final : private NamespaceFeed::Listener, private IdentityCheck::Dir
     using NamespaceRecord::NamespaceRecord;
 
     Phase phase = Phase::kQueued;
+    // It is to be cleared during its hold, and that has not begun.
+    bool clears_early = false;
     int passes = 0;
     TimePoint first_seen;
     TimePoint due;
@@ -41,6 +47,14 @@ class Engine final : private NamespaceFeed::Listener, private IdentityCheck::Dir
     std::optional<Handle> early_deletion;
     // What its phase consists of: a booking, a pass or a write.
     Handle work;
+  };
+
+  // The timetables of one quick lane.
+  struct Timetables {
+    Timetables(Engine& engine, Lane lane);
+
+    Timetable clearings;
+    Timetable full_passes;
   };
 
   void OnTerminating(const kube::ObjectMeta& meta, const kube::NamespaceState& state,
@@ -56,7 +70,11 @@ class Engine final : private NamespaceFeed::Listener, private IdentityCheck::Dir
 
   static void Enter(Deletion& deletion, Phase phase);
   static void Book(Deletion& deletion, Timetable& timetable, TimePoint due);
-  Deletion& Begin(const kube::ObjectMeta& meta);
+  Timetables& TimetablesOf(const Deletion& deletion);
+  TimePoint HoldEnd(const Deletion& deletion) const;
+  void Begin(NamespaceRef ns, std::string_view json);
+  void Queue(Deletion& deletion);
+  std::weak_ptr<void> StartClearing(Lane lane, const std::vector<NamespaceRecord*>& batch);
   std::weak_ptr<void> StartSweep(Lane lane, const std::vector<NamespaceRecord*>& batch);
   void OnPassEnded(Deletion& deletion, Lane lane, PassResult result);
   void Finalize(Deletion& deletion);
@@ -68,12 +86,16 @@ class Engine final : private NamespaceFeed::Listener, private IdentityCheck::Dir
   Context& context_;
   const kube::LabelSelector selector_;
   const std::set<std::string> chosen_uids_;
+  const std::multiset<std::string>& requested_uids_;
+  // Under `only_requested`: by name, the UIDs of those that nobody has asked for yet.
+  std::map<std::string, std::string, std::less<>> unrequested_;
   std::size_t remembered_bytes_ = 0;
   std::uint64_t next_serial_ = 0;
   std::int64_t ever_blocked_ = 0;
 
   Services services_;
-  Timetable full_passes_;
+  Timetables in_turn_{*this, Lane::kSmall};
+  Timetables ahead_{*this, Lane::kAhead};
   Timetable rechecks_;
   BlockerMonitor blockers_;
   DeadApiPoll dead_apis_;

@@ -8,6 +8,7 @@
 #include <string>
 #include <string_view>
 
+#include "kube/lane.h"
 #include "nsctl/observer.h"
 
 namespace nsctl::controller {
@@ -53,10 +54,14 @@ struct NamespaceRecord {
   // In order of first sight.
   const std::uint64_t serial;
   RememberedObject object;
+  // The engine's: kAhead once a caller waits for it.
+  kube::Lane lane = kube::Lane::kSmall;
   // The identity check's: when the latest consistent read that showed this UID terminating began.
   std::optional<TimePoint> confirmed_at;
   // The namespace writer's: of the conditions that it last wrote.
   std::size_t conditions_hash = 0;
+  // Also its: finalizes that were sent and not refused, whether or not a reply came.
+  int finalizes_sent = 0;
   // The passes': by type, the page that timeouts have cut deletecollection down to.
   std::map<std::string, int> reduced_pages;
 };

@@ -16,8 +16,21 @@ Pass::~Pass() {
 
 void Pass::Start(const absl::StatusOr<SnapshotRef>& snapshot) {
   if (!snapshot.ok()) return End({.findings = {.discovery = snapshot}});
-  ledger_.emplace(*snapshot, order_.recheck);
+  is_clearing() ? ledger_.emplace(*snapshot, policy::Clearing())
+                : ledger_.emplace(*snapshot, order_.recheck);
   Advance();
+}
+
+// Deletes that have begun are seen through, as one that was dropped could still land
+// after the finalize, in the name's next owner.
+void Pass::StopAt(TimePoint time) {
+  Clock& clock = services_.context.clock;
+  stop_ = clock.Schedule(time - clock.Now(), [this] {
+    stopped_ = true;
+    for (const TypeId type : std::exchange(queued_, {})) census_.UnexpectProof(type);
+    claims_.clear();
+    Advance();
+  });
 }
 
 void Pass::OnRead(TypeId type, absl::StatusOr<policy::Tally> tally) {
@@ -26,6 +39,9 @@ void Pass::OnRead(TypeId type, absl::StatusOr<policy::Tally> tally) {
 }
 
 void Pass::Advance() {
+  if (stopped_)
+    return purges_.empty() ? End({policy::Conclusion::kNeedsFullPass, {.discovery = SnapshotRef()}})
+                           : void();
   while (const std::optional<policy::Step> step = ledger_->Next()) {
     switch (step->kind) {
       case policy::Step::Kind::kDelete:
@@ -57,7 +73,7 @@ policy::CollectionFacts Pass::FactsOf(TypeId type) const {
       .name_may_change_hands = services_.NamesMayChangeHands(),
       .last_attempt = entry.deletes == policy::Ledger::kMaxDeletes,
       .stalled = services_.stalls.StalledLately(type_name, name(), services_.context.clock.Now()),
-      .recheck = order_.recheck != nullptr};
+      .lane = priority_.lane};
 }
 
 Lane Pass::LaneOf(TypeId type) const {
@@ -115,6 +131,7 @@ void Pass::OnDeleted(TypeId type, const absl::Status& status) {
 }
 
 void Pass::End(PassResult result) {
+  if (ending_) return;
   ending_ = services_.context.clock.Schedule(
       Duration::zero(),
       [this, result = std::move(result)]() mutable { order_.done(std::move(result)); });

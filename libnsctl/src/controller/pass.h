@@ -20,6 +20,8 @@ struct PassOrder {
   NamespaceRecord& ns;
   // Null for a full pass.
   const policy::RecheckScope* recheck = nullptr;
+  // Makes it a clearing pass, which begins no delete after this.
+  std::optional<TimePoint> clear_until;
   bool is_first = false;
   Done<PassResult> done;
 };
@@ -32,19 +34,23 @@ class Pass {
         census_(census),
         member_(member),
         priority_(priority),
-        order_(std::move(order)) {}
+        order_(std::move(order)) {
+    if (order_.clear_until) StopAt(*order_.clear_until);
+  }
   Pass(const Pass&) = delete;
   Pass& operator=(const Pass&) = delete;
   ~Pass();
 
   const std::string& name() const { return order_.ns.ref.name; }
   const policy::RecheckScope* recheck() const { return order_.recheck; }
+  bool is_clearing() const { return order_.clear_until.has_value(); }
 
   // Neither ends the pass before it has returned.
   void Start(const absl::StatusOr<SnapshotRef>& snapshot);
   void OnRead(TypeId type, absl::StatusOr<policy::Tally> tally);
 
  private:
+  void StopAt(TimePoint time);
   void Advance();
   policy::CollectionFacts FactsOf(TypeId type) const;
   Lane LaneOf(TypeId type) const;
@@ -64,7 +70,9 @@ class Pass {
   std::vector<TypeId> queued_;
   std::map<Lane, Handle> claims_;
   std::map<TypeId, Handle> purges_;
-  Handle ending_;
+  Handle stop_;
+  bool stopped_ = false;
+  std::optional<Handle> ending_;
 };
 
 }  // namespace nsctl::controller

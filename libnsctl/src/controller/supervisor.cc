@@ -29,6 +29,17 @@ Supervisor::Supervisor(Connection connection, ControllerConfig config, Observer&
   Reconcile();
 }
 
+Handle Supervisor::Request(const NamespaceRef& ns) {
+  const auto place = requested_uids_->insert(ns.uid);
+  if (engine_) engine_->OnRequested(ns);
+  return Handle([uids = requested_uids_, place] { uids->erase(place); });
+}
+
+void Supervisor::SetLimits(double qps, int burst, int max_in_flight) {
+  client_.SetLimits(qps, burst, max_in_flight);
+  config_.client = client_.config();
+}
+
 void Supervisor::OnNodesChecked(const absl::Status& verdict) {
   if (absl::IsFailedPrecondition(verdict)) return Stop(verdict);
   if (std::exchange(last_node_verdict_, verdict) != verdict && !verdict.ok()) {
@@ -42,7 +53,7 @@ void Supervisor::Reconcile() {
   if (stopping_ || !leading_ || !nodes_quiet_) {
     engine_.reset();
   } else if (!engine_) {
-    engine_.emplace(context_);
+    engine_.emplace(context_, *requested_uids_);
   }
 }
 

@@ -20,6 +20,16 @@ class Supervisor {
 
   void Stop(const absl::Status& cause);
 
+  // While the handle lives, this UID's deletion is taken on ahead of the backlog, also under
+  // `only_requested`. Work that has begun goes on afterwards. The handle may outlive this.
+  Handle Request(const NamespaceRef& ns);
+
+  // They must be valid.
+  void SetLimits(double qps, int burst, int max_in_flight);
+
+  // Requests for a caller that waits belong in Lane::kAhead.
+  kube::ApiClient& client() { return client_; }
+
  private:
   void OnNodesChecked(const absl::Status& verdict);
   void Reconcile();
@@ -33,6 +43,8 @@ class Supervisor {
   bool nodes_quiet_;
   bool stopping_ = false;
   absl::Status last_node_verdict_;
+  std::shared_ptr<std::multiset<std::string>> requested_uids_ =
+      std::make_shared<std::multiset<std::string>>();
   Handle node_guard_;
   std::optional<LeaderElection> election_;
   std::optional<Engine> engine_;

@@ -29,23 +29,30 @@ void Sweep::Start(TimePoint not_before) {
 void Sweep::TakeCensus(const absl::StatusOr<SnapshotRef>& snapshot) {
   if (snapshot.ok()) census_.SetTypes(*snapshot);
   std::vector<Census::Member> full;
-  std::vector<Census::Member> rechecks;
+  // By the name of a type that blocks them.
+  std::map<std::string_view, std::vector<Census::Member>> rechecks;
+  bool clearing = false;
   for (Census::Member member = 0; member < passes_.size(); ++member) {
-    if (!passes_[member]) continue;
+    Pass* const pass = passes_[member].get();
+    if (pass == nullptr) continue;
     if (snapshot.ok()) services_.discovery.RecordUse();
-    passes_[member]->Start(snapshot);
-    (passes_[member]->recheck() == nullptr ? full : rechecks).push_back(member);
+    pass->Start(snapshot);
+    clearing = clearing || pass->is_clearing();
+    if (pass->recheck() == nullptr) {
+      full.push_back(member);
+    } else {
+      for (const std::string& type : pass->recheck()->types) rechecks[type].push_back(member);
+    }
   }
   if (!snapshot.ok()) return;
   const auto everyone = census_.Gather(std::move(full));
   for (TypeId id = 0; id < (*snapshot)->types.size(); ++id) {
     const policy::SweptType& type = (*snapshot)->types[id];
-    if (policy::Ledger::AwaitsCensus(type, nullptr)) census_.Read(id, everyone, /*whole=*/false);
-    std::vector<Census::Member> blocked_by_it = rechecks;
-    std::erase_if(blocked_by_it, [&](Census::Member member) {
-      return !policy::Ledger::AwaitsCensus(type, passes_[member]->recheck());
-    });
-    census_.Read(id, census_.Gather(std::move(blocked_by_it)), /*whole=*/true);
+    // Clearing must see every object's finalizers.
+    if (policy::Ledger::AwaitsCensus(type, nullptr)) census_.Read(id, everyone, /*whole=*/clearing);
+    if (const auto blocked = rechecks.find(type.name); type.counted && blocked != rechecks.end()) {
+      census_.Read(id, census_.Gather(std::move(blocked->second)), /*whole=*/true);
+    }
   }
 }
 

@@ -37,6 +37,7 @@ bool SaysObjectIsGone(const Reply& reply) {
 
 struct ApiClient::Pending {
   Lane lane() const { return call.priority.lane; }
+  bool IsQuickWrite() const { return IsQuick(lane()) && call.request.method != Method::kGet; }
 
   Call call;
   Done<Reply> done;
@@ -46,6 +47,8 @@ struct ApiClient::Pending {
   TimePoint sent_at;
   std::optional<Queue::iterator> place_in_queue;
   bool holds_slot = false;
+  // As it left the queue.
+  Steering::Sample load;
   Handle gate;
   // The request on the wire, or the wait before the next attempt.
   Handle activity;
@@ -56,7 +59,30 @@ ApiClient::ApiClient(Connection connection, const ClientConfig& config, Observer
       config_(config),
       observer_(observer),
       tokens_(config.qps, config.burst, clock().Now()),
-      window_(config.max_in_flight == ClientConfig().max_in_flight ? 16 : config.max_in_flight) {}
+      window_(Ceiling()) {}
+
+void ApiClient::SetLimits(double qps, int burst, int max_in_flight) {
+  config_.qps = qps;
+  config_.burst = burst;
+  config_.max_in_flight = max_in_flight;
+  tokens_.SetRate(qps, burst, clock().Now());
+  window_.SetCeiling(Ceiling());
+  PumpAfter(Duration::zero());
+}
+
+// Below the first window only quick writes are steered. They are what keeps the apiserver's
+// cores busy; reads often just wait for its cache, and long requests have their own shares.
+int ApiClient::Ceiling() const {
+  if (config_.adaptive_concurrency) {
+    return std::min(config_.max_in_flight, std::max(kFirstWindow, steering_.size()));
+  }
+  return config_.max_in_flight == ClientConfig().max_in_flight ? kFirstWindow
+                                                               : config_.max_in_flight;
+}
+
+int ApiClient::MostQuickWrites() const {
+  return config_.adaptive_concurrency ? std::min(steering_.size(), window()) : window();
+}
 
 Handle ApiClient::Send(Call call, std::function<void(Reply)> done) {
   Request& request = call.request;
@@ -101,7 +127,11 @@ void ApiClient::PumpAfter(Duration delay) {
 
 std::optional<Lane> ApiClient::NextLane() const {
   std::bitset<kLanes> waiting;
-  for (std::size_t lane = 0; lane < kLanes; ++lane) waiting[lane] = !queues_[lane].empty();
+  for (std::size_t lane = 0; lane < kLanes; ++lane) {
+    const Queue& queue = queues_[lane];
+    waiting[lane] = !queue.empty() &&
+                    (quick_writes_ < MostQuickWrites() || !queue.begin()->second->IsQuickWrite());
+  }
   return shares_.Next(waiting, window_.size());
 }
 
@@ -126,6 +156,15 @@ void ApiClient::Start(Pending& pending) {
   pending.place_in_queue.reset();
   pending.holds_slot = true;
   shares_.TakeSlot(pending.lane());
+  quick_writes_ += pending.IsQuickWrite() ? 1 : 0;
+  // Those still queued are about to join it, as far as they may.
+  const int allowed =
+      std::min(pending.IsQuickWrite() ? MostQuickWrites() : window(), slow_start_.limit());
+  const auto wanted = shares_.slots() + std::ssize(queues_[IndexOf(pending.lane())]);
+  pending.load = {
+      .verb = pending.call.verb,
+      .in_flight = std::max<int>(shares_.slots(), std::min<std::int64_t>(wanted, allowed)),
+      .limited = wanted >= allowed && !IsOutOfTokens()};
   if (!pending.call.gate) return Transmit(pending, TimePoint::max());
   pending.gate = pending.call.gate([this, &pending](absl::StatusOr<TimePoint> send_by) {
     if (send_by.ok()) return Transmit(pending, *send_by);
@@ -190,7 +229,7 @@ void ApiClient::End(Pending& pending, absl::Status status) {
                                   .code = code,
                                   .limiter_wait = pending.sent_at - pending.queued_at,
                                   .latency = reply.latency,
-                                  .concurrency_limit = window_.size()});
+                                  .concurrency_limit = MostQuickWrites()});
   }
   const std::optional<Duration> delay = RetryDelay(reply.head);
   if (!delay) return Deliver(pending, std::move(status));
@@ -206,6 +245,12 @@ void ApiClient::RecordLoad(const Pending& pending, bool throttled) {
   const Duration took = pending.reply.latency;
   if (Succeeded(pending.reply.head.status)) latency_ = (7 * latency_.value_or(took) + took) / 8;
   if (!config_.adaptive_concurrency) return;
+  if (Succeeded(pending.reply.head.status)) {
+    Steering::Sample sample = pending.load;
+    sample.latency = took;
+    steering_.Record(sample, clock().Now());
+    window_.SetCeiling(Ceiling());
+  }
   using enum Window::Signal;
   const Window::Signal pace = took > config_.slow_request ? kSlow : kFine;
   window_.Record(throttled ? kThrottled : pace, pending.sent_at, clock().Now());
@@ -219,6 +264,7 @@ void ApiClient::Withdraw(Pending& pending) {
   }
   if (std::exchange(pending.holds_slot, false)) {
     shares_.FreeSlot(pending.lane());
+    quick_writes_ -= pending.IsQuickWrite() ? 1 : 0;
     if (!std::ranges::all_of(queues_, &Queue::empty)) PumpAfter(Duration::zero());
   }
 }

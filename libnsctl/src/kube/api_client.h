@@ -11,6 +11,7 @@
 #include "absl/status/statusor.h"
 #include "base/callback.h"
 #include "kube/limiter.h"
+#include "kube/steering.h"
 #include "nsctl/config.h"
 #include "nsctl/connection.h"
 #include "nsctl/observer.h"
@@ -70,6 +71,12 @@ class ApiClient {
   // paused must not act on what is queued before it notices that its lease ran out.
   void SetLeaseDeadline(TimePoint deadline) { lease_deadline_ = deadline; }
 
+  // Holds for all that has not yet been sent.
+  void SetLimits(double qps, int burst, int max_in_flight);
+
+  // How many requests may be in flight now.
+  int window() const { return window_.size(); }
+
   // Whether a request of work that began no later than `time` is still queued in the lane.
   bool HasBacklog(Lane lane, TimePoint time) const;
 
@@ -88,6 +95,8 @@ class ApiClient {
   void Enqueue(Pending& pending);
   void PumpAfter(Duration delay);
   void Pump();
+  int Ceiling() const;
+  int MostQuickWrites() const;
   std::optional<Lane> NextLane() const;
   void Start(Pending& pending);
   void Transmit(Pending& pending, TimePoint send_by);
@@ -101,7 +110,9 @@ class ApiClient {
   ClientConfig config_;
   Observer* observer_;
   TokenBucket tokens_;
+  Steering steering_;
   Window window_;
+  int quick_writes_ = 0;
   LaneShares shares_;
   SlowStart slow_start_;
   // By when their work began, and then in order of arrival.

@@ -25,6 +25,7 @@ class CrdCatalog::Listing {
     Call call{.request = TableRequest(kCrdsPath, kAcceptMetadataList), .verb = "list"};
     AddQuery(call.request.target, "limit", std::to_string(owner_.client_.config().page_size));
     AddQuery(call.request.target, "continue", continue_token_);
+    call.priority = {Lane::kAhead};
     request_ = owner_.client_.Send(std::move(call), [this](Reply reply) {
       const auto page = reply.status.ok() ? owner_.reader_.Names(reply.body) : reply.status;
       if (!page.ok()) return done_(page.status());
@@ -76,7 +77,7 @@ class CrdCatalog::Reading {
   }
 
   void Get(Request request, std::function<void(const std::string&)> next) {
-    request_ = owner_.client_.Send({.request = std::move(request)},
+    request_ = owner_.client_.Send({.request = std::move(request), .priority = {Lane::kAhead}},
                                    [this, next = std::move(next)](Reply reply) {
                                      if (reply.status.ok()) return next(reply.body);
                                      if (SaysObjectIsGone(reply))

@@ -40,7 +40,8 @@ class Discoverer::Run {
       ArriveFromList("customresourcedefinitions", names.status());
     }));
     Await(ListAll(
-        owner_.client_, {.path = kApiServicesPath, .metadata_only = false},
+        owner_.client_,
+        {.path = kApiServicesPath, .metadata_only = false, .priority = {Lane::kAhead}},
         [this](const ObjectMeta&, std::string_view json) {
           if (auto version = reader_.AggregatedBy(json))
             aggregated_[version->Name()] = version->group;
@@ -58,7 +59,8 @@ class Discoverer::Run {
   }
 
   void Get(std::string path, std::function<void(Reply)> on_reply) {
-    Await(owner_.client_.Send({.request = {.target = std::move(path)}}, std::move(on_reply)));
+    Await(owner_.client_.Send({.request = {.target = std::move(path)}, .priority = {Lane::kAhead}},
+                              std::move(on_reply)));
   }
 
   void Arrive(std::string_view what, const absl::Status& status) {
@@ -83,6 +85,7 @@ class Discoverer::Run {
     Call call{.request = {.target = kRoots[root],
                           .accept = kAcceptDiscovery,
                           .if_none_match = owner_.documents_[root].etag}};
+    call.priority = {Lane::kAhead};
     Await(owner_.client_.Send(std::move(call), [this, root](Reply reply) {
       Document& document = owner_.documents_[root];
       if (reply.status.ok() && (reply.head.status != 304 || document.etag.empty())) {

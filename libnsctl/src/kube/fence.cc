@@ -75,7 +75,7 @@ class FenceRead {
                 std::function<void()> as_expected) {
     const std::string path = fmt::format("/apis/{}/{}/{}", kAdmissionApi, resource, kFenceName);
     return client_.Send(
-        {.request = {.target = path}},
+        {.request = {.target = path}, .priority = {Lane::kAhead}},
         [this, &expected, as_expected = std::move(as_expected)](const Reply& reply) {
           if (absl::IsNotFound(reply.status) || absl::IsPermissionDenied(reply.status)) {
             return done_(false);

@@ -20,9 +20,13 @@ enum class Lane : std::uint8_t {
   kStalled,
   // Whatever follows a namespace's first pass without a sign that it can now go.
   kRetry,
+  // Like kSmall, for a namespace that a caller waits for; and discovery, which all wait for.
+  kAhead,
 };
 
-inline constexpr std::size_t kLanes = 5;
+inline constexpr std::size_t kLanes = 6;
+// Its requests are quick, so it may use the whole window.
+constexpr bool IsQuick(Lane lane) { return lane == Lane::kSmall || lane == Lane::kAhead; }
 constexpr std::size_t IndexOf(Lane lane) { return static_cast<std::size_t>(lane); }
 
 struct Priority {

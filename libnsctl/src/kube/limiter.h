@@ -28,6 +28,13 @@ class TokenBucket {
     return Duration::zero();
   }
 
+  void SetRate(double rate, int burst, TimePoint now) {
+    tokens_ = std::min<double>(burst, TokensAt(now));
+    filled_at_ = now;
+    rate_ = rate;
+    burst_ = burst;
+  }
+
   bool IsEmpty(TimePoint now) const { return TokensAt(now) < 1; }
 
  private:
@@ -52,6 +59,12 @@ class Window {
   explicit Window(int ceiling) : ceiling_(ceiling), size_(ceiling) {}
 
   int size() const { return size_; }
+
+  // A window that overload has not narrowed follows it at once.
+  void SetCeiling(int ceiling) {
+    size_ = size_ == ceiling_ ? ceiling : std::min(size_, ceiling);
+    ceiling_ = ceiling;
+  }
 
   void Record(Signal signal, TimePoint sent_at, TimePoint now) {
     if (signal == Signal::kThrottled) {
@@ -93,16 +106,20 @@ class LaneShares {
   // Which of the lanes that are `waiting` may send now.
   std::optional<Lane> Next(std::bitset<kLanes> waiting, int window) const {
     if (waiting[IndexOf(Lane::kUrgent)]) return Lane::kUrgent;
+    const bool ahead = waiting[IndexOf(Lane::kAhead)] && HasSlot(Lane::kAhead, window);
+    if (ahead && sends_ahead_ < kMostSendsAhead) return Lane::kAhead;
     for (std::size_t step = 0; step < kRota.size(); ++step) {
       const Lane lane = kRota[(turn_ + step) % kRota.size()];
       if (waiting[IndexOf(lane)] && HasSlot(lane, window)) return lane;
     }
-    return std::nullopt;
+    return ahead ? std::optional(Lane::kAhead) : std::nullopt;
   }
 
   void TakeSlot(Lane lane) {
     if (lane == Lane::kUrgent) return;
     ++slots_[IndexOf(lane)];
+    sends_ahead_ = lane == Lane::kAhead ? std::min(sends_ahead_ + 1, kMostSendsAhead) : 0;
+    if (lane == Lane::kAhead) return;
     while (kRota[turn_++ % kRota.size()] != lane) {
     }
   }
@@ -115,19 +132,22 @@ class LaneShares {
   int slots() const { return std::reduce(slots_.begin(), slots_.end()); }
 
  private:
+  // For each send by the rota.
+  static constexpr int kMostSendsAhead = 3;
   static constexpr std::array kRota = {Lane::kSmall, Lane::kBulk,  Lane::kSmall, Lane::kStalled,
                                        Lane::kSmall, Lane::kRetry, Lane::kSmall, Lane::kSmall};
 
   // A slot cannot be taken back, so the lanes whose requests may be long leave some free.
   bool HasSlot(Lane lane, int window) const {
     if (slots() >= window) return false;
-    if (lane == Lane::kSmall) return true;
+    if (IsQuick(lane)) return true;
     return slots(lane) < std::max(1, window / (lane == Lane::kStalled ? 4 : 2)) &&
-           slots() - slots(Lane::kSmall) < std::max(1, window * 3 / 4);
+           slots() - slots(Lane::kSmall) - slots(Lane::kAhead) < std::max(1, window * 3 / 4);
   }
 
   std::array<int, kLanes> slots_{};
   std::size_t turn_ = 0;
+  int sends_ahead_ = 0;
 };
 
 // Every further request in flight needs a connection, and a TLS handshake costs

@@ -24,6 +24,8 @@ struct Leftover {
 struct Findings {
   absl::StatusOr<SnapshotRef> discovery;
   std::vector<Leftover> leftovers;
+  // More may remain: of types that come later, or that the pass did not cover.
+  bool partial = false;
 
   bool DiscoveryFailed() const { return !discovery.ok() || !(*discovery)->DeadApis().empty(); }
   bool Clean() const { return !DiscoveryFailed() && leftovers.empty(); }

@@ -34,7 +34,8 @@ struct CollectionFacts {
   bool name_may_change_hands = false;
   bool last_attempt = false;
   bool stalled = false;
-  bool recheck = false;
+  // Where its requests go if they are small and prompt.
+  kube::Lane lane = kube::Lane::kSmall;
 };
 
 inline DeleteMethod ChooseMethod(const kube::ResourceType& type, const CollectionFacts& facts) {
@@ -54,7 +55,7 @@ inline kube::Lane ChooseLane(DeleteMethod method, const CollectionFacts& facts) 
       (method == DeleteMethod::kEach && facts.objects > Tally::kMaxNamed)) {
     return kube::Lane::kBulk;
   }
-  return facts.recheck ? kube::Lane::kRetry : kube::Lane::kSmall;
+  return facts.lane;
 }
 
 }  // namespace nsctl::policy

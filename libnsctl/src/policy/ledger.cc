@@ -14,6 +14,14 @@ namespace {
 // A read that timed out counts twice, as the next may take as long.
 constexpr int kMaxReadFailures = 5;
 constexpr Duration kFirstRereadDelay = std::chrono::milliseconds(25);
+// While a clearing pass waits for pods to shut down.
+constexpr Duration kShutdownPoll = std::chrono::milliseconds(250);
+
+bool AllowsClearing(const absl::StatusOr<Tally>& tally) {
+  return tally.ok() && tally->whole &&
+         std::ranges::all_of(tally->finalizers,
+                             [](const auto& counted) { return IsBuiltInFinalizer(counted.first); });
+}
 
 // Trouble that may well be over by the next request.
 bool IsPassing(const absl::Status& status) {
@@ -35,6 +43,14 @@ Ledger::Ledger(SnapshotRef snapshot, const RecheckScope* recheck)
       entries_.push_back({.type = id});
     }
   }
+}
+
+Ledger::Ledger(SnapshotRef snapshot, Clearing) : Ledger(std::move(snapshot), nullptr) {
+  clearing_ = true;
+  clearing_stopped_ = !snapshot_->DeadApis().empty();
+  // What the census does not read may hold finalizers too.
+  std::erase_if(entries_, [this](const Entry& entry) { return !TypeOf(entry).type->can_list; });
+  for (Entry& entry : entries_) entry.state = State::kUnread;
 }
 
 bool Ledger::AwaitsCensus(const SweptType& type, const RecheckScope* recheck) {
@@ -64,14 +80,22 @@ void Ledger::OnRead(TypeId type, absl::StatusOr<Tally> tally, TimePoint now) {
     --unanswered_;
     unanswered_leading_ -= swept.leads ? 1 : 0;
   }
+  if (clearing_ && !AllowsClearing(tally)) clearing_stopped_ = true;
   if (tally.ok() && tally->objects == 0) {
     if (entry != nullptr) Remove(type);
-    if (swept.alias && recheck_ == nullptr) entries_.push_back({*swept.alias, State::kUnread});
+    if (swept.alias && recheck_ == nullptr && !clearing_) {
+      entries_.push_back({*swept.alias, State::kUnread});
+    }
     return;
   }
   if (entry == nullptr) entry = &entries_.emplace_back(Entry{.type = type});
   entry->read_at = now;
-  tally.ok() ? RecordContent(*entry, *std::move(tally)) : RecordFailedRead(*entry, tally.status());
+  if (!tally.ok()) return RecordFailedRead(*entry, tally.status());
+  RecordContent(*entry, *std::move(tally));
+  if (clearing_ && swept.type->IsPods() && entry->state == State::kLeftOver && entry->error.ok() &&
+      entry->tally->held == entry->tally->objects) {
+    entry->state = State::kUnread;
+  }
 }
 
 void Ledger::RecordFailedRead(Entry& entry, const absl::Status& status) {
@@ -106,7 +130,10 @@ void Ledger::OnDeleted(TypeId type, const absl::Status& status) {
   NSCTL_INVARIANT(entry != nullptr && entry->state == State::kDeleting);
   entry->tally.reset();
   if (!status.ok()) entry->error = text::Cannot("delete " + TypeOf(*entry).name, status);
-  if (TypeOf(*entry).type->can_list) {
+  if (clearing_ && !TypeOf(*entry).leads) {
+    // Nothing waits for it, and the pass after the hold reads it anyway.
+    Remove(type);
+  } else if (TypeOf(*entry).type->can_list) {
     entry->state = State::kUnread;
   } else if (status.ok()) {
     // It cannot be read, so the delete's word is all there is.
@@ -124,20 +151,35 @@ int Ledger::OpenTier() const {
   return tier;
 }
 
+bool Ledger::MayDelete(const Entry& entry, int open_tier) const {
+  if (entry.state != State::kFound || TypeOf(entry).tier != open_tier) return false;
+  if (!clearing_) return true;
+  return TypeOf(entry).clears_early && unanswered_ == 0 &&
+         std::ranges::all_of(entries_,
+                             [](const Entry& other) { return other.objects.has_value(); });
+}
+
+Duration Ledger::DelayBeforeReading(const Entry& entry) const {
+  if (entry.read_failures > 0) return kFirstRereadDelay * (1 << entry.read_failures);
+  return clearing_ && entry.tally ? kShutdownPoll : Duration::zero();
+}
+
 std::optional<Step> Ledger::Next() {
   const int open = OpenTier();
-  bool busy = unanswered_ > 0;
+  bool busy = unanswered_ > 0 && !clearing_stopped_;
   for (Entry& entry : entries_) {
-    if (entry.state == State::kFound && TypeOf(entry).tier == open) {
+    if (clearing_stopped_) {
+      busy = busy || entry.state == State::kDeleting;
+      continue;
+    }
+    if (MayDelete(entry, open)) {
       entry.state = State::kDeleting;
       ++entry.deletes;
       return Step{Step::Kind::kDelete, entry.type};
     }
     if (entry.state == State::kUnread) {
       entry.state = State::kProving;
-      const int failures = entry.read_failures;
-      return Step{Step::Kind::kProve, entry.type,
-                  failures == 0 ? Duration::zero() : kFirstRereadDelay * (1 << failures)};
+      return Step{Step::Kind::kProve, entry.type, DelayBeforeReading(entry)};
     }
     busy = busy || entry.state == State::kDeleting || entry.state == State::kProving;
   }
@@ -147,11 +189,15 @@ std::optional<Step> Ledger::Next() {
 
 std::pair<Conclusion, Findings> Ledger::Conclude(const std::string& ns) {
   NSCTL_INVARIANT(concluded_);
-  Findings findings{.discovery = snapshot_};
+  Findings findings{.discovery = snapshot_, .partial = recheck_ != nullptr};
+  if (clearing_) return {Conclusion::kNeedsFullPass, std::move(findings)};
   // Later tiers have not had their turn, so they are not what blocks.
   const int open = OpenTier();
   for (Entry& entry : entries_) {
-    if (TypeOf(entry).tier != open) continue;
+    if (TypeOf(entry).tier != open) {
+      findings.partial = true;
+      continue;
+    }
     Leftover& left = findings.leftovers.emplace_back(Leftover{TypeOf(entry).type, {}, entry.error});
     if (!entry.tally) continue;
     left.tally = std::move(*entry.tally);

@@ -35,6 +35,10 @@ struct RecheckScope {
   bool content_pending = false;
 };
 
+// A pass during the hold, under `clear_early`. It reads everything before it deletes anything,
+// stops at a third party's finalizer or at what it cannot read, and is never proof.
+struct Clearing {};
+
 enum class Conclusion : std::uint8_t {
   kEmpty,
   kBlocked,
@@ -66,6 +70,8 @@ class Ledger {
   // A null `recheck` makes it a full pass.
   Ledger(SnapshotRef snapshot, const RecheckScope* recheck);
 
+  Ledger(SnapshotRef snapshot, Clearing);
+
   // Whether it expects the census's answer for the type.
   static bool AwaitsCensus(const SweptType& type, const RecheckScope* recheck);
 
@@ -88,12 +94,16 @@ class Ledger {
   void RecordFailedRead(Entry& entry, const absl::Status& status);
   static void RecordContent(Entry& entry, Tally tally);
   int OpenTier() const;
+  bool MayDelete(const Entry& entry, int open_tier) const;
+  Duration DelayBeforeReading(const Entry& entry) const;
 
   SnapshotRef snapshot_;
   const RecheckScope* recheck_;
   // Census answers still to come: in all, and for types that go before others.
   int unanswered_ = 0;
   int unanswered_leading_ = 0;
+  bool clearing_ = false;
+  bool clearing_stopped_ = false;
   bool concluded_ = false;
   std::vector<Entry> entries_;
 };

@@ -8,6 +8,8 @@ namespace nsctl::policy {
 enum class Phase : std::uint8_t {
   // Booked for a full pass: in its hold, or after a pass that was not proof.
   kQueued,
+  // Content is being deleted during its hold, on request. That proves nothing.
+  kClearing,
   kSweeping,
   // Something remains, and its conditions are being written.
   kReporting,
@@ -25,6 +27,9 @@ constexpr bool MayFollow(Phase from, Phase to) {
   const bool proving = from == kSweeping || from == kEmpty || from == kFinalizing;
   switch (to) {
     case kQueued:
+      return proving || from == kClearing;
+    case kClearing:
+      return from == kQueued;
     case kReporting:
     case kEmpty:
       return proving;

@@ -22,6 +22,33 @@ constexpr std::array kReadFirst = {"pods",
                                    "rolebindings.rbac.authorization.k8s.io",
                                    "roles.rbac.authorization.k8s.io"};
 
+// During the hold a lagging apiserver may still admit a pod. So what confines pods is not here
+// (network policies, quotas, limit ranges), nor is any type whose meaning we do not know.
+constexpr std::array kClearedEarly = {"configmaps",
+                                      "controllerrevisions.apps",
+                                      "cronjobs.batch",
+                                      "daemonsets.apps",
+                                      "deployments.apps",
+                                      "endpoints",
+                                      "endpointslices.discovery.k8s.io",
+                                      "events",
+                                      "horizontalpodautoscalers.autoscaling",
+                                      "ingresses.networking.k8s.io",
+                                      "jobs.batch",
+                                      "leases.coordination.k8s.io",
+                                      "persistentvolumeclaims",
+                                      "poddisruptionbudgets.policy",
+                                      "pods",
+                                      "podtemplates",
+                                      "replicasets.apps",
+                                      "replicationcontrollers",
+                                      "rolebindings.rbac.authorization.k8s.io",
+                                      "roles.rbac.authorization.k8s.io",
+                                      "secrets",
+                                      "serviceaccounts",
+                                      "services",
+                                      "statefulsets.apps"};
+
 void LinkEvents(std::vector<SweptType>& types) {
   const auto events = std::ranges::find(types, "events", &SweptType::name);
   const auto alias = std::ranges::find(types, "events.events.k8s.io", &SweptType::name);
@@ -54,12 +81,14 @@ Snapshot Snapshot::Of(kube::Discovered found, bool census, const std::vector<std
   }
   const auto add = [&](const std::string& name, const kube::TypeRef& type) {
     const auto tier = tiers.find(name);
-    snapshot.types.push_back({.type = type,
-                              .name = name,
-                              .tier = tier == tiers.end() ? next_tier : tier->second,
-                              .leads = tier != tiers.end(),
-                              // An aggregated API's lists may be virtual.
-                              .counted = census && type->can_list && !type->aggregated});
+    snapshot.types.push_back(
+        {.type = type,
+         .name = name,
+         .tier = tier == tiers.end() ? next_tier : tier->second,
+         .leads = tier != tiers.end(),
+         // An aggregated API's lists may be virtual.
+         .counted = census && type->can_list && !type->aggregated,
+         .clears_early = !type->aggregated && std::ranges::count(kClearedEarly, name) > 0});
   };
   const auto& types = snapshot.found.types;
   for (const char* name : kReadFirst) {

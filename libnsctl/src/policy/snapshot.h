@@ -25,6 +25,8 @@ struct SweptType {
   bool leads = false;
   // The census reads it. Otherwise it is deleted unasked.
   bool counted = false;
+  // `clear_early` may delete it during the hold.
+  bool clears_early = false;
   // Events are one store under two names. Reading the second only once the first is
   // empty saves a delete in nearly every namespace.
   std::optional<TypeId> alias;

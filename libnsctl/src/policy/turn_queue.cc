@@ -26,9 +26,9 @@ void TurnQueue::Release(const Turn& turn) {
   if (--owner->second == 0) line.working.erase(owner);
 }
 
-std::optional<Turn> TurnQueue::Grant() {
+std::optional<Turn> TurnQueue::Grant(int workers) {
   for (Line& line : lines_) {
-    if (const std::optional<Turn> turn = NextIn(line)) {
+    if (const std::optional<Turn> turn = NextIn(line, workers)) {
       line.waiting.erase(*turn);
       ++line.working[turn->owner];
       return turn;
@@ -37,12 +37,12 @@ std::optional<Turn> TurnQueue::Grant() {
   return std::nullopt;
 }
 
-std::optional<Turn> TurnQueue::NextIn(const Line& line) const {
+std::optional<Turn> TurnQueue::NextIn(const Line& line, int workers) const {
   for (auto next = line.waiting.begin(); next != line.waiting.end();
        next = AfterOwner(line.waiting, *next)) {
     if (TurnsOf(next->owner) >= turns_per_owner_) continue;
-    const int workers = next->lane == kube::Lane::kSmall ? workers_ : std::max(1, workers_ / 2);
-    if (line.working.contains(next->owner) || std::ssize(line.working) < workers) return *next;
+    const int its_workers = IsQuick(next->lane) ? workers : std::max(1, workers / 2);
+    if (line.working.contains(next->owner) || std::ssize(line.working) < its_workers) return *next;
     // Younger work must drain, or this would never get a worker.
     break;
   }
@@ -69,14 +69,21 @@ bool TurnQueue::HasBacklog(kube::Lane lane, TimePoint time) const {
   return false;
 }
 
-std::vector<Turn> TurnQueue::Upcoming(kube::Lane lane, std::size_t owners) const {
-  const std::set<Turn>& waiting = lines_[IndexOf(lane)].waiting;
-  std::vector<Turn> turns;
-  for (auto next = waiting.begin(); next != waiting.end() && turns.size() < owners;
-       next = AfterOwner(waiting, *next)) {
-    turns.push_back(*next);
+std::vector<std::uint64_t> TurnQueue::Upcoming(kube::Lane lane, std::size_t count) const {
+  std::vector<std::uint64_t> owners;
+  std::set<std::uint64_t> named;
+  const auto add = [&](std::uint64_t owner) {
+    if (owners.size() < count && named.insert(owner).second) owners.push_back(owner);
+  };
+  for (const Line& line : lines_) {
+    for (const auto& [owner, turns] : line.working) add(owner);
   }
-  return turns;
+  const std::set<Turn>& waiting = lines_[IndexOf(lane)].waiting;
+  for (auto next = waiting.begin(); next != waiting.end() && owners.size() < count;
+       next = AfterOwner(waiting, *next)) {
+    add(next->owner);
+  }
+  return owners;
 }
 
 }  // namespace nsctl::policy

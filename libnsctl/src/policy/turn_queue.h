@@ -27,20 +27,21 @@ struct Turn {
 
 class TurnQueue {
  public:
-  // `workers` namespaces write at once in the small lane, and half as many in each other.
-  TurnQueue(int workers, int turns_per_owner)
-      : workers_(workers), turns_per_owner_(turns_per_owner) {}
+  explicit TurnQueue(int turns_per_owner) : turns_per_owner_(turns_per_owner) {}
 
   Turn Claim(kube::Lane lane, TimePoint work_began, std::uint64_t owner);
   // Withdraws a claim, or ends a turn that was granted.
   void Release(const Turn& turn);
-  // Grants the next claim, if any can be.
-  std::optional<Turn> Grant();
+  // Grants the next claim, if any can be. `workers` namespaces write at once in each
+  // quick lane, and half as many in each other.
+  std::optional<Turn> Grant(int workers);
+
+  bool HasTurn(std::uint64_t owner) const { return TurnsOf(owner) > 0; }
 
   // Whether work that began no later than `time` still waits in the lane.
   bool HasBacklog(kube::Lane lane, TimePoint time) const;
-  // A claim of each of the next `owners` that wait in the lane.
-  std::vector<Turn> Upcoming(kube::Lane lane, std::size_t owners) const;
+  // The owners that have a turn, and then those that wait in the lane, up to `count`.
+  std::vector<std::uint64_t> Upcoming(kube::Lane lane, std::size_t count) const;
 
  private:
   struct Line {
@@ -49,10 +50,9 @@ class TurnQueue {
     std::map<std::uint64_t, int> working;
   };
 
-  std::optional<Turn> NextIn(const Line& line) const;
+  std::optional<Turn> NextIn(const Line& line, int workers) const;
   int TurnsOf(std::uint64_t owner) const;
 
-  int workers_;
   int turns_per_owner_;
   std::uint64_t next_ticket_ = 0;
   std::array<Line, kube::kLanes> lines_;

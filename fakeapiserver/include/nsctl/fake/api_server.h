@@ -27,6 +27,9 @@ struct ClientOptions {
 
   // Without it, the client is spared the random faults, the jitter and the refusals.
   bool meets_faults = true;
+
+  // The audit allows it what ControllerConfig::clear_early does.
+  bool clears_early = false;
 };
 
 struct Violation {

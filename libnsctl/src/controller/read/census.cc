@@ -32,6 +32,7 @@ std::shared_ptr<const Census::Audience> Census::Gather(std::vector<Member> membe
 void Census::Read(TypeId type, const std::shared_ptr<const Audience>& audience, bool whole) {
   if (audience->names.empty()) return;
   const ControllerConfig& config = services_.context.config;
+  const std::int64_t window = services_.context.client.window();
   const auto survey = surveys_.emplace(surveys_.end());
   *survey = RunSurvey(
       services_.context.client, services_.planner,
@@ -41,8 +42,8 @@ void Census::Read(TypeId type, const std::shared_ptr<const Audience>& audience, 
        .name_objects = services_.NamesMayChangeHands(),
        .test_cluster = config.test_cluster,
        .priority = priority_,
-       .width = std::clamp<std::int64_t>(kMaxQueuedProbes / std::ssize(snapshot_->types), 1,
-                                         std::min(config.client.max_in_flight, 16))},
+       .width =
+           std::clamp(kMaxQueuedProbes / std::ssize(snapshot_->types), 1 + window / 32, window)},
       [this, type, audience](std::size_t index, absl::StatusOr<policy::Tally> tally) {
         answer_(audience->members[index], type, std::move(tally));
       },

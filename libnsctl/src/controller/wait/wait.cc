@@ -24,8 +24,10 @@ BlockReason GravestReason(const policy::Findings& findings, const absl::Status& 
 
 Blocked Summarize(const policy::Findings& findings, const absl::Status& write_error) {
   Blocked blocked{.reason = GravestReason(findings, write_error)};
+  blocked.fully_counted = !findings.partial && !findings.DiscoveryFailed();
   for (const policy::Leftover& left : findings.leftovers) {
     if (left.tally) blocked.objects_remaining += left.tally->objects;
+    if (!left.tally || !left.tally->whole) blocked.fully_counted = false;
   }
   std::vector<std::string> causes;
   for (const policy::Condition& condition : ConditionsFor(findings)) {

@@ -39,7 +39,7 @@ void EarlyDeletion::FindTypes(Attempt& attempt) {
 
 void EarlyDeletion::Continue(Attempt& attempt) {
   if (attempt.types.empty()) return attempt.done();
-  attempt.work = services_.scheduler.Claim(attempt.ns, {Lane::kSmall},
+  attempt.work = services_.scheduler.Claim(attempt.ns, {attempt.ns.lane},
                                            [this, &attempt] { DeleteNextType(attempt); });
 }
 
@@ -47,7 +47,8 @@ void EarlyDeletion::DeleteNextType(Attempt& attempt) {
   const TimePoint now = services_.context.clock.Now();
   PurgeOrder order{.type = std::move(attempt.types.back()),
                    .facts = {.page_size = services_.context.config.client.page_size,
-                             .name_may_change_hands = services_.NamesMayChangeHands()},
+                             .name_may_change_hands = services_.NamesMayChangeHands(),
+                             .lane = attempt.ns.lane},
                    .work_began = now};
   attempt.types.pop_back();
   order.facts.stalled =

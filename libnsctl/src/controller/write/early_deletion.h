@@ -36,7 +36,9 @@ class EarlyDeletion {
   void DeleteNextType(Attempt& attempt);
 
   Services& services_;
+  // A clearing pass takes all pods.
   const bool deletes_pods_ = services_.context.config.sweep.early_pods &&
+                             !services_.context.config.clear_early &&
                              services_.context.config.hold > Duration::zero();
   const TypeRef pods_ = std::make_shared<const kube::ResourceType>(
       kube::ResourceType{.version = "v1", .resource = "pods"});

@@ -16,7 +16,7 @@ class Finalizer {
         clock_(services.context.clock),
         ns_(ns),
         proof_(std::move(proof)),
-        priority_{Lane::kSmall, work_began},
+        priority_{ns.lane, work_began},
         on_sent_(std::move(on_sent)),
         done_(std::move(done)) {}
 
@@ -76,7 +76,6 @@ class Finalizer {
     write.finalize_gate = [this](const kube::Verdict& verdict) {
       const std::optional<TimePoint> until = services_.guard.Clearance(ns_.ref.name);
       if (!until) return kube::Withhold(clock_, verdict);
-      services_.guard.OnFinalizing(ns_.ref.name);
       on_sent_();
       verdict(*until);
       return Handle();

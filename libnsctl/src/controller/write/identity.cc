@@ -55,7 +55,7 @@ bool IdentityCheck::ListIsCheaper(Lane lane) const {
   const std::int64_t scan = population.total / config.sweep.objects_per_request;
   if (!ListsByName()) {
     return 1 + scan < std::min(population.terminating - population.blocked,
-                               std::int64_t{2} * std::min(config.workers, 16));
+                               std::int64_t{2} * scheduler_.workers());
   }
   // Only so many namespaces get their turn before the next list.
   const auto cost = static_cast<std::size_t>(1 + scan / kSkippedPerReturned);

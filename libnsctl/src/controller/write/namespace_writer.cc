@@ -81,6 +81,7 @@ class NamespaceWriter {
           ns_.object.Forget();
           if (finalizes && reply.head.status / 100 == 4) {
             services_.guard.OnFinalizeRefused(ns_.ref.name);
+            --ns_.finalizes_sent;
           }
           if (kube::SaysObjectIsGone(reply)) return done_(Written::kNamespaceGone);
           if (absl::IsAborted(reply.status) && ++conflicts_ <= kMaxConflicts) return Read();
@@ -117,7 +118,15 @@ class NamespaceWriter {
     }
     if (write_.purpose != Purpose::kFinalize) return done_(Written::kDone);
     kube::Call call = Put("/finalize", finalized);
-    call.gate = write_.finalize_gate;
+    call.gate = [this](const kube::Verdict& verdict) {
+      return write_.finalize_gate([this, verdict](absl::StatusOr<TimePoint> until) {
+        if (until.ok()) {
+          services_.guard.OnFinalizing(ns_.ref.name);
+          ++ns_.finalizes_sent;
+        }
+        verdict(std::move(until));
+      });
+    };
     Send(std::move(call), [this](const std::string&) { done_(Written::kDone); });
   }
 

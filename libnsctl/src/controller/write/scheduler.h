@@ -15,8 +15,7 @@ namespace nsctl::controller {
 class Scheduler {
  public:
   explicit Scheduler(Context& context)
-      : context_(context),
-        queue_(std::min(context.config.workers, 16), context.config.parallel_deletes) {}
+      : context_(context), queue_(context.config.parallel_deletes) {}
 
   // Runs `granted` in its turn, never before returning. The Handle holds the place in
   // line, and then the turn.
@@ -27,23 +26,26 @@ class Scheduler {
     return queue_.HasBacklog(lane, time) || context_.client.HasBacklog(lane, time);
   }
 
+  bool HasTurn(const NamespaceRecord& ns) const { return queue_.HasTurn(ns.serial); }
+
+  // Enough namespaces at once to fill the client's window, within the user's bound.
+  int workers() const {
+    return std::min(context_.config.workers,
+                    std::max(kube::kFirstWindow, context_.client.window()));
+  }
+
   // The names of the namespaces that have a turn, and then of those next in line, up to `count`.
   std::vector<std::string_view> Upcoming(Lane lane, std::size_t count) const;
 
  private:
-  struct Waiter {
-    const NamespaceRecord* ns;
-    Done<> granted;
-  };
-
   void GrantSoon();
 
   Context& context_;
   policy::TurnQueue queue_;
   // By ticket.
-  std::map<std::uint64_t, Waiter> waiters_;
-  // Those whose turn has come, by ticket.
-  std::map<std::uint64_t, const NamespaceRecord*> working_;
+  std::map<std::uint64_t, Done<>> waiters_;
+  // The name behind each claim, by the namespace's serial and the ticket.
+  std::map<std::pair<std::uint64_t, std::uint64_t>, std::string_view> names_;
   bool granting_ = false;
   Handle timer_;
 };

@@ -1,0 +1,99 @@
+// Finds how many requests in flight fill the link and leave only a few waiting in the
+// apiserver, where they would delay its other clients. As in TCP Vegas, a request's latency
+// over the least ever seen tells what share of those in flight was queued.
+#pragma once
+
+#include <algorithm>
+#include <map>
+#include <string_view>
+#include <vector>
+
+#include "base/time.h"
+
+namespace nsctl::kube {
+
+// In flight before anything is known of the link.
+inline constexpr int kFirstWindow = 16;
+
+class Steering {
+ public:
+  // Enough to keep an apiserver's cores busy while some requests wait for etcd.
+  static constexpr int kQueued = 6;
+
+  struct Sample {
+    // Must be a literal. Each has a least latency of its own.
+    std::string_view verb;
+    Duration latency{};
+    // Requests in flight with it, and whether more would have been if allowed.
+    int in_flight = 0;
+    bool limited = false;
+  };
+
+  int size() const { return size_; }
+
+  void Record(const Sample& sample, TimePoint now) {
+    if (now >= forget_at_) Forget(now);
+    Least& least = least_[sample.verb];
+    least.lately = std::min(least.lately, sample.latency);
+    const Duration unqueued = std::min(least.lately, least.before);
+    round_.push_back({.in_flight = sample.in_flight,
+                      .queued_share = 1 - Ratio(unqueued, sample.latency),
+                      .limited = sample.limited});
+    if (std::ssize(round_) >= std::max(kShortestRound, sample.in_flight)) EndRound();
+  }
+
+ private:
+  static constexpr int kShortestRound = 12;
+  static constexpr Duration kMemory = std::chrono::minutes(1);
+
+  struct Least {
+    Duration lately = Duration::max();
+    Duration before = Duration::max();
+  };
+
+  struct Reading {
+    int in_flight = 0;
+    double queued_share = 0;
+    bool limited = false;
+  };
+
+  static double Ratio(Duration part, Duration whole) {
+    return part < whole ? std::chrono::duration<double>(part) / whole : 1;
+  }
+
+  template <typename T>
+  T Median(T Reading::*field) {
+    const auto middle = round_.begin() + (std::ssize(round_) - 1) / 2;
+    std::ranges::nth_element(round_, middle, {}, field);
+    return *middle.*field;
+  }
+
+  // A queue delays every request. Medians pass over what delays only some: a
+  // slow webhook, a cache that must catch up, a new connection's handshake.
+  void EndRound() {
+    const int in_flight = Median(&Reading::in_flight);
+    const double queued = in_flight * Median(&Reading::queued_share);
+    const int fitting = in_flight - static_cast<int>(queued) + kQueued;
+    if (queued > kQueued) {
+      size_ = std::min(size_, fitting);
+    } else if (Median(&Reading::limited)) {
+      size_ = std::max(size_, queued < kQueued / 2.0 ? std::max(2 * in_flight, fitting) : fitting);
+    }
+    round_.clear();
+  }
+
+  // The route may have become longer. Narrowing drains our own queue, which would
+  // otherwise pass for that, and grow by itself each time.
+  void Forget(TimePoint now) {
+    for (auto& [verb, least] : least_) least = {.before = least.lately};
+    if (size_ > kFirstWindow) size_ = std::max(kFirstWindow, size_ / 2);
+    forget_at_ = now + kMemory;
+  }
+
+  int size_ = kFirstWindow;
+  std::map<std::string_view, Least> least_;
+  TimePoint forget_at_ = TimePoint::min();
+  std::vector<Reading> round_;
+};
+
+}  // namespace nsctl::kube
