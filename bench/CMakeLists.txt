@@ -14,7 +14,7 @@ target_include_directories(nsctl_bench_library
   PRIVATE .)
 target_link_libraries(nsctl_bench_library
   PUBLIC nsctl::nsctl
-  PRIVATE nsctl::fakeapiserver absl::strings absl::time Boost::json fmt::fmt yaml-cpp)
+  PRIVATE nsctl::fakeapiserver absl::strings absl::time fmt::fmt yaml-cpp)
 
 if(NOT NSCTL_BUILD_TESTS)
   return()

@@ -9,7 +9,8 @@ set(generated ${PROJECT_BINARY_DIR}/package)
 set_target_properties(fakeapiserver PROPERTIES OUTPUT_NAME nsctl_fakeapiserver)
 install(TARGETS nsctl fakeapiserver EXPORT nsctl-targets
   ARCHIVE COMPONENT library INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
-install(DIRECTORY libnsctl/include/ fakeapiserver/include/ TYPE INCLUDE COMPONENT library)
+install(DIRECTORY libnsctl/include/ fakeapiserver/include/ ${NSCTL_GENERATED_INCLUDE_DIR}/
+  TYPE INCLUDE COMPONENT library)
 
 install(EXPORT nsctl-targets NAMESPACE nsctl:: DESTINATION ${package_dir} COMPONENT library)
 # The API only grows, so any later release will do.

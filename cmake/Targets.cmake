@@ -9,17 +9,33 @@ if(PROJECT_IS_TOP_LEVEL)
 endif()
 
 set(NSCTL_LAYERS_DIR ${PROJECT_BINARY_DIR}/libnsctl/layers)
+set(NSCTL_GENERATED_INCLUDE_DIR ${PROJECT_BINARY_DIR}/libnsctl/include)
 
-# The target can include the private headers of the layers after SEES, and of no others.
+# Private code has Boost in a namespace of its own, so that the linker cannot mix it with a host's
+# Boost of another release or other flags. The macro that renames it also reaches the paths that
+# Boost computes for #include, which this link keeps valid.
+set(NSCTL_RENAMED_BOOST_DIR ${PROJECT_BINARY_DIR}/renamed_boost)
+get_target_property(boost_headers Boost::headers INTERFACE_INCLUDE_DIRECTORIES)
+file(MAKE_DIRECTORY ${NSCTL_RENAMED_BOOST_DIR})
+file(CREATE_LINK ${boost_headers}/boost ${NSCTL_RENAMED_BOOST_DIR}/nsctl_boost SYMBOLIC)
+
+# The target can include the private headers of the layers after SEES, and of no others. If it
+# sees none, or says HOST_BOOST, it has Boost as a host program does.
 function(nsctl_configure_target target)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" SEES)
+  cmake_parse_arguments(PARSE_ARGV 1 arg HOST_BOOST "" SEES)
+  if(api IN_LIST arg_SEES)
+    target_include_directories(${target} PRIVATE ${NSCTL_GENERATED_INCLUDE_DIR})
+  endif()
   list(TRANSFORM arg_SEES PREPEND ${NSCTL_LAYERS_DIR}/)
   list(TRANSFORM arg_SEES REPLACE ".*/api$" ${PROJECT_SOURCE_DIR}/libnsctl/include)
   target_include_directories(${target} PRIVATE ${arg_SEES})
   target_compile_features(${target} PUBLIC cxx_std_20)
-  # net/http/boost_implementation.cc supplies what these leave out.
-  target_compile_definitions(${target} PRIVATE
-    BOOST_ASIO_SEPARATE_COMPILATION BOOST_BEAST_SEPARATE_COMPILATION)
+  if(arg_SEES AND NOT arg_HOST_BOOST)
+    # The two boost_implementation.cc files supply what is compiled separately.
+    target_compile_definitions(${target} PRIVATE boost=nsctl_boost NSCTL_BOOST_COPY=own_boost
+      BOOST_ASIO_SEPARATE_COMPILATION BOOST_BEAST_SEPARATE_COMPILATION BOOST_ASIO_DISABLE_VISIBILITY)
+    target_include_directories(${target} SYSTEM PRIVATE ${NSCTL_RENAMED_BOOST_DIR})
+  endif()
   # Designated initializers leave fields at their defaults on purpose.
   target_compile_options(${target} PRIVATE -Wall -Wextra -Wshadow -Wno-missing-field-initializers)
   if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")

@@ -3,7 +3,7 @@
 include(CMakeFindDependencyMacro)
 find_dependency(Threads)
 find_dependency(OpenSSL 3)
-find_dependency(Boost 1.81 CONFIG COMPONENTS json)
+find_dependency(Boost 1.81 CONFIG)
 find_dependency(absl CONFIG)
 find_dependency(fmt CONFIG)
 find_dependency(simdjson CONFIG)

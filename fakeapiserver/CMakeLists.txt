@@ -8,7 +8,7 @@ target_include_directories(fakeapiserver
   PRIVATE src)
 target_link_libraries(fakeapiserver
   PUBLIC nsctl::nsctl
-  PRIVATE absl::strings absl::time Boost::json fmt::fmt OpenSSL::SSL)
+  PRIVATE absl::strings absl::time fmt::fmt OpenSSL::SSL)
 
 # A unity build compiles two files, so that a program that uses only the in-process server
 # links no sockets or TLS. File-local names must be unique across the folders.

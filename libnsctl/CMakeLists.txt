@@ -1,12 +1,13 @@
 set(public_dependencies absl::status absl::statusor Boost::headers Threads::Threads)
-set(private_dependencies absl::strings absl::time Boost::json
-  fmt::fmt OpenSSL::SSL simdjson::simdjson yaml-cpp)
+set(private_dependencies absl::strings absl::time fmt::fmt OpenSSL::SSL simdjson::simdjson yaml-cpp)
 
 add_library(nsctl STATIC)
 add_library(nsctl::nsctl ALIAS nsctl)
 nsctl_configure_target(nsctl)
 target_include_directories(nsctl PUBLIC
-  $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>)
+  $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
+  $<BUILD_INTERFACE:${NSCTL_GENERATED_INCLUDE_DIR}> $<INSTALL_INTERFACE:include>)
+configure_file(version.h.in ${NSCTL_GENERATED_INCLUDE_DIR}/nsctl/version.h @ONLY)
 target_link_libraries(nsctl PUBLIC ${public_dependencies} PRIVATE ${private_dependencies})
 
 # Compiles src/<layer> into nsctl. It can include only itself and the layers after SEES;
@@ -35,10 +36,20 @@ nsctl_add_layer(policy SEES base kube)
 nsctl_add_layer(controller SEES api base net kube policy)
 nsctl_add_layer(tools SEES api base net kube policy controller)
 
-# Asio's implementation stays an object of its own, which the linker skips if the
-# host brings the same.
-set_source_files_properties(src/net/http/boost_implementation.cc PROPERTIES
-  SKIP_UNITY_BUILD_INCLUSION ON)
+# A plugin that links the library should not export its Asio.
+set_target_properties(nsctl_net PROPERTIES CXX_VISIBILITY_PRESET hidden)
+set_source_files_properties(src/base/boost_implementation.cc src/net/http/boost_implementation.cc
+  PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+# As fast in every build as a system's copy would be, since the simulation leans on it.
+set_source_files_properties(src/base/boost_implementation.cc PROPERTIES
+  COMPILE_OPTIONS "-O2;-fno-sanitize=all")
+
+# The linker takes this object only into a host that calls nsctl::Connect.
+add_library(nsctl_host_asio OBJECT src/host_asio.cc)
+nsctl_configure_target(nsctl_host_asio HOST_BOOST SEES api base net)
+set_target_properties(nsctl_host_asio PROPERTIES POSITION_INDEPENDENT_CODE ON UNITY_BUILD OFF)
+target_link_libraries(nsctl_host_asio PRIVATE ${public_dependencies} ${private_dependencies})
+target_sources(nsctl PRIVATE $<TARGET_OBJECTS:nsctl_host_asio>)
 
 # A library of its own, so that only a host that wants metrics needs prometheus-cpp.
 if(NSCTL_BUILD_METRICS OR NSCTL_BUILD_CLI)

@@ -10,7 +10,7 @@ function(nsctl_add_test name)
   target_compile_options(${name} PRIVATE -O0)
   target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/test)
   target_link_libraries(${name} PRIVATE
-    nsctl::nsctl GTest::gmock_main absl::strings absl::time Boost::json fmt::fmt ${ARGN})
+    nsctl::nsctl GTest::gmock_main absl::strings absl::time fmt::fmt ${ARGN})
   add_test(NAME ${name} COMMAND ${name})
   set_tests_properties(${name} PROPERTIES TIMEOUT 1800)
 endfunction()

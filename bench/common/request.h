@@ -47,7 +47,7 @@ inline Request JsonRequest(Method method, std::string target,
 
 // The string at a JSON pointer such as "/metadata/uid", or "" if there is none.
 inline std::string StringAt(const boost::json::value& value, std::string_view pointer) {
-  boost::json::error_code error;
+  boost::system::error_code error;
   const boost::json::value* found = value.find_pointer(pointer, error);
   return found != nullptr && found->is_string() ? std::string(found->get_string()) : "";
 }
@@ -55,7 +55,7 @@ inline std::string StringAt(const boost::json::value& value, std::string_view po
 // Why a reply is not a success, in the server's words if it gave any.
 inline std::string ErrorText(const Reply& reply) {
   if (reply.status == 0) return std::string(reply.error.message());
-  boost::json::error_code not_json;
+  boost::system::error_code not_json;
   const std::string message = StringAt(boost::json::parse(reply.body, not_json), "/message");
   return message.empty() ? "the server answered " + std::to_string(reply.status) : message;
 }

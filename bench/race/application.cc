@@ -15,7 +15,7 @@ namespace {
 constexpr int kWebReplicas = 2;
 
 bool HasNumber(const boost::json::value& object, std::string_view pointer, int number) {
-  boost::json::error_code error;
+  boost::system::error_code error;
   const boost::json::value* found = object.find_pointer(pointer, error);
   return found != nullptr && *found == number;
 }

@@ -3,6 +3,7 @@
 #include <stdexcept>
 
 #include "fmt/format.h"
+#include "fmt/ranges.h"
 
 namespace nsctl::bench {
 namespace {

@@ -7,6 +7,7 @@
 
 #include "common/statistics.h"
 #include "fmt/format.h"
+#include "fmt/ranges.h"
 #include "race/prepared.h"
 #include "race/race.h"
 #include "results/report.h"

@@ -11,6 +11,7 @@
 #include "common/statistics.h"
 #include "common/stopwatch.h"
 #include "fmt/format.h"
+#include "fmt/ranges.h"
 #include "nsctl/config.h"
 #include "race/application.h"
 #include "race/unrelated_reader.h"

@@ -4,6 +4,7 @@
 
 #include "common/statistics.h"
 #include "fmt/format.h"
+#include "fmt/ranges.h"
 #include "results/report.h"
 
 namespace nsctl::bench {

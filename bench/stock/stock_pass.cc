@@ -17,7 +17,7 @@ constexpr const char* kPodsKey = "pods.";
 
 const boost::json::array& ArrayAt(const boost::json::value& value, std::string_view pointer) {
   static const boost::json::array none;
-  boost::json::error_code missing;
+  boost::system::error_code missing;
   const boost::json::value* found = value.find_pointer(pointer, missing);
   return found != nullptr && found->is_array() ? found->get_array() : none;
 }

@@ -1,6 +1,6 @@
 // Serves the fake apiserver on loopback until SIGINT or SIGTERM.
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/stat.h>
 #include <unistd.h>
 

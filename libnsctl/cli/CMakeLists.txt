@@ -9,5 +9,5 @@ set_source_files_properties(run/metrics_server.cc PROPERTIES SKIP_UNITY_BUILD_IN
 set_target_properties(nsctl_cli PROPERTIES OUTPUT_NAME nsctl)
 target_compile_definitions(nsctl_cli PRIVATE NSCTL_VERSION="${PROJECT_VERSION}")
 target_link_libraries(nsctl_cli PRIVATE
-  nsctl::nsctl nsctl::metrics absl::strings Boost::json CLI11::CLI11
+  nsctl::nsctl nsctl::metrics absl::strings CLI11::CLI11
   fmt::fmt spdlog::spdlog yaml-cpp)

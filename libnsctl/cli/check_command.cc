@@ -1,5 +1,6 @@
 // `nsctl check`: would `nsctl run` work here, with these credentials and settings?
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <boost/json/array.hpp>
 #include <boost/json/object.hpp>

@@ -1,6 +1,7 @@
 #include "completion.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 namespace nsctl::cli {
 

@@ -7,6 +7,7 @@
 #include "beside/beside_stock.h"
 #include "beside/reuser.h"
 #include "fmt/format.h"
+#include "fmt/ranges.h"
 #include "support/fence.h"
 #include "support/relay.h"
 

@@ -1,6 +1,6 @@
 // Prints the figures behind docs/fake-apiserver.md: what requests cost a real
 // control plane, and how the fake's own cost changes with its size.
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/resource.h>
 
 #include <ctime>

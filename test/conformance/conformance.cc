@@ -48,7 +48,7 @@ void Conformance::CreateConfigMaps(const std::vector<std::string>& names) const 
 std::string Verdict(const Reply& reply) {
   std::string code = std::to_string(reply.status);
   if (reply.ok()) return code;
-  json::error_code error;
+  boost::system::error_code error;
   const json::value status = json::parse(reply.body, error);
   if (error || StringAt(status, "/kind") != "Status" || StringAt(status, "/status") != "Failure" ||
       JsonAt(status, "/code") != code) {
@@ -58,7 +58,7 @@ std::string Verdict(const Reply& reply) {
 }
 
 std::string JsonAt(const json::value& value, std::string_view pointer) {
-  json::error_code error;
+  boost::system::error_code error;
   const json::value* found = value.find_pointer(pointer, error);
   return found != nullptr ? json::serialize(*found) : "absent";
 }

@@ -1,6 +1,6 @@
 #include "connect/scripted_server.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <netinet/in.h>
 #include <openssl/pem.h>
 #include <openssl/rsa.h>
@@ -54,9 +54,11 @@ KeyPair MakeKeyPair(const std::string& common_name, const std::string& names,
   X509_gmtime_adj(X509_getm_notBefore(certificate), -3600);
   X509_gmtime_adj(X509_getm_notAfter(certificate), 3600);
   X509_set_pubkey(certificate, key.get());
-  X509_NAME_add_entry_by_txt(X509_get_subject_name(certificate), "CN", MBSTRING_ASC,
+  const Owned<X509_NAME> subject(X509_NAME_new(), X509_NAME_free);
+  X509_NAME_add_entry_by_txt(subject.get(), "CN", MBSTRING_ASC,
                              reinterpret_cast<const unsigned char*>(common_name.c_str()), -1, -1,
                              0);
+  X509_set_subject_name(certificate, subject.get());
   AddExtension(certificate, NID_subject_alt_name, names.c_str());
   if (options.issuer == nullptr) {
     AddExtension(certificate, NID_basic_constraints, "CA:TRUE");
@@ -90,12 +92,13 @@ bool Peer::StartTls(const KeyPair& keys) {
 }
 
 std::string Peer::ClientName() const {
-  std::array<char, 64> name{};
-  if (const X509* certificate = SSL_get0_peer_certificate(session_)) {
-    X509_NAME_get_text_by_NID(X509_get_subject_name(certificate), NID_commonName, name.data(),
-                              name.size());
-  }
-  return name.data();
+  const X509* certificate = SSL_get0_peer_certificate(session_);
+  if (certificate == nullptr) return "";
+  const X509_NAME* subject = X509_get_subject_name(certificate);
+  const ASN1_STRING* name = X509_NAME_ENTRY_get_data(
+      X509_NAME_get_entry(subject, X509_NAME_get_index_by_NID(subject, NID_commonName, -1)));
+  return {reinterpret_cast<const char*>(ASN1_STRING_get0_data(name)),
+          static_cast<std::size_t>(ASN1_STRING_length(name))};
 }
 
 std::string Peer::RequestedServerName() const {

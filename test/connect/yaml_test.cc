@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/yaml_file.h"
 #include "connect/helpers.h"

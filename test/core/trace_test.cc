@@ -1,6 +1,6 @@
 // Every request of a few scenarios, kept in traces/ so that a change in them is reviewed as a
 // diff. NSCTL_UPDATE_TRACES=1 rewrites the files.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <fstream>
 #include <sstream>

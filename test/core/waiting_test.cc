@@ -107,7 +107,7 @@ TEST_F(Waiting, AnotherControllersConditionsKeepTheirPlaceAndWording) {
   const auto write = [&](const char* pointer, const boost::json::value& value) {
     boost::json::value shop = NamespaceJson("shop");
     if (value.is_array()) shop.at("status").as_object()["conditions"] = nullptr;
-    boost::json::error_code error;
+    boost::system::error_code error;
     *shop.find_pointer(pointer, error) = value;
     ASSERT_EQ(server_.Call(Method::kPut, "/api/v1/namespaces/shop/status", serialize(shop)).status,
               200);

@@ -61,7 +61,7 @@ void Fuzz(std::string_view sample,
 }
 
 // The apiserver too emits bytes that are not UTF-8.
-boost::json::value ParseAsGoDoes(std::string_view text, boost::json::error_code& error) {
+boost::json::value ParseAsGoDoes(std::string_view text, boost::system::error_code& error) {
   boost::json::parse_options options;
   options.allow_invalid_utf8 = true;
   return boost::json::parse(text, error, {}, options);
@@ -101,7 +101,7 @@ TEST(ListFuzz, AnAcceptedListIsValidJsonAndNoItemIsMissed) {
     }
     if (!items.ok()) return;
     ++accepted;
-    boost::json::error_code error;
+    boost::system::error_code error;
     const auto whole = ParseAsGoDoes(text, error);
     ASSERT_FALSE(error);
     const auto* expected = whole.find_pointer("/items", error);
@@ -139,7 +139,7 @@ TEST(WatchFuzz, FramingDoesNotDependOnWhereTheStreamIsSplit) {
     std::vector<std::string> lines;
     LineSplitter splitter;
     const auto status = FeedInPieces(splitter, text, random, [&](std::string_view line) {
-      boost::json::error_code error;
+      boost::system::error_code error;
       ParseAsGoDoes(lines.emplace_back(line), error);
       EXPECT_FALSE(error && Reader().Event(line).ok());
       return absl::OkStatus();
@@ -151,7 +151,7 @@ TEST(WatchFuzz, FramingDoesNotDependOnWhereTheStreamIsSplit) {
 
 TEST(DiscoveryFuzz, OnlyValidJsonIsAccepted) {
   Fuzz(kGroups, [](const std::string& text, std::mt19937&) {
-    boost::json::error_code error;
+    boost::system::error_code error;
     ParseAsGoDoes(text, error);
     const auto groups = Reader().Groups(text);
     EXPECT_FALSE(error && groups.ok());
@@ -166,7 +166,7 @@ TEST(RepairFuzz, WhatGoAcceptsIsReadAfterRepair) {
   Fuzz("{\"a\":[1e5,18446744073709552000,\"\xe2\x82\\\"\\ud83d\\ude00\"],\"managedFields\":[{}]}",
        [&](const std::string& text, std::mt19937&) {
          const std::string repaired = RepairJson(text);
-         boost::json::error_code error;
+         boost::system::error_code error;
          ParseAsGoDoes(text, error);
          if (error) return;
          ++accepted;

@@ -1,6 +1,6 @@
 #include "simulation/workload.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <boost/json.hpp>

@@ -1,7 +1,7 @@
 // What the parts of one simulated run share.
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <functional>
 #include <map>

@@ -4,5 +4,5 @@ nsctl_configure_target(nsctl_test_support SEES base net kube)
 target_include_directories(nsctl_test_support PUBLIC
   ${PROJECT_SOURCE_DIR}/test ${PROJECT_SOURCE_DIR}/bench)
 target_link_libraries(nsctl_test_support
-  PUBLIC nsctl::nsctl absl::strings absl::time Boost::json fmt::fmt
+  PUBLIC nsctl::nsctl absl::strings absl::time fmt::fmt
   PRIVATE OpenSSL::SSL)

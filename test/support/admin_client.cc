@@ -195,7 +195,7 @@ bool AdminClient::WaitUntilGone(const std::vector<std::string>& namespaces, Dura
 
 boost::json::value AdminClient::Condition(const std::string& ns, std::string_view type) {
   const boost::json::value object = Get(Namespace(ns).path());
-  boost::json::error_code error;
+  boost::system::error_code error;
   if (const boost::json::value* conditions = object.find_pointer("/status/conditions", error)) {
     for (const boost::json::value& condition : conditions->as_array()) {
       if (StringAt(condition, "/type") == type) return condition;

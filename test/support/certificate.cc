@@ -47,10 +47,12 @@ KeyPair MakeLoopbackKeyPair() {
   X509_gmtime_adj(X509_getm_notBefore(certificate), -kDay);
   X509_gmtime_adj(X509_getm_notAfter(certificate), 30 * kDay);
   X509_set_pubkey(certificate, key.get());
-  X509_NAME* name = X509_get_subject_name(certificate);
+  X509_NAME* name = X509_NAME_new();
   X509_NAME_add_entry_by_txt(name, "CN", MBSTRING_ASC,
                              reinterpret_cast<const unsigned char*>("localhost"), -1, -1, 0);
+  X509_set_subject_name(certificate, name);
   X509_set_issuer_name(certificate, name);
+  X509_NAME_free(name);
   AddExtension(certificate, NID_basic_constraints, "critical,CA:TRUE");
   AddExtension(certificate, NID_subject_alt_name, "DNS:localhost,IP:127.0.0.1");
   RequireSsl(X509_sign(certificate, key.get(), EVP_sha256()) > 0);

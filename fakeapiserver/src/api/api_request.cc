@@ -1,6 +1,6 @@
 #include "api/api_request.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <charconv>
 

@@ -1,6 +1,6 @@
 #include "api/namespace_table.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "api/reading.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/escaping.h"

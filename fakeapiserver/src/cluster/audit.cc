@@ -1,6 +1,6 @@
 #include "cluster/audit.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

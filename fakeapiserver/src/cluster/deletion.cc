@@ -1,5 +1,5 @@
 // Deletes: preconditions, grace periods and finalizers.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "cluster/fence.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace nsctl::fake {
 

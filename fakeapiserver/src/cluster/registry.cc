@@ -1,7 +1,7 @@
 // Creates and updates.
 #include "cluster/registry.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "encoding/api_error.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <map>
 

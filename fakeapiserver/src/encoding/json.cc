@@ -58,7 +58,7 @@ void SetTexts(json::object& parent, std::string_view key, const std::vector<std:
 }
 
 json::value ParseValue(std::string_view text) {
-  json::error_code error;
+  boost::system::error_code error;
   json::parse_options options;
   options.max_depth = 128;
   json::value value = json::parse(text, error, {}, options);

@@ -14,7 +14,7 @@ ApiError PatchFailed(std::string_view why, const std::string& pointer) {
 }
 
 json::value& PointedAt(json::value& root, const std::string& pointer) {
-  json::error_code error;
+  boost::system::error_code error;
   json::value* found = root.find_pointer(pointer, error);
   if (found == nullptr) throw PatchFailed("the document has nothing at", pointer);
   return *found;

@@ -23,15 +23,17 @@ bool Extend(X509* certificate, int id, const char* value) {
 
 bool SelfSign(X509* certificate, EVP_PKEY* key) {
   constexpr long kSecondsPerDay = 24L * 3600;
-  X509_NAME* name = X509_get_subject_name(certificate);
-  return X509_set_version(certificate, X509_VERSION_3) == 1 &&
+  const SslPtr<X509_NAME> name(X509_NAME_new(), X509_NAME_free);
+  return name && X509_set_version(certificate, X509_VERSION_3) == 1 &&
          ASN1_INTEGER_set(X509_get_serialNumber(certificate), 1) == 1 &&
          X509_gmtime_adj(X509_getm_notBefore(certificate), -kSecondsPerDay) != nullptr &&
          X509_gmtime_adj(X509_getm_notAfter(certificate), 365 * kSecondsPerDay) != nullptr &&
-         X509_NAME_add_entry_by_txt(name, "CN", MBSTRING_ASC,
+         X509_NAME_add_entry_by_txt(name.get(), "CN", MBSTRING_ASC,
                                     reinterpret_cast<const unsigned char*>("fakeapiserver"), -1, -1,
                                     0) == 1 &&
-         X509_set_issuer_name(certificate, name) == 1 && X509_set_pubkey(certificate, key) == 1 &&
+         X509_set_subject_name(certificate, name.get()) == 1 &&
+         X509_set_issuer_name(certificate, name.get()) == 1 &&
+         X509_set_pubkey(certificate, key) == 1 &&
          Extend(certificate, NID_basic_constraints, "critical,CA:TRUE") &&
          Extend(certificate, NID_subject_alt_name, "IP:127.0.0.1,DNS:localhost") &&
          X509_sign(certificate, key, EVP_sha256()) > 0;

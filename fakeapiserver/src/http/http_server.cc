@@ -1,6 +1,6 @@
 #include "nsctl/fake/http_server.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <boost/asio/io_context.hpp>
 #include <future>

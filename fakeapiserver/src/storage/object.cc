@@ -1,6 +1,6 @@
 #include "storage/object.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace nsctl::fake {
 namespace {

@@ -1,5 +1,5 @@
 // Catalog's discovery documents.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "absl/strings/ascii.h"
 #include "types/catalog.h"

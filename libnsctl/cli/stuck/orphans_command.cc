@@ -1,5 +1,6 @@
 // `nsctl orphans`: objects that have outlived their namespace.
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <map>
 #include <set>

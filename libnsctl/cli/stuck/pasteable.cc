@@ -1,6 +1,7 @@
 #include "pasteable.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "base/yaml_file.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <yaml-cpp/eventhandler.h>
 
 #include <algorithm>

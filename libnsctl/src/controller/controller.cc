@@ -1,7 +1,7 @@
 // Bridges the host's threads and the core's strand.
 #include "nsctl/controller.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <array>

@@ -1,6 +1,6 @@
 #include "controller/leader_election.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace nsctl::controller {
 

@@ -1,6 +1,6 @@
 #include "controller/namespace_feed.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "kube/list.h"
 #include "kube/watch.h"

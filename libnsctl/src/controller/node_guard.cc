@@ -1,6 +1,6 @@
 #include "controller/node_guard.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/duration.h"
 #include "kube/list.h"

@@ -10,14 +10,14 @@ Json ParseJson(std::string_view text) {
   // A CRD's schema and managedFields nest far deeper than Boost's default of 32.
   boost::json::parse_options options;
   options.max_depth = 512;
-  boost::json::error_code error;
+  boost::system::error_code error;
   Json document = boost::json::parse(text, error, {}, options);
   if (error) document = boost::json::parse(RepairJson(text), error, {}, options);
   return document;
 }
 
 const Json* Find(const Json& document, std::string_view pointer) {
-  boost::json::error_code absent;
+  boost::system::error_code absent;
   return document.find_pointer(pointer, absent);
 }
 

@@ -1,6 +1,6 @@
 #include "kube/label_selector.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cstdint>

@@ -1,6 +1,6 @@
 #include "policy/conditions.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "absl/strings/str_join.h"
 #include "base/escape.h"

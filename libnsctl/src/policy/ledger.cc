@@ -1,6 +1,6 @@
 #include "policy/ledger.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <limits>

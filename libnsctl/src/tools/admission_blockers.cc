@@ -1,6 +1,6 @@
 // Asking the apiserver what it would refuse takes a write, and some servers act even on a dry run.
 // So refusals are taken from what controllers recorded, and otherwise inferred from the rules.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

@@ -1,6 +1,6 @@
 #include "controller/read/discovery_cache.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace nsctl::controller {
 namespace {

@@ -26,7 +26,7 @@ std::string ExecInfo(const ClusterConfig& cluster) {
     add("certificate-authority-data", absl::Base64Escape(cluster.certificate_authority_pem));
     add("proxy-url", cluster.proxy_url);
     if (cluster.insecure_skip_tls_verify) info["insecure-skip-tls-verify"] = true;
-    boost::json::error_code unset;
+    boost::system::error_code unset;
     info["config"] = boost::json::parse(plugin.cluster_config_json, unset);
   }
   return boost::json::serialize(boost::json::object{
@@ -35,11 +35,11 @@ std::string ExecInfo(const ClusterConfig& cluster) {
 
 absl::StatusOr<Credential> ReadExecCredential(std::string_view output, const ExecPlugin& plugin) {
   if (output.starts_with("\xEF\xBB\xBF")) output.remove_prefix(3);
-  boost::json::error_code error;
+  boost::system::error_code error;
   const boost::json::value document = boost::json::parse(output, error);
   if (error) return absl::InvalidArgumentError("its output is not JSON: " + error.message());
   const auto field = [&document](const char* pointer) {
-    boost::json::error_code absent;
+    boost::system::error_code absent;
     const boost::json::value* value = document.find_pointer(pointer, absent);
     return value != nullptr && value->is_string() ? std::string(value->get_string()) : "";
   };
@@ -87,7 +87,7 @@ absl::Status ValidateExecPlugin(const ExecPlugin& plugin) {
   if (plugin.timeout <= std::chrono::seconds(0) || plugin.timeout > std::chrono::hours(24)) {
     return absl::InvalidArgumentError("exec: timeout must be positive and at most 24 hours");
   }
-  boost::json::error_code error;
+  boost::system::error_code error;
   if (!plugin.cluster_config_json.empty()) boost::json::parse(plugin.cluster_config_json, error);
   if (error) return absl::InvalidArgumentError("exec: the cluster's config: " + error.message());
   return absl::OkStatus();

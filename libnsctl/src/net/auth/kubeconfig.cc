@@ -1,5 +1,5 @@
 // Finds, merges and reads kubeconfig files as kubectl does.
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <boost/json/parse.hpp>
@@ -84,7 +84,7 @@ bool HasExpired(const std::string& jwt) {
   const std::vector<std::string> parts = absl::StrSplit(jwt, '.');
   std::string payload;
   if (parts.size() != 3 || !absl::WebSafeBase64Unescape(parts[1], &payload)) return false;
-  boost::json::error_code error;
+  boost::system::error_code error;
   const boost::json::value claims = boost::json::parse(payload, error);
   const boost::json::value* const expiry = claims.find_pointer("/exp", error);
   return expiry != nullptr && expiry->is_int64() && expiry->get_int64() <= std::time(nullptr);
@@ -261,7 +261,8 @@ std::vector<std::string> KubeconfigPaths(const KubeconfigOptions& options) {
 }  // namespace
 }  // namespace nsctl::auth
 
-absl::StatusOr<nsctl::ClusterConfig> nsctl::LoadKubeconfig(const KubeconfigOptions& options) {
+[[gnu::visibility("default")]] absl::StatusOr<nsctl::ClusterConfig> nsctl::LoadKubeconfig(
+    const KubeconfigOptions& options) {
   const std::vector<std::string> paths = auth::KubeconfigPaths(options);
   const std::string files = absl::Utf8SafeCHexEscape(absl::StrJoin(paths, ", "));
   const bool is_explicit = !options.path.empty();

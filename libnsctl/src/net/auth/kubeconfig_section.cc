@@ -24,7 +24,7 @@ boost::json::value YamlToJson(const YAML::Node& node) {
   }
   if (!node.IsScalar()) return nullptr;
   // Only an unquoted scalar, which has the tag "?", can be a number or a boolean.
-  boost::json::error_code not_json;
+  boost::system::error_code not_json;
   boost::json::value plain = boost::json::parse(node.Scalar(), not_json);
   if (node.Tag() == "?" && (plain.is_number() || plain.is_bool())) return plain;
   return boost::json::string(node.Scalar());

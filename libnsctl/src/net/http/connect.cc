@@ -1,12 +1,10 @@
-// Puts a Clock and a Transport on an Asio executor: the host's, or a private one.
-#include <boost/asio/executor_work_guard.hpp>
-#include <boost/asio/io_context.hpp>
+#include "net/http/connect.h"
+
 #include <boost/asio/post.hpp>
 #include <boost/asio/steady_timer.hpp>
 #include <boost/asio/strand.hpp>
 
 #include "net/http/asio_stream.h"
-#include "net/http/event_loop.h"
 #include "net/http/transport.h"
 #include "nsctl/asio.h"
 
@@ -48,6 +46,8 @@ class AsioClock final : public Clock {
   const boost::asio::any_io_executor strand_;
 };
 
+}  // namespace
+
 absl::StatusOr<Connection> ConnectOnStrand(const boost::asio::any_io_executor& strand,
                                            const ClusterConfig& cluster) {
   auto clock = std::make_shared<AsioClock>(strand);
@@ -56,39 +56,9 @@ absl::StatusOr<Connection> ConnectOnStrand(const boost::asio::any_io_executor& s
   return Connection{std::move(clock), *std::move(transport)};
 }
 
-class AsioEventLoop final : public EventLoop {
- public:
-  // One thread runs the context, so it is a strand already.
-  absl::Status Connect(const ClusterConfig& cluster) {
-    absl::StatusOr<Connection> connection = ConnectOnStrand(context_.get_executor(), cluster);
-    if (connection.ok()) connection_ = *connection;
-    return connection.status();
-  }
-
-  const Connection& connection() const override { return connection_; }
-
-  void RunUntil(const std::function<bool()>& done) override {
-    while (!done()) context_.run_one();
-  }
-
- private:
-  boost::asio::io_context context_{1};
-  boost::asio::executor_work_guard<boost::asio::io_context::executor_type> keep_waiting_{
-      context_.get_executor()};
-  Connection connection_;
-};
-
-}  // namespace
-
-absl::StatusOr<std::unique_ptr<EventLoop>> EventLoop::Open(const ClusterConfig& cluster) {
-  auto loop = std::make_unique<AsioEventLoop>();
-  if (absl::Status status = loop->Connect(cluster); !status.ok()) return status;
-  return loop;
-}
-
 }  // namespace nsctl::http
 
-absl::StatusOr<nsctl::Connection> nsctl::Connect(const boost::asio::any_io_executor& executor,
-                                                 const ClusterConfig& cluster) {
+[[gnu::visibility("default")]] absl::StatusOr<nsctl::Connection> nsctl::Connect(
+    const boost::asio::any_io_executor& executor, const ClusterConfig& cluster) {
   return http::ConnectOnStrand(boost::asio::make_strand(executor), cluster);
 }

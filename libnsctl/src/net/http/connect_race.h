@@ -9,6 +9,8 @@
 #include <memory>
 
 namespace nsctl::http {
+// It is compiled for the library's Boost and for the host's, which must not share a symbol.
+inline namespace NSCTL_BOOST_COPY {
 
 // As in RFC 8305, an address that is slow to answer stays in the race while the next joins it.
 class ConnectRace : public std::enable_shared_from_this<ConnectRace> {
@@ -36,4 +38,5 @@ class ConnectRace : public std::enable_shared_from_this<ConnectRace> {
   Done done_;
 };
 
+}  // namespace NSCTL_BOOST_COPY
 }  // namespace nsctl::http

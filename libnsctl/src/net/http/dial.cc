@@ -1,6 +1,6 @@
 #include "net/http/dial.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -41,6 +41,8 @@ class ReplyParser::Message final : public boost::beast::http::basic_parser<false
   void on_body_init_impl(const boost::optional<std::uint64_t>&, Error&) override {}
   void on_chunk_header_impl(std::uint64_t, Text, Error&) override {}
   void on_finish_impl(Error&) override {}
+  // No `override`, since older releases of Beast lack it.
+  void on_trailer_field_impl(Field, Text, Text, Error&) {}
 
   ReplyParser& owner_;
   ResponseHead head_;

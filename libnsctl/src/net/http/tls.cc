@@ -4,7 +4,9 @@
 #include <openssl/pem.h>
 #include <openssl/ssl.h>
 #include <openssl/x509v3.h>
+#include <unistd.h>
 
+#include <cstdlib>
 #include <vector>
 
 #include "net/http/url.h"
@@ -37,13 +39,29 @@ constexpr const char* kTooWeak =
 
 // OpenSSL would settle on the first authority of the right name. While one is being replaced, a
 // bundle holds two.
-int IsSignedBy(X509_STORE_CTX*, X509* certificate, X509* issuer) {
+template <typename Certificate>  // OpenSSL 4 made it const.
+int IsSignedBy(X509_STORE_CTX*, Certificate* certificate, Certificate* issuer) {
   if (X509_NAME_cmp(X509_get_issuer_name(certificate), X509_get_subject_name(issuer)) != 0)
     return 0;
   ERR_set_mark();
   const int verified = X509_verify(certificate, X509_get0_pubkey(issuer));
   ERR_pop_to_mark();
   return verified == 1 ? 1 : 0;
+}
+
+// OpenSSL knows only where the system that built it keeps its authorities, and a static program
+// also runs on others.
+void TrustTheSystem(SSL_CTX* context) {
+  SSL_CTX_set_default_verify_paths(context);
+  if (std::getenv(X509_get_default_cert_file_env()) != nullptr) return;
+  if (::access(X509_get_default_cert_file(), R_OK) == 0) return;
+  for (const char* bundle : {"/etc/ssl/certs/ca-certificates.crt",                 // Debian
+                             "/etc/pki/tls/certs/ca-bundle.crt",                   // Red Hat
+                             "/etc/pki/ca-trust/extracted/pem/tls-ca-bundle.pem",  // Red Hat
+                             "/etc/ssl/ca-bundle.pem",                             // SUSE
+                             "/etc/ssl/cert.pem"}) {                               // Alpine
+    if (SSL_CTX_load_verify_file(context, bundle) == 1) return;
+  }
 }
 
 absl::Status SetTrust(SSL_CTX* context, const TlsOptions& options) {
@@ -56,7 +74,7 @@ absl::Status SetTrust(SSL_CTX* context, const TlsOptions& options) {
       rules, X509_CHECK_FLAG_NEVER_CHECK_SUBJECT | X509_CHECK_FLAG_NO_PARTIAL_WILDCARDS);
   X509_STORE_set_check_issued(SSL_CTX_get_cert_store(context), IsSignedBy);
   if (options.authority_pem.empty()) {
-    SSL_CTX_set_default_verify_paths(context);
+    TrustTheSystem(context);
     return absl::OkStatus();
   }
   const auto authorities = ReadCertificates(options.authority_pem);
@@ -119,7 +137,8 @@ SSL* NewTlsSession(const TlsContext& context, const std::string& name) {
   const std::string host = name.ends_with('.') ? name.substr(0, name.size() - 1) : name;
   const bool named =
       AddressBytes(host).empty()
-          ? SSL_set1_host(session.get(), host.c_str()) == 1 &&
+          ? X509_VERIFY_PARAM_set1_host(SSL_get0_param(session.get()), host.data(), host.size()) ==
+                    1 &&
                 SSL_set_tlsext_host_name(session.get(), host.c_str()) == 1
           : X509_VERIFY_PARAM_set1_ip_asc(SSL_get0_param(session.get()), host.c_str()) == 1;
   return named && !host.empty() ? session.release() : nullptr;

@@ -2,7 +2,7 @@
 // port, and port 99999 as 34463, so credentials would go to the wrong place.
 #include "net/http/url.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <boost/asio/ip/address.hpp>
