@@ -6,8 +6,9 @@
 #include <boost/json/object.hpp>
 
 #include "commands.h"
-#include "nsctl/check.h"
 #include "output.h"
+#include "stuck/report.h"
+#include "tools/check.h"
 
 namespace nsctl::cli {
 namespace {
@@ -100,12 +101,11 @@ class CheckCommand final : public Command {
   }
 
   ExitCode Run(const Invocation& invocation) override {
+    const auto client = OpenClient(invocation);
+    if (!client.ok()) return FailOn(client.status());
     const absl::StatusOr<CheckReport> report =
-        Check(invocation.cluster, invocation.settings.controller);
-    if (!report.ok()) {
-      const bool misuse = absl::IsInvalidArgument(report.status());
-      return Fail(report.status(), misuse ? ExitCode::kUsage : ExitCode::kFailure);
-    }
+        (*client)->Run(tools::Check(**client, invocation.settings.controller));
+    if (!report.ok()) return FailOn(report.status());
     (invocation.json ? PrintCheckJson : PrintCheckText)(
         invocation.cluster.server, *report, ProtectionOf(*report, invocation.settings.controller));
     return report->ok() ? ExitCode::kSuccess : ExitCode::kFindings;

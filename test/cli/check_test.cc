@@ -34,6 +34,11 @@ TEST_F(CheckCommandTest, PassesWithTheStockRoleAndWritesNothing) {
   }
 }
 
+TEST_F(CheckCommandTest, TracesItsRequestsAtLogLevelDebug) {
+  EXPECT_THAT(CheckAs(Account::kAdmin, {"--log-level=debug"}).err, HasSubstr("GET /version"));
+  EXPECT_THAT(CheckAs(Account::kAdmin).err, Not(HasSubstr("GET /version")));
+}
+
 TEST_F(CheckCommandTest, KnowsThatTheStockRoleCannotHoldALease) {
   const CommandResult result = CheckAs(Account::kController, {"--leader-elect"});
   EXPECT_EQ(result.exit_code, 3);

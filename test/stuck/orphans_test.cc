@@ -68,6 +68,38 @@ TEST_F(OrphansCommand, ChecksAgainBeforeDeletingAndTakesPodsFirst) {
   EXPECT_EQ(results(), std::pair(kSkipped, kDone));
 }
 
+TEST_F(OrphansCommand, DoesNotTakeAdmissionsNotFoundForTheOrphanHavingGone) {
+  if (plane().minor_version() < 30) GTEST_SKIP() << "no ValidatingAdmissionPolicy";
+  const std::string ns = NewNamespace();
+  const Object loose = Secret(ns, "loose");
+  admin().Create(loose);
+  BlankFinalizers(ns);
+  const auto is_refused = [&] {
+    return !admin().Send(Method::kDelete, loose.path() + "?dryRun=All").ok();
+  };
+  {
+    // It allows everything, but the apiserver first looks for the object's namespace.
+    const char* api = "admissionregistration.k8s.io/v1";
+    const ScopedObject policy(
+        admin(), MakeObject(api, "ValidatingAdmissionPolicy", "validatingadmissionpolicies", "", ns)
+                     .With("/spec", boost::json::parse(R"({
+        "validations": [{"expression": "true"}],
+        "matchConstraints": {"resourceRules": [{"apiGroups": [""], "apiVersions": ["v1"],
+                             "operations": ["DELETE"], "resources": ["secrets"]}]}})")));
+    const ScopedObject binding(admin(),
+                               MakeObject(api, "ValidatingAdmissionPolicyBinding",
+                                          "validatingadmissionpolicybindings", "", ns)
+                                   .With("/spec/policyName", ns)
+                                   .With("/spec/validationActions", boost::json::array{"Deny"}));
+    ASSERT_TRUE(WaitFor(is_refused));
+    const auto report = NsctlJson({"orphans", "--delete", "--yes"}, 1);
+    EXPECT_THAT(StringAt(report, "/changes/0/detail"), HasSubstr("it is still there"));
+    EXPECT_TRUE(admin().Exists(loose.path()));
+  }
+  ASSERT_TRUE(WaitFor([&] { return !is_refused(); }));
+  EXPECT_EQ(Nsctl({"orphans", "--delete", "--yes"}).exit_code, 0);
+}
+
 TEST_F(OrphansCommand, FindsACreateThatLandedAfterTheFinalize) {
   std::atomic<int> reviews = 0;
   std::atomic<bool> stall = false;

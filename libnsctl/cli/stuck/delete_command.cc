@@ -36,7 +36,7 @@ std::vector<Explanation> ExplainStuck(tools::BlockingClient& client,
   if (stuck.empty() || client.GaveUp()) return {};
   NamespaceQuery query;
   for (const auto& [name, last_report] : stuck) query.names.push_back(name);
-  auto explanations = tools::Explain(client, query, stuck);
+  auto explanations = client.Run(tools::Explain(client, query, stuck));
   if (client.GaveUp()) return {};
   if (explanations.ok()) return *std::move(explanations);
   Fail(explanations.status());
@@ -131,7 +131,7 @@ class DeleteCommand final : public Command {
       operands_.erase(operands_.begin());
     }
     if (!type_word.empty() && !selects) {
-      const absl::Status read = client.Get(kube::NamespacePath(type_word)).status();
+      const absl::Status read = client.Run(client.Get(kube::NamespacePath(type_word))).status();
       if (!absl::IsNotFound(read)) {
         return absl::InvalidArgumentError(fmt::format(
             "\"{0}\" may be a namespace's name; leave it out, or write namespace/{0}", type_word));

@@ -27,7 +27,7 @@ class ExplainCommand final : public Command {
     const auto client = OpenClient(invocation);
     if (!client.ok()) return FailOn(client.status());
     query_.names = WithoutTypePrefix(query_.names);
-    const auto explanations = tools::Explain(**client, query_);
+    const auto explanations = (*client)->Run(tools::Explain(**client, query_, {}));
     if (!explanations.ok()) return FailOn(explanations.status());
     const auto is_stuck = [](const Explanation& explanation) {
       return explanation.state == Explanation::State::kTerminating;

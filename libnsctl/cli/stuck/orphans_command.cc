@@ -66,12 +66,12 @@ class OrphansCommand final : public Command {
     if (yes_ && !delete_) return Fail("--yes needs --delete", ExitCode::kUsage);
     const auto client = OpenClient(invocation);
     if (!client.ok()) return FailOn(client.status());
-    const absl::StatusOr<OrphanReport> report = tools::FindOrphans(**client);
+    const absl::StatusOr<OrphanReport> report = (*client)->Run(tools::FindOrphans(**client));
     if (!report.ok()) return FailOn(report.status());
     const std::vector<Orphan>& orphans = report->orphans;
     const bool acts = yes_ && !orphans.empty();
     const absl::StatusOr<std::vector<Change>> changes =
-        acts ? tools::DeleteOrphans(**client, orphans) : std::vector<Change>();
+        acts ? (*client)->Run(tools::DeleteOrphans(**client, orphans)) : std::vector<Change>();
     if (!changes.ok()) return FailOn(changes.status());
 
     if (invocation.json) {

@@ -1,4 +1,4 @@
-// What explain, delete, unstick and orphans share.
+// What check, explain, delete, unstick and orphans share.
 #pragma once
 
 #include <boost/json/array.hpp>

@@ -51,7 +51,8 @@ class UnstickCommand final : public Command {
     query_.names = WithoutTypePrefix(query_.names);
     const auto client = OpenClient(invocation);
     if (!client.ok()) return FailOn(client.status());
-    const absl::StatusOr<tools::CurePlan> plan = tools::PlanCure(**client, query_, obstacle_);
+    const absl::StatusOr<tools::CurePlan> plan =
+        (*client)->Run(tools::PlanCure(**client, query_, obstacle_));
     if (!plan.ok()) return FailOn(plan.status());
     std::vector<ObjectRef> objects;
     boost::json::array namespaces;
@@ -86,9 +87,9 @@ class UnstickCommand final : public Command {
   absl::StatusOr<std::vector<Change>> Apply(tools::BlockingClient& client,
                                             const tools::CurePlan& plan,
                                             const std::string& server) const {
-    const std::string user = tools::AskUsername(client);
+    const std::string user = client.Run(tools::AskUsername(client));
     const std::string local_user = LocalUser();
-    return tools::ApplyCure(client, plan, [&](const NamespaceRef& ns, const UnstickRecord& record) {
+    const tools::CureAudit audit = [&](const NamespaceRef& ns, const UnstickRecord& record) {
       const std::vector<std::string>& before = record.finalizers_before;
       const boost::json::object entry{
           {"version", kAuditRecordVersion},
@@ -103,7 +104,8 @@ class UnstickCommand final : public Command {
           {"user", user},
           {"local_user", local_user}};
       return AppendAuditRecord(audit_file_, SerializeJson(entry));
-    });
+    };
+    return client.Run(tools::ApplyCure(client, plan, audit));
   }
 
   void PrintNothingFound(const tools::CurePlan& plan) const {

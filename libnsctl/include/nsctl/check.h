@@ -1,6 +1,7 @@
 // Asks whether a Controller could do its work on a cluster.
 #pragma once
 
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -52,5 +53,9 @@ struct CheckReport {
 // (InvalidArgument), or that the server cannot be reached or will not answer.
 absl::StatusOr<CheckReport> Check(const ClusterConfig& cluster,
                                   const ControllerConfig& config = {});
+
+// The same without blocking, on the terms given in inspection.h.
+Handle Check(Connection connection, const ControllerConfig& config,
+             std::function<void(absl::StatusOr<CheckReport>)> done);
 
 }  // namespace nsctl

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -75,5 +76,8 @@ struct Explanation {
 absl::StatusOr<std::vector<Explanation>> Explain(const ClusterConfig& cluster,
                                                  const std::vector<std::string>& namespaces = {},
                                                  const InspectOptions& options = {});
+Handle Explain(Connection connection, const std::vector<std::string>& namespaces,
+               const InspectOptions& options,
+               std::function<void(absl::StatusOr<std::vector<Explanation>>)> done);
 
 }  // namespace nsctl

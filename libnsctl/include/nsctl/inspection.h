@@ -1,7 +1,14 @@
 // What explain.h, delete.h, unstick.h and orphans.h share.
 //
-// Their calls block the calling thread, and run their callbacks on it. Names
-// and messages come from the cluster: escape them before they reach a terminal.
+// A call that takes a ClusterConfig blocks the calling thread, and runs its
+// callbacks on it.
+//
+// One that takes a Connection must be made on that connection's strand. It copies
+// its arguments and returns at once. Its `done` runs later, once, on the strand,
+// unless the Handle has gone; a write that had already left may still take effect.
+// Each such call has the limits of its own options to itself.
+//
+// Names and messages come from the cluster: escape them before they reach a terminal.
 #pragma once
 
 #include <string>

@@ -1,6 +1,7 @@
 // Finds and removes objects whose namespace no longer exists.
 #pragma once
 
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -26,6 +27,8 @@ struct OrphanReport {
 // Changes nothing.
 absl::StatusOr<OrphanReport> FindOrphans(const ClusterConfig& cluster,
                                          const InspectOptions& options = {});
+Handle FindOrphans(Connection connection, const InspectOptions& options,
+                   std::function<void(absl::StatusOr<OrphanReport>)> done);
 
 // Returns one Change for each orphan, pods first. An object is deleted only if
 // its namespace is still absent and its UID the same. While a pod remains,
@@ -33,5 +36,8 @@ absl::StatusOr<OrphanReport> FindOrphans(const ClusterConfig& cluster,
 absl::StatusOr<std::vector<Change>> DeleteOrphans(const ClusterConfig& cluster,
                                                   std::vector<Orphan> orphans,
                                                   const InspectOptions& options = {});
+Handle DeleteOrphans(Connection connection, std::vector<Orphan> orphans,
+                     const InspectOptions& options,
+                     std::function<void(absl::StatusOr<std::vector<Change>>)> done);
 
 }  // namespace nsctl

@@ -26,6 +26,9 @@ struct UnstickPlan {
 absl::StatusOr<UnstickPlan> PlanUnstick(const ClusterConfig& cluster, const std::string& ns,
                                         const std::string& finalizer,
                                         const InspectOptions& options = {});
+Handle PlanUnstick(Connection connection, const std::string& ns, const std::string& finalizer,
+                   const InspectOptions& options,
+                   std::function<void(absl::StatusOr<UnstickPlan>)> done);
 
 // A change that is about to be tried.
 struct UnstickRecord {
@@ -42,5 +45,8 @@ using UnstickAudit = std::function<absl::Status(const UnstickRecord&)>;
 absl::StatusOr<std::vector<Change>> Unstick(const ClusterConfig& cluster, const UnstickPlan& plan,
                                             const UnstickAudit& audit,
                                             const InspectOptions& options = {});
+Handle Unstick(Connection connection, const UnstickPlan& plan, UnstickAudit audit,
+               const InspectOptions& options,
+               std::function<void(absl::StatusOr<std::vector<Change>>)> done);
 
 }  // namespace nsctl

@@ -4,7 +4,7 @@
 #include <span>
 #include <string>
 
-#include "tools/blocking_client.h"
+#include "tools/client.h"
 
 namespace nsctl::tools {
 

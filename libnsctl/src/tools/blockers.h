@@ -8,6 +8,7 @@
 #include "tools/explain.h"
 #include "tools/inventory.h"
 #include "tools/object_cache.h"
+#include "tools/pods.h"
 
 namespace nsctl::tools {
 
@@ -21,6 +22,7 @@ struct Diagnosis {
   const std::string& name;
   const Json& object;
   const Holdings& holdings;
+  const absl::StatusOr<std::vector<StoppingPod>>& stopping_pods;
   // Set if this command has just failed to delete it: what its controller last reported.
   std::optional<std::string> failed_sweep;
   std::vector<Blocker> blockers;

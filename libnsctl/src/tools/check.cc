@@ -1,4 +1,4 @@
-#include "nsctl/check.h"
+#include "tools/check.h"
 
 #include <fmt/format.h>
 
@@ -8,15 +8,10 @@
 #include <utility>
 
 #include "base/duration.h"
-#include "kube/api_client.h"
-#include "kube/discovery.h"
 #include "kube/fence.h"
-#include "kube/json_fields.h"
-#include "kube/list.h"
 #include "kube/type_names.h"
-#include "net/http/event_loop.h"
 
-namespace nsctl {
+namespace nsctl::tools {
 namespace {
 
 struct Access {
@@ -60,6 +55,20 @@ MissingPermission AsMissing(const Access& access) {
   return {access.verb, resource, access.ns, access.required};
 }
 
+kube::Call AccessReview(const Access& access) {
+  boost::json::object review = {{"apiVersion", "authorization.k8s.io/v1"},
+                                {"kind", "SelfSubjectAccessReview"}};
+  review["spec"].emplace_object()["resourceAttributes"] = {
+      {"verb", access.verb},         {"group", access.group},
+      {"resource", access.resource}, {"subresource", access.subresource},
+      {"namespace", access.ns},      {"name", access.name}};
+  const Request request = {.method = Method::kPost,
+                           .target = "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews",
+                           .content_type = kube::kJson,
+                           .body = boost::json::serialize(review)};
+  return {.request = request, .verb = "create"};
+}
+
 bool StockWroteStatus(const kube::Json& ns) {
   return std::ranges::any_of(
       kube::ItemsAt(ns, "/metadata/managedFields"), [](const kube::Json& entry) {
@@ -71,26 +80,29 @@ bool StockWroteStatus(const kube::Json& ns) {
 // Asks one question at a time. After the first failure it asks nothing more.
 class Checker {
  public:
-  Checker(http::EventLoop& loop, const ControllerConfig& config)
-      : loop_(loop), config_(config), client_(loop.connection(), config.client) {}
+  Checker(Client& client, const ControllerConfig& config) : client_(client), config_(config) {}
 
-  absl::StatusOr<CheckReport> Run() {
-    const boost::json::value version =
-        Ask("read the server's version", {.request = {.target = "/version"}}, "/gitVersion");
+  Task<absl::StatusOr<CheckReport>> Run() {
+    const kube::Call read_version{.request = {.target = "/version"}};
+    const Json version = co_await Ask("read the server's version", read_version, "/gitVersion");
     if (version.is_string()) report_.server_version = version.get_string();
-    const kube::Discovered discovered = Discover();
-    for (const Access& access : FixedNeeds(config_)) {
-      if (!IsAllowed(access)) report_.missing_permissions.push_back(AsMissing(access));
+    const kube::Discovered discovered = co_await Discover();
+    const std::vector<Access> needs = FixedNeeds(config_);
+    for (const Access& access : needs) {
+      const bool allowed = co_await IsAllowed(access);
+      if (!allowed) report_.missing_permissions.push_back(AsMissing(access));
     }
-    for (const char* verb : {"list", "delete", "deletecollection"}) {
-      ReviewContent(verb, /*required=*/true, discovered);
+    co_await ReviewContent("list", /*required=*/true, discovered);
+    co_await ReviewContent("delete", /*required=*/true, discovered);
+    co_await ReviewContent("deletecollection", /*required=*/true, discovered);
+    if (config_.sweep.watch_blockers) {
+      co_await ReviewContent("watch", /*required=*/false, discovered);
     }
-    if (config_.sweep.watch_blockers) ReviewContent("watch", /*required=*/false, discovered);
-    LookForFence();
-    if (!failure_.ok()) return failure_;
-    LookForStock();
+    co_await LookForFence();
+    if (!failure_.ok()) co_return failure_;
+    co_await LookForStock();
     ReviewSettings(discovered);
-    return report_;
+    co_return report_;
   }
 
  private:
@@ -100,83 +112,59 @@ class Checker {
                 fmt::format("cannot {}: {}", attempt, std::string(cause.message()))};
   }
 
-  // Starts an operation with a callback, and waits for what that is given.
-  template <typename Result, typename Start>
-  Result Await(const Start& start) {
-    Result result;
-    bool done = false;
-    const Handle operation = start([&](Result given) {
-      result = std::move(given);
-      done = true;
-    });
-    loop_.RunUntil([&] { return done; });
-    return result;
-  }
-
-  kube::Reply Send(const kube::Call& call) {
-    return Await<kube::Reply>([&](auto done) { return client_.Send(call, done); });
-  }
-
   // The part of the reply at the JSON `pointer`.
-  boost::json::value Ask(std::string_view attempt, const kube::Call& call,
-                         std::string_view pointer) {
-    if (!failure_.ok()) return nullptr;
-    kube::Reply reply = Send(call);
+  Task<Json> Ask(std::string_view attempt, const kube::Call& call, std::string_view pointer) {
+    if (!failure_.ok()) co_return Json();
+    kube::Reply reply = co_await client_.SendForReply(call);
     if (reply.status.ok()) {
       const kube::Json document = kube::ParseJson(reply.body);
-      if (const kube::Json* found = kube::Find(document, pointer)) return *found;
+      if (const kube::Json* found = kube::Find(document, pointer)) co_return *found;
       reply.status = absl::UnknownError("the reply is not that of a Kubernetes apiserver");
     }
     Fail(attempt, reply.status);
-    return nullptr;
+    co_return Json();
   }
 
-  kube::Discovered Discover() {
-    if (!failure_.ok()) return {};
-    kube::Discoverer discoverer(client_);
-    auto result =
-        Await<absl::StatusOr<kube::Discovered>>([&](auto done) { return discoverer.Fetch(done); });
+  Task<kube::Discovered> Discover() {
+    if (!failure_.ok()) co_return kube::Discovered();
+    absl::StatusOr<kube::Discovered> result = co_await client_.DiscoverAll();
     if (!result.ok()) {
       Fail("discover the server's types", result.status());
-      return {};
+      co_return kube::Discovered();
     }
-    const std::vector<std::string>& stateless = config_.discovery.stateless_groups;
     for (const kube::FailedGroup& failed : result->failed) {
-      const bool blocking = std::count(stateless.begin(), stateless.end(), failed.group) == 0;
-      report_.dead_apis.push_back({failed.group_version, failed.cause, blocking});
+      report_.dead_apis.push_back(
+          {failed.group_version, failed.cause, !client_.IsStateless(failed.group)});
     }
     for (const std::string& name : result->unparsable) {
       report_.dead_apis.push_back({name, "not a valid group and version"});
     }
     report_.types = static_cast<int>(result->types.size());
-    return *std::move(result);
+    co_return *std::move(result);
   }
 
-  void LookForFence() {
-    if (!failure_.ok()) return;
-    const auto fenced =
-        Await<absl::StatusOr<bool>>([&](auto done) { return kube::ReadFence(client_, done); });
+  Task<void> LookForFence() {
+    if (!failure_.ok()) co_return;
+    const auto read = [this](auto done) { return kube::ReadFence(client_.api(), done); };
+    const auto fenced = co_await client_.Await<absl::StatusOr<bool>>(NoReplyInTime(), read);
     report_.fenced = fenced.value_or(false);
     if (!fenced.ok()) report_.warnings.emplace_back(fenced.status().message());
   }
 
   // A read that fails is only one sign fewer.
-  void LookForStock() {
+  Task<void> LookForStock() {
     // Many renewals long, which leaves room for clocks that differ.
     constexpr std::chrono::minutes kFreshLease(1);
-    const kube::Reply lease =
-        Send({.request = {.target = "/apis/coordination.k8s.io/v1/namespaces/kube-system/leases/"
-                                    "kube-controller-manager"}});
-    const auto renewed =
-        text::ParseTimestamp(kube::TextAt(kube::ParseJson(lease.body), "/spec/renewTime"));
+    const absl::StatusOr<Json> lease = co_await client_.Get(
+        "/apis/coordination.k8s.io/v1/namespaces/kube-system/leases/kube-controller-manager");
+    const auto renewed = text::ParseTimestamp(lease.ok() ? TextAt(*lease, "/spec/renewTime") : "");
     if (renewed && *renewed > client_.clock().WallNow() - kFreshLease) {
       report_.stock_evidence.emplace_back("kube-controller-manager renews its Lease");
     }
 
-    if (Send(
-            {.request =
-                 {.target = "/api/v1/namespaces/kube-system/serviceaccounts/namespace-controller"}})
-            .status.ok()) {
+    const absl::StatusOr<Json> account =
+        co_await client_.Get("/api/v1/namespaces/kube-system/serviceaccounts/namespace-controller");
+    if (account.ok()) {
       report_.stock_evidence.emplace_back("the namespace-controller service account exists");
     }
 
@@ -186,9 +174,11 @@ class Checker {
     };
     const kube::ListQuery terminating = {.path = std::string(kube::kNamespacesPath),
                                          .field_selector = "status.phase=Terminating"};
-    Await<absl::StatusOr<kube::PageInfo>>([&](auto done) {
-      return kube::ListPage(client_, terminating, on_namespace, done);
-    }).IgnoreError();
+    const auto list = [&](auto done) {
+      return kube::ListPage(client_.api(), terminating, on_namespace, done);
+    };
+    const auto page = co_await client_.Await<absl::StatusOr<kube::PageInfo>>(NoReplyInTime(), list);
+    page.IgnoreError();
     if (!written.empty()) {
       report_.stock_evidence.push_back(
           fmt::format("kube-controller-manager wrote the status of namespace \"{}\"", written));
@@ -213,25 +203,17 @@ class Checker {
     }
   }
 
-  bool IsAllowed(const Access& access) {
-    boost::json::object review = {{"apiVersion", "authorization.k8s.io/v1"},
-                                  {"kind", "SelfSubjectAccessReview"}};
-    review["spec"].emplace_object()["resourceAttributes"] = {
-        {"verb", access.verb},         {"group", access.group},
-        {"resource", access.resource}, {"subresource", access.subresource},
-        {"namespace", access.ns},      {"name", access.name}};
-    const Request request = {.method = Method::kPost,
-                             .target = "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews",
-                             .content_type = kube::kJson,
-                             .body = boost::json::serialize(review)};
-    return Ask("review permissions", {.request = request, .verb = "create"}, "/status/allowed") ==
-           boost::json::value(true);
+  Task<bool> IsAllowed(const Access& access) {
+    const kube::Call review = AccessReview(access);
+    const Json allowed = co_await Ask("review permissions", review, "/status/allowed");
+    co_return allowed == Json(true);
   }
 
   // A role may name each type in place of "*".
-  void ReviewContent(const std::string& verb, bool required, const kube::Discovered& discovered) {
+  Task<void> ReviewContent(std::string verb, bool required, const kube::Discovered& discovered) {
     const Access everything = {.verb = verb, .group = "*", .resource = "*", .required = required};
-    if (IsAllowed(everything)) return;
+    const bool all_allowed = co_await IsAllowed(everything);
+    if (all_allowed) co_return;
     std::vector<MissingPermission> missing;
     bool any_allowed = false;
     for (const auto& [name, type] : discovered.types) {
@@ -239,36 +221,34 @@ class Checker {
       if ((verb == "list" || verb == "watch") && !type->can_list) continue;
       const Access access = {
           .verb = verb, .group = type->group, .resource = type->resource, .required = required};
-      if (IsAllowed(access)) {
+      const bool allowed = co_await IsAllowed(access);
+      if (allowed) {
         any_allowed = true;
       } else {
         missing.push_back(AsMissing(access));
       }
     }
-    if (!any_allowed) missing = {AsMissing(everything)};
+    if (!any_allowed) missing.assign(1, AsMissing(everything));
     report_.missing_permissions.insert(report_.missing_permissions.end(), missing.begin(),
                                        missing.end());
   }
 
-  http::EventLoop& loop_;
+  Client& client_;
   const ControllerConfig& config_;
-  kube::ApiClient client_;
   CheckReport report_;
   absl::Status failure_;
 };
 
 }  // namespace
 
-bool CheckReport::ok() const {
+Task<absl::StatusOr<CheckReport>> Check(Client& client, const ControllerConfig& config) {
+  Checker checker(client, config);
+  co_return co_await checker.Run();
+}
+
+}  // namespace nsctl::tools
+
+bool nsctl::CheckReport::ok() const {
   return std::ranges::none_of(missing_permissions, &MissingPermission::required) &&
-         std::ranges::none_of(dead_apis, &DeadApi::blocking);
+         std::ranges::none_of(dead_apis, &nsctl::DeadApi::blocking);
 }
-
-absl::StatusOr<CheckReport> Check(const ClusterConfig& cluster, const ControllerConfig& config) {
-  if (absl::Status status = Validate(config); !status.ok()) return status;
-  const auto loop = http::EventLoop::Open(cluster);
-  if (!loop.ok()) return loop.status();
-  return Checker(**loop, config).Run();
-}
-
-}  // namespace nsctl

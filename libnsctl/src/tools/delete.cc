@@ -106,7 +106,7 @@ class Deletion {
     for (const NamespaceRef& ns : namespaces_) {
       calls.push_back(DeleteByUid(kube::NamespacePath(ns.name), ns.uid));
     }
-    const std::vector<absl::StatusOr<Json>> replies = client_.SendAll(calls);
+    const std::vector<absl::StatusOr<Json>> replies = client_.Run(client_.SendAll(calls));
     for (std::size_t index = 0; index < replies.size(); ++index) {
       if (!replies[index].ok() && !IsTerminatingAnyway(index, replies[index].status())) continue;
       Settle(index, Change::Result::kPending, "it is still terminating");
@@ -118,7 +118,7 @@ class Deletion {
   // A conflict means a reused name or, on old servers, a namespace that is already
   // terminating. Whoever may not delete one that is can still wait for it.
   bool IsTerminatingAnyway(std::size_t index, const absl::Status& refusal) {
-    const absl::StatusOr<Json> now = std::move(ReadAgain(client_, {namespaces_[index]})[0]);
+    const absl::StatusOr<Json> now = client_.Run(ReadOneAgain(client_, namespaces_[index]));
     if (now.ok() && IsTerminating(*now)) return true;
     if (absl::IsNotFound(now.status())) {
       Settle(index, Change::Result::kSkipped, "it had already gone");
@@ -132,10 +132,10 @@ class Deletion {
     const Handle limit = client_.GiveUpAfter(kLongestFinalizerCount);
     const Handle moot =
         client_.GiveUpWhen([this] { return sweeper_.finished() >= awaited_.size(); });
-    const absl::StatusOr<kube::Discovered> discovered = client_.Discover();
+    const absl::StatusOr<kube::Discovered> discovered = client_.Run(client_.Discover());
     if (!discovered.ok()) return;
-    extras_.on_finalizers(
-        CountClaims(TakeInventory(client_, *discovered, NamesOf(Awaited()), /*max_samples=*/0)));
+    extras_.on_finalizers(CountClaims(
+        client_.Run(TakeInventory(client_, *discovered, NamesOf(Awaited()), /*max_samples=*/0))));
   }
 
   void AwaitDepartures() {
@@ -149,9 +149,9 @@ class Deletion {
   // False if the namespaces may not be listed.
   bool CheckByList() {
     std::set<std::string> present;
-    const absl::Status listed = client_.List(
+    const absl::Status listed = client_.Run(client_.List(
         {.path = std::string(kube::kNamespacesPath)},
-        [&present](const kube::ObjectMeta& meta, std::string_view) { present.insert(meta.uid); });
+        [&present](const kube::ObjectMeta& meta, std::string_view) { present.insert(meta.uid); }));
     if (IsRefusal(listed)) return false;
     for (const std::size_t index : std::set(awaited_)) {
       const bool is_gone = listed.ok() && !present.contains(namespaces_[index].uid);
@@ -163,7 +163,7 @@ class Deletion {
   void CheckOneByOne() {
     const std::set<std::size_t> asked = awaited_;
     auto index = asked.begin();
-    for (const absl::StatusOr<Json>& now : ReadAgain(client_, Awaited())) {
+    for (const absl::StatusOr<Json>& now : client_.Run(ReadAgain(client_, Awaited()))) {
       Observe(*index++, now.status());
     }
   }

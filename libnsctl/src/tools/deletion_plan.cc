@@ -70,7 +70,7 @@ absl::StatusOr<DeletionPlan> PlanDeletion(BlockingClient& client, const Namespac
     if (allowed.ok()) allowed = CheckDeletable(name, nullptr, options);
   }
   if (!allowed.ok()) return allowed;
-  const absl::StatusOr<NamespaceObjects> objects = ReadNamespaces(client, query);
+  const absl::StatusOr<NamespaceObjects> objects = client.Run(ReadNamespaces(client, query));
   if (!objects.ok()) return objects.status();
 
   const auto skip = [&filter](const std::string& name, const std::string& why) {
@@ -102,7 +102,7 @@ absl::Status CheckPlan(BlockingClient& client, const DeletionPlan& plan,
   }
   if (!allowed.ok() || options.controller.namespace_selector.empty()) return allowed;
   auto ns = plan.namespaces.begin();
-  for (const absl::StatusOr<Json>& object : ReadAgain(client, plan.namespaces)) {
+  for (const absl::StatusOr<Json>& object : client.Run(ReadAgain(client, plan.namespaces))) {
     const std::string& name = (ns++)->name;
     if (absl::IsNotFound(object.status())) continue;
     allowed.Update(object.ok() ? CheckDeletable(name, *object, options)

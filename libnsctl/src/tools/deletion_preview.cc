@@ -30,11 +30,11 @@ std::set<std::string> NamespaceOutlivedBy(const Json& volume) {
 absl::StatusOr<Preview> PreviewDeletion(BlockingClient& client, const DeletionPlan& plan,
                                         const DeleteOptions& options) {
   if (absl::Status allowed = CheckPlan(client, plan, options); !allowed.ok()) return allowed;
-  const absl::StatusOr<kube::Discovered> discovered = client.Discover();
+  const absl::StatusOr<kube::Discovered> discovered = client.Run(client.Discover());
   if (!discovered.ok()) return discovered.status();
 
   const Inventory inventory =
-      TakeInventory(client, *discovered, NamesOf(plan.namespaces), /*max_samples=*/0);
+      client.Run(TakeInventory(client, *discovered, NamesOf(plan.namespaces), /*max_samples=*/0));
   Preview preview{{.unreadable = UnreadableIn(*discovered, inventory)}, CountClaims(inventory)};
   for (const auto& [ns, holdings] : inventory) {
     auto& counts = preview.content.objects[ns];
@@ -51,13 +51,13 @@ SideEffects FindSideEffects(BlockingClient& client, const DeletionPlan& plan) {
   const auto collect = [&](const std::string& api, const std::string& type, auto namespaces_of,
                            std::vector<ObjectRef>& found) {
     const absl::Status listed =
-        client.List({.path = api + "/" + type, .metadata_only = false},
-                    [&](const kube::ObjectMeta& meta, std::string_view json) {
-                      for (const std::string& ns : namespaces_of(ParseJson(json))) {
-                        if (!std::ranges::binary_search(names, ns)) continue;
-                        found.push_back({type, ns, meta.name, meta.uid});
-                      }
-                    });
+        client.Run(client.List({.path = api + "/" + type, .metadata_only = false},
+                               [&](const kube::ObjectMeta& meta, std::string_view json) {
+                                 for (const std::string& ns : namespaces_of(ParseJson(json))) {
+                                   if (!std::ranges::binary_search(names, ns)) continue;
+                                   found.push_back({type, ns, meta.name, meta.uid});
+                                 }
+                               }));
     if (!listed.ok()) effects.unchecked.push_back({type, MessageOf(listed)});
   };
   for (const auto& [group, type] :

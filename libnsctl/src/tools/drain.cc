@@ -48,7 +48,7 @@ class Drainer {
  private:
   absl::Status DrainAll() {
     if (absl::Status allowed = RehearseDeletes(); !allowed.ok()) return allowed;
-    absl::StatusOr<kube::Discovered> discovered = client_.Discover();
+    absl::StatusOr<kube::Discovered> discovered = client_.Run(client_.Discover());
     if (!discovered.ok()) return discovered.status();
     if (!discovered->failed.empty()) {
       const kube::FailedGroup& api = discovered->failed.front();
@@ -87,15 +87,13 @@ class Drainer {
     std::vector<kube::Call> calls;
     calls.reserve(namespaces_.size());
     for (const NamespaceRef& ns : namespaces_) {
-      // With a body, the apiserver reads the options from there and not from the query.
-      calls.push_back(DeleteByUid(kube::NamespacePath(ns.name), ns.uid,
-                                  {{"dryRun", boost::json::array{"All"}}}));
+      calls.push_back(DeleteByUid(kube::NamespacePath(ns.name), ns.uid, {.dry_run = true}));
     }
     auto ns = namespaces_.begin();
-    for (const absl::StatusOr<Json>& reply : client_.SendAll(calls)) {
+    for (const absl::StatusOr<Json>& reply : client_.Run(client_.SendAll(calls))) {
       const NamespaceRef& rehearsed = *ns++;
       if (reply.ok()) continue;
-      const absl::StatusOr<Json> now = std::move(ReadAgain(client_, {rehearsed})[0]);
+      const absl::StatusOr<Json> now = client_.Run(ReadOneAgain(client_, rehearsed));
       if (now.ok() ? IsTerminating(*now) : absl::IsNotFound(now.status())) continue;
       return Cannot("delete namespace " + rehearsed.name, reply.status());
     }
@@ -126,7 +124,7 @@ class Drainer {
     ClaimedObjects claimed;
     std::set<std::string> forbidden;
     for (const auto& [ns, holdings] :
-         TakeInventory(client_, types, NamesOf(namespaces_), kSampleAll)) {
+         client_.Run(TakeInventory(client_, types, NamesOf(namespaces_), kSampleAll))) {
       for (const auto& [type, holding] : holdings) {
         if (absl::IsPermissionDenied(holding.status) && !drained_types_.contains(type)) {
           forbidden.insert(type);
@@ -156,7 +154,7 @@ class Drainer {
     std::vector<NamespaceRef> asked = namespaces_;
     std::erase_if(asked, [&](const NamespaceRef& ns) { return !occupied.contains(ns.name); });
     auto ns = asked.begin();
-    for (const absl::StatusOr<Json>& now : ReadAgain(client_, asked)) {
+    for (const absl::StatusOr<Json>& now : client_.Run(ReadAgain(client_, asked))) {
       const std::string& name = (ns++)->name;
       if (now.ok()) continue;
       if (!absl::IsNotFound(now.status())) return Cannot("read namespace " + name, now.status());
@@ -177,7 +175,7 @@ class Drainer {
     }
     absl::Status result;
     auto change = changes.begin();
-    for (const absl::StatusOr<Json>& reply : client_.SendAll(calls)) {
+    for (const absl::StatusOr<Json>& reply : client_.Run(client_.SendAll(calls))) {
       Change& sent = **change++;
       // A conflict means that the name has passed to another object.
       if (reply.ok() || absl::IsNotFound(reply.status()) || absl::IsAborted(reply.status()))

@@ -34,13 +34,22 @@ std::vector<Blocker> Diagnose(Diagnosis diagnosis) {
   return std::move(diagnosis.blockers);
 }
 
+Task<absl::StatusOr<std::vector<StoppingPod>>> StoppingPodsAmong(Client& client,
+                                                                 const std::string& ns,
+                                                                 const Holdings& holdings) {
+  const auto pods = holdings.find("pods");
+  if (pods == holdings.end() || pods->second.in_grace_period == 0) {
+    co_return std::vector<StoppingPod>();
+  }
+  co_return co_await ListStoppingPods(client, ns);
+}
+
 }  // namespace
 
-absl::StatusOr<std::vector<Explanation>> Explain(BlockingClient& client,
-                                                 const NamespaceQuery& query,
-                                                 const FailedSweeps& failed_sweeps) {
-  const auto objects = ReadNamespaces(client, query, Listed::kTerminating);
-  if (!objects.ok()) return objects.status();
+Task<absl::StatusOr<std::vector<Explanation>>> Explain(Client& client, const NamespaceQuery& query,
+                                                       const FailedSweeps& failed_sweeps) {
+  const auto objects = co_await ReadNamespaces(client, query, Listed::kTerminating);
+  if (!objects.ok()) co_return objects.status();
 
   std::vector<Explanation> explanations;
   std::vector<std::string> terminating;
@@ -52,21 +61,27 @@ absl::StatusOr<std::vector<Explanation>> Explain(BlockingClient& client,
     explanation.deleted_at = text::ParseTimestamp(TextAt(object, "/metadata/deletionTimestamp"));
     terminating.push_back(name);
   }
-  if (terminating.empty()) return explanations;
+  if (terminating.empty()) co_return explanations;
 
-  const absl::StatusOr<kube::Discovered> discovered = client.Discover();
-  if (!discovered.ok()) return discovered.status();
+  const absl::StatusOr<kube::Discovered> discovered = co_await client.Discover();
+  if (!discovered.ok()) co_return discovered.status();
   const Inventory inventory =
-      TakeInventory(client, *discovered, terminating, kNamedObjectsPerCause);
+      co_await TakeInventory(client, *discovered, terminating, kNamedObjectsPerCause);
   ObjectCache cluster(client);
   for (Explanation& explanation : explanations) {
     if (explanation.state != Explanation::State::kTerminating) continue;
     const std::string& name = explanation.name;
-    Diagnosis diagnosis{cluster, *discovered, name, objects->at(name), inventory.at(name)};
+    const Holdings& holdings = inventory.at(name);
+    const auto pods = co_await StoppingPodsAmong(client, name, holdings);
+    Diagnosis diagnosis{cluster, *discovered, name, objects->at(name), holdings, pods};
     if (failed_sweeps.contains(name)) diagnosis.failed_sweep = failed_sweeps.at(name);
-    explanation.blockers = Diagnose(std::move(diagnosis));
+    explanation.blockers = Diagnose(diagnosis);
+    while (!cluster.IsComplete()) {
+      co_await cluster.ReadMissing();
+      explanation.blockers = Diagnose(diagnosis);
+    }
   }
-  return explanations;
+  co_return explanations;
 }
 
 }  // namespace nsctl::tools

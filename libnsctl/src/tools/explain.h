@@ -7,7 +7,7 @@
 
 #include "nsctl/delete.h"
 #include "nsctl/explain.h"
-#include "tools/blocking_client.h"
+#include "tools/client.h"
 
 namespace nsctl::tools {
 
@@ -19,8 +19,7 @@ inline constexpr const char* kMayNotList = "you may not list some types, so more
 using FailedSweeps = std::map<std::string, std::string>;
 
 // With no names in `query`, it explains the terminating namespaces that match.
-absl::StatusOr<std::vector<Explanation>> Explain(BlockingClient& client,
-                                                 const NamespaceQuery& query,
-                                                 const FailedSweeps& failed_sweeps = {});
+Task<absl::StatusOr<std::vector<Explanation>>> Explain(Client& client, const NamespaceQuery& query,
+                                                       const FailedSweeps& failed_sweeps);
 
 }  // namespace nsctl::tools

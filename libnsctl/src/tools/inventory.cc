@@ -9,6 +9,9 @@
 namespace nsctl::tools {
 namespace {
 
+// Every type may ask this many namespaces at once, and all those lists wait in memory.
+constexpr int kMostProbesOfOneType = 16;
+
 void CountObject(Holding& holding, const kube::ObjectMeta& meta, std::string_view json,
                  std::size_t max_samples) {
   ++holding.count;
@@ -31,24 +34,26 @@ void CountObject(Holding& holding, const kube::ObjectMeta& meta, std::string_vie
 
 }  // namespace
 
-Inventory TakeInventory(BlockingClient& client, const kube::Discovered& discovered,
-                        const std::vector<std::string>& namespaces, std::size_t max_samples) {
+Task<Inventory> TakeInventory(Client& client, const kube::Discovered& discovered,
+                              const std::vector<std::string>& namespaces, std::size_t max_samples) {
   Inventory inventory;
-  if (namespaces.empty()) return inventory;
+  if (namespaces.empty()) co_return inventory;
   for (const std::string& ns : namespaces) inventory[ns];
-  const ClientConfig& limits = client.api().config();
   policy::Planner planner({.objects_per_request = SweepConfig().objects_per_request,
-                           .request_timeout = limits.request_timeout});
+                           .request_timeout = client.api().config().request_timeout});
   const auto names = std::make_shared<const std::vector<std::string>>(namespaces);
   // A type leaves this once its survey has ended.
   std::map<std::string, kube::TypeRef> unread = discovered.types;
   auto next = discovered.types.begin();
 
-  client.RunAll(discovered.types.size(), [&](std::size_t, const std::function<void()>& finished) {
+  const Client::Starter survey = [&](std::size_t, const std::function<void()>& finished) {
     const kube::TypeRef type = (next++)->second;
     const std::string name = type->Name();
-    controller::SurveyOrder order{
-        .type = type, .namespaces = names, .whole = true, .width = limits.max_in_flight};
+    controller::SurveyOrder order{.type = type,
+                                  .namespaces = names,
+                                  .whole = true,
+                                  .priority = client.priority(),
+                                  .width = std::min(client.width(), kMostProbesOfOneType)};
     order.on_object = [&, type, name](std::size_t index, const kube::ObjectMeta& meta,
                                       std::string_view json) {
       Holding& holding = inventory[namespaces[index]][name];
@@ -68,11 +73,12 @@ Inventory TakeInventory(BlockingClient& client, const kube::Discovered& discover
           unread.erase(name);
           finished();
         });
-  });
+  };
+  co_await client.RunAll(discovered.types.size(), survey);
   for (const auto& [name, type] : unread) {
     for (auto& [ns, holdings] : inventory) holdings[name] = {type, NoReplyInTime()};
   }
-  return inventory;
+  co_return inventory;
 }
 
 std::vector<Unreadable> UnreadableIn(const kube::Discovered& discovered,

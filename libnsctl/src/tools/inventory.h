@@ -9,7 +9,7 @@
 #include <string>
 #include <vector>
 
-#include "tools/blocking_client.h"
+#include "tools/client.h"
 
 namespace nsctl::tools {
 
@@ -49,8 +49,8 @@ using Inventory = std::map<std::string, Holdings>;
 inline constexpr std::size_t kSampleAll = std::numeric_limits<std::size_t>::max();
 
 // `namespaces` must be sorted and distinct.
-Inventory TakeInventory(BlockingClient& client, const kube::Discovered& discovered,
-                        const std::vector<std::string>& namespaces, std::size_t max_samples);
+Task<Inventory> TakeInventory(Client& client, const kube::Discovered& discovered,
+                              const std::vector<std::string>& namespaces, std::size_t max_samples);
 
 // Numbers of objects, by the third party's finalizer that they carry.
 std::map<std::string, std::int64_t> CountClaims(const Inventory& inventory);

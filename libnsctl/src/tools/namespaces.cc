@@ -38,24 +38,23 @@ absl::Status ValidateQuery(const NamespaceQuery& query) {
   return parsed.ok() ? parsed : Cannot("use the label selector", parsed);
 }
 
-absl::StatusOr<NamespaceObjects> ReadNamespaces(BlockingClient& client, const NamespaceQuery& query,
-                                                Listed listed) {
-  if (absl::Status valid = ValidateQuery(query); !valid.ok()) return valid;
+Task<absl::StatusOr<NamespaceObjects>> ReadNamespaces(Client& client, const NamespaceQuery& query,
+                                                      Listed listed) {
+  if (absl::Status valid = ValidateQuery(query); !valid.ok()) co_return valid;
   NamespaceObjects objects;
   if (query.names.empty()) {
-    const absl::Status status =
-        client.List({.path = std::string(kube::kNamespacesPath),
-                     .metadata_only = false,
-                     .label_selector = query.label_selector},
-                    [&](const kube::ObjectMeta& meta, std::string_view json) {
-                      if (listed == Listed::kAll || meta.terminating)
-                        objects[meta.name] = ParseJson(json);
-                    });
-    if (!status.ok()) return Cannot("list namespaces", status);
+    const kube::ListQuery matching{.path = std::string(kube::kNamespacesPath),
+                                   .metadata_only = false,
+                                   .label_selector = query.label_selector};
+    const kube::ItemSink keep = [&](const kube::ObjectMeta& meta, std::string_view json) {
+      if (listed == Listed::kAll || meta.terminating) objects[meta.name] = ParseJson(json);
+    };
+    const absl::Status status = co_await client.List(matching, keep);
+    if (!status.ok()) co_return Cannot("list namespaces", status);
     for (const auto& [name, object] : objects) {
-      if (object.is_null()) return absl::DataLossError("cannot parse namespace " + name);
+      if (object.is_null()) co_return absl::DataLossError("cannot parse namespace " + name);
     }
-    return objects;
+    co_return objects;
   }
   const std::set<std::string> distinct(query.names.begin(), query.names.end());
   std::vector<kube::Call> reads;
@@ -63,30 +62,37 @@ absl::StatusOr<NamespaceObjects> ReadNamespaces(BlockingClient& client, const Na
   for (const std::string& name : distinct) {
     reads.push_back({.request = {.target = kube::NamespacePath(name)}});
   }
+  std::vector<absl::StatusOr<Json>> replies = co_await client.SendAll(reads);
   auto name = distinct.begin();
-  for (absl::StatusOr<Json>& object : client.SendAll(reads)) {
+  for (absl::StatusOr<Json>& object : replies) {
     if (!object.ok() && !absl::IsNotFound(object.status())) {
-      return Cannot("read namespace " + *name, object.status());
+      co_return Cannot("read namespace " + *name, object.status());
     }
     objects[*name++] = std::move(object).value_or(Json());
   }
-  return objects;
+  co_return objects;
 }
 
-std::vector<absl::StatusOr<Json>> ReadAgain(BlockingClient& client,
-                                            const std::vector<NamespaceRef>& namespaces) {
+Task<std::vector<absl::StatusOr<Json>>> ReadAgain(Client& client,
+                                                  const std::vector<NamespaceRef>& namespaces) {
   std::vector<kube::Call> reads;
   reads.reserve(namespaces.size());
   for (const NamespaceRef& ns : namespaces) {
     reads.push_back({.request = {.target = kube::NamespacePath(ns.name)}});
   }
-  std::vector<absl::StatusOr<Json>> objects = client.SendAll(reads);
+  std::vector<absl::StatusOr<Json>> objects = co_await client.SendAll(reads);
   for (std::size_t index = 0; index < objects.size(); ++index) {
     if (objects[index].ok() && TextAt(*objects[index], "/metadata/uid") != namespaces[index].uid) {
       objects[index] = absl::NotFoundError("its name has been reused");
     }
   }
-  return objects;
+  co_return objects;
+}
+
+Task<absl::StatusOr<Json>> ReadOneAgain(Client& client, const NamespaceRef& ns) {
+  const std::vector<NamespaceRef> one(1, ns);
+  std::vector<absl::StatusOr<Json>> objects = co_await ReadAgain(client, one);
+  co_return std::move(objects[0]);
 }
 
 std::vector<std::string> NamesOf(const std::vector<NamespaceRef>& namespaces) {

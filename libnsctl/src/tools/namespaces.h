@@ -7,7 +7,7 @@
 
 #include "kube/label_selector.h"
 #include "nsctl/delete.h"
-#include "tools/blocking_client.h"
+#include "tools/client.h"
 
 namespace nsctl::tools {
 
@@ -21,12 +21,13 @@ absl::Status ValidateQuery(const NamespaceQuery& query);
 
 // With no names it lists: all that match the selector, or of those the terminating ones.
 enum class Listed { kAll, kTerminating };
-absl::StatusOr<NamespaceObjects> ReadNamespaces(BlockingClient& client, const NamespaceQuery& query,
-                                                Listed listed = Listed::kAll);
+Task<absl::StatusOr<NamespaceObjects>> ReadNamespaces(Client& client, const NamespaceQuery& query,
+                                                      Listed listed = Listed::kAll);
 
 // One result for each of `namespaces`. NotFound also means that its name has been reused.
-std::vector<absl::StatusOr<Json>> ReadAgain(BlockingClient& client,
-                                            const std::vector<NamespaceRef>& namespaces);
+Task<std::vector<absl::StatusOr<Json>>> ReadAgain(Client& client,
+                                                  const std::vector<NamespaceRef>& namespaces);
+Task<absl::StatusOr<Json>> ReadOneAgain(Client& client, const NamespaceRef& ns);
 
 std::vector<std::string> NamesOf(const std::vector<NamespaceRef>& namespaces);
 ObjectRef AsObject(const NamespaceRef& ns);

@@ -1,11 +1,14 @@
 // Cluster-wide objects, each read once however many namespaces ask.
+//
+// Asking never waits: what has not been read yet seems unreadable or empty, and is noted. Whoever
+// asked then calls ReadMissing, and starts over.
 #pragma once
 
 #include <map>
 #include <string>
 #include <vector>
 
-#include "tools/blocking_client.h"
+#include "tools/client.h"
 
 namespace nsctl::tools {
 
@@ -17,38 +20,25 @@ class ObjectCache {
     std::vector<Json> items;
   };
 
-  explicit ObjectCache(BlockingClient& client) : client_(client) {}
+  explicit ObjectCache(Client& client) : client_(client) {}
 
-  BlockingClient& client() const { return client_; }
+  const Client& client() const { return client_; }
 
-  const absl::StatusOr<Json>& Get(const std::string& path) {
-    const auto [entry, is_new] = objects_.try_emplace(path);
-    if (is_new) entry->second = client_.Get(path);
-    return entry->second;
-  }
-
+  const absl::StatusOr<Json>& Get(const std::string& path);
   // Null where the object could not be read.
-  const Json& GetOrNull(const std::string& path) {
-    const absl::StatusOr<Json>& object = Get(path);
-    return object.ok() ? *object : null_;
-  }
+  const Json& GetOrNull(const std::string& path);
+  const Collection& List(const std::string& path);
 
-  const Collection& List(const std::string& path) {
-    const auto [entry, is_new] = collections_.try_emplace(path);
-    Collection& collection = entry->second;
-    if (!is_new) return collection;
-    collection.status = client_.List({.path = path, .metadata_only = false},
-                                     [&](const kube::ObjectMeta&, std::string_view json) {
-                                       collection.items.push_back(ParseJson(json));
-                                     });
-    return collection;
-  }
+  bool IsComplete() const { return missing_objects_.empty() && missing_collections_.empty(); }
+  Task<void> ReadMissing();
 
  private:
-  BlockingClient& client_;
+  Client& client_;
   const Json null_;
   std::map<std::string, absl::StatusOr<Json>> objects_;
   std::map<std::string, Collection> collections_;
+  std::vector<kube::Call> missing_objects_;
+  std::vector<std::string> missing_collections_;
 };
 
 }  // namespace nsctl::tools

@@ -2,12 +2,12 @@
 #pragma once
 
 #include "nsctl/orphans.h"
-#include "tools/blocking_client.h"
+#include "tools/client.h"
 
 namespace nsctl::tools {
 
-absl::StatusOr<OrphanReport> FindOrphans(BlockingClient& client);
-absl::StatusOr<std::vector<Change>> DeleteOrphans(BlockingClient& client,
-                                                  std::vector<Orphan> orphans);
+Task<absl::StatusOr<OrphanReport>> FindOrphans(Client& client);
+Task<absl::StatusOr<std::vector<Change>>> DeleteOrphans(Client& client,
+                                                        std::vector<Orphan> orphans);
 
 }  // namespace nsctl::tools

@@ -48,14 +48,11 @@ Blocker StoppingPodBlocker(Diagnosis& diagnosis, const StoppingPod& pod, WallTim
 }  // namespace
 
 void AddPodBlockers(Diagnosis& diagnosis) {
-  const auto holding = diagnosis.holdings.find("pods");
-  if (holding == diagnosis.holdings.end() || holding->second.in_grace_period == 0) return;
-  BlockingClient& client = diagnosis.cluster.client();
-  const auto pods = ListStoppingPods(client, diagnosis.name);
+  const auto& pods = diagnosis.stopping_pods;
   if (!pods.ok()) {
     return diagnosis.blockers.push_back(Unlistable(diagnosis.name, "pods", pods.status()));
   }
-  const WallTime now = client.clock().WallNow();
+  const WallTime now = diagnosis.cluster.client().clock().WallNow();
   // The overdue come first.
   std::map<std::pair<bool, std::string>, std::vector<Blocker>> by_cause;
   for (const StoppingPod& pod : *pods) {

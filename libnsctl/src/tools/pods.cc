@@ -13,17 +13,17 @@ std::optional<StoppingPod> AsStoppingPod(const Json& pod) {
                      TextAt(pod, "/spec/nodeName"), *deadline};
 }
 
-absl::StatusOr<std::vector<StoppingPod>> ListStoppingPods(BlockingClient& client,
-                                                          const std::string& ns) {
+Task<absl::StatusOr<std::vector<StoppingPod>>> ListStoppingPods(Client& client,
+                                                                const std::string& ns) {
   std::vector<StoppingPod> pods;
-  absl::Status listed =
-      client.List({.path = kube::NamespacePath(ns) + "/pods", .metadata_only = false},
-                  [&pods](const kube::ObjectMeta& meta, std::string_view json) {
-                    if (!meta.terminating) return;
-                    if (auto pod = AsStoppingPod(ParseJson(json))) pods.push_back(*std::move(pod));
-                  });
-  if (!listed.ok()) return listed;
-  return pods;
+  const kube::ListQuery query{.path = kube::NamespacePath(ns) + "/pods", .metadata_only = false};
+  const kube::ItemSink keep = [&pods](const kube::ObjectMeta& meta, std::string_view json) {
+    if (!meta.terminating) return;
+    if (auto pod = AsStoppingPod(ParseJson(json))) pods.push_back(*std::move(pod));
+  };
+  const absl::Status listed = co_await client.List(query, keep);
+  if (!listed.ok()) co_return listed;
+  co_return std::move(pods);
 }
 
 std::string PodPath(const std::string& ns, const std::string& name) {

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "tools/blocking_client.h"
+#include "tools/client.h"
 
 namespace nsctl::tools {
 
@@ -19,8 +19,8 @@ struct StoppingPod {
 // Nothing unless the pod is terminating with a grace period.
 std::optional<StoppingPod> AsStoppingPod(const Json& pod);
 
-absl::StatusOr<std::vector<StoppingPod>> ListStoppingPods(BlockingClient& client,
-                                                          const std::string& ns);
+Task<absl::StatusOr<std::vector<StoppingPod>>> ListStoppingPods(Client& client,
+                                                                const std::string& ns);
 
 std::string PodPath(const std::string& ns, const std::string& name);
 std::string NodePath(const std::string& name);

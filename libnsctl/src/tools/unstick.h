@@ -7,7 +7,7 @@
 
 #include "nsctl/delete.h"
 #include "nsctl/unstick.h"
-#include "tools/blocking_client.h"
+#include "tools/client.h"
 
 namespace nsctl::tools {
 
@@ -33,20 +33,20 @@ struct CurePlan {
 
 // Changes nothing. An empty `query` means every terminating namespace. FailedPrecondition if a
 // named one is active, or if the node is Ready. One of several names may have gone already.
-absl::StatusOr<CurePlan> PlanCure(BlockingClient& client, const NamespaceQuery& query,
-                                  const Obstacle& obstacle);
+Task<absl::StatusOr<CurePlan>> PlanCure(Client& client, const NamespaceQuery& query,
+                                        const Obstacle& obstacle);
 
 // As UnstickAudit.
 using CureAudit = std::function<absl::Status(const NamespaceRef&, const UnstickRecord&)>;
 
 // Returns one Change for each object of the plan.
-absl::StatusOr<std::vector<Change>> ApplyCure(BlockingClient& client, const CurePlan& plan,
-                                              const CureAudit& audit);
+Task<absl::StatusOr<std::vector<Change>>> ApplyCure(Client& client, const CurePlan& plan,
+                                                    const CureAudit& audit);
 
 // Who the apiserver takes this client for. Empty if it does not say, as before 1.28.
-std::string AskUsername(BlockingClient& client);
+Task<std::string> AskUsername(Client& client);
 
 // OK if the node is NotReady or gone.
-absl::Status CheckNodeIsLost(BlockingClient& client, const std::string& node);
+Task<absl::Status> CheckNodeIsLost(Client& client, const std::string& node);
 
 }  // namespace nsctl::tools

@@ -8,14 +8,14 @@
 namespace nsctl::tools {
 namespace {
 
-absl::Status FindHeldObjects(BlockingClient& client, const NamespaceObjects& objects,
-                             CurePlan& plan) {
-  const absl::StatusOr<kube::Discovered> discovered = client.Discover();
-  if (!discovered.ok()) return discovered.status();
+Task<absl::Status> FindHeldObjects(Client& client, const NamespaceObjects& objects,
+                                   CurePlan& plan) {
+  const absl::StatusOr<kube::Discovered> discovered = co_await client.Discover();
+  if (!discovered.ok()) co_return discovered.status();
   std::vector<std::string> names;
   names.reserve(plan.namespaces.size());
   for (const CurePlan::Part& part : plan.namespaces) names.push_back(part.ns.name);
-  const Inventory inventory = TakeInventory(client, *discovered, names, kSampleAll);
+  const Inventory inventory = co_await TakeInventory(client, *discovered, names, kSampleAll);
   plan.unreadable = UnreadableIn(*discovered, inventory);
 
   const std::string& wanted = plan.obstacle.finalizer;
@@ -38,14 +38,15 @@ absl::Status FindHeldObjects(BlockingClient& client, const NamespaceObjects& obj
     if (std::ranges::count(own, wanted) > 0) held_objects.push_back(AsObject(ns));
   }
   plan.others.erase(wanted);
-  return absl::OkStatus();
+  co_return absl::OkStatus();
 }
 
-absl::Status FindOverduePods(BlockingClient& client, CurePlan& plan) {
-  if (absl::Status lost = CheckNodeIsLost(client, plan.obstacle.node); !lost.ok()) return lost;
+Task<absl::Status> FindOverduePods(Client& client, CurePlan& plan) {
+  const absl::Status lost = co_await CheckNodeIsLost(client, plan.obstacle.node);
+  if (!lost.ok()) co_return lost;
   for (auto& [ns, overdue] : plan.namespaces) {
-    const auto pods = ListStoppingPods(client, ns.name);
-    if (!pods.ok()) return Cannot("list the pods of " + ns.name, pods.status());
+    const auto pods = co_await ListStoppingPods(client, ns.name);
+    if (!pods.ok()) co_return Cannot("list the pods of " + ns.name, pods.status());
     for (const StoppingPod& pod : *pods) {
       if (pod.deadline > client.clock().WallNow()) continue;
       plan.others.insert(pod.node);
@@ -53,39 +54,40 @@ absl::Status FindOverduePods(BlockingClient& client, CurePlan& plan) {
     }
   }
   plan.others.erase(plan.obstacle.node);
-  return absl::OkStatus();
+  co_return absl::OkStatus();
 }
 
 }  // namespace
 
-absl::Status CheckNodeIsLost(BlockingClient& client, const std::string& node) {
-  const absl::StatusOr<Json> object = client.Get(NodePath(node));
+Task<absl::Status> CheckNodeIsLost(Client& client, const std::string& node) {
+  const absl::StatusOr<Json> object = co_await client.Get(NodePath(node));
   const NodeState state = StateOfNode(object);
-  if (state == NodeState::kUnreadable) return Cannot("read node " + node, object.status());
-  if (state != NodeState::kReady) return absl::OkStatus();
-  return absl::FailedPreconditionError("node " + node + " is Ready, so its pods may still run");
+  if (state == NodeState::kUnreadable) co_return Cannot("read node " + node, object.status());
+  if (state != NodeState::kReady) co_return absl::OkStatus();
+  co_return absl::FailedPreconditionError("node " + node + " is Ready, so its pods may still run");
 }
 
-absl::StatusOr<CurePlan> PlanCure(BlockingClient& client, const NamespaceQuery& query,
-                                  const Obstacle& obstacle) {
-  const auto objects = ReadNamespaces(client, query, Listed::kTerminating);
-  if (!objects.ok()) return objects.status();
+Task<absl::StatusOr<CurePlan>> PlanCure(Client& client, const NamespaceQuery& query,
+                                        const Obstacle& obstacle) {
+  const auto objects = co_await ReadNamespaces(client, query, Listed::kTerminating);
+  if (!objects.ok()) co_return objects.status();
   CurePlan plan{.obstacle = obstacle};
   for (const auto& [name, object] : *objects) {
     if (object.is_null()) {
       if (objects->size() > 1) continue;
-      return absl::NotFoundError("namespace " + name + " does not exist");
+      co_return absl::NotFoundError("namespace " + name + " does not exist");
     }
     if (!IsTerminating(object)) {
-      return absl::FailedPreconditionError("namespace " + name + " is not terminating");
+      co_return absl::FailedPreconditionError("namespace " + name + " is not terminating");
     }
     plan.namespaces.push_back({.ns = {name, TextAt(object, "/metadata/uid")}});
   }
-  if (plan.namespaces.empty()) return plan;
-  absl::Status found = obstacle.node.empty() ? FindHeldObjects(client, *objects, plan)
-                                             : FindOverduePods(client, plan);
-  if (!found.ok()) return found;
-  return plan;
+  if (plan.namespaces.empty()) co_return plan;
+  Task<absl::Status> search = obstacle.node.empty() ? FindHeldObjects(client, *objects, plan)
+                                                    : FindOverduePods(client, plan);
+  const absl::Status found = co_await std::move(search);
+  if (!found.ok()) co_return found;
+  co_return plan;
 }
 
 }  // namespace nsctl::tools

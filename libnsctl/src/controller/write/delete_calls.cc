@@ -3,21 +3,14 @@
 #include <boost/json/serialize.hpp>
 #include <boost/json/value.hpp>
 
+#include "kube/delete_options.h"
+
 namespace nsctl::controller {
 namespace {
 
-kube::Call WriteCall(Method method, std::string_view verb, std::string target,
-                     const boost::json::object& body) {
-  return {.request = {.method = method, .target = std::move(target), .body = serialize(body)},
-          .verb = verb,
-          .on_data = [](std::string_view) { return absl::OkStatus(); }};
-}
-
-boost::json::object DeleteOptions(const kube::ResourceType& type, bool test_cluster) {
-  boost::json::object options{
-      {"kind", "DeleteOptions"}, {"apiVersion", "v1"}, {"propagationPolicy", "Background"}};
-  if (test_cluster && type.IsPods()) options["gracePeriodSeconds"] = 0;
-  return options;
+kube::Call IgnoringBody(kube::Call call) {
+  call.on_data = [](std::string_view) { return absl::OkStatus(); };
+  return call;
 }
 
 }  // namespace
@@ -25,8 +18,9 @@ boost::json::object DeleteOptions(const kube::ResourceType& type, bool test_clus
 kube::Call DeleteCollectionCall(const kube::ResourceType& type, const std::string& ns,
                                 bool test_cluster) {
   NSCTL_INVARIANT(!ns.empty());
-  kube::Call call = WriteCall(Method::kDelete, "deletecollection", type.CollectionPath(ns),
-                              DeleteOptions(type, test_cluster));
+  kube::Call call = IgnoringBody(
+      kube::DeleteCall(type.CollectionPath(ns), {.without_grace = test_cluster && type.IsPods()}));
+  call.verb = "deletecollection";
   call.request.accept = kube::kAcceptMetadataList;
   return call;
 }
@@ -34,9 +28,9 @@ kube::Call DeleteCollectionCall(const kube::ResourceType& type, const std::strin
 kube::Call DeleteObjectCall(const kube::ResourceType& type, const std::string& ns,
                             const policy::ObjectId& object, bool test_cluster) {
   NSCTL_INVARIANT(!ns.empty() && !object.name.empty());
-  boost::json::object options = DeleteOptions(type, test_cluster);
-  if (!object.uid.empty()) options["preconditions"] = boost::json::object{{"uid", object.uid}};
-  return WriteCall(Method::kDelete, "delete", type.ObjectPath(ns, object.name), options);
+  return IgnoringBody(
+      kube::DeleteCall(type.ObjectPath(ns, object.name),
+                       {.uid = object.uid, .without_grace = test_cluster && type.IsPods()}));
 }
 
 kube::Call ReleaseObjectCall(const kube::ResourceType& type, const std::string& ns,
@@ -47,10 +41,11 @@ kube::Call ReleaseObjectCall(const kube::ResourceType& type, const std::string& 
   }
   boost::json::object metadata{{"uid", object.uid}, {"resourceVersion", object.resource_version}};
   metadata["finalizers"] = std::move(kept);
-  kube::Call call = WriteCall(Method::kPatch, "patch", type.ObjectPath(ns, object.name),
-                              {{"metadata", metadata}});
-  call.request.content_type = kube::kMergePatch;
-  return call;
+  return IgnoringBody({.request = {.method = Method::kPatch,
+                                   .target = type.ObjectPath(ns, object.name),
+                                   .content_type = kube::kMergePatch,
+                                   .body = serialize(boost::json::object{{"metadata", metadata}})},
+                       .verb = "patch"});
 }
 
 }  // namespace nsctl::controller

@@ -1,0 +1,141 @@
+#include "tools/client.h"
+
+#include <algorithm>
+#include <map>
+
+namespace nsctl::tools {
+namespace {
+
+// The urgent lane is outside the window, and a Lease's renewal must not wait long in it.
+constexpr int kUrgentWidth = 4;
+
+absl::Status AsNoProofOfAbsence(const absl::Status& status) {
+  return absl::IsNotFound(status) ? absl::UnknownError(status.message()) : status;
+}
+
+absl::StatusOr<Json> ObjectOf(const kube::Call& call, const kube::Reply& reply) {
+  if (absl::IsNotFound(reply.status) && !kube::SaysObjectIsGone(reply)) {
+    return absl::UnknownError(MessageOf(reply.status) + " (not an answer from the apiserver)");
+  }
+  if (!reply.status.ok()) return reply.status;
+  Json document = ParseJson(reply.body);
+  if (!document.is_object() || (call.verb == "get" && TextAt(document, "/metadata/name").empty())) {
+    return absl::DataLossError("the reply is not a Kubernetes object");
+  }
+  return {std::move(document)};
+}
+
+}  // namespace
+
+Client::Client(kube::ApiClient& api, std::vector<std::string> stateless_groups, kube::Lane lane)
+    : api_(api), stateless_groups_(std::move(stateless_groups)), lane_(lane), progress_(clock()) {}
+
+bool Client::IsStateless(const std::string& group) const {
+  return std::ranges::count(stateless_groups_, group) > 0;
+}
+
+int Client::width() const {
+  const int ceiling = api_.config().max_in_flight;
+  return lane_ == kube::Lane::kUrgent ? std::min(ceiling, kUrgentWidth) : ceiling;
+}
+
+void Client::SetInterrupted(bool interrupted) {
+  interrupted_ = interrupted;
+  if (interrupted) progress_.Ring();
+}
+
+Task<void> Client::RunAll(std::size_t count, Starter start) {
+  std::map<std::size_t, Handle> running;
+  std::vector<std::size_t> finished;
+  for (std::size_t next = 0; !interrupted_ && (next < count || !running.empty());) {
+    for (; next < count && std::ssize(running) < width(); ++next) {
+      running[next] = start(next, [this, &finished, next] {
+        finished.push_back(next);
+        progress_.Ring();
+      });
+    }
+    co_await progress_.Wait();
+    for (const std::size_t index : finished) running.erase(index);
+    finished.clear();
+  }
+}
+
+Task<std::vector<absl::StatusOr<Json>>> Client::SendAll(const std::vector<kube::Call>& calls) {
+  std::vector<absl::StatusOr<Json>> results(calls.size(), NoReplyInTime());
+  const Starter send = [&](std::size_t index, const std::function<void()>& finished) {
+    kube::Call call = calls[index];
+    call.priority = priority();
+    return api_.Send(std::move(call),
+                     [&calls, &results, index, finished](const kube::Reply& reply) {
+                       results[index] = ObjectOf(calls[index], reply);
+                       finished();
+                     });
+  };
+  co_await RunAll(calls.size(), send);
+  co_return std::move(results);
+}
+
+Task<kube::Reply> Client::SendForReply(kube::Call call) {
+  call.priority = priority();
+  return Await(kube::Reply{NoReplyInTime()},
+               [this, call = std::move(call)](auto done) { return api_.Send(call, done); });
+}
+
+Task<absl::StatusOr<Json>> Client::Send(const kube::Call& call) {
+  const kube::Reply reply = co_await SendForReply(call);
+  co_return ObjectOf(call, reply);
+}
+
+Task<absl::StatusOr<Json>> Client::Get(std::string path, const char* accept) {
+  const kube::Call call{.request = {.target = std::move(path), .accept = accept}};
+  co_return co_await Send(call);
+}
+
+Task<absl::Status> Client::List(kube::ListQuery query, kube::ItemSink on_item) {
+  query.priority = priority();
+  const auto list = [&](auto done) { return kube::ListAll(api_, query, on_item, done); };
+  const auto page = co_await Await<absl::StatusOr<kube::PageInfo>>(NoReplyInTime(), list);
+  co_return AsNoProofOfAbsence(page.status());
+}
+
+Task<absl::StatusOr<kube::Discovered>> Client::DiscoverAll() {
+  kube::Discoverer discoverer(api_);
+  const auto fetch = [&](auto done) { return discoverer.Fetch(done); };
+  co_return co_await Await<absl::StatusOr<kube::Discovered>>(NoReplyInTime(), fetch);
+}
+
+Task<absl::StatusOr<kube::Discovered>> Client::Discover() {
+  absl::StatusOr<kube::Discovered> result = co_await DiscoverAll();
+  if (!result.ok()) co_return AsNoProofOfAbsence(result.status());
+  std::erase_if(result->failed, [this](const auto& failed) { return IsStateless(failed.group); });
+  std::erase_if(result->types, [](const auto& entry) { return !entry.second->can_list; });
+  if (result->types.contains("events")) result->types.erase("events.events.k8s.io");
+  for (const std::string& version : result->unparsable) {
+    result->failed.push_back({.group_version = version, .cause = "not a valid API version"});
+  }
+  co_return std::move(result);
+}
+
+absl::Status NoReplyInTime() { return absl::DeadlineExceededError("no reply came in time"); }
+
+kube::Call DeleteByUid(std::string path, const std::string& uid, kube::DeleteTerms terms) {
+  terms.uid = uid.empty() ? "unknown" : uid;
+  return kube::DeleteCall(std::move(path), terms);
+}
+
+Change ChangeFromError(const ObjectRef& object, const absl::Status& status) {
+  if (absl::IsNotFound(status)) return {object, Change::Result::kSkipped, "it is already gone"};
+  return {object, Change::Result::kFailed, MessageOf(status)};
+}
+
+Task<Change> ChangeFromFailedWrite(Client& client, const ObjectRef& object, const std::string& path,
+                                   const absl::Status& status) {
+  if (!absl::IsNotFound(status)) co_return ChangeFromError(object, status);
+  const absl::StatusOr<Json> now = co_await client.Get(path, kube::kAcceptMetadata);
+  if (!now.ok()) co_return ChangeFromError(object, Cannot("confirm that it went", now.status()));
+  if (TextAt(*now, "/metadata/uid") != object.uid) co_return ChangeFromError(object, status);
+  co_return Change{object, Change::Result::kFailed,
+                   "it is still there, and admission refuses the change: " + MessageOf(status)};
+}
+
+}  // namespace nsctl::tools

@@ -1,0 +1,104 @@
+// The requests of one tool, as Tasks.
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "base/status.h"
+#include "kube/delete_options.h"
+#include "kube/discovery.h"
+#include "kube/json_fields.h"
+#include "kube/list.h"
+#include "nsctl/inspection.h"
+#include "tools/task.h"
+
+namespace nsctl::tools {
+
+using kube::Find;
+using kube::IsTerminating;
+using kube::ItemsAt;
+using kube::Json;
+using kube::ParseJson;
+using kube::TextAt;
+using kube::TextsAt;
+using text::Cannot;
+using text::MessageOf;
+
+// It serves one Task at a time; several may share an ApiClient. NotFound, in place of an object,
+// means that the apiserver itself said that the object is absent.
+class Client {
+ public:
+  // Starts operation number `index`, which calls `finished` later, and last of all.
+  using Starter = std::function<Handle(std::size_t index, std::function<void()> finished)>;
+
+  Client(kube::ApiClient& api, std::vector<std::string> stateless_groups,
+         kube::Lane lane = kube::Lane::kSmall);
+
+  kube::ApiClient& api() const { return api_; }
+  Clock& clock() const { return api_.clock(); }
+  bool IsStateless(const std::string& group) const;
+
+  // For work that begins now. A list that keeps it has its later pages sent ahead of newer work.
+  kube::Priority priority() const { return {lane_, clock().Now()}; }
+
+  // How many operations may wait in the ApiClient, whose window decides how many are sent.
+  int width() const;
+
+  // Runs `count` operations, width() at once.
+  Task<void> RunAll(std::size_t count, Starter start);
+
+  // Each result is the reply's JSON object. That of a GET is a named object.
+  Task<std::vector<absl::StatusOr<Json>>> SendAll(const std::vector<kube::Call>& calls);
+  Task<absl::StatusOr<Json>> Send(const kube::Call& call);
+  Task<absl::StatusOr<Json>> Get(std::string path, const char* accept = kube::kJson);
+  Task<kube::Reply> SendForReply(kube::Call call);
+
+  Task<absl::Status> List(kube::ListQuery query, kube::ItemSink on_item);
+
+  Task<absl::StatusOr<kube::Discovered>> DiscoverAll();
+  // The types worth reading: those that can be listed, each store once. Stateless
+  // groups that are down are left out.
+  Task<absl::StatusOr<kube::Discovered>> Discover();
+
+  // Waits for the one result of what `start(done)` starts. `result` stands if it is interrupted.
+  template <typename Result, typename Start>
+  Task<Result> Await(Result result, Start start) {
+    const Starter starter = [&](std::size_t, const std::function<void()>& finished) {
+      return start([&result, finished](Result given) {
+        result = std::move(given);
+        finished();
+      });
+    };
+    co_await RunAll(1, starter);
+    co_return std::move(result);
+  }
+
+ protected:
+  // While it is, every wait ends at once, and requests fail with NoReplyInTime.
+  void SetInterrupted(bool interrupted);
+
+ private:
+  kube::ApiClient& api_;
+  std::vector<std::string> stateless_groups_;
+  kube::Lane lane_;
+  bool interrupted_ = false;
+  Bell progress_;
+};
+
+absl::Status NoReplyInTime();
+
+// A DELETE that can hit only the object with this UID, and so none if that is empty.
+kube::Call DeleteByUid(std::string path, const std::string& uid, kube::DeleteTerms terms = {});
+
+// For an object that a request failed on: skipped if it is gone, else failed.
+Change ChangeFromError(const ObjectRef& object, const absl::Status& status);
+
+// Likewise for a write to `path`. Admission can answer NotFound about something else, such as the
+// object's namespace, so only a read shows that the object is gone.
+Task<Change> ChangeFromFailedWrite(Client& client, const ObjectRef& object, const std::string& path,
+                                   const absl::Status& status);
+
+}  // namespace nsctl::tools

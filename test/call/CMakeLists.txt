@@ -1,0 +1,1 @@
+nsctl_add_test(call_test nsctl::fakeapiserver)
