@@ -26,6 +26,8 @@ struct ReuseCase {
   bool fenced = false;
   std::optional<int> stock_workers;
   bool paused = false;
+  // For `run`; `delete` does so by default.
+  bool clear_early = false;
 };
 
 void PrintTo(const ReuseCase& reuse, std::ostream* out) { *out << reuse.name; }
@@ -34,6 +36,7 @@ std::vector<ReuseCase> ShortCases() {
   using enum Deleter;
   return {
       {"Run", kRun, {1, 40}},
+      {.name = "EarlyRun", .deleter = kRun, .waves = {40}, .clear_early = true},
       {"Delete", kDelete, {1}},
       {.name = "DistantDelete", .deleter = kDelete, .waves = {30}, .distant = true},
       {.name = "FencedPausedRun",
@@ -54,6 +57,19 @@ std::vector<ReuseCase> MatrixCases() {
       {"Delete", kDelete, waves},
       {.name = "DistantRun", .deleter = kRun, .waves = waves, .distant = true},
       {.name = "DistantDelete", .deleter = kDelete, .waves = waves, .distant = true},
+      {.name = "EarlyRun", .deleter = kRun, .waves = waves, .clear_early = true},
+      {.name = "EarlyDistantRun",
+       .deleter = kRun,
+       .waves = waves,
+       .distant = true,
+       .clear_early = true},
+      {.name = "EarlyFencedPausedRun",
+       .deleter = kRun,
+       .waves = {100},
+       .fenced = true,
+       .stock_workers = 60,
+       .paused = true,
+       .clear_early = true},
       {.name = "DeadMetricsRun", .deleter = kRun, .waves = {1, 10, 100}, .dead_metrics_api = true},
       {.name = "DeadMetricsDelete",
        .deleter = kDelete,
@@ -176,7 +192,8 @@ TEST_P(ReusedNames, LoseNoObject) {
   ClusterConfig route = plane().Config(Account::kVisitor);
   std::optional<Relay> relay;
   if (reuse.distant) route = relay.emplace(route, std::chrono::milliseconds(600)).config();
-  if (reuse.deleter == Deleter::kRun) nsctl_.push_back(StartRun(route));
+  if (reuse.deleter == Deleter::kRun)
+    nsctl_.push_back(StartRun(route, reuse.clear_early ? Words{"--clear-early"} : Words{}));
 
   Reuser reuser(plane().Config(Account::kAdmin));
   int reuses = 0;
