@@ -1,7 +1,7 @@
 # What only this project's own races and simulations use.
 set(own_sources results/results_file.cc results/targets.cc simulated/scenarios.cc)
 
-nsctl_sources(sources common results simulated stock)
+nsctl_sources(sources common harness results simulated stock)
 list(TRANSFORM own_sources PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
 list(REMOVE_ITEM sources ${own_sources})
 add_library(nsctl_bench_library STATIC ${sources})
@@ -9,6 +9,10 @@ add_library(nsctl::bench ALIAS nsctl_bench_library)
 nsctl_configure_target(nsctl_bench_library SEES base net kube)
 set_target_properties(nsctl_bench_library PROPERTIES
   EXPORT_NAME bench OUTPUT_NAME nsctl_bench POSITION_INDEPENDENT_CODE ON)
+# A unity build keeps the harness apart, since most who link this use only the rest.
+nsctl_unify_by_folder(nsctl_bench_library)
+list(FILTER sources EXCLUDE REGEX "/harness/[^/]*$")
+set_source_files_properties(${sources} PROPERTIES UNITY_GROUP instruments)
 target_include_directories(nsctl_bench_library
   PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>
   PRIVATE .)

@@ -1,4 +1,4 @@
-# Defines nsctl::nsctl and nsctl::fakeapiserver. They are static, so whoever
+# Defines nsctl::nsctl, nsctl::fakeapiserver and nsctl::bench. They are static, so whoever
 # links them links their private dependencies too.
 include(CMakeFindDependencyMacro)
 find_dependency(Threads)

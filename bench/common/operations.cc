@@ -19,4 +19,13 @@ void Operations::Send(Request request, std::function<void(Reply)> done) {
                     });
 }
 
+void Operations::SendUntilAdmitted(const Request& request, const std::function<void(Reply)>& done,
+                                   int retries_left) {
+  Send(request, [=, this](Reply reply) {
+    if (reply.status != 429 || retries_left == 0) return done(std::move(reply));
+    After(std::chrono::seconds(1),
+          [=, this] { SendUntilAdmitted(request, done, retries_left - 1); });
+  });
+}
+
 }  // namespace nsctl::bench

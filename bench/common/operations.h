@@ -20,6 +20,9 @@ class Operations {
 
   void After(Duration delay, std::function<void()> callback);
   void Send(Request request, std::function<void(Reply)> done);
+  // Sends it again after a 429, several times if need be.
+  void SendUntilAdmitted(const Request& request, const std::function<void(Reply)>& done,
+                         int retries_left = 30);
 
  private:
   Connection connection_;

@@ -13,6 +13,7 @@ Summary Summarize(std::vector<double> samples) {
   return {.min = samples.front(),
           .mean = std::accumulate(samples.begin(), samples.end(), 0.0) / static_cast<double>(count),
           .median = std::midpoint(samples[(count - 1) / 2], samples[count / 2]),
+          .p90 = samples[(count * 90 + 99) / 100 - 1],
           .p99 = samples[(count * 99 + 99) / 100 - 1],
           .max = samples.back()};
 }

@@ -18,7 +18,8 @@ struct Summary {
   double min = 0;
   double mean = 0;
   double median = 0;
-  // By nearest rank, so it is the maximum of fewer than 100 samples.
+  // By nearest rank, so p99 is the maximum of fewer than 100 samples.
+  double p90 = 0;
   double p99 = 0;
   double max = 0;
 };

@@ -20,6 +20,7 @@ Stopwatch::Stopwatch(http::EventLoop& loop,
         if (!event.gone || found == deleted_at_.end()) return;
         last_gone_at_ = operations_.Now();
         lifetimes_.push_back(Seconds(last_gone_at_ - found->second));
+        gone_after_.push_back(Seconds(last_gone_at_ - first_deleted_at_));
         deleted_at_.erase(found);
       }) {
   loop_.RunUntil([this] { return watching_; });
@@ -33,12 +34,12 @@ void Stopwatch::Delete(const std::vector<std::string>& names, double per_second)
     if (per_second > 0) RunUntil(std::exchange(next, next + FromSeconds(1 / per_second)));
     loop_.RunUntil([&] { return in_flight < kParallelDeletes; });
     ++in_flight;
+    first_deleted_at_ = std::min(first_deleted_at_, operations_.Now());
     deleted_at_[name] = operations_.Now();
-    operations_.Send(
+    operations_.SendUntilAdmitted(
         JsonRequest(Method::kDelete, "/api/v1/namespaces/" + name), [&](const Reply& reply) {
           if (!reply.ok())
-            throw std::runtime_error(
-                fmt::format("cannot delete {}: {} {}", name, reply.status, reply.body));
+            throw std::runtime_error(fmt::format("cannot delete {}: {}", name, ErrorText(reply)));
           --in_flight;
           on_deleted_(reply.Json());
         });
@@ -52,16 +53,23 @@ void Stopwatch::RunUntil(TimePoint time) {
   loop_.RunUntil([&] { return reached; });
 }
 
-TimePoint Stopwatch::AwaitAllGone(const std::function<bool()>& alive) {
-  constexpr Duration kLongestSilence = std::chrono::minutes(5);
+bool Stopwatch::AwaitGone(Duration longest_silence, const std::function<void()>& check) {
   const TimePoint start = operations_.Now();
   while (!deleted_at_.empty()) {
-    if (!alive()) throw std::runtime_error("the controller exited");
-    if (operations_.Now() - std::max(start, last_gone_at_) > kLongestSilence) {
-      throw std::runtime_error(fmt::format("{} namespaces never went, among them {}",
-                                           deleted_at_.size(), deleted_at_.begin()->first));
-    }
+    check();
+    if (operations_.Now() - std::max(start, last_gone_at_) > longest_silence) return false;
     RunUntil(operations_.Now() + std::chrono::milliseconds(20));
+  }
+  return true;
+}
+
+TimePoint Stopwatch::AwaitAllGone(const std::function<bool()>& alive) {
+  const auto check = [&] {
+    if (!alive()) throw std::runtime_error("the controller exited");
+  };
+  if (!AwaitGone(std::chrono::minutes(5), check)) {
+    throw std::runtime_error(fmt::format("{} namespaces never went, among them {}",
+                                         deleted_at_.size(), deleted_at_.begin()->first));
   }
   return last_gone_at_;
 }

@@ -20,6 +20,9 @@ class Stopwatch {
   // Returns once every DELETE is answered. A rate of zero means as fast as the server takes them.
   void Delete(const std::vector<std::string>& names, double per_second);
 
+  // False if none goes for `longest_silence`. It calls `check` often, which may throw.
+  bool AwaitGone(Duration longest_silence, const std::function<void()>& check);
+
   void RunUntil(TimePoint time);
 
   // Returns when the last went. Throws if none goes for minutes, or if `alive` turns false.
@@ -27,6 +30,8 @@ class Stopwatch {
 
   // In seconds, of those that are gone.
   const std::vector<double>& lifetimes() const { return lifetimes_; }
+  // The same, from the first deletion of all.
+  const std::vector<double>& gone_after() const { return gone_after_; }
 
  private:
   http::EventLoop& loop_;
@@ -34,6 +39,8 @@ class Stopwatch {
   Operations operations_;
   std::map<std::string, TimePoint> deleted_at_;
   std::vector<double> lifetimes_;
+  std::vector<double> gone_after_;
+  TimePoint first_deleted_at_ = TimePoint::max();
   TimePoint last_gone_at_;
   bool watching_ = false;
   NamespaceWatch watch_;

@@ -7,6 +7,7 @@
 #include "common/statistics.h"
 #include "fmt/format.h"
 #include "results/report.h"
+#include "results/svg.h"
 
 namespace nsctl::bench {
 namespace {
@@ -16,11 +17,6 @@ constexpr int kPanelWidth = 240;
 constexpr int kLongestBar = 175;
 constexpr int kFirstRowTop = 62;
 constexpr int kRowHeight = 28;
-
-std::string SvgText(double x, int y, const std::string& text, std::string_view attributes = "") {
-  return fmt::format("<text x=\"{:.1f}\" y=\"{}\"{}>{}</text>\n", x, y, attributes,
-                     absl::StrReplaceAll(text, {{"&", "&amp;"}, {"<", "&lt;"}, {">", "&gt;"}}));
-}
 
 bool RunsNsctl(const std::string& contender) {
   return contender.starts_with("nsctl") || contender.starts_with("beside") ||
@@ -46,15 +42,32 @@ std::string ChartPanel(const Results& results, const std::string& workload, cons
   std::string panel = SvgText(left, kFirstRowTop - 10, figure.heading, R"( fill="#59636e")");
   for (const auto& [row, value] : bars) {
     const double length = largest > 0 ? kLongestBar * value / largest : 0;
-    panel +=
-        fmt::format("<rect x=\"{}\" y=\"{}\" width=\"{:.1f}\" height=\"20\" fill=\"{}\"/>\n", left,
-                    RowTop(row), length, RunsNsctl(contenders[row]) ? "#0969da" : "#afb8c1");
+    panel += fmt::format("<rect x=\"{}\" y=\"{}\" width=\"{:.1f}\" height=\"20\" fill=\"{}\"/>\n",
+                         left, RowTop(row), length, ContenderColour(contenders[row]));
     panel += SvgText(left + length + 6, RowTop(row) + 15, FormatFigure(value));
   }
   return panel;
 }
 
 }  // namespace
+
+std::string SvgText(double x, int y, const std::string& text, std::string_view attributes) {
+  return fmt::format("<text x=\"{:.1f}\" y=\"{}\"{}>{}</text>\n", x, y, attributes,
+                     absl::StrReplaceAll(text, {{"&", "&amp;"}, {"<", "&lt;"}, {">", "&gt;"}}));
+}
+
+const char* ContenderColour(const std::string& contender) {
+  return RunsNsctl(contender) ? "#0969da" : "#afb8c1";
+}
+
+std::string SvgDocument(int width, int height, const std::string& body) {
+  return fmt::format(
+      R"(<svg xmlns="http://www.w3.org/2000/svg" width="{0}" height="{1}" viewBox="0 0 {0} {1}" font-family="sans-serif" font-size="14" fill="#1f2328">
+<rect width="{0}" height="{1}" fill="#ffffff"/>
+{2}</svg>
+)",
+      width, height, body);
+}
 
 std::string WorkloadChart(const Results& results, const std::string& workload) {
   const std::set<std::string_view> charted = {
@@ -73,12 +86,7 @@ std::string WorkloadChart(const Results& results, const std::string& workload) {
     body += panel;
     if (!panel.empty()) width += kPanelWidth;
   }
-  return fmt::format(
-      R"(<svg xmlns="http://www.w3.org/2000/svg" width="{0}" height="{1}" viewBox="0 0 {0} {1}" font-family="sans-serif" font-size="14" fill="#1f2328">
-<rect width="{0}" height="{1}" fill="#ffffff"/>
-{2}</svg>
-)",
-      width, RowTop(contenders.size()) + 8, body);
+  return SvgDocument(width, RowTop(contenders.size()) + 8, body);
 }
 
 }  // namespace nsctl::bench

@@ -1,7 +1,5 @@
 #include "simulated/meter.h"
 
-#include <malloc.h>
-
 #include <ctime>
 #include <utility>
 
@@ -63,11 +61,6 @@ class MeteredConnection final : public Clock, public Transport {
 Connection Metered(Connection inner, std::shared_ptr<Duration> busy) {
   const auto metered = std::make_shared<MeteredConnection>(std::move(inner), std::move(busy));
   return {metered, metered};
-}
-
-std::int64_t HeapBytes() {
-  const struct mallinfo2 heap = mallinfo2();
-  return static_cast<std::int64_t>(heap.uordblks + heap.hblkhd);
 }
 
 }  // namespace nsctl::bench

@@ -34,13 +34,21 @@ Rig::Rig(const fake::ServerConfig& server, const Entrant& entrant)
 
 Rig::~Rig() {
   server_.OnChange(nullptr);
-  StopAndWeigh();
+  Stop();
 }
 
 void Rig::Delete(const std::string& ns) {
   if (!first_deleted_at_) first_deleted_at_ = clock_->Now();
   deletions_[ns] = {.deleted_at = clock_->Now()};
   Must(server_.DeleteNamespace(ns));
+}
+
+void Rig::DeleteAll(const std::vector<std::string>& names, double per_second) {
+  clock_->RunFor(std::chrono::seconds(1));
+  for (const std::string& ns : names) {
+    Delete(ns);
+    if (per_second > 0) clock_->RunFor(FromSeconds(1 / per_second));
+  }
 }
 
 void Rig::OnPassStarted(const PassStarted& event) {
@@ -55,13 +63,18 @@ void Rig::RecordGone(std::string_view ns) {
   lags_.push_back(Seconds(first_pass_at.value() - deleted_at));
   works_.push_back(Seconds(clock_->Now() - first_pass_at.value()));
   lifetimes_.push_back(Seconds(clock_->Now() - deleted_at));
+  gone_after_.push_back(Seconds(clock_->Now() - first_deleted_at_.value()));
 }
 
-Measured Rig::Finish(std::size_t count) {
+void Rig::Await(std::size_t count) {
   if (!clock_->RunUntil([&] { return lifetimes_.size() >= count; }, std::chrono::hours(48))) {
     throw std::runtime_error(
         fmt::format("only {} of {} namespaces went", lifetimes_.size(), count));
   }
+}
+
+Measured Rig::Finish(std::size_t count) {
+  Await(count);
   if (const std::int64_t leaked = server_.CountLeakedObjects(); leaked > 0) {
     throw std::runtime_error(fmt::format("{} objects leaked", leaked));
   }
@@ -75,12 +88,10 @@ Measured Rig::Finish(std::size_t count) {
           .controller_seconds = Seconds(*busy_)};
 }
 
-std::int64_t Rig::StopAndWeigh() {
-  const std::int64_t before = HeapBytes();
+void Rig::Stop() {
   stock_.reset();
   nsctl_.reset();
   clock_->RunFor(Duration::zero());
-  return before - HeapBytes();
 }
 
 }  // namespace nsctl::bench

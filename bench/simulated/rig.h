@@ -51,14 +51,21 @@ class Rig : private Observer {
   }
 
   void Delete(const std::string& ns);
+  // After a second's quiet. A rate of zero deletes them all at once.
+  void DeleteAll(const std::vector<std::string>& names, double per_second);
   std::int64_t queued() const { return queued_; }
 
-  // Runs until `count` namespaces have gone. Throws if they do not, if an object leaked, or if
-  // nsctl broke a safety rule.
+  // Runs until `count` namespaces have gone, and throws if they do not.
+  void Await(std::size_t count);
+  // Throws also if an object leaked, or if nsctl broke a safety rule.
   Measured Finish(std::size_t count);
 
-  // Destroys the controller, and returns the heap bytes that this freed.
-  std::int64_t StopAndWeigh();
+  // Of those that are gone: seconds from its own deletion, and from the first of all.
+  const std::vector<double>& lifetimes() const { return lifetimes_; }
+  const std::vector<double>& gone_after() const { return gone_after_; }
+
+  // Destroys the controller, and lets it free its memory.
+  void Stop();
 
  private:
   struct Deletion {
@@ -81,6 +88,7 @@ class Rig : private Observer {
   std::vector<double> lags_;
   std::vector<double> works_;
   std::vector<double> lifetimes_;
+  std::vector<double> gone_after_;
   std::unique_ptr<StockModel> stock_;
   std::unique_ptr<Controller> nsctl_;
 };

@@ -1,5 +1,7 @@
 #include "simulated/scenarios.h"
 
+#include <malloc.h>
+
 #include <cmath>
 #include <random>
 #include <stdexcept>
@@ -11,6 +13,19 @@ namespace nsctl::bench {
 namespace {
 
 using namespace std::chrono_literals;
+
+// What the allocator has handed out and not got back.
+std::int64_t HeapBytes() {
+  const struct mallinfo2 heap = mallinfo2();
+  return static_cast<std::int64_t>(heap.uordblks + heap.hblkhd);
+}
+
+// Destroys the controller, and returns the heap bytes that this freed.
+std::int64_t StopAndWeigh(Rig& rig) {
+  const std::int64_t before = HeapBytes();
+  rig.Stop();
+  return before - HeapBytes();
+}
 
 void Hold(fake::ApiServer& server, const std::string& ns) {
   Must(server.Create("configmaps", ns, "held",
@@ -44,11 +59,7 @@ Measured SimulateBatch(const Entrant& entrant, const Batch& batch) {
       Must(rig.server().Create("secrets", ns, name));
     }
   }
-  rig.clock().RunFor(1s);
-  for (const std::string& ns : names) {
-    rig.Delete(ns);
-    if (batch.per_second > 0) rig.clock().RunFor(FromSeconds(1 / batch.per_second));
-  }
+  rig.DeleteAll(names, batch.per_second);
   return rig.Finish(names.size());
 }
 
@@ -90,7 +101,7 @@ E2eRunMeasured SimulateE2eRun(const Entrant& entrant, const E2eRun& run) {
   }
   E2eRunMeasured measured{.pod_and_claim_seconds = Seconds(rig.clock().Now() - deleted_at)};
   measured.all = rig.Finish(count);
-  measured.heap_bytes = rig.StopAndWeigh();
+  measured.heap_bytes = StopAndWeigh(rig);
   return measured;
 }
 
@@ -128,7 +139,7 @@ std::int64_t WeighSweep(int namespaces) {
     rig.Delete(ns);
   }
   rig.Finish(1);
-  return rig.StopAndWeigh();
+  return StopAndWeigh(rig);
 }
 
 std::int64_t WeighQueue(int namespaces) {
@@ -142,7 +153,7 @@ std::int64_t WeighQueue(int namespaces) {
   }
   // Lets the server drop the events that it has delivered, which would count as freed.
   rig.clock().RunFor(100ms);
-  return rig.StopAndWeigh();
+  return StopAndWeigh(rig);
 }
 
 }  // namespace nsctl::bench

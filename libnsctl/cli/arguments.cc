@@ -107,6 +107,7 @@ void AddOwnOption(CLI::App& app, const Option& option) {
   };
   CLI::Option* added = AddOption(app, option.names, option.help, target, receive);
   if (option.value_is_optional) added->expected(0)->type_name("");
+  if (option.refuses_empty) added->check(RefuseEmpty);
 }
 
 void AddSettings(CLI::App& app, const CommandSpec& spec, Arguments& arguments) {

@@ -29,9 +29,11 @@ struct Option {
   std::string names;
   std::string help;
   // Holds the default, and receives the value before Run.
-  std::variant<bool*, std::string*, Duration*, std::vector<std::string>*> target;
+  std::variant<bool*, int*, double*, std::string*, Duration*, std::vector<std::string>*> target;
   // For text: the flag alone then means "true".
   bool value_is_optional = false;
+  // For text that an unset shell variable must not quietly leave out.
+  bool refuses_empty = false;
 };
 
 struct CommandSpec {
@@ -68,6 +70,9 @@ class Command {
 
   // Called once. The options' targets must live as long as the command.
   virtual CommandSpec Describe() = 0;
+
+  // Asked once the options are in. If not, no kubeconfig is read.
+  virtual bool NeedsCluster() const { return true; }
 
   // Writes through output.h.
   virtual ExitCode Run(const Invocation& invocation) = 0;

@@ -16,10 +16,11 @@ std::unique_ptr<Command> MakeOrphansCommand();
 std::unique_ptr<Command> MakeCheckCommand();
 std::unique_ptr<Command> MakeConfigCommand();
 std::unique_ptr<Command> MakeFenceCommand();
+std::unique_ptr<Command> MakeBenchCommand();
 
 inline constexpr std::array kCommands = {
-    MakeRunCommand,     MakeDeleteCommand, MakeExplainCommand, MakeUnstickCommand,
-    MakeOrphansCommand, MakeCheckCommand,  MakeConfigCommand,  MakeFenceCommand,
+    MakeRunCommand,   MakeDeleteCommand, MakeExplainCommand, MakeUnstickCommand, MakeOrphansCommand,
+    MakeCheckCommand, MakeConfigCommand, MakeFenceCommand,   MakeBenchCommand,
 };
 
 }  // namespace nsctl::cli

@@ -32,6 +32,11 @@ std::string_view ExamplesOf(std::string_view command) {
        "  nsctl orphans\n"
        "  nsctl orphans --delete --yes\n"},
       {"check", "  nsctl check --leader-elect\n"},
+      {"bench",
+       "  helm template ./shop --include-crds | nsctl bench --shape=-\n"
+       "  nsctl bench --shape=shop.yaml -o json > baseline.json\n"
+       "  nsctl bench --shape=shop.yaml --baseline=baseline.json\n"
+       "  nsctl bench --live --yes --namespaces=20\n"},
       {"fence", "  nsctl fence | kubectl apply -f -\n"},
       {"config", "  nsctl config --qps=200 > nsctl.yaml\n"},
       {"completion", "  source <(nsctl completion bash)\n"},

@@ -35,7 +35,7 @@ ExitCode Execute(const Arguments& arguments) {
   if (!settings.ok()) return Fail(settings.status(), ExitCode::kUsage);
   invocation.settings = *std::move(settings);
 
-  if (arguments.uses_cluster) {
+  if (arguments.uses_cluster && arguments.command->NeedsCluster()) {
     absl::StatusOr<ClusterConfig> cluster = LoadKubeconfig(arguments.kubeconfig);
     if (!cluster.ok()) return Fail(cluster.status(), ExitCode::kUsage);
     invocation.cluster = *std::move(cluster);

@@ -28,8 +28,8 @@ Results ThreeBursts() {
 TEST(Statistics, SummarizesAndRefusesToSummarizeNothing) {
   std::vector<double> samples(200);
   std::iota(samples.rbegin(), samples.rend(), 1);
-  EXPECT_THAT(Summarize(samples), testing::FieldsAre(1, 100.5, 100.5, 198, 200));
-  EXPECT_THAT(Summarize({7}), testing::FieldsAre(7, 7, 7, 7, 7));
+  EXPECT_THAT(Summarize(samples), testing::FieldsAre(1, 100.5, 100.5, 180, 198, 200));
+  EXPECT_THAT(Summarize({7}), testing::FieldsAre(7, 7, 7, 7, 7, 7));
   EXPECT_THROW(Summarize({}), std::runtime_error);
 }
 

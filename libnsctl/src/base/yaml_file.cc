@@ -21,18 +21,27 @@ namespace {
 
 constexpr const char* kNoBreakSpace = "\xc2\xa0";
 
+std::size_t MostYamlBytes(YamlDialect dialect) {
+  return kMaxYamlBytes * (dialect == YamlDialect::kStream ? 4 : 1);
+}
+
+std::size_t MostYamlValues(YamlDialect dialect) {
+  return kMaxYamlValues * (dialect == YamlDialect::kStream ? 4 : 1);
+}
+
 [[noreturn]] void RefuseYamlDepth(const YAML::Mark& mark) {
   throw YAML::Exception(mark, fmt::format("nested deeper than the limit of {}", kMaxYamlDepth));
 }
 
-[[noreturn]] void RefuseYamlValues(const YAML::Mark& mark) {
-  throw YAML::Exception(mark, fmt::format("more values than the limit of {}", kMaxYamlValues));
+[[noreturn]] void RefuseYamlValues(const YAML::Mark& mark, YamlDialect dialect) {
+  throw YAML::Exception(mark,
+                        fmt::format("more values than the limit of {}", MostYamlValues(dialect)));
 }
 
 // yaml-cpp tokenises a bracketed collection whole before it reports any of it,
 // so hopeless ones are refused by their punctuation alone. The margin on depth
 // is for unmatched brackets in strings and comments.
-void CheckYamlPunctuation(std::string_view content) {
+void CheckYamlPunctuation(std::string_view content, YamlDialect dialect) {
   YAML::Mark mark;
   std::size_t depth = 0;
   std::size_t values = 0;
@@ -41,23 +50,26 @@ void CheckYamlPunctuation(std::string_view content) {
     if (c == '\n') ++mark.line;
     if ((c == ']' || c == '}') && depth > 0) --depth;
     if (opens && ++depth > 16 * kMaxYamlDepth) RefuseYamlDepth(mark);
-    if ((opens || c == ',') && ++values > kMaxYamlValues) RefuseYamlValues(mark);
+    if ((opens || c == ',') && ++values > MostYamlValues(dialect)) RefuseYamlValues(mark, dialect);
   }
 }
 
 // Measures documents as if their aliases were expanded, without building them.
 class YamlLimits final : public YAML::EventHandler {
  public:
+  explicit YamlLimits(YamlDialect dialect) : dialect_(dialect) {}
+
   void OnDocumentStart(const YAML::Mark& mark) override {
     // At some stray tokens the parser reports empty documents for ever.
     if (++documents_ > 1 && mark.pos == document_start_) {
       throw YAML::ParserException(mark, "unexpected text");
     }
     document_start_ = mark.pos;
+    anchors_.clear();
   }
   void OnDocumentEnd() override {}
   void OnNull(const YAML::Mark& mark, YAML::anchor_t anchor) override {
-    if (documents_ == 1) Add(mark, anchor, {.values = 1});
+    if (!InExtraDocument()) Add(mark, anchor, {.values = 1});
   }
   void OnScalar(const YAML::Mark& mark, const std::string&, YAML::anchor_t anchor,
                 const std::string& value) override {
@@ -91,15 +103,17 @@ class YamlLimits final : public YAML::EventHandler {
     std::size_t depth = 1;
   };
 
+  bool InExtraDocument() const { return documents_ > 1 && dialect_ != YamlDialect::kStream; }
+
   void Add(const YAML::Mark& mark, YAML::anchor_t anchor, Extent extent) {
-    if (documents_ > 1) throw YAML::Exception(mark, "more than one YAML document");
+    if (InExtraDocument()) throw YAML::Exception(mark, "more than one YAML document");
     total_.values += extent.values;
     total_.bytes += extent.bytes;
     if (open_.size() + extent.depth > kMaxYamlDepth) RefuseYamlDepth(mark);
-    if (total_.values > kMaxYamlValues) RefuseYamlValues(mark);
-    if (total_.bytes > kMaxYamlBytes) {
-      throw YAML::Exception(
-          mark, fmt::format("aliases expand past the limit of {} KiB", kMaxYamlBytes / 1024));
+    if (total_.values > MostYamlValues(dialect_)) RefuseYamlValues(mark, dialect_);
+    if (total_.bytes > MostYamlBytes(dialect_)) {
+      throw YAML::Exception(mark, fmt::format("aliases expand past the limit of {} KiB",
+                                              MostYamlBytes(dialect_) / 1024));
     }
     Record(anchor, extent);
   }
@@ -122,6 +136,7 @@ class YamlLimits final : public YAML::EventHandler {
            {total_.values - done.before.values, total_.bytes - done.before.bytes, done.depth});
   }
 
+  YamlDialect dialect_;
   int documents_ = 0;
   int document_start_ = 0;
   Extent total_;
@@ -141,10 +156,10 @@ void NormaliseYaml(YAML::Node node, YamlDialect dialect) {
   for (const auto& entry : node) {
     if (!entry.first.IsScalar()) throw YAML::Exception(entry.first.Mark(), "a key must be text");
     const std::string& key = entry.first.Scalar();
-    if (dialect == YamlDialect::kStrict && key.find(kNoBreakSpace) != std::string::npos) {
+    if (dialect != YamlDialect::kKubectl && key.find(kNoBreakSpace) != std::string::npos) {
       throw YAML::Exception(entry.first.Mark(), "a key holds a no-break space; use plain spaces");
     }
-    if (!keys.insert(key).second) {
+    if (!keys.insert(key).second && dialect != YamlDialect::kStream) {
       throw YAML::Exception(
           entry.first.Mark(),
           fmt::format("key \"{}\" is given twice", absl::Utf8SafeCHexEscape(key.substr(0, 64))));
@@ -163,6 +178,43 @@ void NormaliseYaml(YAML::Node node, YamlDialect dialect) {
     for (const auto& entry : source) {
       if (keys.insert(entry.first.Scalar()).second) node.force_insert(entry.first, entry.second);
     }
+  }
+}
+
+absl::StatusOr<std::vector<YAML::Node>> ParseDocuments(std::string_view content,
+                                                       std::string_view name, YamlDialect dialect) {
+  const std::string shown = absl::Utf8SafeCHexEscape(std::string(name));
+  if (content.size() > MostYamlBytes(dialect)) {
+    return absl::InvalidArgumentError(
+        fmt::format("{}: larger than the limit of {} KiB", shown, MostYamlBytes(dialect) / 1024));
+  }
+  try {
+    // A lone CR ends a line too, but yaml-cpp would let a comment run on over it. In UTF-16,
+    // which is full of NULs, that byte may be half of another character.
+    const char* const lone_cr = content.find('\0') == std::string_view::npos ? "\n" : "\r";
+    const std::string clean =
+        absl::StrReplaceAll(std::string(content), {{"\r\n", "\n"}, {"\r", lone_cr}});
+    CheckYamlPunctuation(clean, dialect);
+    std::istringstream stream(clean);
+    YAML::Parser parser(stream);
+    YamlLimits limits(dialect);
+    while (parser.HandleNextDocument(limits) && dialect != YamlDialect::kKubectl) continue;
+    std::vector<YAML::Node> documents =
+        dialect == YamlDialect::kStream ? YAML::LoadAll(clean) : std::vector{YAML::Load(clean)};
+    for (const YAML::Node& document : documents) NormaliseYaml(document, dialect);
+    return documents;
+  } catch (const YAML::Exception& error) {
+    // The parser quotes the input after a colon, and that may be part of a secret.
+    const bool from_parser = dynamic_cast<const YAML::ParserException*>(&error) != nullptr;
+    const std::string cause =
+        from_parser
+            ? "not valid YAML: " + error.msg.substr(0, error.msg.find(": ")) + OddSpaceHint(content)
+            : error.msg;
+    return absl::InvalidArgumentError(
+        fmt::format("{}:{}: {}", shown, std::max(error.mark.line, 0) + 1, cause));
+  } catch (const std::bad_alloc&) {
+    return absl::InvalidArgumentError(
+        fmt::format("{}: not enough memory to read {} KiB of YAML", shown, content.size() / 1024));
   }
 }
 
@@ -189,38 +241,21 @@ std::string OddSpaceHint(std::string_view content) {
 
 absl::StatusOr<YAML::Node> ParseYaml(std::string_view content, std::string_view name,
                                      YamlDialect dialect) {
-  const std::string shown = absl::Utf8SafeCHexEscape(std::string(name));
-  if (content.size() > kMaxYamlBytes) {
-    return absl::InvalidArgumentError(
-        fmt::format("{}: larger than the limit of {} KiB", shown, kMaxYamlBytes / 1024));
-  }
-  try {
-    // A lone CR ends a line too, but yaml-cpp would let a comment run on over it. In UTF-16,
-    // which is full of NULs, that byte may be half of another character.
-    const char* const lone_cr = content.find('\0') == std::string_view::npos ? "\n" : "\r";
-    const std::string clean =
-        absl::StrReplaceAll(std::string(content), {{"\r\n", "\n"}, {"\r", lone_cr}});
-    CheckYamlPunctuation(clean);
-    std::istringstream stream(clean);
-    YAML::Parser parser(stream);
-    YamlLimits limits;
-    while (parser.HandleNextDocument(limits) && dialect == YamlDialect::kStrict) continue;
-    YAML::Node document = YAML::Load(clean);
-    NormaliseYaml(document, dialect);
-    return document;
-  } catch (const YAML::Exception& error) {
-    // The parser quotes the input after a colon, and that may be part of a secret.
-    const bool from_parser = dynamic_cast<const YAML::ParserException*>(&error) != nullptr;
-    const std::string cause =
-        from_parser
-            ? "not valid YAML: " + error.msg.substr(0, error.msg.find(": ")) + OddSpaceHint(content)
-            : error.msg;
-    return absl::InvalidArgumentError(
-        fmt::format("{}:{}: {}", shown, std::max(error.mark.line, 0) + 1, cause));
-  } catch (const std::bad_alloc&) {
-    return absl::InvalidArgumentError(
-        fmt::format("{}: not enough memory to read {} KiB of YAML", shown, content.size() / 1024));
-  }
+  const absl::StatusOr<std::vector<YAML::Node>> documents = ParseDocuments(content, name, dialect);
+  if (!documents.ok()) return documents.status();
+  return documents->empty() ? YAML::Node() : documents->front();
+}
+
+absl::StatusOr<std::vector<YAML::Node>> ParseYamlStream(std::string_view content,
+                                                        std::string_view name) {
+  return ParseDocuments(content, name, YamlDialect::kStream);
+}
+
+absl::StatusOr<std::vector<YAML::Node>> ReadYamlStream(const std::filesystem::path& path) {
+  const absl::StatusOr<std::string> content =
+      ReadSmallFile(path, MostYamlBytes(YamlDialect::kStream));
+  if (!content.ok()) return content.status();
+  return ParseYamlStream(*content, path.string());
 }
 
 absl::StatusOr<YAML::Node> ReadYamlFile(const std::filesystem::path& path) {

@@ -7,6 +7,7 @@
 #include <filesystem>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "absl/status/statusor.h"
 
@@ -21,6 +22,9 @@ enum class YamlDialect {
   kStrict,
   // Passes over both, as kubectl does.
   kKubectl,
+  // Any number of documents, as templates render them: a repeated key is kept. The limits on bytes
+  // and values are four times as high, for a chart's CRDs.
+  kStream,
 };
 
 // Returns the one document in `content`, or a null node if there is none. A BOM
@@ -37,5 +41,10 @@ std::string OddSpaceHint(std::string_view content);
 
 // The same for a file. The error is NotFound only if there is no such file.
 absl::StatusOr<YAML::Node> ReadYamlFile(const std::filesystem::path& path);
+
+// Every document of a stream, empty ones too.
+absl::StatusOr<std::vector<YAML::Node>> ParseYamlStream(std::string_view content,
+                                                        std::string_view name);
+absl::StatusOr<std::vector<YAML::Node>> ReadYamlStream(const std::filesystem::path& path);
 
 }  // namespace nsctl::text

@@ -1,36 +1,14 @@
 #include "net/auth/kubeconfig_section.h"
 
-#include <boost/json/parse.hpp>
 #include <boost/json/serialize.hpp>
 
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
 #include "base/file.h"
+#include "base/yaml_json.h"
 #include "net/auth/credential.h"
 
 namespace nsctl::auth {
-namespace {
-
-boost::json::value YamlToJson(const YAML::Node& node) {
-  if (node.IsMap()) {
-    boost::json::object object;
-    for (const auto& entry : node) object[entry.first.Scalar()] = YamlToJson(entry.second);
-    return object;
-  }
-  if (node.IsSequence()) {
-    boost::json::array array;
-    for (const YAML::Node& item : node) array.push_back(YamlToJson(item));
-    return array;
-  }
-  if (!node.IsScalar()) return nullptr;
-  // Only an unquoted scalar, which has the tag "?", can be a number or a boolean.
-  boost::system::error_code not_json;
-  boost::json::value plain = boost::json::parse(node.Scalar(), not_json);
-  if (node.Tag() == "?" && (plain.is_number() || plain.is_bool())) return plain;
-  return boost::json::string(node.Scalar());
-}
-
-}  // namespace
 
 Section::Section(const YAML::Node& node, std::filesystem::path file, absl::Status& fault)
     : node_(node), file_(std::move(file)), fault_(fault) {
@@ -94,7 +72,7 @@ std::vector<Section> Section::Children(const std::string& key) const {
 }
 
 std::string Section::Json(const std::string& key) const {
-  return boost::json::serialize(YamlToJson(Field(key)));
+  return boost::json::serialize(text::YamlToJson(Field(key)));
 }
 
 std::filesystem::path Section::Path(const std::string& key) const {

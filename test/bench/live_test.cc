@@ -1,0 +1,192 @@
+// `nsctl bench --live` must leave a cluster as it found it.
+#include <gmock/gmock.h>
+
+#include <csignal>
+#include <set>
+
+#include "cli/nsctl_program.h"
+#include "nsctl/bench.h"
+#include "nsctl/fake/http_server.h"
+#include "nsctl/orphans.h"
+#include "support/cluster_test.h"
+
+namespace nsctl::bench {
+namespace {
+
+using testing::HasSubstr;
+
+class Live : public test::ClusterTest {
+ protected:
+  void SetUp() override {
+    ClusterTest::SetUp();
+    if (IsSkipped() || HasFailure()) return;
+    // No controller runs here, so only the benchmark could finish this one.
+    bystander_ = UniqueName("bystander");
+    admin().CreateE2eNamespaces({bystander_});
+    admin().DeleteNamespaces({bystander_});
+    // The audit log leaves the admin out.
+    binding_ = test::ClusterRoleBinding(UniqueName("bench"), "cluster-admin", "User", "visitor");
+    admin().Create(binding_);
+    test::AdminClient visitor(plane().Config(test::Account::kVisitor));
+    ASSERT_TRUE(test::WaitFor([&] { return visitor.Send(Method::kGet, "/api/v1/nodes").ok(); }));
+    before_ = Inventory();
+    first_event_ = plane().AuditEvents().size();
+  }
+
+  void TearDown() override {
+    if (before_.empty()) return;
+    EXPECT_EQ(Inventory(), before_);
+    const absl::StatusOr<OrphanReport> report = FindOrphans(plane().Config(test::Account::kAdmin));
+    EXPECT_THAT(report.value().orphans, testing::IsEmpty());
+    for (const std::string& write : Writes()) EXPECT_THAT(write, HasSubstr(" nsctl-bench-"));
+    admin().Delete(binding_.path());
+    // Other cases start controllers, which would spend their first requests on it.
+    const test::CommandResult removed =
+        test::Nsctl({"delete", bystander_, "--test-cluster", "--yes",
+                     "--kubeconfig=" + plane().Kubeconfig(test::Account::kAdmin).string()});
+    EXPECT_EQ(removed.exit_code, 0) << removed.err;
+  }
+
+  static test::Words Bench(const test::Words& flags,
+                           test::Account account = test::Account::kVisitor) {
+    return test::NsctlCommand({"bench", "--live", "--guard-reused-names=false",
+                               "--kubeconfig=" + plane().Kubeconfig(account).string()},
+                              flags);
+  }
+
+  std::vector<std::string> Inventory() const {
+    std::vector<std::string> found = test::ObjectsIn(admin(), {bystander_});
+    for (const char* collection :
+         {"/api/v1/namespaces", "/apis/apiextensions.k8s.io/v1/customresourcedefinitions",
+          "/apis/rbac.authorization.k8s.io/v1/clusterroles"}) {
+      for (const boost::json::value& item : admin().ListMetadata(collection)) {
+        const std::string name = StringAt(item, "/metadata/name");
+        // A new server may still be making these.
+        if (!name.starts_with("kube-")) found.push_back(name + StringAt(item, "/metadata/uid"));
+      }
+    }
+    return found;
+  }
+
+  // Each as its path and its namespace. The creation of a namespace is logged without a name.
+  std::set<std::string> Writes() const {
+    std::set<std::string> writes;
+    const std::vector<boost::json::value> events = plane().AuditEvents();
+    for (std::size_t i = first_event_; i < events.size(); ++i) {
+      const std::string verb = StringAt(events[i], "/verb");
+      const std::string uri = StringAt(events[i], "/requestURI");
+      if (verb == "get" || verb == "list" || verb == "watch" ||
+          uri.find("dryRun=All") != std::string::npos || uri.ends_with("accessreviews")) {
+        continue;
+      }
+      writes.insert(uri == "/api/v1/namespaces"
+                        ? "create nsctl-bench-*"
+                        : uri + " " + StringAt(events[i], "/objectRef/namespace"));
+    }
+    return writes;
+  }
+
+  const test::TempDir folder_;
+  std::string bystander_;
+  test::Object binding_;
+  std::vector<std::string> before_;
+  std::size_t first_event_ = 0;
+};
+
+TEST_F(Live, ARunTouchesOnlyItsOwnNamespacesWhateverTheSettings) {
+  const test::CommandResult result =
+      test::RunCommand(Bench({"--yes", "--contenders=nsctl", "--namespaces=4", "--hold=100ms",
+                              "--leader-elect", "--namespace-selector=!x", "-o", "json"}));
+  ASSERT_EQ(result.exit_code, 0) << result.err;
+  const boost::json::value document = boost::json::parse(result.out);
+  EXPECT_EQ(document.at("simulated"), false);
+  const boost::json::value& figures = document.at_pointer("/runs/0/figures");
+  EXPECT_GE(figures.at("lag_p50_seconds").to_number<double>(), 0.1);
+  EXPECT_GE(figures.at("requests_per_namespace").to_number<double>(), 9);
+  EXPECT_EQ(figures.at("leaked_objects"), 0);
+  EXPECT_THAT(Writes(), testing::Contains(HasSubstr("/replicasets")));
+}
+
+TEST_F(Live, AnInterruptWhileCreatingOrDeletingCleansUp) {
+  for (const char* moment : {"creating", "deleting"}) {
+    // At this rate, the run cannot end by itself.
+    test::Process bench(
+        Bench({"--yes", "--contenders=nsctl", "--namespaces=8", "--rate=0.01", "--hold=0"}));
+    ASSERT_TRUE(bench.WaitForOutput(moment)) << bench.Stderr();
+    ASSERT_TRUE(test::WaitFor([&] {
+      return !admin()
+                  .Get("/api/v1/namespaces?labelSelector=nsctl-bench")
+                  .at("items")
+                  .as_array()
+                  .empty();
+    }));
+    bench.Signal(SIGINT);
+    EXPECT_EQ(bench.Wait(), 128 + SIGINT) << bench.Stderr();
+    EXPECT_EQ(Inventory(), before_) << moment;
+  }
+}
+
+TEST_F(Live, WhatCannotWorkIsRefusedBeforeAnythingIsCreated) {
+  test::ExpectRefusal(test::RunCommand(Bench({})), "add --yes");
+  test::ExpectRefusal(test::RunCommand(Bench({"--yes"}, test::Account::kController)),
+                      "may not create namespaces", 1);
+  const std::string chart = test::SourcePath("test/bench/gate/shape.yaml");
+  test::ExpectRefusal(test::RunCommand(Bench({"--yes", "--shape=" + chart})),
+                      "there is no kind Cart in shop.example.com/v1; a live run installs no CRD");
+  const std::string invalid = folder_.Write(
+      "shape.yaml", "# Valid YAML\n{apiVersion: apps/v1, kind: Deployment, metadata: {name: a}}");
+  const test::CommandResult result = test::RunCommand(Bench({"--yes", "--shape=" + invalid}));
+  test::ExpectRefusal(result, invalid + R"(:2: Deployment "a": )");
+  EXPECT_THAT(result.err, HasSubstr("spec.selector: Required value"));
+  EXPECT_THAT(Writes(), testing::IsEmpty());
+}
+
+// The fake over HTTPS stands for clusters whose own controller misbehaves.
+class LiveOnTheFake : public testing::Test {
+ protected:
+  void TearDown() override {
+    server_->With([](fake::ApiServer& api) {
+      api.OnChange(nullptr);
+      EXPECT_EQ(api.CountObjects("namespaces"), 4);
+      EXPECT_EQ(api.CountLeakedObjects(), 0);
+    });
+  }
+
+  const std::unique_ptr<fake::HttpServer> server_ = fake::HttpServer::Start().value();
+  Options options_{.namespaces = 2, .contenders = {"stock"}, .controller = {.hold = {}}};
+};
+
+TEST_F(LiveOnTheFake, WhatAContenderLeaksIsCountedAndRemoved) {
+  server_->With([](fake::ApiServer& api) {
+    api.OnChange([&api, clock = api.Connect().clock](const fake::ObjectChanged& change) {
+      if (change.resource != "namespaces" || !change.terminating) return;
+      clock->Post([&api, ns = std::string(change.name)] {
+        api.Call(Method::kPut, "/api/v1/namespaces/" + ns + "/finalize",
+                 R"({"metadata": {"name": ")" + ns + R"("}})");
+      });
+    });
+  });
+  const Result result = RunLive(server_->cluster(), options_).value();
+  EXPECT_THAT(result.findings, testing::ElementsAre("stock leaked 28 objects"));
+  EXPECT_FALSE(result.runs.at(0).figures.contains("requests"));
+}
+
+TEST_F(LiveOnTheFake, AContenderThatDeletesNothingIsAFindingAndGetsNoTimes) {
+  options_.timeout = std::chrono::milliseconds(1);
+  const Result result = RunLive(server_->cluster(), options_).value();
+  EXPECT_THAT(result.findings, testing::ElementsAre("stock did not finish 2 namespaces"));
+  EXPECT_FALSE(result.runs.at(0).figures.contains("seconds"));
+}
+
+TEST_F(LiveOnTheFake, ACreateThatIsRefusedHalfwayCleansUp) {
+  server_->With([](fake::ApiServer& api) {
+    api.SetFaults({.refusals = {{.verb = fake::Verb::kCreate, .resource = "pods", .code = 403}}});
+  });
+  options_.contenders = {"nsctl"};
+  options_.controller.guard_reused_names = false;
+  EXPECT_THAT(RunLive(server_->cluster(), options_).status().ToString(),
+              HasSubstr(R"(Pod "pod-0" cannot be created)"));
+}
+
+}  // namespace
+}  // namespace nsctl::bench
