@@ -157,8 +157,13 @@ class LiveArena final : public Arena {
     Stopwatch stopwatch(client, ignore);
     const std::int64_t requests_before = ours ? ours->requests() : 0;
     stopwatch.Delete(namespaces.timed(), options_.rate);
-    // The timings show whether all went.
-    stopwatch.AwaitGone(hold + options_.timeout, check);
+    const Duration worrying = std::min<Duration>(options_.timeout, std::chrono::seconds(45));
+    if (!stopwatch.AwaitGone(hold + worrying, check)) {
+      options_.on_note(fmt::format("{}: none has gone for a while; try `nsctl explain -l {}`",
+                                   contender, namespaces.Selector()));
+      // The timings show whether all went.
+      stopwatch.AwaitGone(options_.timeout, check);
+    }
     Timings timings{.lifetimes = stopwatch.lifetimes(), .gone_after = stopwatch.gone_after()};
     if (ours) timings.requests = ours->requests() - requests_before;
     return timings;

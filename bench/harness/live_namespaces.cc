@@ -1,11 +1,11 @@
 #include "harness/live_namespaces.h"
 
 #include <algorithm>
-#include <atomic>
 #include <random>
 #include <set>
 #include <utility>
 
+#include "base/invariant.h"
 #include "base/status.h"
 #include "fmt/format.h"
 #include "kube/resource.h"
@@ -22,25 +22,47 @@ std::string RandomRunId() {
   return fmt::format("{:010x}", std::uniform_int_distribution<std::uint64_t>()(device) >> 24U);
 }
 
-// The settings under test may be the very reason why namespaces remain.
-ControllerConfig CleanUpConfig(const ControllerConfig& tested, const std::set<std::string>& uids) {
-  ControllerConfig config;
-  config.hold = std::min(config.hold, tested.hold);
-  config.order = tested.order;
-  config.before_pods = tested.before_pods;
-  config.test_cluster = tested.test_cluster;
-  config.discovery.stateless_groups = tested.discovery.stateless_groups;
-  config.namespace_uids = {uids.begin(), uids.end()};
-  // These names are never used again.
-  config.guard_reused_names = false;
-  return config;
-}
-
-// With `test_cluster`, a controller stops where it sees a live node.
-class CleanUpObserver final : public Observer {
+// Finishes the namespaces it is told of. The settings under test may be the very reason why they
+// remain, so it takes only those that say what is safe.
+class CleanUpController {
  public:
-  void OnStopped(const absl::Status& /*status*/) override { stopped = true; }
-  std::atomic<bool> stopped = false;
+  CleanUpController(const ClusterConfig& cluster, const ControllerConfig& tested)
+      : cluster_(cluster), forces_at_once_(tested.test_cluster) {
+    config_.hold = std::min(config_.hold, tested.hold);
+    config_.order = tested.order;
+    config_.before_pods = tested.before_pods;
+    config_.discovery.stateless_groups = tested.discovery.stateless_groups;
+    // These names are never used again.
+    config_.guard_reused_names = false;
+  }
+
+  // `uids` must not be empty, which would mean every namespace.
+  void Finish(const std::set<std::string>& uids, Duration stalled_for) {
+    NSCTL_INVARIANT(!uids.empty());
+    if (!std::ranges::includes(config_.namespace_uids, uids)) {
+      config_.namespace_uids = {uids.begin(), uids.end()};
+      ordinary_ = Start(/*test_cluster=*/false);
+      forcing_.reset();
+    }
+    // On a bare apiserver nothing else ends a bound pod or releases a claim. Where a node is
+    // alive, this one stops before it does anything.
+    if (!forcing_ && (forces_at_once_ || stalled_for > config_.hold + std::chrono::seconds(3)))
+      forcing_ = Start(/*test_cluster=*/true);
+  }
+
+ private:
+  std::unique_ptr<Controller> Start(bool test_cluster) {
+    config_.test_cluster = test_cluster;
+    auto started = Controller::Start(cluster_, config_);
+    if (!started.ok()) throw std::runtime_error(text::MessageOf(started.status()));
+    return *std::move(started);
+  }
+
+  const ClusterConfig& cluster_;
+  bool forces_at_once_;
+  ControllerConfig config_;
+  std::unique_ptr<Controller> ordinary_;
+  std::unique_ptr<Controller> forcing_;
 };
 
 }  // namespace
@@ -119,42 +141,31 @@ void LiveNamespaces::Remove() const {
   LiveClient client(cluster_, [] { return false; });
   const Clock& clock = *client.connection().clock;
   const Duration patience = std::max<Duration>(options_.timeout, std::chrono::minutes(1));
-  TimePoint deadline = clock.Now() + patience;
+  TimePoint progress_at = clock.Now();
   std::size_t fewest = timed_.size() + 1;
   std::string trouble;
-  std::set<std::string> uids;
-  ControllerConfig tested = options_.controller;
-  std::unique_ptr<CleanUpObserver> observer;
-  std::unique_ptr<Controller> controller;
-  for (; clock.Now() < deadline; client.Pause(std::chrono::milliseconds(250))) {
+  CleanUpController controller(cluster_, options_.controller);
+  for (; clock.Now() - progress_at < patience; client.Pause(std::chrono::milliseconds(250))) {
     const auto listed = List(client);
     if (!listed.ok()) {
       trouble = text::MessageOf(listed.status());
       continue;
     }
     if (listed->empty()) return;
-    if (listed->size() < fewest) deadline = clock.Now() + patience;
+    if (listed->size() < fewest) progress_at = clock.Now();
     fewest = std::min(fewest, listed->size());
     trouble =
         fmt::format("{} remain, and `nsctl explain -l {}` says why", listed->size(), Selector());
 
-    bool needs_controller = false;
+    std::set<std::string> uids;
     std::vector<Request> deletes;
     for (const auto& [name, ns] : *listed) {
-      needs_controller |= uids.insert(ns.uid).second;
+      uids.insert(ns.uid);
       if (ns.terminating) continue;
       const boost::json::object options = {{"preconditions", boost::json::object{{"uid", ns.uid}}}};
       deletes.push_back(JsonRequest(Method::kDelete, kube::NamespacePath(name), options));
     }
-    if (observer && observer->stopped)
-      needs_controller |= std::exchange(tested.test_cluster, false);
-    if (needs_controller) {
-      controller.reset();
-      observer = std::make_unique<CleanUpObserver>();
-      auto started = Controller::Start(cluster_, CleanUpConfig(tested, uids), observer.get());
-      if (!started.ok()) throw std::runtime_error(text::MessageOf(started.status()));
-      controller = *std::move(started);
-    }
+    controller.Finish(uids, clock.Now() - progress_at);
     client.SendAll(
         deletes.size(), [&](std::size_t i) { return deletes[i]; },
         [&](std::size_t, const Reply& reply) {

@@ -152,7 +152,8 @@ class LiveOnTheFake : public testing::Test {
     });
   }
 
-  const std::unique_ptr<fake::HttpServer> server_ = fake::HttpServer::Start().value();
+  const std::unique_ptr<fake::HttpServer> server_ =
+      fake::HttpServer::Start({.claim_protection_controller = false}).value();
   Options options_{.namespaces = 2, .contenders = {"stock"}, .controller = {.hold = {}}};
 };
 
@@ -176,6 +177,21 @@ TEST_F(LiveOnTheFake, AContenderThatDeletesNothingIsAFindingAndGetsNoTimes) {
   const Result result = RunLive(server_->cluster(), options_).value();
   EXPECT_THAT(result.findings, testing::ElementsAre("stock did not finish 2 namespaces"));
   EXPECT_FALSE(result.runs.at(0).figures.contains("seconds"));
+}
+
+TEST_F(LiveOnTheFake, AClaimThatNothingReleasesIsCleanedUpAllTheSame) {
+  const test::TempDir folder;
+  options_.shape =
+      folder.Write("shape", "{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: a}}");
+  options_.contenders = {"nsctl"};
+  options_.controller.guard_reused_names = false;
+  options_.interrupted = [&] {
+    bool held = false;
+    server_->With(
+        [&](fake::ApiServer& api) { held = api.CountObjects("persistentvolumeclaims") == 2; });
+    return held;
+  };
+  EXPECT_TRUE(absl::IsCancelled(RunLive(server_->cluster(), options_).status()));
 }
 
 TEST_F(LiveOnTheFake, ACreateThatIsRefusedHalfwayCleansUp) {
