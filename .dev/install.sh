@@ -2,10 +2,15 @@
 # Finds or installs what ./dev needs. Programs that Debian would start as a
 # service are only unpacked, into the user's cache folder.
 
+debian_release=$(sed -n 's/^VERSION_CODENAME=//p' /etc/os-release 2>/dev/null || true)
+# Debian 12's default Boost is too old, so there the release has to be named.
+boost=""
+if [[ $debian_release == bookworm ]]; then boost=1.81; fi
+
 # shellcheck disable=SC2034 # Both are used by ./dev.
 build_packages=(
   g++ cmake ninja-build ccache pkg-config ca-certificates
-  libboost1.81-dev libboost-json1.81-dev libabsl-dev libsimdjson-dev libssl-dev libfmt-dev
+  "libboost$boost-dev" "libboost-json$boost-dev" libabsl-dev libsimdjson-dev libssl-dev libfmt-dev
   libyaml-cpp-dev libcli11-dev libspdlog-dev prometheus-cpp-dev
   libgtest-dev libgmock-dev libbenchmark-dev
 )
@@ -47,24 +52,37 @@ install_packages() {
     apt-get install -y -qq --no-install-recommends "$@"' install "${missing[@]}"
 }
 
-# unpack_program SUITE PACKAGE PROGRAM FOLDER: takes one program from a Debian
-# suite on this machine's mirror, leaving the machine's own sources as they are.
-unpack_program() {
-  local suite=$1 package=$2 program=$3 folder=$4 mirror work
-  [[ ! -x $folder/$program ]] || return 0
+# apt_get_from TYPE SUITE ARGS: runs apt-get in the current folder on one suite of this machine's
+# Debian mirror, leaving the machine's own sources as they are. TYPE is deb or deb-src.
+apt_get_from() {
+  local mirror state=$PWD/.apt
   command -v apt-get >/dev/null || return 1
   # shellcheck disable=SC2016 # apt expands it.
-  mirror=$(apt-get indextargets --no-release-info --format '$(REPO_URI)' 'Release: bookworm' | grep -m1 /debian/)
+  mirror=$(apt-get indextargets --no-release-info --format '$(REPO_URI)' "Release: $debian_release" | grep -m1 /debian/)
   [[ -n $mirror ]] || return 1
+  local apt=(apt-get -qq -o Dir::Etc::SourceList="$state/sources.list" -o Dir::Etc::SourceParts=-
+    -o Dir::State::Lists="$state/lists" -o Dir::Cache="$state/cache" -o APT::Sandbox::User="$(id -un)")
+  mkdir -p "$state/lists/partial" "$state/cache"
+  echo "$1 [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $mirror $2 main" >"$state/sources.list"
+  "${apt[@]}" update && "${apt[@]}" "${@:3}"
+}
+
+# unpack_program SUITE PACKAGE PROGRAM FOLDER: takes one program from a Debian suite.
+unpack_program() {
+  local suite=$1 package=$2 program=$3 folder=$4 work
+  [[ ! -x $folder/$program ]] || return 0
   work=$(mktemp -d)
-  local apt=(apt-get -qq -o Dir::Etc::SourceList="$work/sources.list" -o Dir::Etc::SourceParts=-
-    -o Dir::State::Lists="$work/lists" -o Dir::Cache="$work/cache" -o APT::Sandbox::User="$(id -un)")
-  mkdir -p "$work/lists/partial" "$work/cache" "$folder"
-  echo "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $mirror $suite main" >"$work/sources.list"
-  (cd "$work" && "${apt[@]}" update && "${apt[@]}" download "$package" &&
+  mkdir -p "$folder"
+  (cd "$work" && apt_get_from deb "$suite" download "$package" &&
     dpkg -x ./*.deb unpacked && mv "unpacked/usr/bin/$program" "$folder/")
   rm -rf "$work"
   [[ -x $folder/$program ]]
+}
+
+# conda_forge create|update PREFIX ARGS
+conda_forge() {
+  command -v micromamba >/dev/null || return 1
+  micromamba "$1" -q -y -p "$2" --override-channels -c conda-forge "${@:3}" >&2
 }
 
 have_control_plane() {
@@ -79,9 +97,8 @@ provide_control_plane() {
   if [[ -z $1 ]] && have_control_plane; then return 0; fi
   local version=${1:-$default_kubernetes}
   local kubernetes=$cache/kubernetes-$version etcd=$cache/etcd-3.5/bin
-  if [[ ! -x $kubernetes/bin/kubectl ]] && command -v micromamba >/dev/null; then
-    micromamba create -q -y -p "$kubernetes" --override-channels -c conda-forge \
-      "kubernetes-server=$version" "kubernetes-client=$version" >&2
+  if [[ ! -x $kubernetes/bin/kubectl ]]; then
+    conda_forge create "$kubernetes" "kubernetes-server=$version" "kubernetes-client=$version" || true
   fi
   if [[ ! -x $kubernetes/bin/kubectl ]]; then
     [[ -z $1 ]] || fail "cannot get Kubernetes $version from conda-forge"
@@ -102,4 +119,24 @@ provide_control_plane() {
 provide_promtool() {
   command -v promtool >/dev/null || unpack_program bookworm prometheus promtool "$cache/bin" || return 1
   export PATH=$PATH:$cache/bin
+}
+
+provide_helm() {
+  ! command -v helm >/dev/null || return 0
+  [[ -x $cache/helm/bin/helm ]] || conda_forge create "$cache/helm" kubernetes-helm || return 1
+  export PATH=$PATH:$cache/helm/bin
+}
+
+# Fetched once; remove the folder to get newer ones. prometheus-cpp stays the system's, since
+# conda-forge's would hold OpenSSL back.
+newest_libraries=$cache/newest-libraries
+provide_newest_libraries() {
+  [[ ! -e $newest_libraries/.complete ]] || return 0
+  # Left to itself, the solver takes an old spdlog that has its own fmt. A recent one holds fmt back.
+  if ! conda_forge create "$newest_libraries" libboost-devel libabseil fmt simdjson openssl \
+    yaml-cpp cli11 'spdlog>=1.17' gtest gmock benchmark ||
+    ! conda_forge update "$newest_libraries" --no-deps fmt; then
+    fail "cannot get the newest libraries from conda-forge, which takes micromamba"
+  fi
+  touch "$newest_libraries/.complete"
 }

@@ -59,8 +59,10 @@ if(PROJECT_IS_TOP_LEVEL)
   set(CPACK_DEBIAN_COMMAND_DESCRIPTION "The nsctl command, which is also a kubectl plugin.")
   set(CPACK_DEBIAN_LIBRARY_PACKAGE_NAME libnsctl-dev)
   set(CPACK_DEBIAN_LIBRARY_PACKAGE_SECTION libdevel)
-  string(JOIN ", " CPACK_DEBIAN_LIBRARY_PACKAGE_DEPENDS libabsl-dev libboost1.81-dev
-    libboost-json1.81-dev libfmt-dev libsimdjson-dev libssl-dev libyaml-cpp-dev)
+  # nsctl/asio.h needs the Boost that this build has.
+  string(JOIN ", " CPACK_DEBIAN_LIBRARY_PACKAGE_DEPENDS libabsl-dev
+    libboost${Boost_VERSION_MAJOR}.${Boost_VERSION_MINOR}-dev
+    libfmt-dev libsimdjson-dev libssl-dev libyaml-cpp-dev)
   set(CPACK_DEBIAN_LIBRARY_PACKAGE_SUGGESTS prometheus-cpp-dev)
   set(CPACK_DEBIAN_LIBRARY_DESCRIPTION "Headers and static libraries of nsctl and its fake apiserver.")
   include(CPack)

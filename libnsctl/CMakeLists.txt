@@ -53,7 +53,6 @@ target_sources(nsctl PRIVATE $<TARGET_OBJECTS:nsctl_host_asio>)
 
 # A library of its own, so that only a host that wants metrics needs prometheus-cpp.
 if(NSCTL_BUILD_METRICS OR NSCTL_BUILD_CLI)
-  find_package(prometheus-cpp CONFIG REQUIRED)
   add_library(nsctl_metrics STATIC src/metrics/metrics.cc)
   add_library(nsctl::metrics ALIAS nsctl_metrics)
   nsctl_configure_target(nsctl_metrics SEES base)

@@ -1,4 +1,6 @@
 find_package(GTest CONFIG REQUIRED)
+# compat has Boost as a host program does.
+find_package(Boost CONFIG REQUIRED COMPONENTS json)
 
 # Builds the current folder's sources into the GoogleTest program `name`. CTest
 # runs it as one test, so that its cases can share a control plane.

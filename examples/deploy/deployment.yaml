@@ -39,7 +39,14 @@ spec:
       containers:
         - name: nsctl
           image: nsctl
-          args: [run, --config=/etc/nsctl/config.yaml]
+          args:
+            - run
+            - --config=/etc/nsctl/config.yaml
+            - --leader-elect-resource-namespace=$(POD_NAMESPACE)
+          env:
+            - name: POD_NAMESPACE
+              valueFrom:
+                fieldRef: {fieldPath: metadata.namespace}
           ports:
             - name: metrics
               containerPort: 8080

@@ -12,7 +12,7 @@ configMapGenerator:
     files:
       - config.yaml
 images:
-  # Build the Containerfile, push the image, and name it here.
+  # Push the image that `./dev release` makes, and name it here.
   - name: nsctl
     newName: registry.example.com/nsctl
-    newTag: 0.1.0
+    newTag: 0.2.0

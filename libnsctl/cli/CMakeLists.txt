@@ -1,5 +1,4 @@
 find_package(CLI11 CONFIG REQUIRED)
-find_package(spdlog CONFIG REQUIRED)
 
 nsctl_sources(sources .)
 add_executable(nsctl_cli ${sources})

@@ -1,8 +1,8 @@
 // examples/deploy on a real apiserver. With no kubelet, the test starts the
 // replicas itself, with the manifests' service account and config file.
-#include <boost/json/object.hpp>
 #include <csignal>
 
+#include "cli/chart.h"
 #include "cli/nsctl_program.h"
 #include "support/cluster_test.h"
 
@@ -22,7 +22,7 @@ class DeployTest : public ClusterTest {
     ASSERT_EQ(applied.exit_code, 0) << applied.err;
 
     ClusterConfig cluster = plane().Config(Account::kAdmin);
-    cluster.bearer_token = AccountToken();
+    cluster.bearer_token = AccountToken(admin(), "kube-system", AccountName());
     kubeconfig_ = directory_.Write("kubeconfig", KubeconfigText(cluster));
     // The authorizer learns of new bindings from a watch.
     ASSERT_TRUE(WaitFor([&] { return CheckDeployment().exit_code == 0; }))
@@ -32,13 +32,6 @@ class DeployTest : public ClusterTest {
   static std::string AccountName() {
     return StringAt(admin().Get("/apis/apps/v1/namespaces/kube-system/deployments/nsctl"),
                     "/spec/template/spec/serviceAccountName");
-  }
-
-  static std::string AccountToken() {
-    const Object request = {
-        "/api/v1/namespaces/kube-system/serviceaccounts/" + AccountName() + "/token",
-        {{"apiVersion", "authentication.k8s.io/v1"}, {"kind", "TokenRequest"}}};
-    return StringAt(admin().Create(request), "/status/token");
   }
 
   CommandResult CheckDeployment() const {

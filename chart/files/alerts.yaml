@@ -1,0 +1,1 @@
+../../examples/deploy/alerts.yaml

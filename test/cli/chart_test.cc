@@ -1,0 +1,180 @@
+// The Helm chart: what it renders, and its pods' commands on a real apiserver.
+#include "cli/chart.h"
+
+#include <yaml-cpp/yaml.h>
+
+#include <map>
+
+#include "cli/nsctl_program.h"
+#include "cli/promtool.h"
+#include "nsctl/version.h"
+#include "support/cluster_test.h"
+
+namespace nsctl::test {
+namespace {
+
+// Each scalar of some manifests, by its path: "Deployment/nsctl/spec/replicas".
+using Fields = std::map<std::string, std::string>;
+
+void Flatten(const YAML::Node& node, const std::string& path, Fields& fields) {
+  if (node.IsMap()) {
+    for (const auto& entry : node) Flatten(entry.second, path + "/" + entry.first.Scalar(), fields);
+  } else if (node.IsSequence()) {
+    for (std::size_t i = 0; i < node.size(); ++i) {
+      Flatten(node[i], path + "/" + std::to_string(i), fields);
+    }
+  } else if (path.ends_with("/config.yaml")) {
+    Flatten(YAML::Load(node.Scalar()), path + "/", fields);
+  } else {
+    fields[path] = node.Scalar();
+  }
+}
+
+// Leaves out what each tool does to replace the pods when their config changes.
+Fields FieldsOf(const CommandResult& manifests) {
+  EXPECT_EQ(manifests.exit_code, 0) << manifests.err;
+  std::string text = manifests.out;
+  if (const std::size_t hashed = text.find("nsctl-config-"); hashed != std::string::npos) {
+    const std::string name = text.substr(hashed, text.find('\n', hashed) - hashed);
+    text = absl::StrReplaceAll(text, {{name, "nsctl-config"}});
+  }
+  Fields fields;
+  for (const YAML::Node& object : YAML::LoadAll(text)) {
+    if (!object.IsMap()) continue;
+    Flatten(object, object["kind"].Scalar() + "/" + object["metadata"]["name"].Scalar(), fields);
+  }
+  std::erase_if(fields, [](const auto& field) { return field.first.ends_with("checksum/config"); });
+  return fields;
+}
+
+constexpr const char* kEveryOption =
+    "fence=true,podMonitor.enabled=true,prometheusRule.enabled=true,cleanup.enabled=true,"
+    "cleanup.selector=ci";
+
+class ChartTest : public testing::Test {
+ protected:
+  void SetUp() override {
+    if (FindTool("helm") && FindTool("kubectl")) return RequireControlPlane();
+    const char* required = std::getenv("NSCTL_REQUIRE_CLUSTER");
+    ASSERT_FALSE(required != nullptr && std::string_view(required) == "1") << "no helm or kubectl";
+    std::cerr << "*** NOT TESTED: the chart needs helm and kubectl in PATH ***\n";
+    GTEST_SKIP();
+  }
+
+  CommandResult Render(const std::string& ns, const std::string& values) const {
+    return Helm({"template", chart_, "--kube-version=1.34.0", "--namespace", ns, "--set", values});
+  }
+
+  static CommandResult Kustomize(const std::string& folder) {
+    return RunCommand({*FindTool("kubectl"), "kustomize", folder});
+  }
+
+  // The pod's command, with a kubeconfig in place of the files that a kubelet mounts.
+  Words CommandOf(const ControlPlane& plane, const PodInputs& pod, const Words& more) const {
+    ClusterConfig cluster = plane.Config(Account::kAdmin);
+    cluster.bearer_token = pod.token;
+    const std::string config = directory_.Write("config.yaml", pod.config);
+    Words words = pod.arguments;
+    for (std::string& word : words) word = absl::StrReplaceAll(word, {{pod.config_path, config}});
+    words.insert(
+        words.end(),
+        {"--kubeconfig", directory_.Write("kubeconfig", KubeconfigText(cluster)), "--hold=200ms"});
+    return NsctlCommand(words, more);
+  }
+
+  const std::string chart_ = SourcePath("chart");
+  TempDir directory_;
+};
+
+TEST_F(ChartTest, AgreesWithTheKustomizations) {
+  const Fields plain = FieldsOf(Kustomize(SourcePath("examples/deploy")));
+  EXPECT_THAT(plain.at("Deployment/nsctl/spec/template/spec/containers/0/image"),
+              testing::EndsWith(":" NSCTL_VERSION));
+  EXPECT_THAT(FieldsOf(Render("kube-system", "")), testing::ContainerEq(plain));
+  EXPECT_THAT(FieldsOf(Render("kube-system", "stockServiceAccount=true")),
+              testing::ContainerEq(FieldsOf(Kustomize(SourcePath("examples/deploy-as-stock")))));
+
+  const auto base = std::filesystem::relative(SourcePath("examples/deploy"), directory_.path());
+  directory_.Write("kustomization.yaml", "namespace: ops\nresources: [" + base.string() + "]\n");
+  EXPECT_THAT(FieldsOf(Render("ops", "priorityClassName=system-cluster-critical")),
+              testing::ContainerEq(FieldsOf(Kustomize(directory_.path()))));
+}
+
+TEST_F(ChartTest, HoldsTheVersionAndTheFenceOfTheCommand) {
+  EXPECT_EQ(YAML::LoadFile(chart_ + "/Chart.yaml")["version"].Scalar(), NSCTL_VERSION);
+  EXPECT_EQ(ReadFile(chart_ + "/files/fence.yaml"), Nsctl({"fence"}).out);
+}
+
+TEST_F(ChartTest, RefusesValuesThatWouldDoHarmOrNothing) {
+  for (const auto& [values, cause] :
+       Fields{{"cleanup.enabled=true", "cleanup.selector must say"},
+              {"cleanup.enabled=true,cleanup.selector= ", "cleanup.selector must say"},
+              {"cleanup.dryrun=true", "dryrun"},
+              {"stockServiceAccount=true", "needs --namespace=kube-system"},
+              {"config.leader_election.enabled=false", "more than one replica"},
+              {"config.leader_election.lease_namespace=other", "in the release's namespace"},
+              {"config.metrics.bind_address=", "needs a port"}}) {
+    const CommandResult result = Render("ops", values);
+    EXPECT_NE(result.exit_code, 0) << values;
+    EXPECT_THAT(result.err, testing::HasSubstr(cause));
+  }
+}
+
+TEST_F(ChartTest, PassesLintAndPromtool) {
+  const CommandResult lint =
+      Helm({"lint", "--strict", chart_, "--kube-version=1.34.0", "--set", kEveryOption});
+  EXPECT_EQ(lint.exit_code, 0) << lint.out << lint.err;
+
+  std::string rules;
+  for (const YAML::Node& object : YAML::LoadAll(Render("ops", kEveryOption).out)) {
+    if (object.IsMap() && object["kind"].Scalar() == "PrometheusRule") {
+      rules = YAML::Dump(object["spec"]);
+    }
+  }
+  ASSERT_THAT(rules, testing::HasSubstr("NsctlHasNoLeader"));
+  ExpectPromtoolAccepts({"check", "rules", directory_.Write("rules.yaml", rules)});
+}
+
+TEST_F(ChartTest, ItsPodsWorkInAnyNamespaceWithEveryOption) {
+  // Of its own, since the fence would disturb other cases.
+  ControlPlane plane;
+  if (plane.minor_version() < 30) GTEST_SKIP() << "the fence needs 1.30";
+  AdminClient& admin = plane.admin();
+  admin.InstallCrds(
+      {Crd("monitoring.coreos.com", "PodMonitor"), Crd("monitoring.coreos.com", "PrometheusRule")});
+  for (const char* name : {"ops", "kept", "old"})
+    admin.Create(Namespace(name).WithLabel("ci", "1"));
+  admin.CreateAll(E2eContent("old"));
+  admin.CreateE2eNamespaces({"unlabelled"});
+  InstallChart(plane, chart_, "ops",
+               std::string(kEveryOption) + ",config.protected_namespaces={kept}");
+
+  PodInputs cleanup = InputsOf(admin, "ops",
+                               admin.Get("/apis/batch/v1/namespaces/ops/cronjobs/nsctl-cleanup")
+                                   .at_pointer("/spec/jobTemplate/spec/template/spec"));
+  ASSERT_TRUE(WaitForRights(plane, cleanup.token));
+  const auto run_cleanup = [&] {
+    const CommandResult result = RunCommand(CommandOf(plane, cleanup, {}));
+    EXPECT_EQ(result.exit_code, 0) << result.out << result.err;
+    return admin.RemainingNamespaces({"ops", "kept", "old", "unlabelled"});
+  };
+  EXPECT_THAT(run_cleanup(), testing::SizeIs(4));
+  std::ranges::replace(cleanup.arguments, std::string("--older-than=24h"), "--older-than=1ms");
+  EXPECT_THAT(run_cleanup(), testing::UnorderedElementsAre("ops", "kept", "unlabelled"));
+
+  const PodInputs pod = ControllerInputs(admin, "ops");
+  Process controller(CommandOf(plane, pod, {"--metrics-bind-address=127.0.0.1:0"}));
+  admin.DeleteNamespaces({"unlabelled"});
+  ASSERT_TRUE(admin.WaitUntilGone({"unlabelled"})) << controller.Stderr();
+  EXPECT_THAT(ObjectsIn(admin, {"old", "unlabelled"}), testing::IsEmpty());
+  EXPECT_TRUE(admin.Exists("/apis/coordination.k8s.io/v1/namespaces/ops/leases/nsctl"));
+
+  PodInputs check = pod;
+  check.arguments.front() = "check";
+  const CommandResult report = RunCommand(CommandOf(plane, check, {"-o", "json"}));
+  ASSERT_EQ(report.exit_code, 0) << report.out << report.err;
+  EXPECT_EQ(boost::json::parse(report.out).at("fenced"), true);
+}
+
+}  // namespace
+}  // namespace nsctl::test
