@@ -26,6 +26,13 @@ using Receiver = std::function<void(const std::vector<std::string>&)>;
 // CLI11's own way to hide a flag also drops its name from errors.
 constexpr const char* kUnlistedGroup = "Tuning";
 
+constexpr const char* kIgnoredGroup = "Ignored";
+
+// Every command takes these, before its name or after.
+constexpr std::array kSharedFlags = {"--kubeconfig", "--context",         "--token",
+                                     "--as",         "--as-uid",          "--as-group",
+                                     "--config",     "--request-timeout", "--log-level"};
+
 // Opens with examples, and fits 80 columns.
 class HelpFormatter final : public CLI::Formatter {
  public:
@@ -40,7 +47,7 @@ class HelpFormatter final : public CLI::Formatter {
 
   std::string make_group(std::string group, bool is_positional,
                          std::vector<const CLI::Option*> options) const override {
-    if (group == kUnlistedGroup) return {};
+    if (group == kUnlistedGroup || group == kIgnoredGroup) return {};
     return CLI::Formatter::make_group(std::move(group), is_positional, std::move(options));
   }
 
@@ -160,6 +167,14 @@ CLI::App* AddCommand(CLI::App& parent, const CommandSpec& spec, Arguments& argum
   return app;
 }
 
+// So that one alias, or one list of flags in a script, serves for every command.
+void IgnoreUnusedSharedFlags(CLI::App& app) {
+  for (const char* flag : kSharedFlags) {
+    if (app.get_option_no_throw(flag) != nullptr) continue;
+    app.add_option(flag)->check(RefuseEmpty)->take_last()->group(kIgnoredGroup);
+  }
+}
+
 // CLI11 would take the word after "--flag=" for that flag's value, so the empty
 // value is made a word of its own.
 std::vector<std::string> SplitEmptyValues(int argc, const char* const* argv) {
@@ -176,13 +191,10 @@ std::vector<std::string> SplitEmptyValues(int argc, const char* const* argv) {
 
 // Each command defines the shared flags, so those given before it are moved behind it.
 void MoveCommandFirst(std::vector<std::string>& words) {
-  constexpr std::array kShared = {"--kubeconfig", "--context",         "--token",
-                                  "--as",         "--as-uid",          "--as-group",
-                                  "--config",     "--request-timeout", "--log-level"};
   std::size_t command = 0;
   while (command < words.size()) {
     const std::string flag = words[command].substr(0, words[command].find('='));
-    if (std::ranges::count(kShared, flag) == 0) break;
+    if (std::ranges::count(kSharedFlags, flag) == 0) break;
     command += flag == words[command] ? 2 : 1;
   }
   if (command >= words.size()) return;
@@ -192,6 +204,7 @@ void MoveCommandFirst(std::vector<std::string>& words) {
 std::vector<std::string> LongFlagsOf(const CLI::App& app) {
   std::vector<std::string> flags;
   for (const CLI::Option* option : app.get_options()) {
+    if (option->get_group() == kIgnoredGroup) continue;
     for (const std::string& name : option->get_lnames()) flags.push_back("--" + name);
   }
   return flags;
@@ -236,9 +249,17 @@ ExitCode PrintHelpOn(const CLI::App& root, const std::string& topic) {
 }
 
 ExitCode PrintCompletion(const CLI::App& root, const std::string& shell) {
-  std::map<std::string, std::vector<std::string>> flags;
-  for (const CLI::App* app : root.get_subcommands({})) flags[app->get_name()] = LongFlagsOf(*app);
-  for (const std::string& line : CompletionScript(shell, flags)) PrintLine(line);
+  Offers first{.flags = LongFlagsOf(root)};
+  first.flags.insert(first.flags.end(), kSharedFlags.begin(), kSharedFlags.end());
+  std::map<std::string, Offers> offers;
+  for (const CLI::App* app : root.get_subcommands({})) {
+    first.operands.push_back(app->get_name());
+    offers[app->get_name()].flags = LongFlagsOf(*app);
+  }
+  offers["help"].operands = first.operands;
+  offers["completion"].operands = {"bash", "zsh"};
+  offers[""] = std::move(first);
+  for (const std::string& line : CompletionScript(shell, offers)) PrintLine(line);
   return ExitCode::kSuccess;
 }
 
@@ -266,6 +287,7 @@ std::variant<Arguments, ExitCode> ParseArguments(int argc, const char* const* ar
   CLI::App* help = root.add_subcommand("help", "Print the help of nsctl or of a command");
   help->add_option("command", topic);
   const CLI::App* version = root.add_subcommand("version", "Print the version");
+  for (CLI::App* app : root.get_subcommands({})) IgnoreUnusedSharedFlags(*app);
 
   try {
     std::vector<std::string> words = SplitEmptyValues(argc, argv);

@@ -3,30 +3,61 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-namespace nsctl::cli {
+#include "absl/strings/str_split.h"
 
-std::vector<std::string> CompletionScript(
-    const std::string& shell, const std::map<std::string, std::vector<std::string>>& flags) {
-  std::vector<std::string> lines;
-  if (shell == "zsh") {
-    lines = {"(( $+functions[compdef] )) || { autoload -U compinit && compinit; }",
-             "autoload -U +X bashcompinit && bashcompinit"};
+namespace nsctl::cli {
+namespace {
+
+// Each takes the offers before a command, and a case for each command.
+constexpr std::string_view kBashScript = R"sh(_nsctl() {{
+  local word flags operands current=${{COMP_WORDS[COMP_CWORD]}}
+  {}
+  for word in "${{COMP_WORDS[@]:1:COMP_CWORD-1}}"; do
+    case "$word" in
+{}    esac
+  done
+  [[ $current != -* ]] || operands=$flags
+  COMPREPLY=($(compgen -W "$operands" -- "$current"))
+}}
+complete -o default -F _nsctl nsctl)sh";
+
+// It works both when sourced, and as the file _nsctl in $fpath.
+constexpr std::string_view kZshScript = R"sh(#compdef nsctl
+_nsctl() {{
+  local word flags operands
+  {}
+  for word in "${{(@)words[2,CURRENT-1]}}"; do
+    case "$word" in
+{}    esac
+  done
+  if compset -P 1 '--*='; then operands=''; elif [[ $PREFIX == -* ]]; then operands=$flags; fi
+  compadd -- ${{=operands}} || _files
+}}
+if [[ $funcstack[1] == _nsctl ]]; then
+  _nsctl
+else
+  (( $+functions[compdef] )) || {{ autoload -U compinit && compinit; }}
+  compdef _nsctl nsctl
+fi)sh";
+
+std::string AsAssignments(const Offers& offers) {
+  return fmt::format("flags='{}' operands='{}'", fmt::join(offers.flags, " "),
+                     fmt::join(offers.operands, " "));
+}
+
+}  // namespace
+
+std::vector<std::string> CompletionScript(const std::string& shell,
+                                          const std::map<std::string, Offers>& offers) {
+  std::string cases;
+  for (const auto& [command, own] : offers) {
+    if (!command.empty())
+      cases += fmt::format("      {}) {}; break ;;\n", command, AsAssignments(own));
   }
-  std::vector<std::string> commands;
-  commands.reserve(flags.size());
-  for (const auto& [command, names] : flags) commands.push_back(command);
-  lines.insert(
-      lines.end(),
-      {"_nsctl() {", fmt::format("  local word offers='{}'", fmt::join(commands, " ")),
-       R"(  for word in "${COMP_WORDS[@]:1:$((COMP_CWORD - 1))}"; do)", R"(    case "$word" in)"});
-  for (const auto& [command, names] : flags) {
-    lines.push_back(fmt::format("      {}) offers='{}'; break ;;", command, fmt::join(names, " ")));
-  }
-  lines.insert(lines.end(),
-               {"    esac", "  done",
-                R"(  COMPREPLY=($(compgen -W "$offers" -- "${COMP_WORDS[COMP_CWORD]}")))", "}",
-                "complete -o default -F _nsctl nsctl"});
-  return lines;
+  const std::string first = AsAssignments(offers.at(""));
+  return absl::StrSplit(shell == "zsh" ? fmt::format(kZshScript, first, cases)
+                                       : fmt::format(kBashScript, first, cases),
+                        '\n');
 }
 
 }  // namespace nsctl::cli

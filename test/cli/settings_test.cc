@@ -127,6 +127,40 @@ TEST(Completion, OffersCommandsAndThenTheirFlags) {
   };
   EXPECT_EQ(offers("nsctl ex", 1), "explain\n");
   EXPECT_EQ(offers("nsctl --context a delete shop --dr", 5), "--dry-run --drain\n");
+  EXPECT_EQ(offers("nsctl --kub", 1), "--kubeconfig\n");
+  EXPECT_EQ(offers("nsctl help un", 2), "unstick\n");
+  EXPECT_EQ(offers("nsctl completion ''", 2), "bash zsh\n");
+  EXPECT_EQ(offers("nsctl explain --config ''", 3), "\n");
+}
+
+TEST(Completion, WorksAtAZshPromptWhetherSourcedOrInstalled) {
+  const auto zsh = FindTool("zsh");
+  if (!zsh) GTEST_SKIP() << "zsh is not installed";
+  const TempDir directory;
+  directory.Write("_nsctl", Nsctl({"completion", "zsh"}).out);
+  directory.Write("staging.yaml", "");
+  const std::string types = R"(zmodload zsh/zpty; cd $HOME; zpty shell $0 -f -i
+    zpty -w shell 'nsctl() { print -r "got $* <"end; }; '$1
+    zpty -w shell $'nsctl --cont\tprod unst\t--fin\tx --config=sta\t'
+    zpty -r -m shell screen '*<end*'; print -r $screen)";
+  for (const char* setup : {"source ./_nsctl", "fpath+=(~); autoload -U compinit; compinit -u"}) {
+    const CommandResult typed = RunCommand({*zsh, "-fc", types, *zsh, setup},
+                                           {.environment = {"HOME=" + directory.path().string()}});
+    EXPECT_THAT(typed.out,
+                HasSubstr("got --context prod unstick --finalizer x --config=staging.yaml <"));
+  }
+}
+
+TEST(Flags, TheSharedOnesAreTakenByEveryCommand) {
+  for (const Words& command :
+       {Words{"fence"}, {"config"}, {"version"}, {"help"}, {"completion", "bash"}}) {
+    const CommandResult result = RunCommand(NsctlCommand(
+        {"--context", "prod", "--as-group=a", "--log-level=info", "--request-timeout=30s"},
+        command));
+    EXPECT_EQ(result.exit_code, 0) << result.err;
+    EXPECT_EQ(result.out, Nsctl(command).out);
+  }
+  EXPECT_EQ(Nsctl({"fence", "--log-level=debug", "--request-timeout", "5s"}).exit_code, 0);
 }
 
 TEST_F(ConfigFile, IsOverriddenByFlags) {

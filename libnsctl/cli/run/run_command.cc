@@ -18,7 +18,8 @@ class RunCommand final : public Command {
   CommandSpec Describe() override {
     return {.name = "run",
             .summary = "Empty and finalize terminating namespaces until stopped",
-            .options = {{"--print-ready", "Print \"ready\" on stdout, once it is", &print_ready_},
+            .options = {{"--print-ready", "Print \"ready\" on stdout once it is at work",
+                         &print_ready_},
                         {"--exit-with-stdin",
                          "Stop when the pipe on stdin closes, as it does when the parent dies",
                          &exit_with_stdin_}},

@@ -101,7 +101,7 @@ std::vector<Setting> SettingsTable(Settings& settings) {
       {"remove_late_objects", "--remove-late-objects", &top.remove_late_objects, kForRun,
        "Delete what lands after a finalize, besides reporting it"},
       {"guard_reused_names", "--guard-reused-names", &top.guard_reused_names, kSweeps,
-       "Needless only if no stock controller runs, or names are never reused"},
+       "Free no name that the stock controller may still be deleting in"},
       {"stock_workers", "--stock-workers", &top.stock_workers, kSweeps,
        "How many namespaces the stock controller works on at once, or more"},
       {"protected_namespaces", "--protected-namespaces", &settings.protected_namespaces, kForDelete,
