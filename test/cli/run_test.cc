@@ -163,6 +163,29 @@ TEST(RunCommandProbes, IsNotReadyWhileItsCredentialsAreRejectedOrItsFeedIsDead) 
   EXPECT_EQ(nsctl.Get("/healthz").status, 200);
 }
 
+TEST(RunCommandLog, NamesAFailedReadOfTheCoreApiAndGivesNoCountThatItLacks) {
+  const HttpsMock server([](const MockRequest& request) -> MockReply {
+    if (request.path == "/api") return {.body = R"({"kind":"APIVersions","versions":["v1"]})"};
+    if (request.path == "/apis") return {.body = R"({"kind":"APIGroupList","groups":[]})"};
+    if (request.path == "/api/v1") return {.status = 503};
+    if (request.method != "GET") return {.status = 409};
+    if (request.query.find("watch=true") != std::string::npos) return {};
+    if (request.path.starts_with("/apis/")) {
+      return {.body = R"({"kind":"List","metadata":{},"items":[]})"};
+    }
+    return {.body = R"({"kind":"NamespaceList","metadata":{"resourceVersion":"1"},"items":[
+        {"metadata":{"name":"a","uid":"1","deletionTimestamp":"2026-01-01T00:00:00Z"},
+         "spec":{"finalizers":["kubernetes"]}}]})"};
+  });
+  const TempDir directory;
+  const Daemon nsctl(KubeconfigFor(server, directory), {"--hold=0", kAlone});
+  ASSERT_TRUE(WaitFor([&] { return !nsctl.Logged("blocked").empty(); })) << nsctl.Stderr();
+  const boost::json::value line = nsctl.Logged("blocked").front();
+  EXPECT_THAT(StringAt(line, "/detail"), HasSubstr("cannot read /api/v1: 503"));
+  EXPECT_TRUE(line.at("objects_remaining").is_null()) << line;
+  EXPECT_EQ(line.at("fully_counted"), false);
+}
+
 TEST_F(RunCommandTest, FinalizesANamespaceWithBytesThatAreNotUtf8AndKeepsItsMetadata) {
   const std::string odd_field = "\"f:odd\xff\":{}";
   const auto create_and_delete = [&] {

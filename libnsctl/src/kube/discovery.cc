@@ -199,7 +199,10 @@ class Discoverer::Run {
     }
     // Every cluster has pods, and nothing may be deleted before them.
     if (!result_.types.contains("pods")) {
-      return done_(absl::UnavailableError("discovery does not list pods"));
+      const auto core = std::ranges::find(result_.failed, "v1", &FailedGroup::group_version);
+      return done_(absl::UnavailableError(core == result_.failed.end()
+                                              ? "discovery does not list pods"
+                                              : "cannot read /api/v1: " + core->cause));
     }
     result_.unchecked = absl::StrJoin(unchecked_, "; ");
     result_.requests = static_cast<int>(requests_.size());
