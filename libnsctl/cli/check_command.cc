@@ -32,34 +32,37 @@ ReuseProtection ProtectionOf(const CheckReport& report, const ControllerConfig& 
           "`nsctl fence`"};
 }
 
+// Wrapped clear of the column of verdicts.
+void PrintFinding(const std::string& line) { PrintProse(line, /*indent=*/9); }
+
 void PrintNeighbours(const CheckReport& report, const ReuseProtection& protection) {
-  PrintLine(report.stock_evidence.empty()
-                ? "note     no stock controller is seen, which does not prove that none runs"
-                : fmt::format("note     a stock controller is seen: {}",
-                              fmt::join(report.stock_evidence, "; ")));
-  PrintLine(fmt::format(
+  PrintFinding(report.stock_evidence.empty()
+                   ? "note     no stock controller is seen, which does not prove that none runs"
+                   : fmt::format("note     a stock controller is seen: {}",
+                                 fmt::join(report.stock_evidence, "; ")));
+  PrintFinding(fmt::format(
       "{}: {}",
       report.fenced ? "ok       the cluster is fenced" : "note     no valid fence can be read",
       protection.consequence));
-  for (const std::string& warning : report.warnings) PrintLine("warning  " + warning);
+  for (const std::string& warning : report.warnings) PrintFinding("warning  " + warning);
 }
 
 void PrintCheckText(const std::string& server, const CheckReport& report,
                     const ReuseProtection& protection) {
-  PrintLine(fmt::format("ok       {} is Kubernetes {}, with {} namespaced types", server,
-                        report.server_version, report.types));
-  if (report.missing_permissions.empty()) PrintLine("ok       no permission is missing");
+  PrintFinding(fmt::format("ok       {} is Kubernetes {}, with {} namespaced types", server,
+                           report.server_version, report.types));
+  if (report.missing_permissions.empty()) PrintFinding("ok       no permission is missing");
   for (const MissingPermission& missing : report.missing_permissions) {
-    PrintLine(fmt::format("{:<8} may not {} {}{}{}", missing.required ? "problem" : "note",
-                          missing.verb, missing.resource == "*" ? "any type" : missing.resource,
-                          missing.ns.empty() ? "" : " in " + missing.ns,
-                          missing.required ? "" : "; blocked namespaces are polled instead"));
+    PrintFinding(fmt::format("{:<8} may not {} {}{}{}", missing.required ? "problem" : "note",
+                             missing.verb, missing.resource == "*" ? "any type" : missing.resource,
+                             missing.ns.empty() ? "" : " in " + missing.ns,
+                             missing.required ? "" : "; blocked namespaces are polled instead"));
   }
-  if (report.dead_apis.empty()) PrintLine("ok       every API answers");
+  if (report.dead_apis.empty()) PrintFinding("ok       every API answers");
   for (const DeadApi& api : report.dead_apis) {
-    PrintLine(fmt::format("{:<8} {} is down, which holds {} namespace: {}",
-                          api.blocking ? "problem" : "note", api.group_version,
-                          api.blocking ? "every terminating" : "no", api.cause));
+    PrintFinding(fmt::format("{:<8} {} is down, which holds {} namespace: {}",
+                             api.blocking ? "problem" : "note", api.group_version,
+                             api.blocking ? "every terminating" : "no", api.cause));
   }
   PrintNeighbours(report, protection);
 }

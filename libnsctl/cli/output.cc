@@ -54,6 +54,11 @@ void PrintLine(std::string_view line, Style style) {
   WriteLine(stdout, std::move(shown));
 }
 
+void PrintProse(const std::string& line, std::size_t indent) {
+  for (const std::string& part : FitToTerminal(text::Printable(line), stdout, indent))
+    PrintLine(part);
+}
+
 void PrintNote(std::string_view line) { WriteLine(stderr, text::Printable(line)); }
 
 void PrintJson(const boost::json::value& document) {
@@ -85,7 +90,8 @@ std::string SerializeJson(const boost::json::value& document) {
 }
 
 ExitCode Fail(std::string_view message, ExitCode code) {
-  PrintNote(fmt::format("nsctl: {}", message));
+  for (const std::string& part : FitToTerminal("nsctl: " + text::Printable(message), stderr))
+    PrintNote(part);
   return code;
 }
 

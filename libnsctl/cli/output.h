@@ -17,6 +17,9 @@ enum class Style { kPlain, kHeading, kCommand };
 // One line on standard output. Control characters, newlines too, are escaped.
 void PrintLine(std::string_view line = {}, Style style = Style::kPlain);
 
+// PrintLine, but wrapped between words if standard output is a terminal. Later lines are indented.
+void PrintProse(const std::string& line, std::size_t indent = 2);
+
 // One line on standard error, escaped likewise.
 void PrintNote(std::string_view line);
 
@@ -29,7 +32,7 @@ void PrintDocumentsAsYaml();
 // JSON with the characters that a terminal would act on written as \u escapes.
 std::string SerializeJson(const boost::json::value& document);
 
-// Says "nsctl: <message>" on standard error and returns `code`.
+// Says "nsctl: <message>" on standard error, wrapped if that is a terminal, and returns `code`.
 ExitCode Fail(std::string_view message, ExitCode code = ExitCode::kFailure);
 ExitCode Fail(const absl::Status& status, ExitCode code = ExitCode::kFailure);
 

@@ -42,11 +42,12 @@ std::vector<std::string> WrapText(const std::string& text, std::size_t width) {
   return WrapWords(absl::StrSplit(text, ' '), width);
 }
 
-std::vector<std::string> FitToTerminal(const std::string& line, std::FILE* stream) {
+std::vector<std::string> FitToTerminal(const std::string& line, std::FILE* stream,
+                                       std::size_t indent) {
   const std::optional<std::size_t> width = TerminalWidth(stream);
   if (!width || line.size() <= *width) return {line};
-  std::vector<std::string> lines = WrapText(line, *width - 2);
-  for (std::size_t index = 1; index < lines.size(); ++index) lines[index].insert(0, "  ");
+  std::vector<std::string> lines = WrapText(line, *width - indent);
+  for (std::size_t index = 1; index < lines.size(); ++index) lines[index].insert(0, indent, ' ');
   return lines;
 }
 

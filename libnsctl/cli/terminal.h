@@ -21,6 +21,7 @@ std::vector<std::string> WrapWords(const std::vector<std::string>& words, std::s
 std::vector<std::string> WrapText(const std::string& text, std::size_t width);
 
 // A line of prose, wrapped only if `stream` is a terminal. Later lines are indented.
-std::vector<std::string> FitToTerminal(const std::string& line, std::FILE* stream);
+std::vector<std::string> FitToTerminal(const std::string& line, std::FILE* stream,
+                                       std::size_t indent = 2);
 
 }  // namespace nsctl::cli

@@ -19,17 +19,6 @@ class Backends : public StuckTest {
     }));
   }
 
-  static Object DeleteWebhook(const std::string& ns, const boost::json::value& client_config) {
-    return MakeObject("admissionregistration.k8s.io/v1", "ValidatingWebhookConfiguration",
-                      "validatingwebhookconfigurations", "", "guard-" + ns)
-        .With("/webhooks", boost::json::parse(R"([{
-          "name": "guard.example.com", "admissionReviewVersions": ["v1"], "sideEffects": "None",
-          "rules": [{"operations": ["DELETE"], "apiGroups": [""], "apiVersions": ["v1"],
-                     "resources": ["configmaps"]}]}])"))
-        .With("/webhooks/0/namespaceSelector/matchLabels/guarded", ns)
-        .With("/webhooks/0/clientConfig", client_config);
-  }
-
   static std::string GuardedNamespace() {
     std::string ns = UniqueName("guarded");
     admin().Create(Namespace(ns).WithLabel("guarded", ns));

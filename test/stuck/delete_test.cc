@@ -29,6 +29,26 @@ TEST_F(DeleteCommand, SweepsItsOwnNamespacesAndNoOthers) {
   EXPECT_TRUE(admin().Exists(bystander.path()));
 }
 
+TEST_F(DeleteCommand, ClearsDuringTheHoldUnlessItsConfigFileSaysNotTo) {
+  const TempDir directory;
+  const auto delete_with_file_from = [&](const Object& content, const char* flag) {
+    admin().Create(content);
+    const auto file = directory.Write("config", RunCommand({NSCTL_PROGRAM, "config", flag}).out);
+    std::vector<std::string> command = CommandLine(
+        {"delete", StringAt(content.body, "/metadata/namespace"), "--config=" + file.string()});
+    command.emplace_back("--hold=1h");
+    auto process = std::make_unique<Process>(command);
+    EXPECT_TRUE(process->WaitForOutput("waiting for")) << process->Stderr();
+    return process;
+  };
+  const Object kept = ConfigMap(NewNamespace(), "content");
+  const Object cleared = ConfigMap(NewNamespace(), "content");
+  const auto patient = delete_with_file_from(kept, "--clear-early=false");
+  const auto usual = delete_with_file_from(cleared, "--qps=500");
+  EXPECT_TRUE(WaitFor([&] { return !admin().Exists(cleared.path()); })) << usual->Stderr();
+  EXPECT_TRUE(admin().Exists(kept.path()));
+}
+
 TEST_F(DeleteCommand, DrawsABarOnATerminal) {
   const std::string command = absl::StrJoin(CommandLine({"delete", NewNamespace()}), "' '");
   const CommandResult result = RunCommand({"script", "-qec", "'" + command + "'", "/dev/null"});
@@ -249,6 +269,8 @@ TEST_F(DeleteCommand, OnATestClusterANamespaceDeletedInTheForegroundGoes) {
   admin().Create(ConfigMap(ns, "content"));
   const auto deleted = admin().Delete(Namespace(ns).path() + "?propagationPolicy=Foreground");
   ASSERT_EQ(StringAt(deleted, "/metadata/finalizers/0"), "foregroundDeletion");
+  EXPECT_THAT(StringAt(Blockers(ns, "metadata_finalizer"), "/0/advice"),
+              HasSubstr("garbage collector"));
   // Without a DELETE of its own, which would clear that finalizer.
   const Process controller(
       CommandLine({"run", "--test-cluster", "--namespace-selector=batch=" + ns}));

@@ -50,7 +50,9 @@ TEST_F(Draining, CutShortItLeavesTheNamespaceActiveAndSaysWhatHolds) {
               ElementsAre(ns + ": configmaps/quick deleted",
                           ns + ": configmaps/slow pending: it waits for example.com/hold",
                           HasSubstr("it was left as it was")));
-  EXPECT_EQ(Nsctl({"delete", ns, "--drain", "--timeout=2s"}).exit_code, 3);
+  const CommandResult late = Nsctl({"delete", ns, "--drain", "--timeout=2s"});
+  EXPECT_EQ(late.exit_code, 3);
+  EXPECT_THAT(late.out, HasSubstr("then drain again"));
   EXPECT_TRUE(IsActive(ns));
 }
 

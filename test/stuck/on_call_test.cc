@@ -1,33 +1,8 @@
-// The commands beside the whole kube-controller-manager, with their default flags.
-#include "stuck/stuck_test.h"
+// Preventing, curing and scripting, beside the whole kube-controller-manager.
+#include "stuck/on_call.h"
 
 namespace nsctl::test {
 namespace {
-
-class OnCall : public StuckTest {
- protected:
-  static void SetUpTestSuite() {
-    if (ControlPlane::WhyUnavailable()) return;
-    own_plane = std::make_unique<ControlPlane>();
-    manager = own_plane->StartControllerManager(StockTuning::kWhole);
-  }
-
-  static void TearDownTestSuite() {
-    manager.reset();
-    own_plane.reset();
-  }
-
-  static bool Reports(const std::string& ns, std::string_view condition) {
-    return StringAt(admin().Condition(ns, condition), "/status") == "True";
-  }
-
-  static CommandResult Shell(const std::string& script) {
-    return Paste("set -o pipefail; export KUBECONFIG=" +
-                 plane().Kubeconfig(Account::kAdmin).string() + "; " + script);
-  }
-
-  static inline std::unique_ptr<Process> manager;
-};
 
 TEST_F(OnCall, AnOperatorThatLivesInsideCleansUpUnderDrainUnlessTheNamespaceMayNotGo) {
   admin().InstallCrds({Crd("drain.example.com", "Bucket")});
@@ -93,6 +68,25 @@ TEST_F(OnCall, ThirtyNamespacesStuckForThreeCausesTakeOneScreenAndThreeCommands)
   EXPECT_LE(lines.size(), 25U) << summary;
   EXPECT_THAT(lines, testing::Each(testing::SizeIs(testing::Le(100U))));
 
+  {
+    // Someone who may read only Namespaces gets what their conditions say.
+    const VisitorRights rights(plane(), "reader", R"([{"apiGroups": [""],
+        "resources": ["namespaces"], "verbs": ["get", "list"]}])");
+    const std::string seen = Nsctl({"explain"}, Account::kVisitor).out;
+    EXPECT_THAT(seen, AllOf(HasSubstr("14: objects wait for finalizer example.com/hold"),
+                            HasSubstr("10: the namespace controller reports pods"),
+                            HasSubstr("6: the Namespace itself")));
+    EXPECT_THAT(Lines(seen), testing::Contains(HasSubstr("you may not list")).Times(1));
+    EXPECT_LE(Lines(seen).size(), 30U) << seen;
+    for (const CommandResult& other :
+         {Nsctl({"delete", names[0], "--dry-run"}, Account::kVisitor),
+          Nsctl({"unstick", names[0], "--finalizer=example.com/hold"}, Account::kVisitor),
+          Nsctl({"orphans"}, Account::kVisitor)}) {
+      EXPECT_THAT(other.out, AllOf(HasSubstr("you may not list"), Not(HasSubstr("Forbidden"))));
+      EXPECT_LE(Lines(other.out).size(), 4U) << other.out;
+    }
+  }
+
   std::vector<std::string> commands = lines;
   std::erase_if(commands, [](const std::string& line) { return !line.starts_with("    nsctl "); });
   ASSERT_THAT(commands, ElementsAre(HasSubstr(kHold), HasSubstr("worker-3"), HasSubstr("/dns")));
@@ -113,47 +107,6 @@ TEST_F(OnCall, APipelineFromKubectlCanRunAgain) {
   EXPECT_EQ(result.exit_code, 0) << result.err;
   EXPECT_THAT(Lines(result.out), testing::SizeIs(3));
   EXPECT_THAT(admin().RemainingNamespaces(names), IsEmpty());
-}
-
-TEST_F(OnCall, WhoeverMayOnlyDeleteIsToldWhatTheCommandCannotDoOrKnow) {
-  const std::string own = NewNamespace("tenant");
-  admin().Create(Role(own, "tenant", R"([{"apiGroups": [""], "resources": ["namespaces"],
-                                          "verbs": ["get", "delete"]}])"));
-  Object binding = ClusterRoleBinding("tenant", "tenant", "User", "visitor");
-  admin().Create(
-      MakeObject("rbac.authorization.k8s.io/v1", "RoleBinding", "rolebindings", own, "tenant")
-          .With("/subjects", binding.body.at("subjects"))
-          .With("/roleRef", binding.body.at("roleRef"))
-          .With("/roleRef/kind", "Role"));
-  AdminClient visitor(plane().Config(Account::kVisitor));
-  ASSERT_TRUE(WaitFor([&] { return visitor.Send(Method::kGet, Namespace(own).path()).ok(); }));
-  const CommandResult tenant = Nsctl({"delete", own, "--timeout=0"}, Account::kVisitor);
-  EXPECT_EQ(tenant.exit_code, 3);
-  EXPECT_THAT(tenant.err, HasSubstr("cannot sweep"));
-  EXPECT_THAT(tenant.out, HasSubstr("you may no longer read it"));
-
-  const VisitorRights rights(plane(), "job", R"([{"apiGroups": [""], "resources": ["namespaces"],
-                                                  "verbs": ["get", "list", "watch", "delete"]}])");
-  const std::string ns = NewNamespace();
-  const Object held = ConfigMap(ns, "held").WithFinalizer(kHold);
-  admin().Create(held);
-  Process job(CommandLine({"delete", ns, "--hold=0"}, Account::kVisitor));
-  ASSERT_TRUE(job.WaitForOutput("cannot sweep")) << job.Stderr();
-  admin().RemoveFinalizers(held.path());
-  EXPECT_EQ(job.Wait(), 0);
-}
-
-TEST_F(OnCall, ADeadMetricsApiThatHoldsTheStockControllerIsNamedWithBothCures) {
-  const ScopedObject metrics(admin(), ApiService("metrics.k8s.io", "v1beta1", "gone", "metrics"));
-  const std::string ns = NewNamespace();
-  admin().DeleteNamespaces({ns});
-  ASSERT_TRUE(WaitFor([&] { return Reports(ns, "NamespaceDeletionDiscoveryFailure"); }));
-  const boost::json::value blocker = FirstBlocker(ns);
-  EXPECT_EQ(StringAt(blocker, "/name"), "v1beta1.metrics.k8s.io");
-  EXPECT_THAT(StringAt(blocker, "/advice"), HasSubstr("delete the APIService"));
-  EXPECT_THAT(Nsctl({"explain", ns}).out, Not(HasSubstr("nothing is in its way")));
-  EXPECT_EQ(Paste(StringAt(blocker, "/next_step")).exit_code, 0);
-  EXPECT_FALSE(admin().Exists(Namespace(ns).path()));
 }
 
 }  // namespace

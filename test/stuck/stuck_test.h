@@ -180,6 +180,18 @@ class DenyingPolicy {
   ScopedObject binding_;
 };
 
+// Guards config maps in the namespaces labelled guarded=`ns`.
+inline Object DeleteWebhook(const std::string& ns, const boost::json::value& client_config) {
+  return MakeObject("admissionregistration.k8s.io/v1", "ValidatingWebhookConfiguration",
+                    "validatingwebhookconfigurations", "", "guard-" + ns)
+      .With("/webhooks", boost::json::parse(R"([{
+          "name": "guard.example.com", "admissionReviewVersions": ["v1"], "sideEffects": "None",
+          "rules": [{"operations": ["DELETE"], "apiGroups": [""], "apiVersions": ["v1"],
+                     "resources": ["configmaps"]}]}])"))
+      .With("/webhooks/0/namespaceSelector/matchLabels/guarded", ns)
+      .With("/webhooks/0/clientConfig", client_config);
+}
+
 inline Object NodeWith(std::string_view name, std::string_view ready) {
   return MakeObject("v1", "Node", "nodes", "", name)
       .With("/status/conditions",

@@ -183,6 +183,13 @@ class DeleteCommand final : public Command {
       PrintChanges(report->drained, "deleted");
       PrintChanges(report->changes, "deleted");
       PrintByCause(ExplainStuck(client, report->stuck), /*scope=*/"", invocation);
+      if (report->drain_ran_out_of_time && ReceivedStopSignal() == 0) {
+        PrintProse(
+            "Check that the finalizers' controllers run, then drain again. If one is gone for "
+            "good, "
+            "delete without --drain; `nsctl explain` then shows how to skip its clean-up.",
+            /*indent=*/0);
+      }
     }
     if (report->drain_ran_out_of_time) return ExitCode::kFindings;
     const ExitCode code = ExitCodeFor(report->changes, /*partial=*/false);

@@ -48,24 +48,24 @@ void PrintPreviewText(const tools::Preview& preview, const tools::SideEffects& e
       total += count;
     }
   }
-  PrintLine(fmt::format("in all: {} in {}", Counted(total, "object"),
-                        Counted(std::ssize(preview.content.objects), "namespace")));
+  PrintLine(
+      fmt::format("in all: {} in {}{}", Counted(total, "object"),
+                  Counted(std::ssize(preview.content.objects), "namespace"),
+                  preview.content.unreadable.empty() ? "" : ", of the types that could be read"));
   for (const auto& [finalizer, count] : preview.finalizers) {
-    PrintLine(fmt::format("finalizer {} is on {}{}", finalizer, Counted(count, "object"),
-                          drains ? ", which would go first" : ""));
+    PrintProse(fmt::format("finalizer {} is on {}{}", finalizer, Counted(count, "object"),
+                           drains ? ", which would go first" : ""));
   }
   for (const ObjectRef& object : effects.served_from_inside) {
-    PrintLine(
+    PrintProse(
         fmt::format("{}/{} would lose its server in {}", object.type, object.name, object.ns));
   }
   for (const ObjectRef& volume : effects.retained_volumes) {
-    PrintLine(fmt::format("{}/{}, claimed from {}, would be retained", volume.type, volume.name,
-                          volume.ns));
+    PrintProse(fmt::format("{}/{}, claimed from {}, would be retained", volume.type, volume.name,
+                           volume.ns));
   }
   PrintUnreadable(preview.content.unreadable);
-  for (const auto& [type, cause] : effects.unchecked) {
-    PrintLine(fmt::format("{} could not be checked: {}", type, cause));
-  }
+  PrintUnreadable(effects.unchecked, "may hide side effects");
 }
 
 }  // namespace

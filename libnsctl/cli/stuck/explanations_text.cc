@@ -11,6 +11,7 @@
 #include "base/escape.h"
 #include "explanations.h"
 #include "pasteable.h"
+#include "report.h"
 #include "tools/explain.h"
 
 namespace nsctl::cli {
@@ -51,12 +52,6 @@ class Page {
   std::size_t width_;
   const Invocation& invocation_;
 };
-
-std::string FirstFew(const std::vector<std::string>& names, std::size_t most) {
-  if (names.size() <= most) return fmt::format("{}", fmt::join(names, ", "));
-  return fmt::format("{} and {} more", fmt::join(names.begin(), names.begin() + most, ", "),
-                     names.size() - most);
-}
 
 // Without the `kubernetes` finalizer unless that is the news, and with the types that the user
 // may not list as one.

@@ -6,7 +6,10 @@
 
 #include "../output.h"
 #include "../terminal.h"
+#include "absl/strings/str_join.h"
+#include "absl/strings/str_split.h"
 #include "base/escape.h"
+#include "tools/sweeper.h"
 
 namespace nsctl::cli {
 namespace {
@@ -14,6 +17,19 @@ namespace {
 constexpr std::size_t kBarWidth = 10;
 // A log that is silent for longer looks hung.
 constexpr Duration kRepeatInterval = std::chrono::seconds(15);
+
+// After "cannot list pods: 403 Forbidden", the authorizer's own sentence adds three lines and no
+// news.
+std::string WithoutRbacDetail(const std::string& message) {
+  constexpr std::string_view kRefusal = ": 403 Forbidden";
+  std::vector<std::string> clauses = absl::StrSplit(message, "; ");
+  for (std::string& clause : clauses) {
+    const std::size_t refusal = clause.find(kRefusal);
+    if (clause.find(tools::kRbacRefusal, refusal) != std::string::npos)
+      clause.resize(refusal + kRefusal.size());
+  }
+  return absl::StrJoin(clauses, "; ");
+}
 
 }  // namespace
 
@@ -45,7 +61,8 @@ void ProgressDisplay::Show(const DeleteProgress& progress, const std::string& aw
 void ProgressDisplay::Warn(const std::string& message) const {
   if (level_ > LogLevel::kWarning) return;
   Clear();
-  for (const std::string& line : FitToTerminal("nsctl: " + message, stderr)) PrintNote(line);
+  for (const std::string& line : FitToTerminal("nsctl: " + WithoutRbacDetail(message), stderr))
+    PrintNote(line);
   Draw(bar_);
 }
 

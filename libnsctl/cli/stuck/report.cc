@@ -1,13 +1,12 @@
 #include "report.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <array>
-#include <span>
 
 #include "../output.h"
-#include "../terminal.h"
 #include "nsctl/names.h"
 
 namespace nsctl::cli {
@@ -63,6 +62,12 @@ std::string Counted(std::int64_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
 
+std::string FirstFew(const std::vector<std::string>& names, std::size_t most) {
+  if (names.size() <= most) return fmt::format("{}", fmt::join(names, ", "));
+  return fmt::format("{} and {} more", fmt::join(names.begin(), names.begin() + most, ", "),
+                     names.size() - most);
+}
+
 std::string Label(const ObjectRef& object) {
   if (object.ns.empty()) return "namespace " + object.name;
   return fmt::format("{}: {}/{}", object.ns, object.type, object.name);
@@ -79,15 +84,24 @@ boost::json::array ToJson(const std::vector<ObjectRef>& objects) {
   return list;
 }
 
-void PrintUnreadable(const std::vector<Unreadable>& unreadable) {
+void PrintUnreadable(const std::vector<Unreadable>& unreadable, std::string_view consequence) {
   constexpr std::size_t kMostShown = 5;
-  for (const auto& [type, cause] :
-       std::span(unreadable).first(std::min(kMostShown, unreadable.size()))) {
-    PrintLine(fmt::format("{} could not be read and may hold more: {}", type, cause));
+  std::vector<std::string> forbidden;
+  std::size_t failed = 0;
+  for (const auto& [type, cause] : unreadable) {
+    if (cause.find("403 Forbidden") != std::string::npos) {
+      forbidden.push_back(type);
+    } else if (++failed <= kMostShown) {
+      PrintProse(fmt::format("{} could not be read and {}: {}", type, consequence, cause));
+    }
   }
-  if (unreadable.size() <= kMostShown) return;
-  PrintLine(fmt::format("nor could {}; -o json lists them",
-                        Counted(unreadable.size() - kMostShown, "other type")));
+  if (failed > kMostShown) {
+    PrintLine(fmt::format("nor could {}; -o json lists them",
+                          Counted(failed - kMostShown, "other type")));
+  }
+  if (forbidden.empty()) return;
+  PrintProse(
+      fmt::format("you may not list {}, which {}", FirstFew(forbidden, kMostShown), consequence));
 }
 
 boost::json::array ToJson(const std::vector<Unreadable>& unreadable) {
@@ -101,9 +115,7 @@ void PrintChanges(const std::vector<Change>& changes, const std::string& done) {
     const std::string outcome = change.result == Change::Result::kDone
                                     ? done
                                     : fmt::format("{}: {}", NameOf(change.result), change.detail);
-    for (const std::string& line : FitToTerminal(Label(change.object) + " " + outcome, stdout)) {
-      PrintLine(line);
-    }
+    PrintProse(Label(change.object) + " " + outcome);
   }
 }
 

@@ -29,12 +29,17 @@ std::vector<std::string> WithoutTypePrefix(std::vector<std::string> operands);
 // "1 pod", "2 pods".
 std::string Counted(std::int64_t count, std::string_view noun);
 
+// "a, b and 3 more".
+std::string FirstFew(const std::vector<std::string>& names, std::size_t most);
+
 // "shop: pods/web", or "namespace shop".
 std::string Label(const ObjectRef& object);
 boost::json::object ToJson(const ObjectRef& object);
 boost::json::array ToJson(const std::vector<ObjectRef>& objects);
 
-void PrintUnreadable(const std::vector<Unreadable>& unreadable);
+// Those that the user may not list share one line.
+void PrintUnreadable(const std::vector<Unreadable>& unreadable,
+                     std::string_view consequence = "may hold more");
 boost::json::array ToJson(const std::vector<Unreadable>& unreadable);
 
 // `done` is what a finished change is called: "deleted".

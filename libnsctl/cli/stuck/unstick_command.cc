@@ -112,9 +112,11 @@ class UnstickCommand final : public Command {
     const std::string where = plan.namespaces.size() == 1
                                   ? plan.namespaces[0].ns.name
                                   : Counted(std::ssize(plan.namespaces), "terminating namespace");
-    PrintLine(obstacle_.node.empty()
-                  ? fmt::format("no terminating object in {} has {}", where, obstacle_.finalizer)
-                  : fmt::format("no pod in {} is overdue on node {}", where, obstacle_.node));
+    const char* limit = plan.unreadable.empty() ? "" : "as far as could be seen, ";
+    PrintProse(limit +
+               (obstacle_.node.empty()
+                    ? fmt::format("no terminating object in {} has {}", where, obstacle_.finalizer)
+                    : fmt::format("no pod in {} is overdue on node {}", where, obstacle_.node)));
     if (obstacle_.finalizer == kube::kOurFinalizer) {
       PrintLine("unstick never removes the Namespace's own, since that would leak its content.");
     }
@@ -127,8 +129,8 @@ class UnstickCommand final : public Command {
     const bool forces = !obstacle_.node.empty();
     if (yes_) return PrintChanges(changes, forces ? "deleted" : "lost " + obstacle_.finalizer);
     for (const ObjectRef& object : objects) {
-      PrintLine(Label(object) +
-                (forces ? " would be deleted by force" : " would lose " + obstacle_.finalizer));
+      PrintProse(Label(object) +
+                 (forces ? " would be deleted by force" : " would lose " + obstacle_.finalizer));
     }
     PrintLine("Nothing was changed. Add --yes to go ahead.");
     PrintLine(forces

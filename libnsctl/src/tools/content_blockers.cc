@@ -19,12 +19,12 @@ Blocker UndeletedContent(const Diagnosis& diagnosis, const Holding& holding) {
   const auto pods = diagnosis.holdings.find("pods");
   if (pods != diagnosis.holdings.end() && pods->second.count > pods->second.undeleted.count &&
       type != "pods") {
-    blocker.advice = "These go once the pods have gone.";
+    blocker.advice = "These go once the pods have gone. To see those:";
     blocker.next_step = Kubectl({"get", "--namespace=" + diagnosis.name}, "pods");
   } else if (diagnosis.Has(BlockerKind::kObjectFinalizer)) {
     blocker.advice =
-        "Leave these: the controller may be keeping them for the finalizers above, which may need "
-        "them.";
+        "Leave these: the finalizers above may need them, and the namespace controller may be "
+        "keeping them until then. To see its progress:";
     blocker.next_step = Kubectl({"describe"}, "namespaces/" + diagnosis.name);
   } else {
     blocker.advice = "A namespace controller deletes these.";
@@ -48,7 +48,7 @@ void AddRecordedContent(Diagnosis& diagnosis) {
         {.kind = BlockerKind::kContent,
          .type = type,
          .count = count,
-         .message = fmt::format("{}: its controller last saw {}", type, count),
+         .message = fmt::format("the namespace controller last saw {} of type {}", count, type),
          .advice = "Ask someone who may list them. The whole report:",
          .next_step = Kubectl({"get", "-o", "yaml"}, "namespaces/" + diagnosis.name),
          .cause = is_explained && type != "pods" ? "" : type + " remain"});

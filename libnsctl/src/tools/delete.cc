@@ -34,7 +34,7 @@ const char* DescribeBlockReason(BlockReason reason) {
     case BlockReason::kFinalizers:
       return "finalizers";
     case BlockReason::kRequestFailed:
-      return "a failed request";
+      return "a failed request to be retried";
     case BlockReason::kDiscoveryFailed:
       return "an API that is down";
     case BlockReason::kContentRemains:
@@ -94,7 +94,7 @@ class Deletion {
     if (drain.status.ok()) return true;
     report_.drain_ran_out_of_time = client_.GaveUp();
     for (Change& change : report_.changes) {
-      change.detail = "it was left as it was: " + MessageOf(drain.status);
+      change.detail = "it was left as it was; " + MessageOf(drain.status);
     }
     return false;
   }
@@ -206,7 +206,10 @@ class Deletion {
     if (!sweeper_.running()) return "the cluster's controller";
     if (sweeper_.HasFinished(uid)) return "the Namespace's own finalizers";
     const auto pass = sweeper_.blocked().find(uid);
-    if (pass != sweeper_.blocked().end()) return DescribeBlockReason(pass->second.reason);
+    if (pass != sweeper_.blocked().end()) {
+      const bool lacks_rights = pass->second.message.find(kRbacRefusal) != std::string::npos;
+      return lacks_rights ? "the cluster's controller" : DescribeBlockReason(pass->second.reason);
+    }
     return sweeper_.HasBegun(uid) ? "the sweep or the finalize" : "the sweep to begin";
   }
 

@@ -55,7 +55,7 @@ Blocker HeldBy(Diagnosis& diagnosis, const kube::ResourceType& type, const std::
   const bool has_pods = pods != diagnosis.holdings.end() && pods->second.count > 0;
   if (policy::IsBuiltInFinalizer(finalizer) && has_pods && !type.IsPods()) {
     blocker.cause.clear();
-    blocker.advice = "Kubernetes clears it once the pods have gone.";
+    blocker.advice = "Kubernetes clears it once the pods have gone. To see those:";
     blocker.next_step = Kubectl({"get", "--namespace=" + diagnosis.name}, "pods");
   } else if (policy::IsBuiltInFinalizer(finalizer)) {
     blocker.advice = "kube-controller-manager clears it. If none runs, to skip its clean-up:";
@@ -100,8 +100,8 @@ void AddRecordedFinalizers(Diagnosis& diagnosis) {
     if (std::ranges::count(diagnosis.blockers, finalizer, &Blocker::finalizer) > 0) continue;
     Blocker& blocker = diagnosis.blockers.emplace_back(WaitingFor(diagnosis.name, finalizer));
     blocker.count = count;
-    blocker.message = fmt::format("its controller last saw finalizer {} on {} object{}", finalizer,
-                                  count, count == 1 ? "" : "s");
+    blocker.message = fmt::format("the namespace controller last saw finalizer {} on {} object{}",
+                                  finalizer, count, count == 1 ? "" : "s");
     blocker.advice = "Tell whoever runs that finalizer's controller. The whole report:";
     blocker.next_step = Kubectl({"get", "-o", "yaml"}, "namespaces/" + diagnosis.name);
   }

@@ -23,7 +23,7 @@ Blocker ControllersFinalizer(const Diagnosis& diagnosis) {
                   .finalizer = kube::kOurFinalizer,
                   .message = "the namespace has kubernetes in spec.finalizers"};
   const std::string failure = RecordedFailure(diagnosis);
-  if (!failure.empty()) blocker.message += "; its controller last reported: " + failure;
+  if (!failure.empty()) blocker.message += "; the namespace controller last reported: " + failure;
   const auto is_explanation = [&failure](const Blocker& other) {
     if (other.cause.empty() || other.cause == kMayNotList) return false;
     return failure.empty() || other.kind != BlockerKind::kContent;
@@ -69,6 +69,11 @@ void AddNamespaceBlockers(Diagnosis& diagnosis) {
   for (const std::string& finalizer : TextsAt(diagnosis.object, "/metadata/finalizers")) {
     Blocker& blocker =
         own.emplace_back(ForeignFinalizer(diagnosis, BlockerKind::kMetadataFinalizer, finalizer));
+    if (finalizer == "foregroundDeletion" || finalizer == "orphan") {
+      blocker.advice =
+          "kube-controller-manager's garbage collector clears it, once it has dealt with the "
+          "objects that the Namespace owns. If none runs, to skip that:";
+    }
     blocker.manager = FinalizerManager(diagnosis.object, finalizer);
     blocker.message += SetBy(blocker.manager);
     if (const auto webhooks = WebhooksGuardingMetadata(diagnosis); !webhooks.empty()) {

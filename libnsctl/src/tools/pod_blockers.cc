@@ -45,9 +45,28 @@ Blocker StoppingPodBlocker(Diagnosis& diagnosis, const StoppingPod& pod, WallTim
   return blocker;
 }
 
+// For a user who may not list pods. The stock controller reports those that outstay their grace
+// period as a failure, in these words, and leaves them out of its count of what remains.
+void AddRecordedPods(Diagnosis& diagnosis) {
+  if (!diagnosis.MayNotList("pods") ||
+      diagnosis.Condition("NamespaceDeletionContentFailure").find("for gvr: /v1, Resource=pods") ==
+          std::string::npos) {
+    return;
+  }
+  const std::string cause = "the namespace controller reports pods that should have gone by now";
+  diagnosis.blockers.push_back(
+      {.kind = BlockerKind::kTerminatingPod,
+       .type = "pods",
+       .message = cause,
+       .advice = "Their node may be down. Ask someone who may list pods. The whole report:",
+       .next_step = Kubectl({"get", "-o", "yaml"}, "namespaces/" + diagnosis.name),
+       .cause = cause});
+}
+
 }  // namespace
 
 void AddPodBlockers(Diagnosis& diagnosis) {
+  AddRecordedPods(diagnosis);
   const auto& pods = diagnosis.stopping_pods;
   if (!pods.ok()) {
     return diagnosis.blockers.push_back(Unlistable(diagnosis.name, "pods", pods.status()));

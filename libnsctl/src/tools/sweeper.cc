@@ -48,8 +48,7 @@ void Sweeper::Stop() {
 
 void Sweeper::OnBlocked(const Blocked& event) {
   blocked_[event.ns.uid] = event;
-  // The authorizer's wording: User "job" cannot list resource "pods" in API group "".
-  const std::size_t refusal = event.message.find("is forbidden: User ");
+  const std::size_t refusal = event.message.find(kRbacRefusal);
   if (refusal == std::string::npos || std::exchange(warned_of_rights_, true)) return;
   const std::string first =
       event.message.substr(refusal, event.message.find_first_of(",;", refusal) - refusal);

@@ -13,6 +13,9 @@
 
 namespace nsctl::tools {
 
+// The authorizer's wording, which goes on: "job" cannot list resource "pods" in API group "".
+inline constexpr const char* kRbacRefusal = "is forbidden: User ";
+
 // It makes progress whenever the client waits.
 class Sweeper final : private Observer {
  public:
