@@ -186,8 +186,7 @@ class DeleteCommand final : public Command {
       if (report->drain_ran_out_of_time && ReceivedStopSignal() == 0) {
         PrintProse(
             "Check that the finalizers' controllers run, then drain again. If one is gone for "
-            "good, "
-            "delete without --drain; `nsctl explain` then shows how to skip its clean-up.",
+            "good, delete without --drain; `nsctl explain` then shows how to skip its clean-up.",
             /*indent=*/0);
       }
     }

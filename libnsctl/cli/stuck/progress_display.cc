@@ -25,8 +25,9 @@ std::string WithoutRbacDetail(const std::string& message) {
   std::vector<std::string> clauses = absl::StrSplit(message, "; ");
   for (std::string& clause : clauses) {
     const std::size_t refusal = clause.find(kRefusal);
-    if (clause.find(tools::kRbacRefusal, refusal) != std::string::npos)
+    if (clause.find(tools::kRbacRefusal, refusal) != std::string::npos) {
       clause.resize(refusal + kRefusal.size());
+    }
   }
   return absl::StrJoin(clauses, "; ");
 }
@@ -61,8 +62,9 @@ void ProgressDisplay::Show(const DeleteProgress& progress, const std::string& aw
 void ProgressDisplay::Warn(const std::string& message) const {
   if (level_ > LogLevel::kWarning) return;
   Clear();
-  for (const std::string& line : FitToTerminal("nsctl: " + WithoutRbacDetail(message), stderr))
+  for (const std::string& line : FitToTerminal("nsctl: " + WithoutRbacDetail(message), stderr)) {
     PrintNote(line);
+  }
   Draw(bar_);
 }
 
