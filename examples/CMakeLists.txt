@@ -9,3 +9,10 @@ foreach(name embed_in_io_context tune_the_controller test_on_the_fake)
   set_tests_properties(example_${name} PROPERTIES TIMEOUT 120)
 endforeach()
 target_link_libraries(test_on_the_fake PRIVATE GTest::gtest_main)
+
+# It needs a kubeconfig, so test/call runs it.
+if(TARGET nsctl::metrics)
+  add_executable(preview_operator preview_operator.cc)
+  nsctl_configure_target(preview_operator)
+  target_link_libraries(preview_operator PRIVATE nsctl::nsctl nsctl::metrics absl::strings)
+endif()

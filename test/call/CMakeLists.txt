@@ -1,1 +1,5 @@
-nsctl_add_test(call_test nsctl::fakeapiserver)
+nsctl_add_test(call_test nsctl::fakeapiserver nsctl_test_support)
+if(NSCTL_BUILD_CLI)
+  add_dependencies(call_test preview_operator)
+  target_compile_definitions(call_test PRIVATE PREVIEW_OPERATOR="$<TARGET_FILE:preview_operator>")
+endif()

@@ -1,7 +1,12 @@
 // The calls that may come from any thread. CI also runs these under ThreadSanitizer.
 #include <gtest/gtest.h>
 
+#include <boost/asio/bind_cancellation_slot.hpp>
+#include <boost/asio/bind_executor.hpp>
+#include <boost/asio/cancellation_signal.hpp>
+#include <boost/asio/io_context.hpp>
 #include <boost/asio/thread_pool.hpp>
+#include <boost/asio/use_future.hpp>
 #include <future>
 #include <latch>
 #include <thread>
@@ -93,6 +98,64 @@ TEST_F(Threads, TheObserverMayGoRightAfterAControllerThatIsAtWork) {
   const int when_destroyed = busy.requests;
   pool.join();
   EXPECT_EQ(busy.requests, when_destroyed);
+}
+
+TEST_F(Threads, ManyMayDeleteCancelAndSetLimitsAtOnce) {
+  const auto controller = *Controller::Start(server_->cluster(), config_);
+  std::vector<std::jthread> callers;
+  callers.reserve(kNamespaces);
+  for (int i = 0; i < kNamespaces; ++i) {
+    callers.emplace_back([&controller, name = "shop-" + std::to_string(i)] {
+      // Plain, since no `done` may be running once its Handle has gone.
+      int answers = 0;
+      Handle dropped = controller->Delete({name}, 0s, [&answers](const auto&) { ++answers; });
+      EXPECT_EQ(controller->SetLimits(5000, 100, 32), absl::OkStatus());
+      EXPECT_EQ(AsyncDelete(*controller, name, "", 0s, boost::asio::use_future).get().value().state,
+                Explanation::State::kAbsent);
+      dropped.Reset();
+      EXPECT_LE(answers, 1);
+    });
+  }
+  callers.clear();
+  EXPECT_EQ(Terminating(), 0);
+}
+
+TEST_F(Threads, ADeleteIsAnsweredAfterAStopAndItsHandleMayOutliveTheController) {
+  const ControllerConfig never_due{.hold = 1h};
+  auto controller = *Controller::Start(server_->cluster(), never_due);
+  absl::Status answer;
+  const Handle call =
+      controller->Delete({"shop-0"}, 0s, [&](const auto& given) { answer = given.status(); });
+  controller->Stop();
+  ASSERT_EQ(controller->Wait(), absl::OkStatus());
+  EXPECT_TRUE(absl::IsCancelled(answer));
+  EXPECT_TRUE(absl::IsCancelled(
+      AsyncDelete(*controller, "shop-1", "", 0s, boost::asio::use_future).get().status()));
+  controller.reset();
+}
+
+TEST_F(Threads, AsyncDeleteCompletesOnTheCallersExecutorAndHonoursItsCancellationSlot) {
+  namespace asio = boost::asio;
+  const auto controller = *Controller::Start(server_->cluster(), {.hold = 1h});
+  asio::io_context io;
+  asio::cancellation_signal signal;
+  std::vector<absl::StatusCode> codes;
+  auto record = asio::bind_executor(io, [&](const absl::StatusOr<Explanation>& answer) {
+    EXPECT_TRUE(io.get_executor().running_in_this_thread());
+    codes.push_back(answer.status().code());
+  });
+  AsyncDelete(*controller, "absent", "", 0s, record);
+  io.run();
+  io.restart();
+
+  AsyncDelete(*controller, "shop-0", "", 0s, asio::bind_cancellation_slot(signal.slot(), record));
+  signal.emit(asio::cancellation_type::total);
+  EXPECT_EQ(io.poll(), 0);
+  signal.emit(asio::cancellation_type::terminal);
+  signal.emit(asio::cancellation_type::terminal);
+  io.run();
+  EXPECT_EQ(codes, (std::vector{absl::StatusCode::kOk, absl::StatusCode::kCancelled}));
+  EXPECT_FALSE(signal.slot().has_handler());
 }
 
 TEST_F(Threads, BlockingCallsShareNothing) {

@@ -2,12 +2,20 @@
 // header that needs Boost.
 #pragma once
 
+#include <atomic>
 #include <boost/asio/any_io_executor.hpp>
+#include <boost/asio/associated_cancellation_slot.hpp>
+#include <boost/asio/async_result.hpp>
+#include <boost/asio/executor_work_guard.hpp>
+#include <boost/asio/post.hpp>
 #include <boost/version.hpp>
+#include <memory>
+#include <string>
 
 #include "absl/status/statusor.h"
 #include "nsctl/cluster.h"
 #include "nsctl/connection.h"
+#include "nsctl/controller.h"
 #include "nsctl/version.h"
 
 // Through this header, the host and the library work on the same Asio objects.
@@ -28,5 +36,68 @@ namespace nsctl {
 // stopped. The executor's context must outlive the connection.
 absl::StatusOr<Connection> Connect(const boost::asio::any_io_executor& executor,
                                    const ClusterConfig& cluster);
+
+// Not for use by name.
+namespace detail {
+
+// The controller's answer and a cancellation race to complete it.
+template <typename Handler>
+class AsyncDeletion : public std::enable_shared_from_this<AsyncDeletion<Handler>> {
+ public:
+  explicit AsyncDeletion(Handler handler) : handler_(std::move(handler)) {}
+
+  void Start(Controller& controller, NamespaceRef ns, Duration patience) {
+    if (auto slot = boost::asio::get_associated_cancellation_slot(handler_); slot.is_connected()) {
+      slot.assign([weak = this->weak_from_this()](boost::asio::cancellation_type type) {
+        using enum boost::asio::cancellation_type;
+        // Total cancellation would promise that nothing has happened.
+        const auto self = (type & (terminal | partial)) != none ? weak.lock() : nullptr;
+        if (!self) return;
+        self->call_.Reset();
+        self->Complete(absl::CancelledError("the caller cancelled it"));
+      });
+    }
+    call_ =
+        controller.Delete(std::move(ns), patience,
+                          [self = this->shared_from_this()](absl::StatusOr<Explanation> answer) {
+                            self->Complete(std::move(answer));
+                          });
+  }
+
+ private:
+  void Complete(absl::StatusOr<Explanation> answer) {
+    if (completed_.exchange(true)) return;
+    const auto work = std::move(work_);
+    boost::asio::post(work.get_executor(),
+                      [handler = std::move(handler_), answer = std::move(answer)]() mutable {
+                        boost::asio::get_associated_cancellation_slot(handler).clear();
+                        std::move(handler)(std::move(answer));
+                      });
+  }
+
+  Handler handler_;
+  boost::asio::executor_work_guard<boost::asio::associated_executor_t<Handler>> work_{
+      boost::asio::get_associated_executor(handler_)};
+  std::atomic<bool> completed_ = false;
+  Handle call_;
+};
+
+}  // namespace detail
+
+// Controller::Delete for a completion token, such as use_awaitable or use_future. It
+// completes on the handler's executor with an absl::StatusOr<Explanation>, which is
+// Cancelled after a terminal or partial cancellation. The controller may run elsewhere.
+//
+// It takes no NamespaceRef, since g++ 12 miscompiles a braced argument under co_await.
+template <typename Token>
+auto AsyncDelete(Controller& controller, std::string name, std::string uid, Duration patience,
+                 Token&& token) {
+  return boost::asio::async_initiate<Token, void(absl::StatusOr<Explanation>)>(
+      [&controller, patience](auto handler, NamespaceRef ns) {
+        std::make_shared<detail::AsyncDeletion<decltype(handler)>>(std::move(handler))
+            ->Start(controller, std::move(ns), patience);
+      },
+      token, NamespaceRef{std::move(name), std::move(uid)});
+}
 
 }  // namespace nsctl

@@ -52,6 +52,8 @@ void Supervisor::OnNodesChecked(const absl::Status& verdict) {
 void Supervisor::Reconcile() {
   if (stopping_ || !leading_ || !nodes_quiet_) {
     engine_.reset();
+    // With the engine gone, what is still sent needs no lease.
+    if (!leading_) client_.SetLeaseDeadline(TimePoint::max());
   } else if (!engine_) {
     engine_.emplace(context_, *requested_uids_);
   }

@@ -24,6 +24,9 @@ class Supervisor {
   // `only_requested`. Work that has begun goes on afterwards. The handle may outlive this.
   Handle Request(const NamespaceRef& ns);
 
+  // In test-cluster mode, false until the nodes have shown that it is one.
+  bool MayDelete() const { return nodes_quiet_ && !stopping_; }
+
   // They must be valid.
   void SetLimits(double qps, int burst, int max_in_flight);
 

@@ -6,9 +6,6 @@
 namespace nsctl::tools {
 namespace {
 
-// The urgent lane is outside the window, and a Lease's renewal must not wait long in it.
-constexpr int kUrgentWidth = 4;
-
 absl::Status AsNoProofOfAbsence(const absl::Status& status) {
   return absl::IsNotFound(status) ? absl::UnknownError(status.message()) : status;
 }
@@ -32,11 +29,6 @@ Client::Client(kube::ApiClient& api, std::vector<std::string> stateless_groups, 
 
 bool Client::IsStateless(const std::string& group) const {
   return std::ranges::count(stateless_groups_, group) > 0;
-}
-
-int Client::width() const {
-  const int ceiling = api_.config().max_in_flight;
-  return lane_ == kube::Lane::kUrgent ? std::min(ceiling, kUrgentWidth) : ceiling;
 }
 
 void Client::SetInterrupted(bool interrupted) {

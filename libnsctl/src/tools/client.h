@@ -45,7 +45,7 @@ class Client {
   kube::Priority priority() const { return {lane_, clock().Now()}; }
 
   // How many operations may wait in the ApiClient, whose window decides how many are sent.
-  int width() const;
+  int width() const { return api_.config().max_in_flight; }
 
   // Runs `count` operations, width() at once.
   Task<void> RunAll(std::size_t count, Starter start);

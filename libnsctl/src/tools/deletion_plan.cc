@@ -42,15 +42,6 @@ std::string WhyGuarded(const std::string& name, const Json& object, const Delete
   return fmt::format("is protected, as it does not match namespace_selector \"{}\"", selector);
 }
 
-absl::Status CheckDeletable(const std::string& name, const Json& object,
-                            const DeleteOptions& options) {
-  if (absl::Status valid = ValidateNamespaceName(name); !valid.ok()) return valid;
-  const std::string why = WhyGuarded(name, object, options);
-  if (why.empty()) return absl::OkStatus();
-  return absl::FailedPreconditionError(
-      fmt::format("namespace {} {}; nothing was deleted", name, why));
-}
-
 bool IsOlder(const Json& object, Duration age, WallTime now) {
   if (age == Duration::zero()) return true;
   const auto created = text::ParseTimestamp(TextAt(object, "/metadata/creationTimestamp"));
@@ -59,6 +50,15 @@ bool IsOlder(const Json& object, Duration age, WallTime now) {
 }
 
 }  // namespace
+
+absl::Status CheckDeletable(const std::string& name, const Json& object,
+                            const DeleteOptions& options) {
+  if (absl::Status valid = ValidateNamespaceName(name); !valid.ok()) return valid;
+  const std::string why = WhyGuarded(name, object, options);
+  if (why.empty()) return absl::OkStatus();
+  return absl::FailedPreconditionError(
+      fmt::format("namespace {} {}; nothing was deleted", name, why));
+}
 
 absl::StatusOr<DeletionPlan> PlanDeletion(BlockingClient& client, const NamespaceQuery& query,
                                           const DeleteOptions& options, const PlanFilter& filter) {

@@ -23,6 +23,10 @@ absl::StatusOr<DeletionPlan> PlanDeletion(BlockingClient& client, const Namespac
                                           const DeleteOptions& options,
                                           const PlanFilter& filter = {});
 
+// FailedPrecondition if it is protected. With a null `object`, only the name is looked at.
+absl::Status CheckDeletable(const std::string& name, const Json& object,
+                            const DeleteOptions& options);
+
 // A plan may be stale or made by hand, so whatever acts on one checks the guards again.
 absl::Status CheckPlan(BlockingClient& client, const DeletionPlan& plan,
                        const DeleteOptions& options);

@@ -5,12 +5,16 @@
 #include <unistd.h>
 
 #include <array>
+#include <atomic>
 #include <future>
+#include <map>
 #include <thread>
 
 #include "controller/observer_link.h"
 #include "controller/supervisor.h"
 #include "net/http/event_loop.h"
+#include "tools/deletion_requests.h"
+#include "tools/pending_answer.h"
 
 namespace nsctl {
 namespace {
@@ -33,11 +37,43 @@ ControllerConfig WithLocalDefaults(ControllerConfig config) {
 struct ControllerRun {
   explicit ControllerRun(Observer* target) : observer(target) {}
 
+  using Answer = std::shared_ptr<tools::PendingAnswer>;
+
+  void Delete(std::uint64_t serial, const NamespaceRef& ns, Duration patience,
+              const Answer& answer) {
+    if (!requests) return answer->Give(refusal);
+    if (!answer->IsWanted()) return;
+    calls[serial] = {answer,
+                     requests->Start(ns, patience, [this, serial, answer](const auto& result) {
+                       calls.erase(serial);
+                       answer->Give(result);
+                     })};
+  }
+
+  void RefuseDeletes(const absl::Status& cause) {
+    if (!requests) return;
+    refusal = absl::CancelledError("the controller has stopped" +
+                                   (cause.ok() ? "" : ": " + text::MessageOf(cause)));
+    for (auto& [serial, call] : calls) call.work.Reset();
+    requests.reset();
+    for (const auto& [serial, call] : std::exchange(calls, {})) call.answer->Give(refusal);
+  }
+
+  struct Call {
+    Answer answer;
+    Handle work;
+  };
+
   ObserverLink observer;
   std::promise<absl::Status> promise;
-  // These two belong to the strand.
+  std::atomic<std::uint64_t> next_serial = 0;
+  // The rest belongs to the strand.
   std::unique_ptr<controller::Supervisor> supervisor;
-  bool over = false;
+  std::optional<tools::DeletionRequests> requests;
+  std::map<std::uint64_t, Call> calls;
+  absl::Status refusal;
+  // The Controller has gone, so no more calls can come.
+  bool released = false;
 };
 
 }  // namespace
@@ -53,30 +89,65 @@ class Controller::Impl {
       run->supervisor = std::make_unique<controller::Supervisor>(
           connection, config, run->observer, [run, clock = connection.clock](absl::Status status) {
             clock->Post([run, status] {
+              run->RefuseDeletes(status);
               run->supervisor.reset();
-              run->over = true;
               run->observer.OnStopped(status);
               run->promise.set_value(status);
             });
           });
+      run->requests.emplace(*run->supervisor, config);
     });
   }
 
   ~Impl() {
     Stop();
-    if (thread_.joinable()) thread_.join();
+    if (thread_.joinable()) {
+      clock_->Post([run = run_] { run->released = true; });
+      thread_.join();
+    }
     run_->observer.Cut();
   }
 
   void DriveOnOwnThread(std::unique_ptr<http::EventLoop> loop) {
     loop_ = std::move(loop);
-    thread_ = std::thread([this] { loop_->RunUntil([this] { return run_->over; }); });
+    // It outlasts a stop, since a later Delete must still be answered.
+    thread_ = std::thread(
+        [this] { loop_->RunUntil([this] { return run_->released && !run_->supervisor; }); });
   }
 
   void Stop() {
     clock_->Post([weak = std::weak_ptr(run_)] {
       const auto run = weak.lock();
-      if (run && run->supervisor) run->supervisor->Stop(absl::OkStatus());
+      if (!run || !run->supervisor) return;
+      run->RefuseDeletes(absl::OkStatus());
+      run->supervisor->Stop(absl::OkStatus());
+    });
+  }
+
+  Handle Delete(NamespaceRef ns, Duration patience,
+                std::function<void(absl::StatusOr<Explanation>)> done) {
+    const auto answer = std::make_shared<tools::PendingAnswer>(std::move(done));
+    const std::uint64_t serial = run_->next_serial++;
+    Handle call(
+        [answer, serial, weak_run = std::weak_ptr(run_), weak_clock = std::weak_ptr(clock_)] {
+          answer->Withdraw([&] {
+            const auto clock = weak_clock.lock();
+            if (!clock) return;
+            clock->Post([weak_run, serial] {
+              if (const auto run = weak_run.lock()) run->calls.erase(serial);
+            });
+          });
+        });
+    clock_->Post([run = run_, serial, ns = std::move(ns), patience, answer] {
+      run->Delete(serial, ns, patience, answer);
+    });
+    return call;
+  }
+
+  void SetLimits(const ClientConfig& limits) {
+    clock_->Post([run = run_, limits] {
+      if (run->supervisor)
+        run->supervisor->SetLimits(limits.qps, limits.burst, limits.max_in_flight);
     });
   }
 
@@ -117,5 +188,17 @@ Controller::~Controller() = default;
 
 void Controller::Stop() { impl_->Stop(); }
 absl::Status Controller::Wait() { return impl_->Wait(); }
+
+Handle Controller::Delete(NamespaceRef ns, Duration patience,
+                          std::function<void(absl::StatusOr<Explanation>)> done) {
+  return impl_->Delete(std::move(ns), patience, std::move(done));
+}
+
+absl::Status Controller::SetLimits(double qps, int burst, int max_in_flight) {
+  const ClientConfig limits{.qps = qps, .burst = burst, .max_in_flight = max_in_flight};
+  absl::Status valid = Validate({.client = limits});
+  if (valid.ok()) impl_->SetLimits(limits);
+  return valid;
+}
 
 }  // namespace nsctl
