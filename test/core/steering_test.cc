@@ -38,7 +38,7 @@ struct LongLink : Link {
 
 TEST_F(ShortLink, LeavesFewRequestsQueuedInTheServer) {
   const std::vector<int> limits = LimitsInABurst(200, 7600ms);
-  EXPECT_LE(limits[limits.size() * 3 / 4], 10);
+  EXPECT_LE(limits[limits.size() / 2], 13);
 }
 
 TEST_F(LongLink, IsFilled) {

@@ -49,7 +49,8 @@ struct Blocked {
 };
 
 enum class Outcome {
-  // Proven empty and finalized. It is gone unless a foreign finalizer holds it.
+  // Proven empty and finalized. It is gone unless a foreign finalizer holds it. A
+  // finalize whose reply was lost counts, once the namespace is seen to have gone.
   kFinalized,
   // It was finalized by someone else, or left the namespace selector.
   kGone,

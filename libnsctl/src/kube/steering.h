@@ -4,6 +4,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 #include <string_view>
 #include <vector>
@@ -18,7 +19,7 @@ inline constexpr int kFirstWindow = 16;
 class Steering {
  public:
   // Enough to keep an apiserver's cores busy while some requests wait for etcd.
-  static constexpr int kQueued = 6;
+  static constexpr int kQueued = 8;
 
   struct Sample {
     // Must be a literal. Each has a least latency of its own.
@@ -62,22 +63,25 @@ class Steering {
   }
 
   template <typename T>
-  T Median(T Reading::*field) {
-    const auto middle = round_.begin() + (std::ssize(round_) - 1) / 2;
-    std::ranges::nth_element(round_, middle, {}, field);
-    return *middle.*field;
+  T Quantile(double quantile, T Reading::*field) {
+    const auto nth =
+        round_.begin() + static_cast<std::ptrdiff_t>(quantile * static_cast<double>(round_.size()));
+    std::ranges::nth_element(round_, nth, {}, field);
+    return *nth.*field;
   }
 
-  // A queue delays every request. Medians pass over what delays only some: a
+  // A queue delays every request. The lower quartile passes over what delays only some: a
   // slow webhook, a cache that must catch up, a new connection's handshake.
   void EndRound() {
-    const int in_flight = Median(&Reading::in_flight);
-    const double queued = in_flight * Median(&Reading::queued_share);
+    const int in_flight = Quantile(0.5, &Reading::in_flight);
+    const double queued = in_flight * Quantile(0.25, &Reading::queued_share);
     const int fitting = in_flight - static_cast<int>(queued) + kQueued;
     if (queued > kQueued) {
-      size_ = std::min(size_, fitting);
-    } else if (Median(&Reading::limited)) {
-      size_ = std::max(size_, queued < kQueued / 2.0 ? std::max(2 * in_flight, fitting) : fitting);
+      size_ = std::min(size_, std::max(fitting, size_ * 2 / 3));
+    } else if (Quantile(0.5, &Reading::limited)) {
+      // The queue grows faster than the load.
+      const double room = std::sqrt(kQueued / std::max(queued, kQueued / 4.0));
+      size_ = std::max({size_, fitting, static_cast<int>(in_flight * room)});
     }
     round_.clear();
   }
@@ -86,7 +90,7 @@ class Steering {
   // otherwise pass for that, and grow by itself each time.
   void Forget(TimePoint now) {
     for (auto& [verb, least] : least_) least = {.before = least.lately};
-    if (size_ > kFirstWindow) size_ = std::max(kFirstWindow, size_ / 2);
+    if (forget_at_ != TimePoint::min()) size_ = std::max(kQueued / 2, size_ / 2);
     forget_at_ = now + kMemory;
   }
 
