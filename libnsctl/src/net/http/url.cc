@@ -19,7 +19,9 @@ std::string PercentDecode(std::string_view text) {
   for (std::size_t i = 0; i < text.size(); ++i) {
     if (text[i] == '%' && i + 2 < text.size() && absl::ascii_isxdigit(text[i + 1]) &&
         absl::ascii_isxdigit(text[i + 2])) {
-      decoded += absl::HexStringToBytes({&text[i + 1], 2});
+      unsigned char byte = 0;
+      std::from_chars(text.data() + i + 1, text.data() + i + 3, byte, 16);
+      decoded += static_cast<char>(byte);
       i += 2;
     } else {
       decoded += text[i];
