@@ -15,6 +15,10 @@ function(nsctl_add_test name)
     nsctl::nsctl GTest::gmock_main absl::strings absl::time fmt::fmt ${ARGN})
   add_test(NAME ${name} COMMAND ${name})
   set_tests_properties(${name} PROPERTIES TIMEOUT 1800)
+  # These wait minutes for the stock controller, so they start first.
+  if(name MATCHES "^(beside|stuck)_test$")
+    set_tests_properties(${name} PROPERTIES COST 1000)
+  endif()
 endfunction()
 
 file(GLOB suites CONFIGURE_DEPENDS */CMakeLists.txt)

@@ -106,7 +106,8 @@ TEST_F(ReleaseTest, TheArchiveHoldsASmallFileAndWhatGoesWithIt) {
   }
   EXPECT_NE(notices.find("GNU LESSER GENERAL PUBLIC LICENSE"), std::string::npos);
 
-  EXPECT_THAT(Output({"env", "-C", NSCTL_DIST, "sha256sum", "--check", "SHA256SUMS"}),
+  const std::string dist = NSCTL_DIST;
+  EXPECT_THAT(Output({"env", "-C", dist, "sha256sum", "--check", "SHA256SUMS"}),
               HasSubstr(NSCTL_RELEASE ".tar.gz: OK"));
   const std::string sum = Output({"sha256sum", NSCTL_DIST NSCTL_RELEASE ".tar.gz"}).substr(0, 64);
   EXPECT_THAT(ReadFile(NSCTL_DIST "nsctl.yaml"),

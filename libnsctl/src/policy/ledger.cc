@@ -130,17 +130,12 @@ void Ledger::OnDeleted(TypeId type, const absl::Status& status) {
   NSCTL_INVARIANT(entry != nullptr && entry->state == State::kDeleting);
   entry->tally.reset();
   if (!status.ok()) entry->error = text::Cannot("delete " + TypeOf(*entry).name, status);
-  if (clearing_ && !TypeOf(*entry).leads) {
-    // Nothing waits for it, and the pass after the hold reads it anyway.
-    Remove(type);
-  } else if (TypeOf(*entry).type->can_list) {
-    entry->state = State::kUnread;
-  } else if (status.ok()) {
-    // It cannot be read, so the delete's word is all there is.
-    Remove(type);
-  } else {
-    entry->state = State::kLeftOver;
-  }
+  const bool can_list = TypeOf(*entry).type->can_list;
+  // While clearing nothing waits for it, and the pass after the hold reads it anyway.
+  const bool needs_no_proof = clearing_ && !TypeOf(*entry).leads;
+  // Where it cannot be read, the delete's word is all there is.
+  if (needs_no_proof || (!can_list && status.ok())) return Remove(type);
+  entry->state = can_list ? State::kUnread : State::kLeftOver;
 }
 
 // The tier that may be deleted now; none (-1) while an earlier one is unread.
