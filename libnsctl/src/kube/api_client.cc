@@ -4,6 +4,7 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/numbers.h"
+#include "kube/ceiling.h"
 #include "kube/reader.h"
 
 namespace nsctl::kube {
@@ -59,25 +60,15 @@ ApiClient::ApiClient(Connection connection, const ClientConfig& config, Observer
       config_(config),
       observer_(observer),
       tokens_(config.qps, config.burst, clock().Now()),
-      window_(Ceiling()) {}
+      window_(Ceiling(config_, steering_.size())) {}
 
 void ApiClient::SetLimits(double qps, int burst, int max_in_flight) {
   config_.qps = qps;
   config_.burst = burst;
   config_.max_in_flight = max_in_flight;
   tokens_.SetRate(qps, burst, clock().Now());
-  window_.SetCeiling(Ceiling());
+  window_.SetCeiling(Ceiling(config_, steering_.size()));
   PumpAfter(Duration::zero());
-}
-
-// Below the first window only quick writes are steered. They are what keeps the apiserver's
-// cores busy; reads often just wait for its cache, and long requests have their own shares.
-int ApiClient::Ceiling() const {
-  if (config_.adaptive_concurrency) {
-    return std::min(config_.max_in_flight, std::max(kFirstWindow, steering_.size()));
-  }
-  return config_.max_in_flight == ClientConfig().max_in_flight ? kFirstWindow
-                                                               : config_.max_in_flight;
 }
 
 int ApiClient::MostQuickWrites() const {
@@ -249,7 +240,7 @@ void ApiClient::RecordLoad(const Pending& pending, bool throttled) {
     Steering::Sample sample = pending.load;
     sample.latency = took;
     steering_.Record(sample, clock().Now());
-    window_.SetCeiling(Ceiling());
+    window_.SetCeiling(Ceiling(config_, steering_.size()));
   }
   using enum Window::Signal;
   const Window::Signal pace = took > config_.slow_request ? kSlow : kFine;

@@ -95,7 +95,6 @@ class ApiClient {
   void Enqueue(Pending& pending);
   void PumpAfter(Duration delay);
   void Pump();
-  int Ceiling() const;
   int MostQuickWrites() const;
   std::optional<Lane> NextLane() const;
   void Start(Pending& pending);

@@ -16,6 +16,7 @@
 #include "absl/container/flat_hash_map.h"
 #include "base/duration.h"
 #include "base/enumerators.h"
+#include "kube/ceiling.h"
 
 namespace nsctl {
 namespace {
@@ -25,14 +26,6 @@ using prometheus::Family;
 using prometheus::Gauge;
 using prometheus::Histogram;
 using text::InSeconds;
-
-// The window before the first reply has told its size.
-int FirstWindow(const ClientConfig& client) {
-  constexpr int kWidestStart = 16;
-  const bool is_fixed =
-      !client.adaptive_concurrency && client.max_in_flight != ClientConfig().max_in_flight;
-  return is_fixed ? client.max_in_flight : std::min(client.max_in_flight, kWidestStart);
-}
 
 }  // namespace
 
@@ -45,7 +38,7 @@ class Metrics::Impl final : public Metrics {
         leading_(!config.leader_election.enabled) {
     // A series that first appears at 1 hides that step from rate().
     for (const Outcome outcome : Enumerators<Outcome>()) FinishedAs(outcome);
-    concurrency_limit_.Set(FirstWindow(config.client));
+    concurrency_limit_.Set(kube::Ceiling(config.client));
   }
 
   void OnSynced() override {
