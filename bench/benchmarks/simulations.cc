@@ -138,11 +138,11 @@ void AddSweeps() {
                         const Batch& batch = {}) {
     AddBatch(fmt::format("Sweep/{}:{}", setting, value), config, batch);
   };
-  for (const int workers : {1, 2, 4, 16, 64}) sweep("workers", workers, {.workers = workers});
+  for (const int workers : {1, 2, 4, 16, 255}) sweep("workers", workers, {.workers = workers});
   for (const int qps : {50, 200, 500, 1000, 5000}) {
     sweep("qps", qps, {.client = {.qps = static_cast<double>(qps), .burst = 2 * qps}});
   }
-  for (const int bound : {2, 4, 8, 16, 64})
+  for (const int bound : {2, 4, 8, 16, 255})
     sweep("max_in_flight", bound, {.client = {.max_in_flight = bound}});
   for (const int bound : {1, 2, 4, 8, 16})
     sweep("parallel_deletes", bound, {.parallel_deletes = bound},
