@@ -2,6 +2,7 @@
 #include <gmock/gmock.h>
 
 #include <csignal>
+#include <set>
 #include <stdexcept>
 
 #include "support/cluster_test.h"
@@ -25,6 +26,11 @@ TEST(ChildProcess, GetsInputAndEnvironmentAndReportsItsEnd) {
   ASSERT_TRUE(sleeper.WaitForOutput("up"));
   sleeper.Signal(SIGTERM);
   EXPECT_EQ(sleeper.Wait(), 128 + SIGTERM);
+}
+
+TEST(FreePorts, NoneIsGivenAgainWhileItsServerMayBeStarting) {
+  std::set<int> ports;
+  for (int i = 0; i < 250; ++i) EXPECT_TRUE(ports.insert(FreePort()).second);
 }
 
 using Harness = ClusterTest;

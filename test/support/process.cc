@@ -4,6 +4,7 @@
 #include <netinet/in.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
+#include <sys/un.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -11,7 +12,9 @@
 #include <csignal>
 #include <cstdlib>
 #include <ctime>
+#include <deque>
 #include <map>
+#include <mutex>
 #include <random>
 #include <stdexcept>
 #include <system_error>
@@ -21,6 +24,28 @@
 
 namespace nsctl::test {
 namespace {
+
+// A port stays unbound until its server starts. Meanwhile an abstract socket named after it keeps
+// every test program, this one too, from choosing it again.
+bool Reserve(std::uint16_t port) {
+  constexpr std::size_t kMostHeld = 256;
+  static std::mutex mutex;
+  static std::deque<int> held;
+  sockaddr_un address{.sun_family = AF_UNIX};
+  fmt::format_to(&address.sun_path[1], "nsctl-test-port-{}", port);
+  const int claim = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+  if (bind(claim, reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0) {
+    close(claim);
+    return false;
+  }
+  const std::lock_guard lock(mutex);
+  held.push_back(claim);
+  if (held.size() > kMostHeld) {
+    close(held.front());
+    held.pop_front();
+  }
+  return true;
+}
 
 std::optional<std::filesystem::path> FindInFolders(const char* variable, std::string_view name) {
   const char* folders = std::getenv(variable);
@@ -182,7 +207,7 @@ int FreePort() {
     const bool bound =
         bind(probe, reinterpret_cast<const sockaddr*>(&address), sizeof address) == 0;
     close(probe);
-    if (bound) return port;
+    if (bound && Reserve(port)) return port;
   }
   throw std::runtime_error("no free port on 127.0.0.1");
 }

@@ -74,8 +74,8 @@ CommandResult RunCommand(const std::vector<std::string>& command,
 // Looks in KUBEBUILDER_ASSETS, then in PATH.
 std::optional<std::filesystem::path> FindTool(std::string_view name);
 
-// A loopback port that is free now. It lies below the range that outgoing connections draw
-// from, so it stays free while a server restarts.
+// A loopback port that is free now, and that no test has lately been given. It lies below the
+// range that outgoing connections draw from, so it stays free while a server restarts.
 int FreePort();
 
 }  // namespace nsctl::test
