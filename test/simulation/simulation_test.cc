@@ -6,6 +6,7 @@
 #include <iostream>
 #include <optional>
 #include <sstream>
+#include <utility>
 
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_join.h"
@@ -51,7 +52,8 @@ TEST(Simulation, KeepsTheSafetyRulesAndConverges) {
   }
   std::cout << absl::StrJoin(tally, ", ", absl::PairFormatter(": ")) << "\n";
 
-  if (tally["seeds"] < 100) return;
+  // A shorter run may miss the rarer ones.
+  if (std::cmp_less(tally["seeds"], SeedRange().last)) return;
   for (const char* event :
        {"finalized unguarded", "finalized behind the fence", "finalized before stock could begin",
         "finalized with no stock controller", "finalized between stock's failures",
