@@ -1,6 +1,7 @@
 // TLS and proxies. A scripted proxy plays the server too, so no name is ever resolved.
 #include "connect/helpers.h"
 #include "net/http/url.h"
+#include "support/process.h"
 
 namespace nsctl::test {
 namespace {
@@ -70,6 +71,9 @@ TEST(Tls, AWeakKeyIsRefusedWithTheCure) {
 }
 
 TEST(Tls, PresentsTheClientCertificateToANamedHost) {
+  if (RunCommand({"getent", "ahosts", "localhost"}).exit_code != 0) {
+    GTEST_SKIP() << "localhost does not resolve here, as in a root with no /etc/hosts";
+  }
   const KeyPair keys = MakeLoopbackKeyPair();
   const KeyPair client = MakeKeyPair("operator", "DNS:operator.test");
   const ScriptedServer server([&](Peer& peer) {
