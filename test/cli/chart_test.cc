@@ -102,7 +102,11 @@ TEST_F(ChartTest, AgreesWithTheKustomizations) {
 
 TEST_F(ChartTest, HoldsTheVersionAndTheFenceOfTheCommand) {
   EXPECT_EQ(YAML::LoadFile(chart_ + "/Chart.yaml")["version"].Scalar(), NSCTL_VERSION);
-  EXPECT_EQ(ReadFile(chart_ + "/files/fence.yaml"), Nsctl({"fence"}).out);
+  // Not by their text, since releases of yaml-cpp differ in what they quote.
+  const Fields printed = FieldsOf(Nsctl({"fence"}));
+  EXPECT_FALSE(printed.empty());
+  EXPECT_THAT(FieldsOf({.exit_code = 0, .out = ReadFile(chart_ + "/files/fence.yaml")}),
+              testing::ContainerEq(printed));
 }
 
 TEST_F(ChartTest, RefusesValuesThatWouldDoHarmOrNothing) {

@@ -68,9 +68,11 @@ TEST(Transport, ACutOrMalformedReplyIsNeverWhole) {
         chunked + "zz\r\n", std::string("HTTP/1.1 200 OK\r\nContent-Length: 9\r\n\r\nshort")}) {
     EXPECT_EQ(ReplyTo(wire).error.code(), absl::StatusCode::kUnavailable) << wire;
   }
-  for (const std::string& start : {std::string("HTTP/1.1 200 OK\r\nX: "), chunked + "1;"}) {
-    EXPECT_THAT(ReplyTo(start + std::string(100'000, 'x')).error.ToString(), HasSubstr("64 KiB"));
-  }
+  const std::string endless(100'000, 'x');
+  EXPECT_THAT(ReplyTo("HTTP/1.1 200 OK\r\nX: " + endless).error.ToString(), HasSubstr("64 KiB"));
+  // A recent Beast refuses this one by itself.
+  EXPECT_THAT(ReplyTo(chunked + "1;" + endless).error.ToString(),
+              testing::AnyOf(HasSubstr("64 KiB"), HasSubstr("bad chunk extension")));
 }
 
 TEST(ReplyParser, GivesTheSameBodyAtEverySplit) {
