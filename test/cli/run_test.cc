@@ -9,6 +9,7 @@
 #include <boost/json/serialize.hpp>
 #include <csignal>
 
+#include "absl/base/config.h"
 #include "absl/cleanup/cleanup.h"
 #include "absl/strings/str_replace.h"
 #include "cli/nsctl_program.h"
@@ -302,7 +303,7 @@ TEST_F(RunCommandTest, ExitsWithTheCauseWhenTheControllerGivesUp) {
 }
 
 TEST(RunCommandConfig, ALargeFileUnderAMemoryCapIsRefusedWithTheCause) {
-#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+#if defined(ABSL_HAVE_ADDRESS_SANITIZER) || defined(ABSL_HAVE_THREAD_SANITIZER)
   GTEST_SKIP() << "a sanitizer cannot start under a cap on address space";
 #endif
   std::string config = "version: 1\n";
