@@ -15,8 +15,8 @@ function(nsctl_add_test name)
     nsctl::nsctl GTest::gmock_main absl::strings absl::time fmt::fmt ${ARGN})
   add_test(NAME ${name} COMMAND ${name})
   set_tests_properties(${name} PROPERTIES TIMEOUT 1800)
-  # These wait minutes for the stock controller, so they start first.
-  if(name MATCHES "^(beside|stuck)_test$")
+  # These take minutes, for the stock controller or under a sanitizer, so they start first.
+  if(name MATCHES "^(beside|stuck|core)_test$")
     set_tests_properties(${name} PROPERTIES COST 1000)
   endif()
 endfunction()
