@@ -1,6 +1,7 @@
 // The harness judges the other suites, so it must be able to find fault.
 #include <gmock/gmock.h>
 
+#include <atomic>
 #include <csignal>
 #include <set>
 #include <stdexcept>
@@ -31,6 +32,25 @@ TEST(ChildProcess, GetsInputAndEnvironmentAndReportsItsEnd) {
 TEST(FreePorts, NoneIsGivenAgainWhileItsServerMayBeStarting) {
   std::set<int> ports;
   for (int i = 0; i < 250; ++i) EXPECT_TRUE(ports.insert(FreePort()).second);
+}
+
+TEST(AdminClient, WaitsForAdmissionToSeeAReusedNameButNotForOtherRefusals) {
+  std::atomic<int> requests = 0;
+  const HttpsMock mock([&](const MockRequest& request) {
+    const int count = ++requests;
+    if (request.path.find("/reused/") == std::string::npos) return MockReply{.status = 403};
+    if (count == 3) return MockReply{.status = 201, .body = "{}"};
+    return MockReply{.status = 403,
+                     .body = R"({"details": {"causes": [{"reason": "NamespaceTerminating"}]}})"};
+  });
+  AdminClient client({.server = "https://127.0.0.1:" + std::to_string(mock.port()),
+                      .certificate_authority_pem = mock.certificate_pem()});
+
+  client.Create(CustomObject("example.com", "Widget", "reused", "blue"));
+  EXPECT_EQ(requests, 3);
+  EXPECT_THROW(client.Create(CustomObject("example.com", "Widget", "closed", "blue")),
+               std::runtime_error);
+  EXPECT_EQ(requests, 4);
 }
 
 using Harness = ClusterTest;

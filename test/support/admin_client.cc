@@ -15,7 +15,15 @@
 namespace nsctl::test {
 namespace {
 
+constexpr int kForbidden = 403;
 constexpr int kTooManyRequests = 429;
+
+// Admission reads namespaces from a cache, which may still hold a reused name's first life.
+bool RefusedForNow(const Reply& reply) {
+  return reply.status == kTooManyRequests ||
+         (reply.status == kForbidden &&
+          reply.body.find("NamespaceTerminating") != std::string::npos);
+}
 
 [[noreturn]] void ThrowRefusal(const Request& request, const Reply& reply) {
   constexpr std::array kMethods = {"GET", "POST", "PUT", "PATCH", "DELETE"};
@@ -64,8 +72,8 @@ std::vector<Reply> AdminClient::MustSendAll(std::vector<Request> requests, int p
   for (std::size_t i = 0; i < replies.size(); ++i) {
     Reply& reply = replies[i];
     const auto admitted = [&] {
-      if (reply.status == kTooManyRequests) reply = Send(requests[i]);
-      return reply.status != kTooManyRequests;
+      if (RefusedForNow(reply)) reply = Send(requests[i]);
+      return !RefusedForNow(reply);
     };
     if (!WaitFor(admitted) || !reply.ok()) ThrowRefusal(requests[i], reply);
   }

@@ -34,7 +34,7 @@ class AdminClient {
   Reply Send(Method method, std::string target, const boost::json::value& body = nullptr);
   std::vector<Reply> SendAll(std::vector<Request> requests, int parallel = 16);
 
-  // The rest wait out a 429, and throw unless the server then answers 2xx.
+  // The rest wait out a 429 or a NamespaceTerminating, and throw unless a 2xx follows.
   std::vector<Reply> MustSendAll(std::vector<Request> requests, int parallel = 16);
   boost::json::value Get(const std::string& path);
   boost::json::value Create(const Object& object);
