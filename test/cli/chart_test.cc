@@ -9,6 +9,7 @@
 #include "cli/promtool.h"
 #include "nsctl/version.h"
 #include "support/cluster_test.h"
+#include "support/wait.h"
 
 namespace nsctl::test {
 namespace {
@@ -164,6 +165,8 @@ TEST_F(ChartTest, ItsPodsWorkInAnyNamespaceWithEveryOption) {
   };
   EXPECT_THAT(run_cleanup(), testing::SizeIs(4));
   std::ranges::replace(cleanup.arguments, std::string("--older-than=24h"), "--older-than=1ms");
+  // Creation times are whole seconds, so nothing counts as older for up to a second.
+  ASSERT_TRUE(WaitFor([&] { return run_cleanup().size() < 4; }));
   EXPECT_THAT(run_cleanup(), testing::UnorderedElementsAre("ops", "kept", "unlabelled"));
 
   const PodInputs pod = ControllerInputs(admin, "ops");
