@@ -166,7 +166,10 @@ TEST_F(ChartTest, ItsPodsWorkInAnyNamespaceWithEveryOption) {
   EXPECT_THAT(run_cleanup(), testing::SizeIs(4));
   std::ranges::replace(cleanup.arguments, std::string("--older-than=24h"), "--older-than=1ms");
   // Creation times are whole seconds, so nothing counts as older for up to a second.
-  ASSERT_TRUE(WaitFor([&] { return run_cleanup().size() < 4; }));
+  ASSERT_TRUE(WaitFor([&] {
+    const CommandResult dry_run = RunCommand(CommandOf(plane, cleanup, {"--dry-run=client"}));
+    return dry_run.err.find("is not older than") == std::string::npos;
+  }));
   EXPECT_THAT(run_cleanup(), testing::UnorderedElementsAre("ops", "kept", "unlabelled"));
 
   const PodInputs pod = ControllerInputs(admin, "ops");
