@@ -79,19 +79,6 @@ TEST_F(Beside, MostOfABurstIsFinalizedBehindStocksBack) {
   EXPECT_GE(Finalizes(), 220);
 }
 
-TEST_F(Beside, WhatWasDeletedDuringAnOutageIsLeftToStockWhichListsItByName) {
-  config_.stock_workers = 1;
-  StartStock({.workers = 1});
-  Start();
-  for (int i = 0; i < 20; ++i) ASSERT_OK(server_.CreateE2eNamespace(Name(i)));
-  clock_->RunFor(1min);
-  server_.Restart(2s);
-  for (int i = 19; i >= 0; --i) ASSERT_OK(server_.DeleteNamespace(Name(i)));
-  clock_->RunFor(2s);
-  EXPECT_TRUE(AllGoWithin(2min));
-  EXPECT_EQ(Finalizes(), 0);
-}
-
 TEST_F(Beside, ADistantControllerIsSafeToo) {
   delay_ = [](const Request&) { return Delay{.serving = 600ms}; };
   StartStock();

@@ -13,7 +13,6 @@ TEST(Config, DefaultsAreValidAndEachComplaintNamesItsField) {
       {{.workers = 0}, "workers "},
       {{.order = {"Secrets"}}, "order "},
       {{.namespace_selector = "env in (preview"}, "namespace_selector "},
-      {{.stock_workers = 0}, "stock_workers "},
       {{.client = {.qps = std::nan("")}}, "client.qps "},
       {{.client = {.request_timeout = 1ms}}, "client.request_timeout "},
       {{.backoff = {.base = 2s, .max = 1s}}, "backoff.max "},

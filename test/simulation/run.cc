@@ -79,7 +79,7 @@ std::vector<std::string> Run(std::uint64_t seed, Tally& tally, std::ostream* tra
   if (world.neighbours.stock) {
     stock.emplace(
         world.server.Connect({.name = "stock", .meets_faults = !world.neighbours.RestsOnTiming()}),
-        bench::StockConfig{.workers = world.config.stock_workers});
+        bench::StockConfig{.workers = world.neighbours.stock_workers});
   }
   std::list<Replica> replicas;
   replicas.emplace_back(world, workload, "nsctl");

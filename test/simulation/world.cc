@@ -22,7 +22,6 @@ ControllerConfig DrawControllerConfig(Dice& dice, const Neighbours& neighbours) 
   ControllerConfig config;
   const bool needs_guard = neighbours.reused_names && (neighbours.stock || neighbours.second_nsctl);
   config.guard_reused_names = needs_guard || dice.OneIn(2);
-  config.stock_workers = neighbours.crowd ? dice.Pick({1, 2}) : dice.Pick({1, 10});
   config.remove_late_objects = dice.OneIn(neighbours.slow_creates ? 2 : 8);
   config.hold = dice.Pick<Duration>({0s, 1s, 5s, 5s});
   config.workers = dice.Pick({1, 2, 255});
@@ -102,7 +101,7 @@ World::World(std::uint64_t seed, Sabotage its_sabotage, Tally& its_tally, std::o
   Note(
       "stock: {} with {} workers, second nsctl: {}, fence: {}, dead metrics API: {}, guard: {}, "
       "hold: {} s, leader election: {}, clear early: {}",
-      neighbours.stock, config.stock_workers, neighbours.second_nsctl, neighbours.fence,
+      neighbours.stock, neighbours.stock_workers, neighbours.second_nsctl, neighbours.fence,
       neighbours.dead_metrics_api, config.guard_reused_names, config.hold / 1s,
       config.leader_election.enabled, config.clear_early);
 }

@@ -43,6 +43,7 @@ struct Neighbours {
   bool crowd = false;
   bool slow_creates = false;
   bool reused_names = false;
+  int stock_workers = 10;
 };
 
 // Draws the neighbours, and the controller's and the server's settings, from the seed.

@@ -39,8 +39,12 @@ struct CheckReport {
   std::vector<DeadApi> dead_apis;
   // Signs that the stock namespace controller runs, in words. None proves nothing.
   std::vector<std::string> stock_evidence;
-  // The objects that `nsctl fence` prints are installed, unaltered and readable.
+  // The fence is installed, unaltered and enforced, and covers the stock controller.
   bool fenced = false;
+  // Otherwise, why not.
+  std::string why_not_fenced;
+  // A controller with this config would empty namespaces, and leave the finalize to stock.
+  bool leaves_to_stock = false;
   // Settings that are unsafe or have no effect on this cluster.
   std::vector<std::string> warnings;
 
@@ -48,8 +52,8 @@ struct CheckReport {
   bool ok() const;
 };
 
-// Blocks until done. It changes nothing: it sends only reads and
-// SelfSubjectAccessReviews. An error means that a config is unusable
+// Blocks until done. It changes nothing: it sends only reads, SelfSubjectAccessReviews
+// and the fence's probe, which is a dry run. An error means that a config is unusable
 // (InvalidArgument), or that the server cannot be reached or will not answer.
 absl::StatusOr<CheckReport> Check(const ClusterConfig& cluster,
                                   const ControllerConfig& config = {});

@@ -95,6 +95,17 @@ struct SweepConfig {
   Duration linger = std::chrono::milliseconds(600);
 };
 
+// What the fence (nsctl/fence.h) cannot show of itself, and so takes the user's word for.
+struct FenceConfig {
+  // The user that the stock controller deletes as, where it has no service account of its
+  // own. The fence then refuses that user's deletecollections in live namespaces too.
+  std::string stock_user;
+
+  // Aggregated API groups whose servers enforce admission policies. While any other one
+  // stores namespaced objects, the cluster does not count as fenced.
+  std::vector<std::string> aggregated_groups;
+};
+
 // Lets replicas share a Lease, so that only one of them deletes.
 struct LeaderElectionConfig {
   bool enabled = false;
@@ -148,8 +159,8 @@ struct ControllerConfig {
   // name could be hit, and costs more reads. Where reads take longer, objects go by UID.
   Duration identity_window = std::chrono::seconds(2);
 
-  // This long after finalizing a namespace, look once more for objects that
-  // landed late, and report them. Zero turns it off.
+  // This long after a namespace is finalized, by whomever, look once more for objects
+  // that landed late. Zero turns it off.
   Duration orphan_check_delay = std::chrono::seconds(30);
 
   // Fixes the jitter, so that a simulated run repeats exactly.
@@ -161,20 +172,16 @@ struct ControllerConfig {
   SweepConfig sweep;
   LeaderElectionConfig leader_election;
 
-  // The stock controller deletes by name alone, so freeing a name under it can
-  // cost the name's next owner its objects. This leaves to it the namespaces that
-  // it may be working in, and waits once, for some seconds, to see whether it runs.
+  // The stock controller deletes by name alone, so freeing a name under it can cost the
+  // name's next owner its objects. With this, a namespace is finalized only if the cluster
+  // is fenced or has no stock controller; otherwise it is emptied and left to stock.
   // Turn it off only if no other controller deletes namespaces, or if names are
   // never reused. `test_cluster` turns it off.
   bool guard_reused_names = true;
 
-  // The stock controller's --concurrent-namespace-syncs, or more. Too low a value
-  // is unsafe without the fence; a higher one leaves it more namespaces. At least 1.
-  int stock_workers = 10;
-
   // Deletes the objects that landed after a finalize, besides reporting them. That
   // look then comes no sooner than 35 s after it, when no create can still land.
-  bool remove_late_objects = false;
+  bool remove_late_objects = true;
 
   // Types, named as in `order`, to delete at first sight, so that an operator inside
   // the namespace has the hold to release them. They then go while pods still run:
@@ -188,6 +195,12 @@ struct ControllerConfig {
 
   // Touch only the namespaces given to Controller::Delete.
   bool only_requested = false;
+
+  // No call deletes or drains these, nor "default" and "kube-*". A trailing "*" matches any
+  // rest. One that someone else has deleted is swept like any other.
+  std::vector<std::string> protected_namespaces;
+
+  FenceConfig fence;
 };
 
 // InvalidArgument for the first unusable field. The message starts with the

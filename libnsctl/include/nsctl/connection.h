@@ -83,6 +83,9 @@ struct Request {
   // If a credential and a connection are not ready by this time on the Clock,
   // nothing is sent, and the request ends with Aborted.
   TimePoint send_by = TimePoint::max();
+
+  // Unless empty, the user to impersonate, in place of ClusterConfig::impersonate.
+  std::string as_user;
 };
 
 struct ResponseHead {

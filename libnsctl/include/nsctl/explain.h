@@ -27,6 +27,8 @@ enum class BlockerKind {
   kMetadataFinalizer,
   // A ValidatingAdmissionPolicy.
   kAdmissionPolicy,
+  // nsctl has emptied it, and may not finalize it.
+  kLeftToStock,
 };
 
 // Fields that do not apply to its kind, or are not known, are empty.

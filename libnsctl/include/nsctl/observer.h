@@ -31,6 +31,8 @@ enum class BlockReason {
   kFinalizers,
   kRequestFailed,
   kDiscoveryFailed,
+  // It is empty, but only the stock controller may finalize it; see `guard_reused_names`.
+  kLeftToStock,
 };
 
 struct Blocked {

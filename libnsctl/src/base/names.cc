@@ -16,6 +16,8 @@ std::string_view NameOf(BlockReason reason) {
       return "request_failed";
     case BlockReason::kDiscoveryFailed:
       return "discovery_failed";
+    case BlockReason::kLeftToStock:
+      return "left_to_stock";
   }
   return {};
 }
@@ -54,6 +56,8 @@ std::string_view NameOf(BlockerKind kind) {
       return "metadata_finalizer";
     case BlockerKind::kAdmissionPolicy:
       return "admission_policy";
+    case BlockerKind::kLeftToStock:
+      return "left_to_stock";
   }
   return {};
 }

@@ -82,7 +82,6 @@ absl::Status Validate(const ControllerConfig& config) {
   const absl::Status selector = kube::LabelSelector::Parse(config.namespace_selector).status();
   check.Require(selector.ok(), "namespace_selector",
                 "cannot be used: " + text::MessageOf(selector));
-  check.Count(config.stock_workers, "stock_workers");
   check.Positive(config.identity_window, "identity_window");
   check.NotNegative(config.orphan_check_delay, "orphan_check_delay");
 

@@ -102,10 +102,13 @@ std::vector<Setting> SettingsTable(Settings& settings) {
        "Delete what lands after a finalize, besides reporting it"},
       {"guard_reused_names", "--guard-reused-names", &top.guard_reused_names, kSweeps,
        "Free no name that the stock controller may still be deleting in"},
-      {"stock_workers", "--stock-workers", &top.stock_workers, kSweeps,
-       "How many namespaces the stock controller works on at once, or more"},
       {"protected_namespaces", "--protected-namespaces", &settings.protected_namespaces, kForDelete,
        "Namespaces that `nsctl delete` refuses, besides default and kube-*"},
+
+      {"fence.stock_user", "--stock-user", &top.fence.stock_user, kSweeps | kForFence,
+       "The user that the stock controller deletes as, if it has no account of its own"},
+      {"fence.aggregated_groups", "--fenced-groups", &top.fence.aggregated_groups,
+       kSweeps | kForFence, "Aggregated API groups whose servers enforce admission policies"},
 
       {"client.qps", "--qps", &client.qps, kSweeps, "Requests a second"},
       {"client.burst", "--burst", &client.burst, kSweeps, "Requests allowed at once after a pause"},

@@ -21,7 +21,8 @@ inline constexpr Audiences kForRun = 1;
 inline constexpr Audiences kForDelete = 2;
 // The commands that only look, or touch single objects: explain, unstick, orphans.
 inline constexpr Audiences kForInspection = 4;
-inline constexpr Audiences kForAll = kForRun | kForDelete | kForInspection;
+inline constexpr Audiences kForFence = 8;
+inline constexpr Audiences kForAll = kForRun | kForDelete | kForInspection | kForFence;
 
 using SettingTarget = std::variant<bool*, int*, double*, Duration*, std::string*,
                                    std::vector<std::string>*, LogFormat*, LogLevel*>;

@@ -37,6 +37,8 @@ const char* DescribeBlockReason(BlockReason reason) {
       return "a failed request to be retried";
     case BlockReason::kDiscoveryFailed:
       return "an API that is down";
+    case BlockReason::kLeftToStock:
+      return "the stock controller to finalize";
     case BlockReason::kContentRemains:
       break;
   }

@@ -21,7 +21,7 @@ class ReuseGuard {
       : context_(context),
         discovery_(discovery),
         relist_(std::move(relist)),
-        tracker_(context.config.stock_workers) {}
+        tracker_(/*stock_workers=*/10) {}
 
   // From the feed, for every namespace of the cluster.
   void OnTerminating(const kube::ObjectMeta& meta, const kube::NamespaceState& state);

@@ -33,7 +33,7 @@ bool IsSendable(const Request& request) {
   };
   return request.target.starts_with('/') && IsVisibleAscii(request.target) &&
          is_plain(request.accept) && is_plain(request.content_type) &&
-         is_plain(request.if_none_match);
+         is_plain(request.if_none_match) && is_plain(request.as_user);
 }
 
 // Head and body in one string leave in one TLS record and one system call.
@@ -42,12 +42,13 @@ std::string SerializeRequest(const Request& request, const Route& route, const s
   std::string bytes;
   bytes.reserve(512 + request.target.size() + token.size() + request.body.size());
   absl::StrAppend(&bytes, WireMethod(request.method), " ", server.path, request.target,
-                  " HTTP/1.1\r\nHost: ", server.Authority(), "\r\nUser-Agent: nsctl\r\n",
-                  route.impersonation_headers);
+                  " HTTP/1.1\r\nHost: ", server.Authority(), "\r\nUser-Agent: nsctl\r\n");
+  if (request.as_user.empty()) bytes += route.impersonation_headers;
   const auto add = [&bytes](const char* prefix, const std::string& value) {
     if (!value.empty()) absl::StrAppend(&bytes, prefix, value, "\r\n");
   };
   add("Authorization: Bearer ", token);
+  add("Impersonate-User: ", request.as_user);
   add("Accept: ", request.accept);
   add("Content-Type: ", request.content_type);
   add("If-None-Match: ", request.if_none_match);
