@@ -20,9 +20,10 @@ file(MAKE_DIRECTORY ${NSCTL_RENAMED_BOOST_DIR})
 file(CREATE_LINK ${boost_headers}/boost ${NSCTL_RENAMED_BOOST_DIR}/nsctl_boost SYMBOLIC)
 
 # The target can include the private headers of the layers after SEES, and of no others. If it
-# sees none, or says HOST_BOOST, it has Boost as a host program does.
+# sees none, or says HOST_BOOST, it has Boost as a host program does. With OWN_BOOST it shares the
+# library's copy even so, and need not compile Boost.JSON, Asio or Beast again.
 function(nsctl_configure_target target)
-  cmake_parse_arguments(PARSE_ARGV 1 arg HOST_BOOST "" SEES)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "HOST_BOOST;OWN_BOOST" "" SEES)
   if(api IN_LIST arg_SEES)
     target_include_directories(${target} PRIVATE ${NSCTL_GENERATED_INCLUDE_DIR})
   endif()
@@ -30,7 +31,7 @@ function(nsctl_configure_target target)
   list(TRANSFORM arg_SEES REPLACE ".*/api$" ${PROJECT_SOURCE_DIR}/libnsctl/include)
   target_include_directories(${target} PRIVATE ${arg_SEES})
   target_compile_features(${target} PUBLIC cxx_std_20)
-  if(arg_SEES AND NOT arg_HOST_BOOST)
+  if(arg_OWN_BOOST OR (arg_SEES AND NOT arg_HOST_BOOST))
     # The two boost_implementation.cc files supply what is compiled separately.
     target_compile_definitions(${target} PRIVATE boost=nsctl_boost NSCTL_BOOST_COPY=own_boost
       BOOST_ASIO_SEPARATE_COMPILATION BOOST_BEAST_SEPARATE_COMPILATION BOOST_ASIO_DISABLE_VISIBILITY)
