@@ -17,7 +17,6 @@ tolerations: []
 # The config file; `nsctl config` prints every setting. The Lease is in the release's namespace.
 config:
   version: 1
-  remove_late_objects: true
   leader_election:
     enabled: true
   metrics:
@@ -29,8 +28,9 @@ config:
 # account. It must exist, and the release must be in kube-system.
 stockServiceAccount: false
 
-# The admission policy that protects reused names. It needs Kubernetes 1.30; read docs/fence.md first.
-fence: false
+# The admission policy without which nsctl leaves every finalize to the stock controller. It is
+# installed on Kubernetes 1.30 and later; see docs/fence.md.
+fence: true
 
 # These two need the Prometheus Operator. `labels` are those that your Prometheus selects.
 podMonitor:

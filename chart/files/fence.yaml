@@ -19,13 +19,16 @@ spec:
         operations: [DELETE]
         scope: Namespaced
   matchConditions:
-    - name: stock-namespace-controller
-      expression: request.userInfo.username == 'system:serviceaccount:kube-system:namespace-controller' || (request.userInfo.username == 'system:kube-controller-manager' && !has(request.name))
+    - name: namespace-sweep
+      expression: "request.userInfo.username == 'system:serviceaccount:kube-system:namespace-controller' || (!has(request.name) && (request.userInfo.username in ['system:kube-controller-manager'] || (has(request.options.preconditions) && size(request.options.preconditions) == 0)))"
     - name: no-uid-precondition
       expression: "!has(request.options.preconditions) || !has(request.options.preconditions.uid)"
   validations:
     - expression: has(namespaceObject.metadata.deletionTimestamp)
-      message: the namespace controller may delete only in a namespace that is being deleted
+      message: "a sweep may delete only in a namespace that is being deleted"
+      reason: Forbidden
+    - expression: "!has(namespaceObject.metadata.deletionTimestamp) || timestamp(oldObject.metadata.creationTimestamp) < timestamp(dyn(namespaceObject.metadata.deletionTimestamp)) + duration('3s') || (has(namespaceObject.status.conditions) && namespaceObject.status.conditions.exists(c, c.type == 'NamespaceDeletionContentFailure' && has(c.message) && c.message.contains('nsctl-fence')))"
+      message: "the object is younger than the namespace's deletion"
       reason: Forbidden
 ---
 apiVersion: admissionregistration.k8s.io/v1

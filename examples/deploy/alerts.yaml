@@ -31,6 +31,24 @@ groups:
         annotations:
           summary: A dead API holds {{ $value }} namespaces.
           description: Run `nsctl check` to see which API.
+      - alert: NsctlLeavesToStock
+        expr: max(nsctl_namespaces_blocked{reason="left_to_stock"}) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: nsctl has emptied {{ $value }} namespaces, and may not finalize them.
+          description: >
+            Install the fence with `nsctl fence --apply`; or, if no stock controller runs or names
+            are never reused, set guard_reused_names to false. `nsctl check` says what is missing.
+      - alert: NsctlLeavesToStock
+        expr: max(nsctl_namespaces_blocked{reason="left_to_stock"}) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: nsctl has emptied {{ $value }} namespaces, and may not finalize them.
+          description: >
+            Install the fence with `nsctl fence --apply`; or, if no stock controller runs or names
+            are never reused, set guard_reused_names to false. `nsctl check` says what is missing.
       - alert: NsctlFallingBehind
         expr: histogram_quantile(0.99, sum by (le) (rate(nsctl_namespace_lag_seconds_bucket[10m]))) > 60
         for: 15m

@@ -1,6 +1,5 @@
 # `nsctl config` prints every setting.
 version: 1
-remove_late_objects: true
 leader_election:
   enabled: true
 metrics:

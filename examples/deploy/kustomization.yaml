@@ -6,6 +6,8 @@ namespace: kube-system
 resources:
   - rbac.yaml
   - deployment.yaml
+  # Take it out before Kubernetes 1.30, which has no admission policies.
+  - fence.yaml
 configMapGenerator:
   # Named apart from the Lease, or kustomize would add its hash to the Role's resourceNames too.
   - name: nsctl-config

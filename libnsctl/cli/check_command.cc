@@ -24,12 +24,15 @@ ReuseProtection ProtectionOf(const CheckReport& report, const ControllerConfig& 
   if (!config.guard_reused_names || config.test_cluster) {
     return {"none", "nsctl finalizes at once, as reused names are not guarded"};
   }
-  if (report.stock_evidence.empty()) {
-    return {"guard", "nsctl waits once to learn whether a stock controller runs"};
+  if (!report.leaves_to_stock) {
+    return {"guard",
+            "nsctl waits once, for up to a minute, to be sure that no stock controller runs"};
   }
-  return {"guard",
-          "nsctl leaves to the stock controller the namespaces that it may be working in; see "
-          "`nsctl fence`"};
+  return {
+      "guard",
+      "nsctl empties namespaces, which are then left to the stock controller to finalize, at its "
+      "pace. To let nsctl finalize, install the fence with `nsctl fence --apply`; or, if no "
+      "stock controller runs or names are never reused, pass --guard-reused-names=false"};
 }
 
 // Wrapped clear of the column of verdicts.
@@ -40,10 +43,13 @@ void PrintNeighbours(const CheckReport& report, const ReuseProtection& protectio
                    ? "note     no stock controller is seen, which does not prove that none runs"
                    : fmt::format("note     a stock controller is seen: {}",
                                  fmt::join(report.stock_evidence, "; ")));
-  PrintFinding(fmt::format(
-      "{}: {}",
-      report.fenced ? "ok       the cluster is fenced" : "note     no valid fence can be read",
-      protection.consequence));
+  if (report.fenced) {
+    PrintFinding(fmt::format("ok       the cluster is fenced: {}", protection.consequence));
+  } else {
+    PrintFinding("note     the cluster is not fenced: " + report.why_not_fenced);
+    PrintFinding(fmt::format("{:<8} {}", report.leaves_to_stock ? "warning" : "note",
+                             protection.consequence));
+  }
   for (const std::string& warning : report.warnings) PrintFinding("warning  " + warning);
 }
 
@@ -91,6 +97,8 @@ void PrintCheckJson(const std::string& server, const CheckReport& report,
              {"stock_evidence",
               boost::json::array(report.stock_evidence.begin(), report.stock_evidence.end())},
              {"fenced", report.fenced},
+             {"why_not_fenced", report.why_not_fenced},
+             {"leaves_to_stock", report.leaves_to_stock},
              {"reuse_protection", protection.key},
              {"warnings", boost::json::array(report.warnings.begin(), report.warnings.end())}});
 }

@@ -37,7 +37,9 @@ std::string_view ExamplesOf(std::string_view command) {
        "  nsctl bench --shape=shop.yaml -o json > baseline.json\n"
        "  nsctl bench --shape=shop.yaml --baseline=baseline.json\n"
        "  nsctl bench --live --yes --namespaces=20\n"},
-      {"fence", "  nsctl fence | kubectl apply -f -\n"},
+      {"fence",
+       "  nsctl fence --apply\n"
+       "  nsctl fence > fence.yaml        # to install it by other means\n"},
       {"config", "  nsctl config --qps=200 > nsctl.yaml\n"},
       {"completion", "  source <(nsctl completion bash)\n"},
   };

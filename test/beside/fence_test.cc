@@ -1,179 +1,187 @@
-// The fence on a real apiserver: what it refuses, what it lets pass, and when it is trusted.
+// The fence's policy on a real apiserver: what it refuses and lets pass, clause by clause.
 #include "support/fence.h"
 
-#include <yaml-cpp/yaml.h>
+#include <fmt/format.h>
 
-#include <atomic>
 #include <boost/json/parse.hpp>
-#include <optional>
+#include <boost/json/serialize.hpp>
 
+#include "absl/strings/str_replace.h"
+#include "base/duration.h"
 #include "cli/nsctl_program.h"
-#include "kube/api_client.h"
-#include "kube/fence.h"
 #include "support/cluster_test.h"
-#include "support/https_mock.h"
 
 namespace nsctl::test {
 namespace {
 
-using testing::HasSubstr;
-using testing::IsEmpty;
-
-absl::StatusOr<bool> ReadFenceOf(const ClusterConfig& cluster) {
-  AdminClient owner(cluster);
-  kube::ApiClient client(owner.loop().connection(), {});
-  std::optional<absl::StatusOr<bool>> result;
-  const Handle read = kube::ReadFence(client, [&](auto fenced) { result = std::move(fenced); });
-  owner.loop().RunUntil([&] { return result.has_value(); });
-  return result.value_or(absl::UnknownError(""));
-}
-
-boost::json::value AsJson(const YAML::Node& node) {
-  if (node.IsScalar()) return boost::json::string(node.Scalar());
-  boost::json::array items;
-  boost::json::object fields;
-  for (const auto& entry : node) {
-    if (node.IsSequence()) {
-      items.push_back(AsJson(entry));
-    } else {
-      fields[entry.first.Scalar()] = AsJson(entry.second);
-    }
-  }
-  return node.IsSequence() ? boost::json::value(items) : boost::json::value(fields);
-}
-
-TEST(FenceCommand, PrintsTheSameTwoObjectsAsYamlAndJsonWithNoCluster) {
-  const boost::json::array expected = {FencePolicy().body, FenceBinding().body};
-  const CommandResult json = Nsctl({"fence", "-o", "json"});
-  ASSERT_EQ(json.exit_code, 0) << json.err;
-  EXPECT_EQ(boost::json::parse(json.out).at("items"), expected);
-
-  const CommandResult yaml = Nsctl({"fence"});
-  ASSERT_EQ(yaml.exit_code, 0) << yaml.err;
-  boost::json::array documents;
-  for (const YAML::Node& document : YAML::LoadAll(yaml.out)) documents.push_back(AsJson(document));
-  EXPECT_EQ(documents, expected);
-}
-
-TEST(ReadFence, AsksOnceWhereThereIsNoneAndFailsOnlyOnTroubleWorthRetrying) {
-  for (const int status : {200, 403, 404, 500}) {
-    std::atomic<int> requests = 0;
-    const HttpsMock server([&](const MockRequest&) {
-      ++requests;
-      return MockReply{.status = status, .body = "<html>"};
-    });
-    const absl::StatusOr<bool> fenced =
-        ReadFenceOf({.server = "https://127.0.0.1:" + std::to_string(server.port()),
-                     .certificate_authority_pem = server.certificate_pem()});
-    EXPECT_EQ(fenced.ok(), status != 500) << status;
-    EXPECT_FALSE(fenced.value_or(false)) << status;
-    EXPECT_EQ(requests, 1) << status;
-  }
-}
-
-class Fence : public ClusterTest {
- protected:
-  void SetUp() override {
-    ClusterTest::SetUp();
-    if (IsSkipped() || HasFailure()) return;
-    if (plane().minor_version() < 30) GTEST_SKIP() << "no ValidatingAdmissionPolicy before 1.30";
-  }
-
-  static bool Trusted(Account account = Account::kController) {
-    return ReadFenceOf(plane().Config(account)).value();
-  }
+// What the fence makes of one dry-run delete.
+struct Verdict {
+  Account account;
+  const char* ns;
+  const char* object;
+  bool by_name;
+  const char* preconditions;
+  bool refused;
 };
 
-TEST_F(Fence, RefusesOnlyStockDeletesByNameInALiveNamespace) {
-  const Object rights = ClusterRoleBinding(UniqueName("manager"), "cluster-admin", "User",
-                                           "system:kube-controller-manager");
-  admin().Create(rights);
-  const ScopedFence fence(plane());
-  enum class Way { kByName, kByUid, kCollection };
-  const auto deletes = [](Account account, Way way) {
-    const Object object = ConfigMap(NewNamespace(), "a");
-    const std::string uid = StringAt(admin().Create(object), "/metadata/uid");
-    boost::json::value options;
-    if (way == Way::kByUid) options = {{"preconditions", boost::json::object{{"uid", uid}}}};
-    const Reply reply =
-        AdminClient(plane().Config(account))
-            .Send(Method::kDelete, way == Way::kCollection ? object.collection : object.path(),
-                  options);
-    if (!reply.ok()) {
-      EXPECT_THAT(reply.body, HasSubstr("nsctl-fence"));
+constexpr bool kByName = true;
+constexpr bool kCollection = false;
+constexpr const char* kBare = "null";
+constexpr const char* kMark = "{}";
+constexpr const char* kUid = "uid";
+constexpr const char* kVersion = "resourceVersion";
+
+// The visitor is the user that the fence is told is stock's. "young" objects were created over
+// 3 s after their namespace's deletion, which is how a lagging apiserver sees a name's next owner.
+const std::vector<Verdict> kVerdicts = {
+    {Account::kController, "live", "old", kCollection, kBare, true},
+    {Account::kController, "live", "old", kByName, kBare, true},
+    {Account::kController, "live", "old", kByName, kVersion, true},
+    {Account::kController, "live", "old", kByName, kUid, false},
+    // Without an account for each controller, these users also scale ReplicaSets down.
+    {Account::kManager, "live", "old", kCollection, kBare, true},
+    {Account::kManager, "live", "old", kByName, kBare, false},
+    {Account::kVisitor, "live", "old", kCollection, kBare, true},
+    {Account::kVisitor, "live", "old", kByName, kBare, false},
+    {Account::kAdmin, "live", "old", kCollection, kMark, true},
+    {Account::kAdmin, "live", "old", kCollection, kBare, false},
+    {Account::kAdmin, "live", "old", kCollection, kVersion, false},
+    {Account::kAdmin, "live", "old", kByName, kMark, false},
+    {Account::kController, "unreported", "old", kCollection, kBare, false},
+    {Account::kController, "unreported", "young", kCollection, kBare, true},
+    {Account::kAdmin, "unreported", "young", kCollection, kMark, true},
+    {Account::kController, "unreported", "young", kByName, kUid, false},
+    {Account::kController, "reported", "young", kCollection, kBare, true},
+    {Account::kController, "wordless", "young", kCollection, kBare, true},
+    {Account::kController, "opened", "young", kCollection, kBare, false},
+    {Account::kAdmin, "gone", "old", kByName, kBare, false},
+    {Account::kController, "gone", "old", kByName, kBare, false},
+};
+
+// Each breaks one clause: the first text is replaced by the second.
+const std::vector<std::pair<const char*, const char*>> kBreakages = {
+    {"username == 'system:", "username == 'other:"},
+    {"'system:kube-controller-manager'", "'other'"},
+    {", 'visitor'", ""},
+    {"!has(request.name) && ", ""},
+    {"size(request.options.preconditions) == 0", "false"},
+    {"size(request.options.preconditions) == 0", "true"},
+    {"!has(request.options.preconditions) || ", ""},
+    {"!has(request.options.preconditions.uid)", "true"},
+    {"!has(request.options.preconditions.uid)", "false"},
+    {"\"has(namespaceObject.metadata.deletionTimestamp)\"", "\"true\""},
+    {"dyn(namespaceObject", "string(namespaceObject"},
+    {"duration('3s')", "duration('1h')"},
+    {"duration('3s')", "duration('-1h')"},
+    {"has(namespaceObject.status.conditions) && ", ""},
+    {"c.type == 'NamespaceDeletionContentFailure' && ", ""},
+    {"has(c.message) && ", ""},
+    {"c.message.contains('nsctl-fence')", "true"},
+    {"c.message.contains('nsctl-fence')", "false"},
+    {"\"failurePolicy\":\"Ignore\"", "\"failurePolicy\":\"Fail\""},
+    {R"("matchExpressions":[{"key":"kubernetes.io/metadata.name","operator":"Exists"}])", ""},
+};
+
+class FencePolicyTest : public testing::Test {
+ protected:
+  void SetUp() override {
+    RequireControlPlane();
+    if (IsSkipped() || HasFailure()) return;
+    // So that objects can be created in a terminating namespace.
+    plane_.emplace(
+        ControlPlaneOptions{.apiserver_flags = {"--disable-admission-plugins=NamespaceLifecycle"}});
+    if (plane_->minor_version() < 30) GTEST_SKIP() << "no ValidatingAdmissionPolicy before 1.30";
+    for (const char* user : {"visitor", "system:kube-controller-manager"}) {
+      admin().Create(
+          ClusterRoleBinding(std::string("admin-") + user, "cluster-admin", "User", user));
     }
-    return !admin().Exists(object.path());
-  };
-  EXPECT_FALSE(deletes(Account::kController, Way::kCollection));
-  EXPECT_FALSE(deletes(Account::kController, Way::kByName));
-  EXPECT_TRUE(deletes(Account::kController, Way::kByUid));
-  // Without per-controller accounts, this user also scales ReplicaSets down.
-  EXPECT_FALSE(deletes(Account::kManager, Way::kCollection));
-  EXPECT_TRUE(deletes(Account::kManager, Way::kByName));
-  EXPECT_TRUE(deletes(Account::kAdmin, Way::kCollection));
-  EXPECT_TRUE(deletes(Account::kAdmin, Way::kByName));
-  admin().Delete(rights.path());
-}
-
-TEST_F(Fence, LetsAnyoneDeleteOrphans) {
-  const ScopedFence fence(plane());
-  const std::string ns = NewNamespace();
-  admin().CreateAll({ConfigMap(ns, "a"), ConfigMap(ns, "b"), ConfigMap(ns, "c")});
-  admin().DeleteNamespaces({ns});
-  admin().Put(Namespace(ns).path() + "/finalize", Namespace(ns).body);
-  // Admission reads a cache, which has lost the namespace once a create says so.
-  const Object late = ConfigMap(ns, "late");
-  ASSERT_TRUE(WaitFor(
-      [&] { return admin().Send(Method::kPost, late.collection, late.body).status == 404; }));
-
-  AdminClient stock(plane().Config(Account::kController));
-  admin().Delete(ConfigMap(ns, "a").path());
-  stock.Delete(ConfigMap(ns, "b").path());
-  stock.Delete(late.collection);
-  EXPECT_THAT(ObjectsIn(admin(), {ns}), IsEmpty());
-}
-
-TEST_F(Fence, IsTrustedOnlyWhileBothObjectsSayWhatIsExpected) {
-  EXPECT_FALSE(Trusted());
-  const Object policy = FencePolicy();
-  const Object binding = FenceBinding();
-  const auto trusted_with = [&](const std::vector<Object>& objects) {
-    admin().CreateAll(objects);
-    const bool trusted = Trusted();
-    EXPECT_FALSE(Trusted(Account::kVisitor));
-    for (const Object& object : objects) admin().Delete(object.path());
-    return trusted;
-  };
-  const auto json = [](const char* text) { return boost::json::parse(text); };
-  const boost::json::value selector = json(R"({"matchLabels": {"fenced": "yes"}})");
-
-  EXPECT_TRUE(trusted_with({policy, binding}));
-  EXPECT_TRUE(trusted_with({policy.WithLabel("managed-by", "helm"), binding}));
-  EXPECT_FALSE(trusted_with({policy}));
-  EXPECT_FALSE(trusted_with({binding}));
-  for (const Object& altered : {
-           policy.With("/spec/matchConstraints/namespaceSelector", selector),
-           policy.With("/spec/matchConstraints/objectSelector", selector),
-           policy.With("/spec/matchConstraints/excludeResourceRules",
-                       policy.body.at("spec").at("matchConstraints").at("resourceRules")),
-           policy.With("/spec/paramKind", json(R"({"apiVersion": "v1", "kind": "ConfigMap"})")),
-           policy.With("/spec/validations", json(R"([{"expression": "true"}])")),
-       }) {
-    EXPECT_FALSE(trusted_with({altered, binding})) << altered.body;
-  }
-  for (const Object& altered : {
-           binding.With("/spec/validationActions", json(R"(["Warn"])")),
-           binding.With("/spec/policyName", "another"),
-           binding.With("/spec/matchResources/namespaceSelector", selector),
-       }) {
-    EXPECT_FALSE(trusted_with({policy, altered})) << altered.body;
+    for (const Account account :
+         {Account::kAdmin, Account::kController, Account::kVisitor, Account::kManager}) {
+      clients_.try_emplace(account, plane_->Config(account));
+    }
+    AddNamespaces();
   }
 
-  admin().CreateAll({policy, binding.WithFinalizer("example.com/keep")});
-  admin().Delete(binding.path());
-  EXPECT_FALSE(Trusted());
-  admin().RemoveFinalizers(binding.path());
-  admin().Delete(policy.path());
+  AdminClient& admin() { return plane_->admin(); }
+
+  void AddNamespaces() {
+    for (const char* ns : {"live", "unreported", "reported", "wordless", "opened", "gone"}) {
+      admin().Create(Namespace(ns));
+      admin().Create(ConfigMap(ns, "old"));
+    }
+    admin().DeleteNamespaces({"gone", "reported", "wordless", "opened"});
+    admin().Put(Namespace("gone").path() + "/finalize", Namespace("gone").body);
+    const auto report = [this](const char* ns, const char* conditions) {
+      admin().Patch(
+          Namespace(ns).path() + "/status",
+          boost::json::parse(fmt::format(R"({{"status":{{"conditions":{}}}}})", conditions)));
+    };
+    report("reported",
+           R"([{"type":"NamespaceDeletionContentFailure","status":"True","message":"other"},
+                           {"type":"NamespaceDeletionLeftToStock","status":"True","message":"nsctl-fence"}])");
+    report("wordless", R"([{"type":"NamespaceDeletionContentFailure","status":"True"}])");
+    report(
+        "opened",
+        R"([{"type":"NamespaceDeletionContentFailure","status":"True","message":"by nsctl-fence"}])");
+    const auto deleted_at = text::ParseTimestamp(
+        StringAt(admin().Delete(Namespace("unreported").path()), "/metadata/deletionTimestamp"));
+    ASSERT_TRUE(WaitFor(
+        [&] { return std::chrono::system_clock::now() >= *deleted_at + std::chrono::seconds(4); }));
+    for (const char* ns : {"unreported", "reported", "wordless", "opened"})
+      admin().Create(ConfigMap(ns, "young"));
+  }
+
+  // The indexes of the verdicts that the server does not give.
+  std::vector<std::size_t> WrongVerdicts() {
+    std::vector<std::size_t> wrong;
+    for (std::size_t index = 0; index < kVerdicts.size(); ++index) {
+      const Verdict& verdict = kVerdicts[index];
+      const Object object = ConfigMap(verdict.ns, verdict.object);
+      const std::string field = verdict.preconditions;
+      boost::json::object options = {{"dryRun", boost::json::array{"All"}}};
+      options["preconditions"] =
+          field == kUid || field == kVersion
+              ? boost::json::value(boost::json::object{
+                    {field, StringAt(admin().Get(object.path()), "/metadata/" + field)}})
+              : boost::json::parse(field);
+      const std::string sweep =
+          object.collection + "?resourceVersion=0&fieldSelector=metadata.name%3D" + verdict.object;
+      const Reply reply =
+          clients_.at(verdict.account)
+              .Send(Method::kDelete, verdict.by_name ? object.path() : sweep, options);
+      const bool refused =
+          reply.status == 403 && reply.body.find("nsctl-fence") != std::string::npos;
+      if (verdict.refused ? !refused : !reply.ok()) wrong.push_back(index);
+    }
+    return wrong;
+  }
+
+  std::optional<ControlPlane> plane_;
+  std::map<Account, AdminClient> clients_;
+};
+
+TEST_F(FencePolicyTest, GivesEveryVerdictAndNeedsEveryClauseForThat) {
+  const CommandResult applied = Nsctl({"fence", "--apply", "--stock-user=visitor", "--kubeconfig",
+                                       plane_->Kubeconfig(Account::kAdmin)});
+  ASSERT_EQ(applied.exit_code, 0) << applied.err;
+  ASSERT_TRUE(WaitFor([&] { return WrongVerdicts().empty(); }))
+      << testing::PrintToString(WrongVerdicts());
+
+  const std::string path = FencePolicy().path();
+  const std::string whole = boost::json::serialize(admin().Get(path).at("spec"));
+  const auto install = [&](const std::string& spec) {
+    boost::json::value policy = admin().Get(path);
+    policy.as_object()["spec"] = boost::json::parse(spec);
+    admin().Put(path, policy);
+  };
+  for (const auto& [clause, broken] : kBreakages) {
+    SCOPED_TRACE(fmt::format("with `{}` for `{}`", broken, clause));
+    ASSERT_THAT(whole, testing::HasSubstr(clause));
+    install(absl::StrReplaceAll(whole, {{clause, broken}}));
+    EXPECT_TRUE(WaitFor([&] { return !WrongVerdicts().empty(); }));
+    install(whole);
+    ASSERT_TRUE(WaitFor([&] { return WrongVerdicts().empty(); }));
+  }
 }
 
 }  // namespace

@@ -49,7 +49,7 @@ TEST_F(BesideStock, ACreateThatAWebhookStallsPastTheFinalizeIsRemoved) {
     return AdmissionReply(review);
   });
   const auto stock = plane().StartControllerManager();
-  const auto nsctl = StartRun(plane().Config(Account::kVisitor), {"--remove-late-objects"});
+  const auto nsctl = StartRun(plane().Config(Account::kVisitor));
   admin().Create(Namespace("shop"));
   admin().Create(MakeObject("admissionregistration.k8s.io/v1", "ValidatingWebhookConfiguration",
                             "validatingwebhookconfigurations", "", "slow")

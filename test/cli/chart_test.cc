@@ -9,6 +9,7 @@
 #include "cli/promtool.h"
 #include "nsctl/version.h"
 #include "support/cluster_test.h"
+#include "support/fence.h"
 #include "support/wait.h"
 
 namespace nsctl::test {
@@ -44,12 +45,16 @@ Fields FieldsOf(const CommandResult& manifests) {
     if (!object.IsMap()) continue;
     Flatten(object, object["kind"].Scalar() + "/" + object["metadata"]["name"].Scalar(), fields);
   }
-  std::erase_if(fields, [](const auto& field) { return field.first.ends_with("checksum/config"); });
+  // Some releases of kustomize do not know that the fence has no namespace; kubectl does.
+  std::erase_if(fields, [](const auto& field) {
+    return field.first.ends_with("checksum/config") ||
+           field.first.ends_with("nsctl-fence/metadata/namespace");
+  });
   return fields;
 }
 
 constexpr const char* kEveryOption =
-    "fence=true,podMonitor.enabled=true,prometheusRule.enabled=true,cleanup.enabled=true,"
+    "podMonitor.enabled=true,prometheusRule.enabled=true,cleanup.enabled=true,"
     "cleanup.selector=ci";
 
 class ChartTest : public testing::Test {
@@ -103,6 +108,8 @@ TEST_F(ChartTest, AgreesWithTheKustomizations) {
 
 TEST_F(ChartTest, HoldsTheVersionAndTheFenceOfTheCommand) {
   EXPECT_EQ(YAML::LoadFile(chart_ + "/Chart.yaml")["version"].Scalar(), NSCTL_VERSION);
+  EXPECT_EQ(ReadFile(SourcePath("examples/deploy/fence.yaml")),
+            ReadFile(chart_ + "/files/fence.yaml"));
   // Not by their text, since releases of yaml-cpp differ in what they quote.
   const Fields printed = FieldsOf(Nsctl({"fence"}));
   EXPECT_FALSE(printed.empty());
@@ -110,10 +117,21 @@ TEST_F(ChartTest, HoldsTheVersionAndTheFenceOfTheCommand) {
               testing::ContainerEq(printed));
 }
 
+TEST_F(ChartTest, InstallsTheFenceByDefaultWhereTheServerHasTheApiAndTellsItStocksUser) {
+  Fields printed = FieldsOf(Nsctl({"fence", "--stock-user=kwok: admin"}));
+  EXPECT_THAT(FieldsOf(Render("ops", "config.fence.stock_user=kwok: admin")),
+              testing::IsSupersetOf(printed));
+  EXPECT_THAT(Render("ops", "fence=false").out, testing::Not(testing::HasSubstr("nsctl-fence")));
+  const CommandResult old = Helm({"template", chart_, "--kube-version=1.29.0"});
+  EXPECT_EQ(old.exit_code, 0) << old.err;
+  EXPECT_THAT(old.out, testing::Not(testing::HasSubstr("nsctl-fence")));
+}
+
 TEST_F(ChartTest, RefusesValuesThatWouldDoHarmOrNothing) {
   for (const auto& [values, cause] :
        Fields{{"cleanup.enabled=true", "cleanup.selector must say"},
               {"cleanup.enabled=true,cleanup.selector= ", "cleanup.selector must say"},
+              {"config.fence.stock_user=it's", "no quote"},
               {"cleanup.dryrun=true", "dryrun"},
               {"stockServiceAccount=true", "needs --namespace=kube-system"},
               {"config.leader_election.enabled=false", "more than one replica"},
@@ -149,6 +167,7 @@ TEST_F(ChartTest, ItsPodsWorkInAnyNamespaceWithEveryOption) {
       {Crd("monitoring.coreos.com", "PodMonitor"), Crd("monitoring.coreos.com", "PrometheusRule")});
   for (const char* name : {"ops", "kept", "old"})
     admin.Create(Namespace(name).WithLabel("ci", "1"));
+  admin.Create(StockAccount());
   admin.CreateAll(E2eContent("old"));
   admin.CreateE2eNamespaces({"unlabelled"});
   InstallChart(plane, chart_, "ops",

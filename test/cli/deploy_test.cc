@@ -5,6 +5,7 @@
 #include "cli/chart.h"
 #include "cli/nsctl_program.h"
 #include "support/cluster_test.h"
+#include "support/fence.h"
 
 namespace nsctl::test {
 namespace {
@@ -19,7 +20,11 @@ class DeployTest : public ClusterTest {
         RunCommand({*kubectl, "--kubeconfig", plane().Kubeconfig(Account::kAdmin), "--cache-dir",
                     directory_.path(), "apply", "-k", SourcePath(kustomization),
                     plane().minor_version() < 19 ? "--validate=false" : "--validate=true"});
-    ASSERT_EQ(applied.exit_code, 0) << applied.err;
+    ASSERT_EQ(applied.exit_code, plane().minor_version() < 30 ? 1 : 0) << applied.err;
+    // It would disturb the other cases.
+    for (const Object& part : {FenceBinding(), FencePolicy()}) {
+      EXPECT_EQ(admin().Send(Method::kDelete, part.path()).ok(), plane().minor_version() >= 30);
+    }
 
     ClusterConfig cluster = plane().Config(Account::kAdmin);
     cluster.bearer_token = AccountToken(admin(), "kube-system", AccountName());
@@ -83,8 +88,7 @@ TEST_F(DeployTest, TheStandbyFinishesABurstWhoseLeaderWasKilled) {
 }
 
 TEST_F(DeployTest, ALeaderThatIsAskedToStopHandsItsLeaseOverUnderTheStockAccount) {
-  admin().Create(
-      MakeObject("v1", "ServiceAccount", "serviceaccounts", "kube-system", "namespace-controller"));
+  admin().Create(StockAccount());
   ASSERT_NO_FATAL_FAILURE(Apply("examples/deploy-as-stock"));
   EXPECT_EQ(AccountName(), "namespace-controller");
   // Far longer than the test would wait for it to run out.
@@ -98,6 +102,8 @@ TEST_F(DeployTest, ALeaderThatIsAskedToStopHandsItsLeaseOverUnderTheStockAccount
   standby.Signal(SIGTERM);
   EXPECT_EQ(standby.Wait(), 0);
   EXPECT_EQ(LeaseHolder(), "");
+  // While it exists, the other cases' namespaces would be left to stock.
+  admin().Delete(StockAccount().path());
 }
 
 }  // namespace

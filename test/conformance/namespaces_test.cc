@@ -174,11 +174,22 @@ TEST_P(Conformance, TheNamespaceTableShowsThePhase) {
   EXPECT_EQ(StringAt(listed, "/rows/0/object/kind"), "Namespace");
 }
 
+TEST_P(Conformance, ManagedFieldsSayWhoChangedANamespacesConditions) {
+  const Object ns = Namespace("conditions-managed");
+  admin().Create(ns);
+  admin().Patch(
+      ns.path() + "/status?fieldManager=writer",
+      boost::json::parse(R"({"status":{"conditions":[{"type":"Ready","status":"True"}]}})"));
+  const boost::json::value last =
+      admin().Get(ns.path()).at_pointer("/metadata/managedFields").as_array().back();
+  EXPECT_EQ(last.at("manager"), "writer");
+  EXPECT_TRUE(last.at_pointer("/fieldsV1/f:status/f:conditions")
+                  .as_object()
+                  .contains(R"(k:{"type":"Ready"})"));
+}
+
 TEST_P(Conformance, TheFencesObjectsAreStoredOutsideAnyNamespace) {
-  const kube::Fence fence = kube::FenceObjects();
-  for (const auto& [plural, object] : {std::pair{"validatingadmissionpolicies", fence.policy},
-                                       {"validatingadmissionpolicybindings", fence.binding}}) {
-    const std::string collection = std::string("/apis/admissionregistration.k8s.io/v1/") + plural;
+  for (const auto& [collection, object] : kube::FenceParts()) {
     const std::string path = collection + "/" + kube::kFenceName;
     EXPECT_EQ(Verdict(Send(Method::kGet, path)), "404 NotFound");
     EXPECT_EQ(Send(Method::kPost, collection, object).status, 201);

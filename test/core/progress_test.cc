@@ -10,6 +10,8 @@ class Progress : public Scenario {
   explicit Progress(fake::ServerConfig server = {.cost = fake::TwoCoreLoopbackCost()})
       : Scenario(std::move(server)) {
     config_.guard_reused_names = true;
+    AddManagersObjects();
+    RaiseFence();
   }
 
   void CreateHolding(const std::string& ns, std::string_view resource, int count) {

@@ -7,6 +7,7 @@
 #include <boost/json/serialize.hpp>
 
 #include "core/slow_transport.h"
+#include "kube/fence.h"
 #include "nsctl/controller.h"
 #include "nsctl/fake/api_server.h"
 #include "nsctl/fake/virtual_clock.h"
@@ -86,6 +87,18 @@ class Scenario : public testing::Test {
     ASSERT_OK(server_.CreateNamespace(ns));
     ASSERT_OK(server_.Create(resource, ns, "thing", json));
     ASSERT_OK(server_.DeleteNamespace(ns));
+  }
+
+  // What a kube-controller-manager with an account for each controller leaves.
+  void AddManagersObjects() {
+    ASSERT_OK(server_.Create("serviceaccounts", "kube-system", "namespace-controller"));
+    ASSERT_OK(server_.Create("configmaps", "default", "kube-root-ca.crt"));
+  }
+
+  void RaiseFence() {
+    for (const kube::FencePart& part : kube::FenceParts(config_.fence.stock_user)) {
+      ASSERT_EQ(server_.Call(Method::kPost, part.collection, serialize(part.object)).status, 201);
+    }
   }
 
   bool AllGoWithin(Duration limit) {

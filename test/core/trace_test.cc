@@ -6,15 +6,16 @@
 #include <sstream>
 
 #include "core/scenario.h"
+#include "stock/stock_model.h"
 
 namespace nsctl {
 namespace {
 
 class Trace : public Scenario {
  protected:
-  Trace()
-      : Scenario({.builtin_resources = {"configmaps", "secrets", "events", "events.events.k8s.io"},
-                  .cost = {.round_trip = 2ms}}) {
+  explicit Trace(std::vector<std::string> resources = {"configmaps", "secrets", "events",
+                                                       "events.events.k8s.io"})
+      : Scenario({.builtin_resources = std::move(resources), .cost = {.round_trip = 2ms}}) {
     server_.OnRequest([this, start = clock_->Now()](const fake::RequestSeen& seen) {
       if (seen.client != "nsctl") return;
       const std::chrono::duration<double> time = clock_->Now() - start;
@@ -39,6 +40,29 @@ TEST_F(Trace, ALoneNamespace) {
   Start();
   DeleteBurst(1);
   ExpectTrace("lone");
+}
+
+class TraceBesideStock : public Trace {
+ protected:
+  TraceBesideStock() : Trace({"configmaps", "serviceaccounts"}) {
+    config_.guard_reused_names = true;
+    AddManagersObjects();
+  }
+
+  bench::StockModel stock_{server_.Connect({.name = "stock"}), {.qps = 10, .burst = 1}};
+};
+
+TEST_F(TraceBesideStock, WithDefaultSettings) {
+  Start();
+  DeleteBurst(1);
+  ExpectTrace("default");
+}
+
+TEST_F(TraceBesideStock, UnderTheFence) {
+  RaiseFence();
+  Start();
+  DeleteBurst(1);
+  ExpectTrace("fenced");
 }
 
 TEST_F(Trace, ABurst) {

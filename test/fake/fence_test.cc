@@ -3,7 +3,7 @@
 namespace nsctl::fake {
 namespace {
 
-TEST(Fence, KeepsOnlyStockOutOfLiveNamespacesAndOnlyWithBothObjects) {
+TEST(Fence, KeepsOnlyStockAndMarkedSweepsOutOfLiveNamespacesAndOnlyWithBothObjects) {
   Rig rig({}, {.name = "stock"});
   const auto delete_one = [&] {
     rig.server.Create("configmaps", "shop", "c").IgnoreError();
@@ -19,6 +19,9 @@ TEST(Fence, KeepsOnlyStockOutOfLiveNamespacesAndOnlyWithBothObjects) {
 
   const Connection stock = std::exchange(rig.connection, rig.server.Connect({.name = "owner"}));
   EXPECT_EQ(delete_one(), 200);
+  rig.AddConfigMaps(1);
+  EXPECT_EQ(rig.Send(Method::kDelete, kShopConfigMaps, R"({"preconditions":{}})").status, 403);
+  EXPECT_EQ(rig.Send(Method::kDelete, kShopConfigMaps).status, 200);
 
   rig.connection = stock;
   rig.AddConfigMaps(1);

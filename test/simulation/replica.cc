@@ -7,7 +7,6 @@ using namespace std::chrono_literals;
 Replica::Replica(World& world, const Workload& workload, std::string name)
     : world_(world), workload_(workload), name_(std::move(name)) {
   world_.After(world_.dice.Pick<Duration>({0s, 0s, 15s}), [this] { Start(); });
-  if (world_.neighbours.RestsOnTiming()) return;
   for (int left = world_.dice.Pick({0, 0, 2, 8}); left > 0; --left)
     world_.After(world_.dice.UpTo(kStorm), [this] { Pause(); });
 }
@@ -68,7 +67,7 @@ void Replica::OnQueued(const NamespaceRef& ns) {
 
 void Replica::OnBlocked(const Blocked& event) {
   world_.Note("{} blocked {}: {}", name_, event.ns.name, event.message);
-  ++world_.tally["blocked passes"];
+  ++world_.tally[event.reason == BlockReason::kLeftToStock ? "left to stock" : "blocked passes"];
 }
 
 void Replica::OnFinished(const Finished& event) {
@@ -77,26 +76,26 @@ void Replica::OnFinished(const Finished& event) {
   if (queued_.erase(event.ns.uid) == 0) world_.Fail(event.ns.name + " finished but was not queued");
   if (event.outcome == Outcome::kFinalized) {
     finalized_.insert(event.ns.uid);
-    ++world_.tally[fmt::format("finalized {}", GroundsForFinalizing(event))];
+    ++world_.tally[fmt::format("finalized {}", GroundsForFinalizing())];
   } else if (event.outcome == Outcome::kGone && !world_.neighbours.stock &&
              !world_.neighbours.second_nsctl && starts_ == 1 &&
              !world_.config.leader_election.enabled &&
              !workload_.WasFinalizedByHand(event.ns.uid)) {
     world_.Fail("its own finalize of " + event.ns.name + " was reported as someone else's");
-  } else if (event.outcome == Outcome::kGone && world_.neighbours.stock) {
-    ++world_.tally["left to stock"];
   }
 }
 
 // Which of rule 8's grounds it must have had, as far as an onlooker can tell.
-const char* Replica::GroundsForFinalizing(const Finished& event) const {
+const char* Replica::GroundsForFinalizing() {
   const Neighbours& neighbours = world_.neighbours;
   if (!world_.config.guard_reused_names) return "unguarded";
-  if (neighbours.fence) return "behind the fence";
-  if (event.lag + event.duration < kStockHold) return "before stock could begin";
-  if (!neighbours.stock) return "with no stock controller";
-  if (!world_.neighbours.RestsOnTiming()) return "beside a troubled stock controller";
-  return neighbours.dead_metrics_api ? "between stock's failures" : "ahead of stock";
+  if (neighbours.fence) {
+    return neighbours.stock && neighbours.stock_cache_lag > 0s ? "behind a lagging fence"
+                                                               : "behind the fence";
+  }
+  if (neighbours.stock && world_.sabotage == Sabotage::kNone)
+    world_.Fail("rule 8: it finalized beside stock, with no fence");
+  return "with no stock controller";
 }
 
 void Replica::OnOrphansFound(const OrphansFound& event) {

@@ -36,7 +36,7 @@ class Replica final : public Observer {
   void Kill();
   void Crash();
   void Pause();
-  const char* GroundsForFinalizing(const Finished& event) const;
+  const char* GroundsForFinalizing();
 
   World& world_;
   const Workload& workload_;

@@ -15,29 +15,75 @@ namespace {
 
 using namespace std::chrono_literals;
 
-void InstallFixtures(World& world) {
-  fake::ApiServer& server = world.server;
-  if (world.neighbours.fence) {
-    const kube::Fence fence = kube::FenceObjects();
-    Must(server.Create("validatingadmissionpolicies.admissionregistration.k8s.io", "",
-                       kube::kFenceName, boost::json::serialize(fence.policy)));
-    Must(server.Create("validatingadmissionpolicybindings.admissionregistration.k8s.io", "",
-                       kube::kFenceName, boost::json::serialize(fence.binding)));
-  }
-  if (world.neighbours.dead_metrics_api) {
-    Must(server.InstallAggregatedApi({"metrics.k8s.io", "pods", "PodMetrics", "v1beta1"}));
-    Must(server.SetAggregatedApiUp("metrics.k8s.io", false));
+void InstallFence(World& world) {
+  for (const kube::FencePart& part : kube::FenceParts(world.config.fence.stock_user)) {
+    world.server.Call(Method::kPost, part.collection, boost::json::serialize(part.object));
   }
 }
 
+void InstallFixtures(World& world) {
+  fake::ApiServer& server = world.server;
+  const Neighbours& neighbours = world.neighbours;
+  // The account stays where stock has been turned off.
+  if (neighbours.stock ? neighbours.stock_has_account : neighbours.fence) {
+    Must(server.Create("serviceaccounts", "kube-system", "namespace-controller"));
+  } else if (neighbours.stock) {
+    Must(server.Create("leases.coordination.k8s.io", "kube-system", "kube-controller-manager"));
+  }
+  if (neighbours.fence) {
+    Must(server.Create("configmaps", "default", "kube-root-ca.crt"));
+    world.After(neighbours.fence_comes_late ? world.dice.UpTo(kStorm) : 0s,
+                [&world] { InstallFence(world); });
+  }
+  if (neighbours.dead_metrics_api) {
+    Must(server.InstallAggregatedApi({"metrics.k8s.io", "pods", "PodMetrics", "v1beta1"}));
+    Must(server.SetAggregatedApiUp("metrics.k8s.io", false));
+    // What is left to stock waits for it.
+    if (neighbours.stock && world.config.guard_reused_names) {
+      world.After(2 * kStorm,
+                  [&server] { Must(server.SetAggregatedApiUp("metrics.k8s.io", true)); });
+    }
+  }
+}
+
+// Keeps the stock controller running, busy and troubled.
+class Stock {
+ public:
+  explicit Stock(World& world) : world_(world) {
+    Start();
+    for (int left = world.neighbours.stock_restarts; left > 0; --left) {
+      world.After(world.dice.UpTo(kStorm), [this] {
+        world_.Note("stock restarts");
+        ++world_.tally["stock's restarts"];
+        model_.reset();
+        restart_ = world_.clock->Schedule(world_.dice.UpTo(10s), [this] { Start(); });
+      });
+    }
+  }
+
+ private:
+  void Start() {
+    const Neighbours& neighbours = world_.neighbours;
+    model_.emplace(
+        world_.server.Connect({.name = "stock", .namespace_cache_lag = neighbours.stock_cache_lag}),
+        bench::StockConfig{.workers = neighbours.stock_workers,
+                           .qps = neighbours.stock_qps,
+                           .burst = static_cast<int>(neighbours.stock_qps)});
+  }
+
+  World& world_;
+  std::optional<bench::StockModel> model_;
+  Handle restart_;
+};
+
 // A minute for the last finalizer, grace period and lease to run out; then one silent watch and
-// two backoffs; and under the guard, stock's longest backoff and the wait to see that it is gone.
-// Where stock fails on every namespace, nsctl must see nine of its passes over each.
+// two backoffs; and under the guard, the wait to see that there is no stock controller, or a slow
+// one's pass over every namespace.
 Duration Patience(const World& world) {
   const ControllerConfig& config = world.config;
-  const bool stock_fails = world.neighbours.stock && world.neighbours.dead_metrics_api;
+  const Duration for_stock = world.neighbours.stock ? 15min : 3min;
   return 1min + config.client.watch_timeout + 2 * config.backoff.max +
-         (config.guard_reused_names ? 3min : 0min) + (stock_fails ? 10min : 0min);
+         (config.guard_reused_names ? for_stock : 0min);
 }
 
 void Play(World& world, const Workload& workload, const std::list<Replica>& replicas) {
@@ -75,12 +121,8 @@ std::vector<std::string> Run(std::uint64_t seed, Tally& tally, std::ostream* tra
   ScheduleWeather(world);
   const Workload workload(world);
 
-  std::optional<bench::StockModel> stock;
-  if (world.neighbours.stock) {
-    stock.emplace(
-        world.server.Connect({.name = "stock", .meets_faults = !world.neighbours.RestsOnTiming()}),
-        bench::StockConfig{.workers = world.neighbours.stock_workers});
-  }
+  std::optional<Stock> stock;
+  if (world.neighbours.stock) stock.emplace(world);
   std::list<Replica> replicas;
   replicas.emplace_back(world, workload, "nsctl");
   if (world.neighbours.second_nsctl) replicas.emplace_back(world, workload, "nsctl2");

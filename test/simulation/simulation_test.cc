@@ -55,11 +55,11 @@ TEST(Simulation, KeepsTheSafetyRulesAndConverges) {
   // A shorter run may miss the rarer ones.
   if (std::cmp_less(tally["seeds"], SeedRange().last)) return;
   for (const char* event :
-       {"finalized unguarded", "finalized behind the fence", "finalized before stock could begin",
-        "finalized with no stock controller", "finalized between stock's failures",
-        "finalized ahead of stock", "left to stock", "finalized by hand", "blocked passes",
-        "late objects", "late CRDs", "late objects removed", "reused names", "crashes", "pauses",
-        "operators that had their time", "objects cleared during the hold",
+       {"finalized unguarded", "finalized behind the fence", "finalized behind a lagging fence",
+        "finalized with no stock controller", "stock's restarts",
+        "stuck namespaces in stock's backlog", "left to stock", "finalized by hand",
+        "blocked passes", "late objects", "late CRDs", "late objects removed", "reused names",
+        "crashes", "pauses", "operators that had their time", "objects cleared during the hold",
         "late pods after clearing", "worlds whose faults never stop"}) {
     EXPECT_GT(tally[event], 0) << "the workload never led to: " << event;
   }

@@ -20,6 +20,8 @@ fake::FaultConfig DrawFaults(World& world) {
                            .cache_lag = dice.Pick<Duration>({0s, 100ms, 20s}),
                            .discovery_lag = dice.Pick<Duration>({0s, 1s, 15s}),
                            .clock_skew = dice.Pick<Duration>({0s, 0s, -1h, -4s, 4s, 1h})};
+  // The fence sees through a lagging cache only while the apiservers' clocks agree.
+  if (world.neighbours.fence && world.neighbours.stock_cache_lag > 0s) faults.clock_skew = 0s;
   if (dice.OneIn(4)) {
     faults.refusals.push_back(
         {.verb = dice.Pick({fake::Verb::kList, fake::Verb::kWatch, fake::Verb::kDeleteCollection}),
@@ -38,8 +40,7 @@ void ChangeWeather(World& world) {
   world.SetFaults(DrawFaults(world));
   // Not every world has the API.
   world.server.SetAggregatedApiUp(kAggregatedGroup, !dice.OneIn(3)).IgnoreError();
-  // An outage reorders stock's queue, unknown to an nsctl that starts afterwards.
-  if (!world.neighbours.RestsOnTiming() && dice.OneIn(8)) {
+  if (dice.OneIn(8)) {
     world.Note("the apiserver restarts");
     world.server.Restart(dice.UpTo(5s));
   }
@@ -55,13 +56,9 @@ void ScheduleWeather(World& world) {
   for (Duration at = 0s; at < kStorm; at += world.dice.UpTo(20s)) {
     world.After(at, [&world] { ChangeWeather(world); });
   }
-  // Progress must not wait for a perfect server. But two nsctls that share no lease each
-  // take the other's reports of failure for a controller at work, and wait for it.
+  // Progress must not wait for a perfect server.
   fake::FaultConfig after = calm;
-  const bool rivals = world.neighbours.second_nsctl && !world.config.leader_election.enabled;
-  // And where stock fails on a whole crowd, further faults multiply the passes to wait for.
-  const bool stock_is_swamped = world.neighbours.crowd && world.neighbours.dead_metrics_api;
-  if (!rivals && !stock_is_swamped && world.dice.OneIn(3)) {
+  if (world.dice.OneIn(3)) {
     after.server_error = after.throttle = after.reset = after.cut_body = after.watch_break = 0.01;
     ++world.tally["worlds whose faults never stop"];
   }

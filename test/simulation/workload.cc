@@ -61,6 +61,20 @@ Workload::Workload(World& world)
   for (int left = dice_.Between(2, 5); left > 0; --left, name += "-x") Begin(name);
   for (int left = world_.neighbours.crowd ? dice_.Between(8, 16) : 0; left > 0; --left)
     Begin(fmt::format("crowd-{}", left), /*in_crowd=*/true);
+  for (int left = world_.neighbours.stock ? world_.neighbours.stuck_backlog : 0; left > 0; --left)
+    AddStuck(fmt::format("stuck-{}", left));
+}
+
+void Workload::AddStuck(const std::string& name) {
+  Life& life = lives_.emplace_back(Life{.name = name, .deleted = true});
+  current_[name] = &life;
+  Must(server_.CreateNamespace(name));
+  Must(server_.Create("configmaps", name, "held",
+                      R"({"metadata":{"finalizers":["example.com/hold"]}})"));
+  Must(server_.DeleteNamespace(name));
+  Later(life, kStorm,
+        [this, name] { server_.Patch("configmaps", name, "held", kNoFinalizers).IgnoreError(); });
+  ++tally_["stuck namespaces in stock's backlog"];
 }
 
 void Workload::CheckWhatIsLeft(const std::function<bool(const std::string&)>& is_remembered) const {
@@ -74,7 +88,8 @@ void Workload::CheckWhatIsLeft(const std::function<bool(const std::string&)>& is
     if (!life->gone) continue;
     if (!MayHoldOrphans(name) && server_.CountObjects({}, name) > 0)
       world_.Fail("objects outlived the namespace " + name);
-    if (!world_.config.remove_late_objects || !is_remembered(life->uid)) continue;
+    const bool removes = world_.config.remove_late_objects && world_.config.orphan_check_delay > 0s;
+    if (!removes || !is_remembered(life->uid)) continue;
     for (int i = 0; i < life->slow_creates; ++i) {
       if (server_.Get("configmaps", name, SlowName(life->uid, i)))
         world_.Fail("a late object was not removed from " + name);
@@ -191,7 +206,9 @@ void Workload::Delete(Life& life) {
   }
   if (life.has_operator) {
     Later(life, world_.AdmissionLag(), [this, &life] { RunOperator(life); });
-  } else if (!world_.neighbours.stock && dice_.OneIn(4)) {
+  } else if (!world_.neighbours.stock &&
+             (world_.neighbours.fence || !world_.config.guard_reused_names) && dice_.OneIn(4)) {
+    // Not where nsctl would take that for a stock controller's work, and leave the rest to it.
     const Duration latest = dice_.Pick<Duration>({2s, 10s});
     Later(life, dice_.UpTo(latest), [this, &life] { FinalizeByHand(life); });
   }
@@ -283,8 +300,7 @@ void Workload::OnRemoved(Life& life) {
   world_.Note("{} is gone", life.name);
   life.gone = true;
   if (!world_.neighbours.reused_names || !world_.InStorm() || dice_.OneIn(4)) return;
-  // Stock sweeps on while any spec finalizer remains, so even alone it can hit the next owner.
-  if (life.has_spec_keeper && world_.neighbours.RestsOnTiming()) return;
+  if (life.has_spec_keeper && world_.neighbours.StockAloneMayLose()) return;
   const Duration wait = std::max(Duration::zero(), life.reusable_at - world_.clock->Now());
   world_.After(wait, [this, &life] { Begin(life.name); });
 }

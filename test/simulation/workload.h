@@ -53,6 +53,7 @@ class Workload {
   };
 
   void Begin(const std::string& name, bool in_crowd = false);
+  void AddStuck(const std::string& name);
   void AddOperator(Life& life);
   void RunOperator(Life& life);
   void CreateSlowly(Life& life);

@@ -2,6 +2,8 @@
 
 #include <stdexcept>
 
+#include "simulation/weather.h"
+
 namespace nsctl::simulation {
 namespace {
 
@@ -12,17 +14,28 @@ Neighbours DrawNeighbours(Dice& dice) {
   return {.stock = crowd || dice.OneIn(2),
           .second_nsctl = dice.OneIn(5),
           .fence = dice.OneIn(3),
+          .fence_comes_late = dice.OneIn(5),
           .dead_metrics_api = dice.OneIn(6),
           .crowd = crowd,
           .slow_creates = dice.OneIn(4),
-          .reused_names = !dice.OneIn(5)};
+          .reused_names = !dice.OneIn(5),
+          .stock_has_account = !dice.OneIn(4),
+          .stock_workers = dice.Pick({1, 2, 10, 60}),
+          .stock_qps = dice.Pick({5.0, 400.0, 20000.0}),
+          .stock_cache_lag = dice.Pick<Duration>({0s, 500ms, 4s}),
+          .stock_restarts = dice.Pick({0, 0, 1, 4}),
+          .stuck_backlog = dice.Pick({0, 0, 0, 8})};
 }
 
 ControllerConfig DrawControllerConfig(Dice& dice, const Neighbours& neighbours) {
   ControllerConfig config;
   const bool needs_guard = neighbours.reused_names && (neighbours.stock || neighbours.second_nsctl);
   config.guard_reused_names = needs_guard || dice.OneIn(2);
-  config.remove_late_objects = dice.OneIn(neighbours.slow_creates ? 2 : 8);
+  if (neighbours.stock && !neighbours.stock_has_account && !dice.OneIn(3))
+    config.fence.stock_user = "admin";
+  // With no stock controller to leave them to, namespaces would stay.
+  if (!neighbours.stock || !dice.OneIn(3)) config.fence.aggregated_groups = {kAggregatedGroup};
+  config.remove_late_objects = !dice.OneIn(4);
   config.hold = dice.Pick<Duration>({0s, 1s, 5s, 5s});
   config.workers = dice.Pick({1, 2, 255});
   config.parallel_deletes = dice.Pick({1, 2, 8});
@@ -64,15 +77,17 @@ fake::ServerConfig DrawServerConfig(Dice& dice, std::uint64_t seed,
   if (dice.OneIn(3)) resources.emplace_back("persistentvolumeclaims");
   if (controller.clear_early) resources.emplace_back("networkpolicies.networking.k8s.io");
   // Stock takes them one by one, which gives nsctl its lead.
-  if (neighbours.crowd) resources.insert(resources.end(), {"secrets", "services"});
-  if (controller.leader_election.enabled) resources.emplace_back("leases.coordination.k8s.io");
+  if (neighbours.crowd) resources.emplace_back("secrets");
+  if (neighbours.stock ? neighbours.stock_has_account : neighbours.fence)
+    resources.emplace_back("serviceaccounts");
+  if (controller.leader_election.enabled || (neighbours.stock && !neighbours.stock_has_account))
+    resources.emplace_back("leases.coordination.k8s.io");
   config.aggregated_discovery = !dice.OneIn(5);
   config.pod_shutdown = dice.Pick<Duration>({100ms, 8s});
   config.history = dice.Pick<Duration>({2s, 5min});
   config.request_timeout = dice.Pick<Duration>({1s, 2s});
 
-  config.cost.round_trip =
-      dice.Pick<Duration>({neighbours.RestsOnTiming() ? 4000us : 100us, 5ms, 60ms});
+  config.cost.round_trip = dice.Pick<Duration>({100us, 5ms, 60ms});
   config.cost.per_item_deleted = dice.Pick<Duration>({0ms, 2ms, 80ms});
   config.cost.cache_catch_up_interval = dice.Pick<Duration>({0ms, 100ms});
   if (dice.OneIn(4)) config.cost.per_resource["configmaps"] = 300ms;

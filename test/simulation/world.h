@@ -20,7 +20,6 @@ namespace nsctl::simulation {
 // New deletions, and all but mild faults, come only this long into a run.
 inline constexpr Duration kStorm = std::chrono::seconds(60);
 inline constexpr Duration kMaxJitter = std::chrono::milliseconds(300);
-inline constexpr Duration kStockHold = std::chrono::seconds(5);
 
 // What happened, to show that a range of seeds tests what it claims to.
 using Tally = std::map<std::string, int>;
@@ -30,20 +29,32 @@ enum class Sabotage { kNone, kGuardOff, kHalfTheHold, kClearsUnasked };
 
 // Who and what else is in the cluster.
 struct Neighbours {
-  // Only nsctl's timing keeps stock from a name's next owner. That takes a stock
-  // controller that is healthy and not too fast, and an nsctl that is never paused.
-  bool RestsOnTiming() const { return stock && reused_names && !fence; }
+  // Stock sweeps on while any spec finalizer remains, so even alone it can hit the next owner.
+  bool StockAloneMayLose() const {
+    return stock && (!fence || fence_comes_late || stock_cache_lag > Duration::zero());
+  }
 
   bool stock = false;
   bool second_nsctl = false;
   bool fence = false;
-  // For the whole run, so that stock finalizes nothing.
+  // In the middle of the storm.
+  bool fence_comes_late = false;
+  // Until long after the storm, so that stock finalizes nothing.
   bool dead_metrics_api = false;
   // More namespaces go at once than stock has workers for.
   bool crowd = false;
   bool slow_creates = false;
   bool reused_names = false;
-  int stock_workers = 10;
+
+  // The rest are the stock controller's.
+  // Otherwise its manager shows only by a Lease, and the fence is told its user.
+  bool stock_has_account = false;
+  int stock_workers = 0;
+  double stock_qps = 0;
+  Duration stock_cache_lag{};
+  int stock_restarts = 0;
+  // Namespaces that keep it busy through the storm.
+  int stuck_backlog = 0;
 };
 
 // Draws the neighbours, and the controller's and the server's settings, from the seed.

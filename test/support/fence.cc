@@ -9,23 +9,29 @@
 namespace nsctl::test {
 namespace {
 
-const std::string kAdmissionPath = "/apis/admissionregistration.k8s.io/v1/";
-
 Object FenceProbe() { return ConfigMap("default", "fence-probe"); }
 
 }  // namespace
 
 Object FencePolicy() {
-  return {kAdmissionPath + "validatingadmissionpolicies", kube::FenceObjects().policy.as_object()};
+  const kube::FencePart part = kube::FenceParts()[0];
+  return {part.collection, part.object.as_object()};
 }
 
 Object FenceBinding() {
-  return {kAdmissionPath + "validatingadmissionpolicybindings",
-          kube::FenceObjects().binding.as_object()};
+  const kube::FencePart part = kube::FenceParts()[1];
+  return {part.collection, part.object.as_object()};
+}
+
+Object StockAccount() {
+  return MakeObject("v1", "ServiceAccount", "serviceaccounts", "kube-system",
+                    "namespace-controller");
 }
 
 ScopedFence::ScopedFence(ControlPlane& plane)
     : admin_(plane.admin()), stock_(plane.Config(Account::kController)) {
+  const Object account = StockAccount();
+  owns_account_ = admin_.Send(Method::kPost, account.collection, account.body).ok();
   admin_.CreateAll({FenceProbe(), FencePolicy(), FenceBinding()});
   if (!WaitFor([&] { return Refuses(); })) throw std::runtime_error("the fence has no effect");
 }
@@ -33,6 +39,7 @@ ScopedFence::ScopedFence(ControlPlane& plane)
 ScopedFence::~ScopedFence() {
   admin_.Send(Method::kDelete, FenceBinding().path());
   admin_.Send(Method::kDelete, FencePolicy().path());
+  if (owns_account_) admin_.Send(Method::kDelete, StockAccount().path());
   std::ignore = WaitFor([&] { return !Refuses(); });
   admin_.Send(Method::kDelete, FenceProbe().path());
 }

@@ -8,8 +8,11 @@ namespace nsctl::test {
 
 Object FencePolicy();
 Object FenceBinding();
+// The object that shows nsctl who the stock controller is. Only a whole manager makes it itself.
+Object StockAccount();
 
-// The cluster is fenced while this lives. Both ends wait until the apiserver acts on the change.
+// The cluster is fenced, and has that account, while this lives. Both ends wait until the apiserver
+// acts on the change.
 class ScopedFence {
  public:
   explicit ScopedFence(ControlPlane& plane);
@@ -22,6 +25,7 @@ class ScopedFence {
 
   AdminClient& admin_;
   AdminClient stock_;
+  bool owns_account_ = false;
 };
 
 }  // namespace nsctl::test

@@ -60,7 +60,8 @@ DeleteOptions DeleteOptionsOf(const ApiRequest& request) {
                .propagation = TextAt(body, "propagationPolicy"),
                .uid = TextAt(body, "preconditions.uid"),
                .resource_version = TextAt(body, "preconditions.resourceVersion"),
-               .dry_run = !TextsAt(body, "dryRun").empty()};
+               .dry_run = !TextsAt(body, "dryRun").empty(),
+               .empty_preconditions = At(body, "preconditions") == json::object()};
   }
   const std::string& policy = options.propagation;
   if (!policy.empty() && policy != "Background" && policy != "Foreground" && policy != "Orphan") {
@@ -116,6 +117,28 @@ json::object PreconditionsOf(const json::array& operations) {
   return sent;
 }
 
+// The one part of managedFields that is kept: who has changed which of a namespace's conditions.
+void RecordConditionsManager(const json::object& stored, const std::string& manager,
+                             json::object& updated) {
+  const std::vector<json::object> before = ObjectsAt(stored, "status.conditions");
+  std::vector<json::object> entries = ObjectsAt(stored, "metadata.managedFields");
+  for (const json::object& condition : ObjectsAt(updated, "status.conditions")) {
+    if (std::ranges::count(before, condition) > 0) continue;
+    auto entry = std::ranges::find(entries, manager,
+                                   [](const auto& each) { return TextAt(each, "manager"); });
+    if (entry == entries.end()) {
+      entry = entries.insert(
+          entry,
+          json::object{{"manager", manager}, {"operation", "Update"}, {"subresource", "status"}});
+    }
+    const std::string key =
+        "k:" + json::serialize(json::object{{"type", TextAt(condition, "type")}});
+    Child(Child(Child(Child(*entry, "fieldsV1"), "f:status"), "f:conditions"), key);
+  }
+  if (!entries.empty())
+    Child(updated, "metadata")["managedFields"] = json::array(entries.begin(), entries.end());
+}
+
 ObjectPtr ServeUpdate(Cluster& cluster, const Type& type, const ApiRequest& request,
                       const ObjectPtr& stored) {
   json::object sent;
@@ -131,6 +154,11 @@ ObjectPtr ServeUpdate(Cluster& cluster, const Type& type, const ApiRequest& requ
     document = stored->Document();
     MergePatch(document, sent);
   }
+  if (type.Is("namespaces") && request.subresource == "status" && request.client) {
+    const std::string named = request.Query("fieldManager");
+    RecordConditionsManager(stored->Document(),
+                            named.empty() ? request.client->options.name : named, document);
+  }
   std::optional<TimePoint> terminating_since;
   if (type.Is("namespaces") && stored->deleted)
     terminating_since = cluster.terminating_since.at(stored->name);
@@ -145,8 +173,8 @@ Deletion DeleteForClient(Cluster& cluster, const ApiRequest& request, const Type
                          const ObjectPtr& stored, const DeleteOptions& options) {
   // A delete that its precondition stops is no danger to anything.
   if (options.uid.empty() || options.uid == stored->Uid()) {
-    EnforceFence(cluster, request, type, *stored);
-    cluster.audit.BeforeDelete(request, type, *stored, !options.uid.empty());
+    EnforceFence(cluster, request, type, *stored, options);
+    if (!options.dry_run) cluster.audit.BeforeDelete(request, type, *stored, !options.uid.empty());
   }
   return DeleteObject(cluster, type, stored, options);
 }
@@ -252,7 +280,9 @@ CollectionDeletion::CollectionDeletion(Cluster& cluster, const ApiRequest& reque
       format_(cluster, *type_, request),
       options_(DeleteOptionsOf(request)),
       page_(ReadPage(cluster, *type_, request)) {
-  cluster_.audit.BeforeDeleteCollection(request_, *type_);
+  if (!options_.dry_run)
+    cluster_.audit.BeforeDeleteCollection(request_, *type_,
+                                          FenceApplies(cluster, request, *type_, options_));
 }
 
 void CollectionDeletion::DeleteNext() {

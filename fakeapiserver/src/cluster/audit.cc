@@ -64,8 +64,8 @@ void Audit::NamespaceRead(const ApiRequest& request, const ObjectPtr& ns) {
   }
 }
 
-void Audit::BeforeDeleteCollection(const ApiRequest& request, const Type& type) {
-  if (IsAudited(request)) CheckPlace(request, type);
+void Audit::BeforeDeleteCollection(const ApiRequest& request, const Type& type, bool fenced) {
+  if (IsAudited(request) && !fenced) CheckPlace(request, type);
 }
 
 void Audit::BeforeDelete(const ApiRequest& request, const Type& type, const Object& object,
@@ -189,6 +189,7 @@ void Audit::CheckKeptFields(const ApiRequest& request, const json::object& befor
   const auto kept_parts = [](const json::object& ns) {
     json::object metadata = ns.at("metadata").as_object();
     metadata.erase("resourceVersion");
+    metadata.erase("managedFields");
     std::set<std::string> finalizers = SpecFinalizers(ns);
     finalizers.erase("kubernetes");
     return std::tuple(std::move(metadata), std::move(finalizers), ForeignConditions(ns));

@@ -28,8 +28,9 @@ class Audit {
   // `ns` is null if the name is free.
   void NamespaceRead(const ApiRequest& request, const ObjectPtr& ns);
 
-  // Once for a deletecollection, even if it finds nothing.
-  void BeforeDeleteCollection(const ApiRequest& request, const Type& type);
+  // Once for a deletecollection, even if it finds nothing. One that is `fenced` can do no harm
+  // but to the objects that the fence lets it hit.
+  void BeforeDeleteCollection(const ApiRequest& request, const Type& type, bool fenced);
   // For each object that a delete is about to hit.
   void BeforeDelete(const ApiRequest& request, const Type& type, const Object& object, bool by_uid);
   void AfterUpdate(const ApiRequest& request, const Type& type, const Object& before,

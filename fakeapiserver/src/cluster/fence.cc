@@ -2,23 +2,72 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
+#include "api/api_request.h"
+#include "cluster/cluster.h"
+
 namespace nsctl::fake {
+namespace {
+
+constexpr std::string_view kFenceName = "nsctl-fence";
+
+// As this client's apiserver has it in its cache; a namespace that is not there is read afresh.
+ObjectPtr CachedNamespace(const Cluster& cluster, const ApiRequest& request,
+                          const std::string& name) {
+  const ObjectPtr current = cluster.FindNamespace(name);
+  const TimePoint horizon = cluster.clock->Now() - request.client->options.namespace_cache_lag;
+  ObjectPtr cached = current;
+  const auto& history = cluster.namespaces->history;
+  for (auto change = history.rbegin(); change != history.rend() && change->time > horizon;
+       ++change) {
+    if (change->latest().name == name) cached = change->before;
+  }
+  return cached ? cached : current;
+}
+
+bool RecordsRefusal(const Object& ns) {
+  return std::ranges::any_of(
+      ObjectsAt(ns.Document(), "status.conditions"), [](const auto& condition) {
+        return TextAt(condition, "type") == "NamespaceDeletionContentFailure" &&
+               TextAt(condition, "message").find(kFenceName) != std::string::npos;
+      });
+}
+
+}  // namespace
+
+bool FenceApplies(const Cluster& cluster, const ApiRequest& request, const Type& type,
+                  const DeleteOptions& options) {
+  if (!request.client || !type.namespaced || !options.uid.empty()) return false;
+  const bool as_stock = request.client->options.name == "stock" || !request.http.as_user.empty();
+  const bool marked = options.empty_preconditions && request.verb == Verb::kDeleteCollection;
+  const auto is_installed = [&cluster](const char* plural) {
+    return cluster.FindType(ResourceName("admissionregistration.k8s.io", plural))
+               ->collection->Find({}, kFenceName) != nullptr;
+  };
+  return (as_stock || marked) && is_installed("validatingadmissionpolicies") &&
+         is_installed("validatingadmissionpolicybindings");
+}
 
 void EnforceFence(const Cluster& cluster, const ApiRequest& request, const Type& type,
-                  const Object& object) {
-  constexpr std::string_view kFenceName = "nsctl-fence";
-  if (!request.client || request.client->options.name != "stock" || !type.namespaced ||
-      cluster.terminating_since.contains(object.ns)) {
+                  const Object& object, const DeleteOptions& options) {
+  if (!FenceApplies(cluster, request, type, options)) return;
+  const ObjectPtr ns = CachedNamespace(cluster, request, object.ns);
+  if (!ns) return;
+  const auto as_written = [](WallTime time) {
+    return std::chrono::floor<std::chrono::seconds>(time);
+  };
+  if (ns->deleted &&
+      (as_written(object.created) < as_written(*ns->deleted) + std::chrono::seconds(3) ||
+       RecordsRefusal(*ns))) {
     return;
   }
-  for (const char* plural : {"validatingadmissionpolicies", "validatingadmissionpolicybindings"}) {
-    const TypePtr part = cluster.FindType(ResourceName("admissionregistration.k8s.io", plural));
-    if (!part->collection->Find({}, kFenceName)) return;
-  }
-  throw Forbidden(type.resource(), object.name,
-                  fmt::format("ValidatingAdmissionPolicy '{0}' with binding '{0}' denied request: "
-                              "the namespace is not being deleted",
-                              kFenceName));
+  throw Forbidden(
+      type.resource(), object.name,
+      fmt::format("ValidatingAdmissionPolicy '{0}' with binding '{0}' denied request: {1}",
+                  kFenceName,
+                  ns->deleted ? "the object is younger than the namespace's deletion"
+                              : "a sweep may delete only in a namespace that is being deleted"));
 }
 
 }  // namespace nsctl::fake

@@ -1,14 +1,17 @@
 // What nsctl's ValidatingAdmissionPolicy does, without reading its expressions.
 #pragma once
 
-#include "api/api_request.h"
-#include "cluster/cluster.h"
+#include "cluster/registry.h"
 
 namespace nsctl::fake {
 
-// While the policy and its binding exist, throws ApiError if the client named
-// "stock" would delete `object` outside a terminating namespace.
+// Whether the policy and its binding exist, and match this delete. The client named "stock" stands
+// for the stock controller's account, as does whoever impersonates.
+bool FenceApplies(const Cluster& cluster, const ApiRequest& request, const Type& type,
+                  const DeleteOptions& options);
+
+// Throws ApiError if they refuse it.
 void EnforceFence(const Cluster& cluster, const ApiRequest& request, const Type& type,
-                  const Object& object);
+                  const Object& object, const DeleteOptions& options);
 
 }  // namespace nsctl::fake

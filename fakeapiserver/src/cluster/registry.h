@@ -22,6 +22,8 @@ struct DeleteOptions {
   std::string uid;
   std::string resource_version;
   bool dry_run = false;
+  // "preconditions": {}, which means nothing but to the fence.
+  bool empty_preconditions = false;
 };
 
 struct Deletion {

@@ -82,6 +82,15 @@ absl::Status Validate(const ControllerConfig& config) {
   const absl::Status selector = kube::LabelSelector::Parse(config.namespace_selector).status();
   check.Require(selector.ok(), "namespace_selector",
                 "cannot be used: " + text::MessageOf(selector));
+  check.Require(
+      std::ranges::none_of(
+          config.fence.stock_user,
+          [](char c) { return !absl::ascii_isprint(c) || c == '\'' || c == '"' || c == '\\'; }),
+      "fence.stock_user", "must be printable ASCII, with no quote or backslash");
+  for (const std::string& group : config.fence.aggregated_groups) {
+    check.Require(IsDnsName(group), "fence.aggregated_groups",
+                  fmt::format("holds \"{}\"; write a group like apps.openshift.io", group));
+  }
   check.Positive(config.identity_window, "identity_window");
   check.NotNegative(config.orphan_check_delay, "orphan_check_delay");
 

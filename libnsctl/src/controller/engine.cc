@@ -1,6 +1,7 @@
 #include "controller/engine.h"
 
 #include "controller/write/namespace_writer.h"
+#include "kube/fence.h"
 #include "kube/json_fields.h"
 
 namespace nsctl::controller {
@@ -43,7 +44,6 @@ Engine::~Engine() {
 
 void Engine::OnTerminating(const kube::ObjectMeta& meta, const kube::NamespaceState& state,
                            std::string_view json) {
-  services_.guard.OnTerminating(meta, state);
   const bool ours =
       (chosen_uids_.empty() || chosen_uids_.contains(meta.uid)) && selector_.Matches(state.labels);
   Deletion* deletion = Find(meta.name);
@@ -57,6 +57,7 @@ void Engine::OnTerminating(const kube::ObjectMeta& meta, const kube::NamespaceSt
   if (!ours) return;
   if (deletion != nullptr) {
     if (deletion->phase != Phase::kFinished) deletion->object.Remember(json);
+    deletion->fence_opened = deletion->fence_opened || kube::OpensFence(json);
   } else if (context_.config.only_requested && !requested_uids_.contains(meta.uid)) {
     unrequested_[meta.name] = meta.uid;
   } else {
@@ -82,20 +83,17 @@ void Engine::OnRequested(const NamespaceRef& ns) {
   if (deletion->phase == Phase::kQueued) Queue(*deletion);
 }
 
+void Engine::OnSeen(std::string_view json, bool removed) { services_.guard.OnSeen(json, removed); }
+
 void Engine::OnSettled(const std::string& name) {
-  services_.guard.OnSettled(name);
   unrequested_.erase(name);
   OnGone(name);
 }
 
-void Engine::OnGap() {
-  services_.identity.Invalidate();
-  services_.guard.OnGap();
-}
+void Engine::OnGap() { services_.identity.Invalidate(); }
 
 void Engine::OnListed(const std::set<std::string>& terminating, NamespaceFeed::Occasion occasion) {
   using enum NamespaceFeed::Occasion;
-  services_.guard.OnListed(terminating, /*after_outage=*/occasion == kAfterOutage);
   std::erase_if(unrequested_, [&](const auto& seen) { return !terminating.contains(seen.first); });
   for (auto next = deletions_.begin(); next != deletions_.end();) {
     Deletion& deletion = *(next++)->second;
@@ -105,6 +103,7 @@ void Engine::OnListed(const std::set<std::string>& terminating, NamespaceFeed::O
       Hasten(deletion, {policy::WakeReason::kServerBack, context_.clock.Now()});
     }
   }
+  services_.guard.OnListed(/*after_outage=*/occasion == kAfterOutage);
 }
 
 Engine::Deletion* Engine::Find(std::string_view name) {
@@ -150,11 +149,12 @@ TimePoint Engine::HoldEnd(const Deletion& deletion) const {
 }
 
 void Engine::Begin(NamespaceRef ns, std::string_view json) {
-  auto owned = std::make_unique<Deletion>(std::move(ns), next_serial_++, remembered_bytes_);
+  auto owned = std::make_unique<Deletion>(std::move(ns), next_serial_++, context_.clock.Now(),
+                                          remembered_bytes_);
   Deletion& deletion = *owned;
   deletions_.emplace(deletion.ref.name, std::move(owned));
-  deletion.first_seen = context_.clock.Now();
   deletion.object.Remember(json);
+  deletion.fence_opened = kube::OpensFence(json);
   if (requested_uids_.contains(deletion.ref.uid)) deletion.lane = Lane::kAhead;
   deletion.clears_early = context_.config.clear_early && !MayHaveForeignFinalizer(json);
   // A pass deletes pods, so it waits for whatever is to be marked before them.
@@ -168,7 +168,6 @@ void Engine::Begin(NamespaceRef ns, std::string_view json) {
           if (deletion.phase == Phase::kEmpty) Finalize(deletion);
         });
   }
-  services_.guard.LookAround();
   context_.observer.OnQueued(deletion.ref);
 }
 
@@ -253,16 +252,56 @@ void Engine::OnPassEnded(Deletion& deletion, Lane lane, PassResult result) {
     deletion.proof = *result.findings.discovery;
     return Finalize(deletion);
   }
+  Report(deletion, lane, result.findings, /*standing=*/std::nullopt,
+         [this, &deletion, findings = result.findings] {
+           Block(deletion, findings, absl::OkStatus());
+         });
+}
+
+void Engine::Report(Deletion& deletion, Lane lane, policy::Findings findings,
+                    std::optional<policy::Condition> standing, std::function<void()> written) {
+  deletion.work.Reset();
   Enter(deletion, Phase::kReporting);
-  NamespaceWrite write{.conditions = ConditionsFor(result.findings),
+  NamespaceWrite write{.conditions = ConditionsFor(findings),
+                       .standing = std::move(standing),
                        .priority = {lane, deletion.last_pass_at}};
-  deletion.work = WriteNamespace(
-      services_, deletion, std::move(write),
-      [this, &deletion, findings = std::move(result.findings)](absl::StatusOr<Written> written) {
-        if (written.ok() && *written == Written::kNamespaceGone) {
-          return Finish(deletion, Outcome::kGone);
-        }
-        Block(deletion, findings, written.status());
+  deletion.work = WriteNamespace(services_, deletion, std::move(write),
+                                 [this, &deletion, findings = std::move(findings),
+                                  written = std::move(written)](absl::StatusOr<Written> result) {
+                                   if (!result.ok())
+                                     return Block(deletion, findings, result.status());
+                                   if (*result == Written::kDone) return written();
+                                   Finish(deletion, Outcome::kGone);
+                                 });
+}
+
+// The write brings the stock controller's next pass forward to within 5 s.
+void Engine::LeaveToStock(Deletion& deletion) {
+  const policy::Grounds grounds = services_.guard.ClearanceOf(deletion).grounds;
+  const std::string why = services_.guard.WhyLeft(deletion);
+  if (grounds == policy::Grounds::kNone && !context_.config.order.empty() &&
+      !std::exchange(warned_of_order_, true)) {
+    context_.observer.OnWarning(
+        "order cannot be kept: another controller deletes namespaces here, in its own order");
+  }
+  const auto on_change = [this, &deletion] {
+    if (!services_.guard.ClearanceOf(deletion).MayFinalize()) return LeaveToStock(deletion);
+    // Its proof may be hours old.
+    Enter(deletion, Phase::kQueued);
+    Queue(deletion);
+  };
+  Report(
+      deletion, deletion.lane, {.discovery = deletion.proof},
+      policy::Condition{policy::kLeftToStockCondition, "True", "NoGrounds", why},
+      [this, &deletion, grounds, why, on_change] {
+        Enter(deletion, Phase::kLeftToStock);
+        if (std::exchange(deletion.wait, nullptr)) --ever_blocked_;
+        deletion.work = services_.guard.Leave(deletion, grounds, on_change);
+        context_.observer.OnBlocked({.ns = deletion.ref,
+                                     .reason = BlockReason::kLeftToStock,
+                                     .message = why,
+                                     .pass_duration = context_.clock.Now() - deletion.last_pass_at,
+                                     .retry_in = ReuseGuard::kLongestPoll});
       });
 }
 
@@ -289,6 +328,7 @@ void Engine::OnFinalizeEnded(Deletion& deletion, const absl::StatusOr<FinalizeOu
     Enter(deletion, Phase::kEmpty);
     return Finalize(deletion);
   }
+  if (is(kNoGrounds)) return LeaveToStock(deletion);
   const SnapshotRef proof = std::exchange(deletion.proof, nullptr);
   if (!outcome.ok()) return Block(deletion, {.discovery = proof}, outcome.status());
   Enter(deletion, Phase::kQueued);
@@ -328,7 +368,7 @@ void Engine::Finish(Deletion& deletion, Outcome outcome) {
   const TimePoint now = context_.clock.Now();
   const TimePoint first_pass_at = deletion.passes > 0 ? deletion.first_pass_at : now;
   const bool booked = deletion.phase == Phase::kQueued || deletion.phase == Phase::kBlocked ||
-                      deletion.phase == Phase::kClearing;
+                      deletion.phase == Phase::kClearing || deletion.phase == Phase::kLeftToStock;
   // Our finalize took effect, though its reply was lost.
   if (outcome == Outcome::kGone && deletion.finalizes_sent > 0) outcome = Outcome::kFinalized;
   const Finished event{.ns = deletion.ref,

@@ -36,7 +36,6 @@ class Engine final : private NamespaceFeed::Listener, private IdentityCheck::Dir
     // It is to be cleared during its hold, and that has not begun.
     bool clears_early = false;
     int passes = 0;
-    TimePoint first_seen;
     TimePoint due;
     TimePoint first_pass_at;
     TimePoint last_pass_at;
@@ -59,6 +58,7 @@ class Engine final : private NamespaceFeed::Listener, private IdentityCheck::Dir
 
   void OnTerminating(const kube::ObjectMeta& meta, const kube::NamespaceState& state,
                      std::string_view json) override;
+  void OnSeen(std::string_view json, bool removed) override;
   void OnSettled(const std::string& name) override;
   void OnGap() override;
   void OnListed(const std::set<std::string>& terminating,
@@ -79,6 +79,9 @@ class Engine final : private NamespaceFeed::Listener, private IdentityCheck::Dir
   void OnPassEnded(Deletion& deletion, Lane lane, PassResult result);
   void Finalize(Deletion& deletion);
   void OnFinalizeEnded(Deletion& deletion, const absl::StatusOr<FinalizeOutcome>& outcome);
+  void Report(Deletion& deletion, Lane lane, policy::Findings findings,
+              std::optional<policy::Condition> standing, std::function<void()> written);
+  void LeaveToStock(Deletion& deletion);
   void Block(Deletion& deletion, const policy::Findings& findings, const absl::Status& write_error);
   void Hasten(Deletion& deletion, const policy::Wake& wake);
   void Finish(Deletion& deletion, Outcome outcome);
@@ -92,6 +95,7 @@ class Engine final : private NamespaceFeed::Listener, private IdentityCheck::Dir
   std::size_t remembered_bytes_ = 0;
   std::uint64_t next_serial_ = 0;
   std::int64_t ever_blocked_ = 0;
+  bool warned_of_order_ = false;
 
   Services services_;
   Timetables in_turn_{*this, Lane::kSmall};

@@ -47,13 +47,17 @@ class RememberedObject {
 };
 
 struct NamespaceRecord {
-  NamespaceRecord(NamespaceRef its_ref, std::uint64_t its_serial, std::size_t& remembered_bytes)
-      : ref(std::move(its_ref)), serial(its_serial), object(remembered_bytes) {}
+  NamespaceRecord(NamespaceRef its_ref, std::uint64_t its_serial, TimePoint now,
+                  std::size_t& remembered_bytes)
+      : ref(std::move(its_ref)), serial(its_serial), first_seen(now), object(remembered_bytes) {}
 
   const NamespaceRef ref;
   // In order of first sight.
   const std::uint64_t serial;
+  const TimePoint first_seen;
   RememberedObject object;
+  // Some version of it has recorded a refusal by the fence; see kube::OpensFence.
+  bool fence_opened = false;
   // The engine's: kAhead once a caller waits for it.
   kube::Lane lane = kube::Lane::kSmall;
   // The identity check's: when the latest consistent read that showed this UID terminating began.

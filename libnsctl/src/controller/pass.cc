@@ -70,7 +70,7 @@ policy::CollectionFacts Pass::FactsOf(TypeId type) const {
       .objects = entry.objects,
       .page_size = page,
       .pages_too_slow = page < std::min(kSmallestUsefulPage, full_page),
-      .name_may_change_hands = services_.NamesMayChangeHands(),
+      .name_may_change_hands = services_.NameMayChangeHands(order_.ns),
       .last_attempt = entry.deletes == policy::Ledger::kMaxDeletes,
       .stalled = services_.stalls.StalledLately(type_name, name(), services_.context.clock.Now()),
       .lane = priority_.lane};

@@ -41,6 +41,7 @@ class Pass {
   Pass& operator=(const Pass&) = delete;
   ~Pass();
 
+  const NamespaceRecord& ns() const { return order_.ns; }
   const std::string& name() const { return order_.ns.ref.name; }
   const policy::RecheckScope* recheck() const { return order_.recheck; }
   bool is_clearing() const { return order_.clear_until.has_value(); }

@@ -5,6 +5,7 @@
 #include "controller/write/identity.h"
 #include "controller/write/reuse_guard.h"
 #include "controller/write/scheduler.h"
+#include "controller/write/stock_identity.h"
 #include "policy/planner.h"
 #include "policy/stall_memory.h"
 
@@ -23,7 +24,21 @@ struct Services {
 
   // Whether a namespace could be finalized, and its name reused, before a delete
   // that is sent now lands.
-  bool NamesMayChangeHands() const { return guard.OthersMayFinalize() || identity.too_slow(); }
+  bool NameMayChangeHands(const NamespaceRecord& ns) const {
+    return !guard.ClearanceOf(ns).MayDeleteByName() || identity.too_slow();
+  }
+
+  // `done` runs once it is known whom to delete as and, from a look that began no earlier than
+  // `look_after`, whether by name. Without that time, what is known of the latter will do.
+  Handle AwaitTerms(std::optional<TimePoint> look_after, Done<> done) {
+    const auto look = std::make_shared<Handle>();
+    Handle review =
+        stock_identity.Await([this, look, look_after, done = std::move(done)]() mutable {
+          if (!look_after) return done();
+          *look = guard.AwaitLook(*look_after, std::move(done));
+        });
+    return Handle([look, review = std::make_shared<Handle>(std::move(review))] { look->Reset(); });
+  }
 
   Context& context;
   policy::Planner planner;
@@ -32,6 +47,7 @@ struct Services {
   Scheduler scheduler;
   IdentityCheck identity;
   ReuseGuard guard;
+  StockIdentity stock_identity{context};
 };
 
 }  // namespace nsctl::controller

@@ -22,12 +22,23 @@ Handle Sweep::Add(PassOrder order) {
 }
 
 void Sweep::Start(TimePoint not_before) {
-  discovery_ = services_.discovery.Get(
-      not_before, [this](absl::StatusOr<SnapshotRef> snapshot) { TakeCensus(snapshot); });
+  discovery_ = services_.discovery.Get(not_before, [this](absl::StatusOr<SnapshotRef> snapshot) {
+    snapshot_ = std::move(snapshot);
+    TakeCensus();
+  });
+  // A recheck seldom deletes, and can do that by UID.
+  const bool looks = priority_.lane != Lane::kRetry;
+  terms_ = services_.AwaitTerms(looks ? std::optional(not_before) : std::nullopt,
+                                [this] { TakeCensus(); });
 }
 
-void Sweep::TakeCensus(const absl::StatusOr<SnapshotRef>& snapshot) {
-  if (snapshot.ok()) census_.SetTypes(*snapshot);
+void Sweep::TakeCensus() {
+  if (--awaited_ > 0) return;
+  const absl::StatusOr<SnapshotRef> snapshot = std::move(snapshot_);
+  const bool by_uid = std::ranges::any_of(passes_, [this](const auto& pass) {
+    return pass && services_.NameMayChangeHands(pass->ns());
+  });
+  if (snapshot.ok()) census_.Prepare(*snapshot, /*name_objects=*/by_uid);
   std::vector<Census::Member> full;
   // By the name of a type that blocks them.
   std::map<std::string_view, std::vector<Census::Member>> rechecks;

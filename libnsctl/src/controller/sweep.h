@@ -17,15 +17,19 @@ class Sweep : public std::enable_shared_from_this<Sweep> {
   // Before Start. The Handle cancels the pass, and the sweep ends with the last of them.
   Handle Add(PassOrder order);
 
-  // Takes a discovery snapshot whose fetch began no earlier than `not_before`.
+  // Rests on a discovery, and a look at the fence, that began no earlier than `not_before`.
   void Start(TimePoint not_before);
 
  private:
-  void TakeCensus(const absl::StatusOr<SnapshotRef>& snapshot);
+  // Runs for each of the two answers that Start asks for, and acts on the last.
+  void TakeCensus();
 
   Services& services_;
   Priority priority_;
   Handle discovery_;
+  Handle terms_;
+  int awaited_ = 2;
+  absl::StatusOr<SnapshotRef> snapshot_;
   Census census_;
   // After the census, which they withdraw from. Null once a pass has ended.
   std::vector<std::unique_ptr<Pass>> passes_;

@@ -14,7 +14,7 @@ Call DeleteCall(std::string path, const DeleteTerms& terms) {
   boost::json::object preconditions;
   if (!terms.uid.empty()) preconditions["uid"] = terms.uid;
   if (!terms.resource_version.empty()) preconditions["resourceVersion"] = terms.resource_version;
-  if (!preconditions.empty()) options["preconditions"] = std::move(preconditions);
+  if (terms.marked || !preconditions.empty()) options["preconditions"] = std::move(preconditions);
   return {.request = {.method = Method::kDelete,
                       .target = std::move(path),
                       .body = boost::json::serialize(options)},

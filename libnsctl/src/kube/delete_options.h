@@ -13,6 +13,8 @@ struct DeleteTerms {
   std::string resource_version;
   bool without_grace = false;
   bool dry_run = false;
+  // For a deletecollection: asks the fence, if there is one, to treat it as it does stock's.
+  bool marked = false;
 };
 
 // Of one object or, with a collection's path, of all in it. Dependents go in the background.

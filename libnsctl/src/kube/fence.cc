@@ -2,12 +2,11 @@
 
 #include <fmt/format.h>
 
-#include <string_view>
-#include <utility>
+#include <algorithm>
+#include <optional>
+#include <set>
 
-#include "base/status.h"
-#include "kube/api_client.h"
-#include "kube/json_fields.h"
+#include "base/escape.h"
 
 namespace nsctl::kube {
 namespace {
@@ -17,10 +16,8 @@ namespace {
 //
 // The server looks the namespace up before it evaluates matchConditions, and answers 404 to
 // everyone if there is none, which would make orphans undeletable. A selector that matches every
-// namespace turns that into a failure to match, which failurePolicy Ignore lets pass.
-//
-// Without per-controller accounts all controllers are one user. Only the namespace controller
-// deletes collections, and only those requests have no name.
+// namespace turns that into a failure to match, which failurePolicy Ignore lets pass. It also lets
+// pass whatever makes an expression fail, so each optional field is tested for before it is read.
 constexpr std::string_view kFencePolicySpec = R"json({
   "failurePolicy": "Ignore",
   "matchConstraints": {
@@ -33,83 +30,115 @@ constexpr std::string_view kFencePolicySpec = R"json({
       "apiGroups": ["*"], "apiVersions": ["*"], "resources": ["*"],
       "operations": ["DELETE"], "scope": "Namespaced"
     }]
-  },
-  "matchConditions": [{
-    "name": "stock-namespace-controller",
-    "expression": "request.userInfo.username == 'system:serviceaccount:kube-system:namespace-controller' || (request.userInfo.username == 'system:kube-controller-manager' && !has(request.name))"
-  }, {
-    "name": "no-uid-precondition",
-    "expression": "!has(request.options.preconditions) || !has(request.options.preconditions.uid)"
-  }],
-  "validations": [{
-    "expression": "has(namespaceObject.metadata.deletionTimestamp)",
-    "message": "the namespace controller may delete only in a namespace that is being deleted",
-    "reason": "Forbidden"
-  }]
+  }
 })json";
+
+// Only a deletecollection has no name. A manager without an account for each controller sends
+// its other controllers' single deletes as the same user. Empty preconditions are nsctl's mark.
+constexpr std::string_view kIsSweep =
+    "request.userInfo.username == '{}' || (!has(request.name) && "
+    "(request.userInfo.username in ['system:kube-controller-manager'{}] || "
+    "(has(request.options.preconditions) && size(request.options.preconditions) == 0)))";
+
+constexpr const char* kLacksUid =
+    "!has(request.options.preconditions) || !has(request.options.preconditions.uid)";
+
+constexpr const char* kIsTerminating = "has(namespaceObject.metadata.deletionTimestamp)";
+
+// An apiserver that lags still shows the name's last life, whose deletion is then older than the
+// new objects. A late object of this life looks the same, so the stock controller's record of one
+// refusal lets its next pass through.
+constexpr const char* kPredatesDeletion =
+    "!has(namespaceObject.metadata.deletionTimestamp) || "
+    "timestamp(oldObject.metadata.creationTimestamp) < "
+    "timestamp(dyn(namespaceObject.metadata.deletionTimestamp)) + duration('3s') || "
+    "(has(namespaceObject.status.conditions) && namespaceObject.status.conditions.exists(c, "
+    "c.type == 'NamespaceDeletionContentFailure' && has(c.message) && "
+    "c.message.contains('nsctl-fence')))";
 
 constexpr std::string_view kAdmissionApi = "admissionregistration.k8s.io/v1";
 
-Json FenceObject(std::string_view kind, Json spec) {
-  return boost::json::object{{"apiVersion", kAdmissionApi},
-                             {"kind", kind},
-                             {"metadata", boost::json::object{{"name", kFenceName}}},
-                             {"spec", std::move(spec)}};
+FencePart PartOfKind(std::string_view kind, std::string_view resource, Json spec) {
+  return {fmt::format("/apis/{}/{}", kAdmissionApi, resource),
+          boost::json::object{{"apiVersion", kAdmissionApi},
+                              {"kind", kind},
+                              {"metadata", boost::json::object{{"name", kFenceName}}},
+                              {"spec", std::move(spec)}}};
 }
 
-class FenceRead {
- public:
-  FenceRead(ApiClient& client, std::function<void(absl::StatusOr<bool>)> done)
-      : client_(client), done_(std::move(done)) {}
+Json Validation(const char* expression, const char* message) {
+  return {{"expression", expression}, {"message", message}, {"reason", "Forbidden"}};
+}
 
-  void Start() {
-    policy_read_ = Expect("validatingadmissionpolicies", expected_.policy, [this] {
-      binding_read_ =
-          Expect("validatingadmissionpolicybindings", expected_.binding, [this] { done_(true); });
-    });
+// The path, below these two, of the first field in which they differ.
+std::optional<std::string> FirstDifference(const Json* found, const Json* expected) {
+  if (found == nullptr || expected == nullptr || found->kind() != expected->kind()) return "";
+  if (found->is_object()) {
+    std::set<std::string_view> keys;
+    for (const Json* side : {found, expected}) {
+      for (const auto& field : side->get_object()) keys.insert(field.key());
+    }
+    for (const std::string_view key : keys) {
+      if (const auto rest = FirstDifference(found->get_object().if_contains(key),
+                                            expected->get_object().if_contains(key))) {
+        return fmt::format(".{}{}", key, *rest);
+      }
+    }
+  } else if (found->is_array()) {
+    const boost::json::array& left = found->get_array();
+    const boost::json::array& right = expected->get_array();
+    for (std::size_t index = 0; index < std::max(left.size(), right.size()); ++index) {
+      if (const auto rest = FirstDifference(left.if_contains(index), right.if_contains(index))) {
+        return fmt::format("[{}]{}", index, *rest);
+      }
+    }
   }
-
- private:
-  // Calls `as_expected`, or else ends the read.
-  Handle Expect(std::string_view resource, const Json& expected,
-                std::function<void()> as_expected) {
-    const std::string path = fmt::format("/apis/{}/{}/{}", kAdmissionApi, resource, kFenceName);
-    return client_.Send(
-        {.request = {.target = path}, .priority = {Lane::kAhead}},
-        [this, &expected, as_expected = std::move(as_expected)](const Reply& reply) {
-          if (absl::IsNotFound(reply.status) || absl::IsPermissionDenied(reply.status)) {
-            return done_(false);
-          }
-          if (!reply.status.ok()) {
-            return done_(text::Cannot("read the fence", reply.status));
-          }
-          const Json found = ParseJson(reply.body);
-          const Json* spec = Find(found, "/spec");
-          if (spec == nullptr || *spec != expected.at("spec") || IsTerminating(found)) {
-            return done_(false);
-          }
-          as_expected();
-        });
-  }
-
-  ApiClient& client_;
-  Done<absl::StatusOr<bool>> done_;
-  const Fence expected_ = FenceObjects();
-  Handle policy_read_;
-  Handle binding_read_;
-};
+  return *found == *expected ? std::nullopt : std::optional<std::string>("");
+}
 
 }  // namespace
 
-Fence FenceObjects() {
-  return {.policy = FenceObject("ValidatingAdmissionPolicy", ParseJson(kFencePolicySpec)),
-          .binding = FenceObject(
-              "ValidatingAdmissionPolicyBinding",
-              {{"policyName", kFenceName}, {"validationActions", boost::json::array{"Deny"}}})};
+std::array<FencePart, 2> FenceParts(const std::string& stock_user) {
+  Json policy = ParseJson(kFencePolicySpec);
+  const std::string named = stock_user.empty() ? "" : ", '" + stock_user + "'";
+  policy.as_object()["matchConditions"] = {
+      {{"name", "namespace-sweep"}, {"expression", fmt::format(kIsSweep, kStockAccount, named)}},
+      {{"name", "no-uid-precondition"}, {"expression", kLacksUid}}};
+  policy.as_object()["validations"] = {
+      Validation(kIsTerminating, "a sweep may delete only in a namespace that is being deleted"),
+      Validation(kPredatesDeletion, "the object is younger than the namespace's deletion")};
+  return {
+      PartOfKind("ValidatingAdmissionPolicy", "validatingadmissionpolicies", std::move(policy)),
+      PartOfKind("ValidatingAdmissionPolicyBinding", "validatingadmissionpolicybindings",
+                 {{"policyName", kFenceName}, {"validationActions", boost::json::array{"Deny"}}})};
 }
 
-Handle ReadFence(ApiClient& client, std::function<void(absl::StatusOr<bool>)> done) {
-  return Launch<FenceRead>(client, std::move(done));
+std::string FlawIn(const Json& installed, const FencePart& expected) {
+  const std::string subject =
+      fmt::format("the {} {}", TextAt(expected.object, "/kind"), kFenceName);
+  if (IsTerminating(installed)) return subject + " is being deleted";
+  if (TextAt(installed, "/spec/matchConditions/0/name") == "stock-namespace-controller") {
+    return subject + " is an earlier release's, which a lagging apiserver gets past";
+  }
+  const auto field = FirstDifference(Find(installed, "/spec"), Find(expected.object, "/spec"));
+  if (!field) return {};
+  return fmt::format("{} differs from `nsctl fence` in spec{}", subject,
+                     text::Printable(text::Abbreviate(*field, 200)));
+}
+
+bool IsRefusalByFence(const absl::Status& status) {
+  return absl::IsPermissionDenied(status) &&
+         status.message().find(fmt::format("ValidatingAdmissionPolicy '{}'", kFenceName)) !=
+             std::string_view::npos;
+}
+
+bool OpensFence(std::string_view namespace_json) {
+  if (namespace_json.find(kFenceName) == std::string_view::npos) return false;
+  const Json ns = ParseJson(namespace_json);
+  return std::ranges::any_of(ItemsAt(ns, "/status/conditions"), [](const Json& condition) {
+    return TextAt(condition, "/type") == "NamespaceDeletionContentFailure" &&
+           TextAt(condition, "/message").find(kFenceName) != std::string::npos;
+  });
 }
 
 }  // namespace nsctl::kube

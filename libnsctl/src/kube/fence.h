@@ -1,30 +1,41 @@
-// The admission policy that keeps the stock controller's deletes out of live namespaces.
+// The admission policy that keeps deletes by name out of a name's next owner (safety rule 8).
 #pragma once
 
-#include <boost/json/value.hpp>
-#include <functional>
+#include <array>
+#include <string>
+#include <string_view>
 
-#include "absl/status/statusor.h"
-#include "nsctl/connection.h"
+#include "absl/status/status.h"
+#include "kube/json_fields.h"
 
 namespace nsctl::kube {
 
-class ApiClient;
-
 // The name of both objects.
 inline constexpr const char* kFenceName = "nsctl-fence";
+inline constexpr const char* kFenceSelector = "metadata.name=nsctl-fence";
 
-struct Fence {
-  boost::json::value policy;
-  boost::json::value binding;
+inline constexpr const char* kFenceNotServed =
+    "the server has no admission policies, which came with Kubernetes 1.30";
+
+inline constexpr const char* kStockAccount =
+    "system:serviceaccount:kube-system:namespace-controller";
+
+struct FencePart {
+  // The path that it is created at.
+  std::string collection;
+  Json object;
 };
 
-// The ValidatingAdmissionPolicy and its binding, ready to be applied.
-Fence FenceObjects();
+// The ValidatingAdmissionPolicy and then its binding. `stock_user` is as in FenceConfig.
+std::array<FencePart, 2> FenceParts(const std::string& stock_user = {});
 
-// True if both objects exist, are not being deleted, and say exactly what FenceObjects says.
-// False if either is absent, altered or forbidden, or the API is not served. An error is
-// trouble worth retrying. One request, and a second only if the policy is right.
-Handle ReadFence(ApiClient& client, std::function<void(absl::StatusOr<bool>)> done);
+// Why an installed object is not `expected`, naming the field. Empty if it is.
+std::string FlawIn(const Json& installed, const FencePart& expected);
+
+bool IsRefusalByFence(const absl::Status& status);
+
+// Whether the namespace's conditions record a refusal by the fence. That opens it there to
+// objects of any age, so it no longer covers an apiserver that lags.
+bool OpensFence(std::string_view namespace_json);
 
 }  // namespace nsctl::kube

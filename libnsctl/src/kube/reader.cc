@@ -12,10 +12,6 @@
 namespace nsctl::kube {
 namespace {
 
-constexpr std::array<std::string_view, 5> kDeletionConditions = {
-    "NamespaceDeletionDiscoveryFailure", "NamespaceDeletionGroupVersionParsingFailure",
-    "NamespaceDeletionContentFailure", "NamespaceContentRemaining", "NamespaceFinalizersRemaining"};
-
 bool HasOurFinalizerIn(JsonField ns) {
   return std::ranges::any_of(ElementsOf(ns["spec"]["finalizers"]),
                              [](JsonField name) { return TextOf(name) == kOurFinalizer; });
@@ -168,22 +164,10 @@ std::optional<std::string> Reader::StatusMessage(std::string_view json) {
 NamespaceState Reader::Namespace(std::string_view json) {
   const JsonField ns = parser_->Parse(json);
   const JsonField metadata = ns["metadata"];
-  NamespaceState state{.has_our_finalizer = HasOurFinalizerIn(ns),
-                       .created_at = text::ParseTimestamp(TextOf(metadata["creationTimestamp"])),
-                       .deleted_at = text::ParseTimestamp(TextOf(metadata["deletionTimestamp"]))};
+  NamespaceState state{.has_our_finalizer = HasOurFinalizerIn(ns)};
   if (simdjson::dom::object labels; metadata["labels"].get(labels) == simdjson::SUCCESS) {
     for (auto [key, value] : labels)
       state.labels.emplace(key, TextOf(simdjson::dom::element(value)));
-  }
-  const std::vector<JsonField> conditions = ElementsOf(ns["status"]["conditions"]);
-  for (const std::string_view type : kDeletionConditions) {
-    for (const JsonField& condition : conditions) {
-      if (TextOf(condition["type"]) != type) continue;
-      const std::string_view status = TextOf(condition["status"]);
-      state.conditions += fmt::format("{}={} {}: {}\n", type, status, TextOf(condition["reason"]),
-                                      TextOf(condition["message"]));
-      if (type.ends_with("Failure") && status == "True") state.reports_failure = true;
-    }
   }
   return state;
 }

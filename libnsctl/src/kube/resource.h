@@ -53,6 +53,9 @@ std::string NamespacePath(std::string_view name);
 // The entry of a namespace's spec.finalizers that its controller removes.
 inline constexpr const char* kOurFinalizer = "kubernetes";
 
+// What managedFields calls an nsctl.
+inline constexpr const char* kFieldManager = "nsctl";
+
 // Appends key=value to the query of `target`, unless `value` is empty.
 void AddQuery(std::string& target, std::string_view key, std::string_view value);
 

@@ -27,6 +27,7 @@ class Watcher {
     AddQuery(call.request.target, "timeoutSeconds", std::to_string(timeout.count()));
     AddQuery(call.request.target, "resourceVersion", query_.resource_version);
     AddQuery(call.request.target, "labelSelector", query_.label_selector);
+    AddQuery(call.request.target, "fieldSelector", query_.field_selector);
     started_at_ = client_.clock().Now();
     activity_ = client_.Send(std::move(call), [this](Reply reply) { OnEnd(reply.status); });
   }

@@ -13,6 +13,7 @@ struct WatchQuery {
   std::string path;
   bool metadata_only = true;
   std::string label_selector;
+  std::string field_selector;
   // Events after this version are delivered.
   std::string resource_version;
 };

@@ -39,6 +39,10 @@ struct Condition {
   std::string message;
 };
 
+// nsctl's own, sixth condition. True while it leaves the finalize to the stock controller. False
+// once it has found that there is none, which tells other nsctls whose finalize comes next.
+inline constexpr std::string_view kLeftToStockCondition = "NamespaceDeletionLeftToStock";
+
 using Conditions = std::array<Condition, 5>;
 
 Conditions ConditionsFor(const Findings& findings);

@@ -11,11 +11,13 @@ enum class Phase : std::uint8_t {
   // Content is being deleted during its hold, on request. That proves nothing.
   kClearing,
   kSweeping,
-  // Something remains, and its conditions are being written.
+  // It has to wait, and its conditions are being written.
   kReporting,
   kBlocked,
-  // Proven empty, and waiting until its name may be freed.
+  // Proven empty, and about to be finalized if its name may be freed.
   kEmpty,
+  // It may not: the stock controller has been woken, and nsctl waits for that or for grounds.
+  kLeftToStock,
   // The write that finalizes it has left.
   kFinalizing,
   kFinished,
@@ -27,12 +29,15 @@ constexpr bool MayFollow(Phase from, Phase to) {
   const bool proving = from == kSweeping || from == kEmpty || from == kFinalizing;
   switch (to) {
     case kQueued:
-      return proving || from == kClearing;
+      return proving || from == kClearing || from == kLeftToStock;
     case kClearing:
       return from == kQueued;
     case kReporting:
+      return proving || from == kLeftToStock;
     case kEmpty:
       return proving;
+    case kLeftToStock:
+      return from == kReporting;
     case kSweeping:
       return from == kQueued || from == kBlocked;
     case kBlocked:

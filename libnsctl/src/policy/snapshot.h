@@ -47,6 +47,8 @@ struct Snapshot {
   std::vector<kube::TypeRef> before_pods;
   // Entries of those two settings that name no type.
   std::vector<std::string> unmatched_names;
+  // See UnfencedGroups.
+  std::vector<std::string> unfenced_groups;
   // Of the fetch.
   TimePoint began;
   TimePoint ended;

@@ -3,26 +3,19 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <boost/json/serialize.hpp>
 #include <optional>
 #include <utility>
 
 #include "base/duration.h"
-#include "kube/fence.h"
+#include "kube/access_review.h"
 #include "kube/type_names.h"
+#include "policy/clearance.h"
+#include "tools/fence.h"
 
 namespace nsctl::tools {
 namespace {
 
-struct Access {
-  std::string verb;
-  std::string group;
-  std::string resource;
-  std::string subresource;
-  std::string ns;
-  std::string name;
-  bool required = true;
-};
+using kube::Access;
 
 // What a controller needs besides access to the content of namespaces.
 std::vector<Access> FixedNeeds(const ControllerConfig& config) {
@@ -48,25 +41,11 @@ std::vector<Access> FixedNeeds(const ControllerConfig& config) {
   return needs;
 }
 
-MissingPermission AsMissing(const Access& access) {
+MissingPermission AsMissing(const Access& access, bool required = true) {
   std::string resource = access.resource;
   if (!access.group.empty() && access.group != "*") resource += "." + access.group;
   if (!access.subresource.empty()) resource += "/" + access.subresource;
-  return {access.verb, resource, access.ns, access.required};
-}
-
-kube::Call AccessReview(const Access& access) {
-  boost::json::object review = {{"apiVersion", "authorization.k8s.io/v1"},
-                                {"kind", "SelfSubjectAccessReview"}};
-  review["spec"].emplace_object()["resourceAttributes"] = {
-      {"verb", access.verb},         {"group", access.group},
-      {"resource", access.resource}, {"subresource", access.subresource},
-      {"namespace", access.ns},      {"name", access.name}};
-  const Request request = {.method = Method::kPost,
-                           .target = "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews",
-                           .content_type = kube::kJson,
-                           .body = boost::json::serialize(review)};
-  return {.request = request, .verb = "create"};
+  return {access.verb, resource, access.ns, required};
 }
 
 bool StockWroteStatus(const kube::Json& ns) {
@@ -98,9 +77,10 @@ class Checker {
     if (config_.sweep.watch_blockers) {
       co_await ReviewContent("watch", /*required=*/false, discovered);
     }
-    co_await LookForFence();
     if (!failure_.ok()) co_return failure_;
-    co_await LookForStock();
+    const kube::ControlPlaneFacts control_plane = co_await LookAtControlPlane(client_, config_);
+    co_await LookForStock(control_plane);
+    ReviewGrounds(control_plane, discovered);
     ReviewSettings(discovered);
     co_return report_;
   }
@@ -143,16 +123,23 @@ class Checker {
     co_return *std::move(result);
   }
 
-  Task<void> LookForFence() {
-    if (!failure_.ok()) co_return;
-    const auto read = [this](auto done) { return kube::ReadFence(client_.api(), done); };
-    const auto fenced = co_await client_.Await<absl::StatusOr<bool>>(NoReplyInTime(), read);
-    report_.fenced = fenced.value_or(false);
-    if (!fenced.ok()) report_.warnings.emplace_back(fenced.status().message());
+  void ReviewGrounds(const kube::ControlPlaneFacts& control_plane,
+                     const kube::Discovered& discovered) {
+    const std::vector<std::string> unfenced = policy::UnfencedGroups(
+        discovered, config_.discovery.stateless_groups, config_.fence.aggregated_groups);
+    const policy::ClearanceFacts facts{
+        .declared = !config_.guard_reused_names || config_.test_cluster,
+        .stock_user_named = !config_.fence.stock_user.empty(),
+        .control_plane = &control_plane,
+        .unfenced_groups = unfenced,
+        .seen_of_stock = stock_wrote_};
+    report_.why_not_fenced = policy::WhyNotFenced(facts);
+    report_.fenced = report_.why_not_fenced.empty();
+    report_.leaves_to_stock = policy::Clear(facts).grounds == policy::Grounds::kNone;
   }
 
   // A read that fails is only one sign fewer.
-  Task<void> LookForStock() {
+  Task<void> LookForStock(const kube::ControlPlaneFacts& control_plane) {
     // Many renewals long, which leaves room for clocks that differ.
     constexpr std::chrono::minutes kFreshLease(1);
     const absl::StatusOr<Json> lease = co_await client_.Get(
@@ -162,11 +149,7 @@ class Checker {
       report_.stock_evidence.emplace_back("kube-controller-manager renews its Lease");
     }
 
-    const absl::StatusOr<Json> account =
-        co_await client_.Get("/api/v1/namespaces/kube-system/serviceaccounts/namespace-controller");
-    if (account.ok()) {
-      report_.stock_evidence.emplace_back("the namespace-controller service account exists");
-    }
+    if (control_plane.stock_account) report_.stock_evidence.push_back(control_plane.sign_of_stock);
 
     std::string written;
     const auto on_namespace = [&](const kube::ObjectMeta& meta, std::string_view json) {
@@ -180,8 +163,9 @@ class Checker {
     const auto page = co_await client_.Await<absl::StatusOr<kube::PageInfo>>(NoReplyInTime(), list);
     page.IgnoreError();
     if (!written.empty()) {
-      report_.stock_evidence.push_back(
-          fmt::format("kube-controller-manager wrote the status of namespace \"{}\"", written));
+      stock_wrote_ =
+          fmt::format("kube-controller-manager wrote the status of namespace \"{}\"", written);
+      report_.stock_evidence.push_back(stock_wrote_);
     }
   }
 
@@ -204,14 +188,14 @@ class Checker {
   }
 
   Task<bool> IsAllowed(const Access& access) {
-    const kube::Call review = AccessReview(access);
+    const kube::Call review = kube::AccessReview(access);
     const Json allowed = co_await Ask("review permissions", review, "/status/allowed");
     co_return allowed == Json(true);
   }
 
   // A role may name each type in place of "*".
   Task<void> ReviewContent(std::string verb, bool required, const kube::Discovered& discovered) {
-    const Access everything = {.verb = verb, .group = "*", .resource = "*", .required = required};
+    const Access everything = {.verb = verb, .group = "*", .resource = "*"};
     const bool all_allowed = co_await IsAllowed(everything);
     if (all_allowed) co_return;
     std::vector<MissingPermission> missing;
@@ -219,16 +203,15 @@ class Checker {
     for (const auto& [name, type] : discovered.types) {
       if (verb == "deletecollection" && !type->can_delete_collection) continue;
       if ((verb == "list" || verb == "watch") && !type->can_list) continue;
-      const Access access = {
-          .verb = verb, .group = type->group, .resource = type->resource, .required = required};
+      const Access access = {.verb = verb, .group = type->group, .resource = type->resource};
       const bool allowed = co_await IsAllowed(access);
       if (allowed) {
         any_allowed = true;
       } else {
-        missing.push_back(AsMissing(access));
+        missing.push_back(AsMissing(access, required));
       }
     }
-    if (!any_allowed) missing.assign(1, AsMissing(everything));
+    if (!any_allowed) missing.assign(1, AsMissing(everything, required));
     report_.missing_permissions.insert(report_.missing_permissions.end(), missing.begin(),
                                        missing.end());
   }
@@ -236,6 +219,7 @@ class Checker {
   Client& client_;
   const ControllerConfig& config_;
   CheckReport report_;
+  std::string stock_wrote_;
   absl::Status failure_;
 };
 

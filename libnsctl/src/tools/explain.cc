@@ -13,9 +13,10 @@ namespace {
 // Lower comes first. What only limits the view holds nothing up, so it comes last.
 std::ptrdiff_t UrgencyOf(const Blocker& blocker) {
   using enum BlockerKind;
-  constexpr std::array kOrder = {
-      kAdmissionPolicy, kAdmissionWebhook, kDeadApi, kConversionWebhook, kUnreadableType,
-      kTerminatingPod,  kObjectFinalizer,  kContent, kSpecFinalizer,     kMetadataFinalizer};
+  constexpr std::array kOrder = {kAdmissionPolicy,   kAdmissionWebhook, kDeadApi,
+                                 kConversionWebhook, kUnreadableType,   kTerminatingPod,
+                                 kObjectFinalizer,   kContent,          kLeftToStock,
+                                 kSpecFinalizer,     kMetadataFinalizer};
   if (blocker.cause == kMayNotList) return std::ssize(kOrder) + 1;
   if (blocker.kind == kUnreadableType && blocker.type.ends_with("webhookconfigurations")) {
     return std::ssize(kOrder);

@@ -6,6 +6,8 @@
 #include "absl/strings/str_replace.h"
 #include "base/duration.h"
 #include "base/escape.h"
+#include "policy/clearance.h"
+#include "policy/conditions.h"
 #include "tools/blockers.h"
 
 namespace nsctl::tools {
@@ -45,6 +47,20 @@ Blocker ControllersFinalizer(const Diagnosis& diagnosis) {
   return blocker;
 }
 
+std::optional<Blocker> LeftToStock(const Diagnosis& diagnosis) {
+  const std::string recorded = diagnosis.Condition(policy::kLeftToStockCondition);
+  if (recorded.empty()) return std::nullopt;
+  const std::string why = text::Abbreviate(
+      recorded.substr(0, recorded.find(fmt::format(". {}", policy::kCuresForLeavingToStock))), 600);
+  return Blocker{.kind = BlockerKind::kLeftToStock,
+                 .message = "nsctl has emptied it, and it is " + why,
+                 .advice =
+                     "If no stock controller runs, or names are never reused, give nsctl "
+                     "--guard-reused-names=false. Otherwise, to let nsctl finalize:",
+                 .next_step = {"nsctl", "fence", "--apply"},
+                 .cause = "emptied by nsctl, and " + why};
+}
+
 Blocker ForeignFinalizer(const Diagnosis& diagnosis, BlockerKind kind,
                          const std::string& finalizer) {
   return {
@@ -61,6 +77,11 @@ Blocker ForeignFinalizer(const Diagnosis& diagnosis, BlockerKind kind,
 
 void AddNamespaceBlockers(Diagnosis& diagnosis) {
   std::vector<Blocker> own;
+  if (std::optional<Blocker> left = LeftToStock(diagnosis)) {
+    left->type = "namespaces";
+    left->name = diagnosis.name;
+    diagnosis.blockers.push_back(*std::move(left));
+  }
   for (const std::string& finalizer : TextsAt(diagnosis.object, "/spec/finalizers")) {
     own.push_back(finalizer == kube::kOurFinalizer
                       ? ControllersFinalizer(diagnosis)

@@ -3,6 +3,7 @@
 #include "tools/delete.h"
 #include "tools/deletion_preview.h"
 #include "tools/explain.h"
+#include "tools/fence.h"
 #include "tools/namespaces.h"
 #include "tools/orphans.h"
 #include "tools/unstick.h"
@@ -201,6 +202,20 @@ Handle Unstick(Connection connection, const UnstickPlan& plan, UnstickAudit audi
   return StartTool(std::move(connection), options,
                    UnstickTool(plan, std::make_shared<UnstickAudit>(std::move(audit))),
                    std::move(done));
+}
+
+Handle ApplyFence(Connection connection, const ControllerConfig& config,
+                  std::function<void(absl::StatusOr<AppliedFence>)> done) {
+  return StartTool<AppliedFence>(
+      std::move(connection), InspectOptionsIn(config),
+      [config](Client& client) { return tools::ApplyFence(client, config); }, std::move(done),
+      Validate(config));
+}
+
+Handle RemoveFence(Connection connection, const ControllerConfig& config,
+                   std::function<void(absl::StatusOr<bool>)> done) {
+  return StartTool<bool>(std::move(connection), InspectOptionsIn(config), tools::RemoveFence,
+                         std::move(done));
 }
 
 absl::StatusOr<OrphanReport> FindOrphans(const ClusterConfig& cluster,

@@ -17,7 +17,7 @@ namespace nsctl::fake {
 
 struct ClientOptions {
   // Tells this client's requests from others in counts and traces. The fence, where
-  // its policy and binding exist, applies to the client named "stock".
+  // its policy and binding exist, takes the client named "stock" for that controller.
   std::string name;
 
   // Audits the client as a namespace controller with this hold: whatever it does
@@ -30,6 +30,10 @@ struct ClientOptions {
 
   // The audit allows it what ControllerConfig::clear_early does.
   bool clears_early = false;
+
+  // The fence judges its deletes by the namespaces of this long ago, as an apiserver
+  // whose cache is behind does.
+  Duration namespace_cache_lag{};
 };
 
 struct Violation {

@@ -39,7 +39,7 @@ void Census::Read(TypeId type, const std::shared_ptr<const Audience>& audience, 
       {.type = TypeOf(type).type,
        .namespaces = {audience, &audience->names},
        .whole = whole,
-       .name_objects = services_.NamesMayChangeHands(),
+       .name_objects = name_objects_,
        .test_cluster = config.test_cluster,
        .priority = priority_,
        .width =

@@ -33,7 +33,11 @@ class Census {
         name_of_(std::move(name_of)),
         answer_(std::move(answer)) {}
 
-  void SetTypes(SnapshotRef snapshot) { snapshot_ = std::move(snapshot); }
+  // With `name_objects`, tallies hold the UIDs that deletes will need.
+  void Prepare(SnapshotRef snapshot, bool name_objects) {
+    snapshot_ = std::move(snapshot);
+    name_objects_ = name_objects;
+  }
   const policy::SweptType& TypeOf(TypeId type) const { return snapshot_->types[type]; }
 
   std::shared_ptr<const Audience> Gather(std::vector<Member> members) const;
@@ -66,6 +70,7 @@ class Census {
   NameOf name_of_;
   Answer answer_;
   SnapshotRef snapshot_;
+  bool name_objects_ = false;
   std::map<TypeId, ProofRound> rounds_;
   std::list<Handle> surveys_;
 };

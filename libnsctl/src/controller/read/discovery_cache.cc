@@ -1,6 +1,7 @@
 #include "controller/read/discovery_cache.h"
 
 #include <fmt/format.h>
+#include "policy/clearance.h"
 
 namespace nsctl::controller {
 namespace {
@@ -21,10 +22,8 @@ Handle DiscoveryCache::Get(TimePoint not_before, Done<absl::StatusOr<SnapshotRef
     return context_.clock.Schedule(
         Duration::zero(), [done = std::move(done), hit = latest_]() mutable { done(hit); });
   }
-  const std::uint64_t id = next_waiter_++;
-  waiters_[id] = {not_before, std::move(done)};
   if (!fetching_) Fetch();
-  return Handle([this, id] { waiters_.erase(id); });
+  return waiters_.Add(not_before, std::move(done));
 }
 
 void DiscoveryCache::Fetch(int failures) {
@@ -40,14 +39,7 @@ void DiscoveryCache::Fetch(int failures) {
     }
     const absl::Status status = found.status();
     if (status.ok()) Store(*std::move(found), began);
-    const auto result = status.ok() ? absl::StatusOr<SnapshotRef>(latest_) : status;
-    // Callbacks add and remove waiters, so none is held across one.
-    for (std::uint64_t id = 0, end = next_waiter_;; ++id) {
-      const auto next = waiters_.lower_bound(id);
-      if (next == waiters_.end() || next->first >= end) break;
-      id = next->first;
-      if (next->second.not_before <= began) waiters_.extract(next).mapped().done(result);
-    }
+    waiters_.Serve(began, status.ok() ? absl::StatusOr<SnapshotRef>(latest_) : status);
     fetching_ = false;
     if (!waiters_.empty()) Fetch();
   });
@@ -73,6 +65,8 @@ void DiscoveryCache::Store(kube::Discovered found, TimePoint began) {
   std::erase_if(found.failed, stateless);
   Snapshot snapshot = Snapshot::Of(std::move(found), context_.config.sweep.census,
                                    context_.config.order, context_.config.before_pods);
+  snapshot.unfenced_groups = policy::UnfencedGroups(snapshot.found, stateless_groups,
+                                                    context_.config.fence.aggregated_groups);
   snapshot.began = began;
   snapshot.ended = context_.clock.Now();
   for (const std::string& entry : snapshot.unmatched_names) {

@@ -7,9 +7,11 @@
 #pragma once
 
 #include <map>
+#include <span>
 #include <string>
 
 #include "controller/context.h"
+#include "controller/waiters.h"
 #include "kube/discovery.h"
 
 namespace nsctl::controller {
@@ -29,14 +31,12 @@ class DiscoveryCache {
   void RecordUse() { context_.observer.OnDiscoveryUsed(!std::exchange(fetch_uncharged_, false)); }
 
   // Of the latest snapshot, if any.
+  std::span<const std::string> unfenced_groups() const {
+    return latest_ ? std::span(latest_->unfenced_groups) : std::span<const std::string>();
+  }
   std::int64_t type_count() const { return latest_ ? std::ssize(latest_->types) : 0; }
 
  private:
-  struct Waiter {
-    TimePoint not_before;
-    Done<absl::StatusOr<SnapshotRef>> done;
-  };
-
   void Fetch(int failures = 0);
   void Store(kube::Discovered found, TimePoint began);
 
@@ -46,8 +46,7 @@ class DiscoveryCache {
   // By subject, the warnings that the latest snapshot gives cause for.
   std::map<std::string, std::string> warnings_;
   bool fetch_uncharged_ = false;
-  std::map<std::uint64_t, Waiter> waiters_;
-  std::uint64_t next_waiter_ = 0;
+  Waiters<absl::StatusOr<SnapshotRef>> waiters_;
   bool fetching_ = false;
   Handle fetch_;
 };

@@ -1,61 +1,95 @@
 #include "controller/write/control_plane_check.h"
 
+#include "kube/control_plane.h"
 #include "kube/fence.h"
-#include "kube/lease.h"
+#include "kube/watch.h"
 
 namespace nsctl::controller {
 namespace {
 
-constexpr Duration kCheckInterval = std::chrono::seconds(15);
-constexpr Duration kCheckRetry = std::chrono::seconds(1);
-// An apiserver takes a moment to enforce a new policy.
-constexpr Duration kFenceSettling = std::chrono::seconds(2);
-constexpr Duration kFencePatience = std::chrono::seconds(60);
-constexpr const char* kManagerLease =
-    "/apis/coordination.k8s.io/v1/namespaces/kube-system/leases/kube-controller-manager";
+// A watch can go silent unnoticed, so even a watched fence is read again this often.
+constexpr Duration kWatchedFactsHold = std::chrono::seconds(10);
+// A look that fails leaves namespaces to stock, so one that fails quickly is repeated first.
+constexpr int kMaxLookAttempts = 4;
+constexpr Duration kQuickFailure = std::chrono::seconds(5);
+constexpr Duration kWatchesIdle = std::chrono::minutes(1);
+// Before 1.33 the stock role may not watch policies at all.
+constexpr Duration kUnwatchedSpell = std::chrono::minutes(1);
 
 }  // namespace
 
-void ControlPlaneCheck::ReadFence() {
-  const TimePoint began = context_.clock.Now();
-  if (began < read_fence_from_) return;
-  // Only time spent trying counts.
-  if (!fence_unread_since_ || began - kCheckInterval > read_fence_from_)
-    fence_unread_since_ = began;
-  read_fence_from_ = TimePoint::max();
-  fence_read_ = kube::ReadFence(context_.client, [this, began](absl::StatusOr<bool> fenced) {
-    const TimePoint now = context_.clock.Now();
-    read_fence_from_ = fenced.ok() ? began + kCheckInterval : now + kCheckRetry;
-    if (!fenced.ok()) return;
-    fence_unread_since_.reset();
-    if (began > fenced_until_) fenced_from_ = now + kFenceSettling;
-    fenced_until_ = *fenced ? began + 2 * kCheckInterval : TimePoint::min();
-  });
+Handle ControlPlaneCheck::Await(TimePoint not_before, Done<> done) {
+  if (const auto* facts = FactsSince(not_before); facts != nullptr && !facts->troubled) {
+    return context_.clock.Schedule(Duration::zero(),
+                                   [done = std::move(done)]() mutable { done(); });
+  }
+  Look();
+  return waiters_.Add(not_before, std::move(done));
 }
 
-std::optional<TimePoint> ControlPlaneCheck::FencedUntil() const {
-  const TimePoint now = context_.clock.Now();
-  return fenced_from_ <= now && now < fenced_until_ ? std::optional(fenced_until_) : std::nullopt;
+void ControlPlaneCheck::Look() {
+  if (!std::exchange(looking_, true)) Attempt(1);
 }
 
-bool ControlPlaneCheck::FenceMayCome() const {
-  const TimePoint now = context_.clock.Now();
-  return now < fenced_until_ ||
-         (fence_unread_since_ && now < *fence_unread_since_ + kFencePatience);
+void ControlPlaneCheck::Attempt(int attempt) {
+  const auto on_read = [this, attempt, began = context_.clock.Now(),
+                        changes = changes_](kube::ControlPlaneFacts facts) {
+    const bool failed_quickly = facts.troubled && context_.clock.Now() - began < kQuickFailure;
+    if (changes != changes_ || (failed_quickly && attempt < kMaxLookAttempts)) {
+      return Attempt(attempt + 1);
+    }
+    Store(std::move(facts), began);
+    waiters_.Serve(began);
+    looking_ = false;
+    if (!waiters_.empty()) Look();
+    on_look_();
+  };
+  look_ = kube::ReadControlPlane(context_.client, context_.config.fence.stock_user, on_read);
 }
 
-void ControlPlaneCheck::ReadManager() {
-  if (context_.clock.Now() < read_manager_from_) return;
-  read_manager_from_ = TimePoint::max();
-  manager_read_ = context_.client.Send(
-      {.request = {.target = kManagerLease}}, [this](const kube::Reply& reply) {
-        read_manager_from_ = context_.clock.Now() + kCheckInterval;
-        const auto lease = reply.status.ok() ? kube::Lease::Parse(reply.body) : reply.status;
-        if (!lease.ok() && !kube::SaysObjectIsGone(reply)) return;
-        const std::string holder(lease.ok() ? lease->holder() : "");
-        const auto before = std::exchange(manager_, holder);
-        if (before && before != holder && !holder.empty()) on_new_manager_();
-      });
+void ControlPlaneCheck::Store(kube::ControlPlaneFacts facts, TimePoint began) {
+  // A look that failed shows no change, and the last one expires by itself.
+  if (facts.troubled && FactsSince(TimePoint::min()) != nullptr && !facts_->troubled) return;
+  facts_ = std::move(facts);
+  began_ = began;
+  took_ = context_.clock.Now() - began;
+  if (!facts_->fence_installed) return watches_.reset();
+  if (!watches_ && began >= watch_again_at_) WatchFence();
+  idle_ = context_.clock.Schedule(kWatchesIdle, [this] { watches_.reset(); });
+}
+
+void ControlPlaneCheck::WatchFence() {
+  watches_.emplace();
+  const auto parts = kube::FenceParts();
+  for (std::size_t part = 0; part < parts.size(); ++part) {
+    (*watches_)[part] = kube::Watch(
+        context_.client,
+        {.path = parts[part].collection,
+         .field_selector = kube::kFenceSelector,
+         .resource_version = facts_->fence_versions[part]},
+        [this](const kube::WatchEvent&) {
+          ++changes_;
+          facts_.reset();
+        },
+        [this](const absl::Status&) {
+          watch_again_at_ = context_.clock.Now() + kUnwatchedSpell;
+          watches_.reset();
+        });
+  }
+}
+
+const kube::ControlPlaneFacts* ControlPlaneCheck::FactsSince(TimePoint not_before) const {
+  return facts_ && began_ >= not_before && context_.clock.Now() < expiry() ? &*facts_ : nullptr;
+}
+
+// On a slow link they must outlast the look that they came from, or nothing could rest on them.
+TimePoint ControlPlaneCheck::expiry() const {
+  return began_ +
+         std::max(watches_ ? kWatchedFactsHold : context_.config.identity_window, 2 * took_);
+}
+
+void ControlPlaneCheck::KeepFresh() {
+  if (context_.clock.Now() >= began_ + (expiry() - began_) / 2) Look();
 }
 
 }  // namespace nsctl::controller

@@ -1,43 +1,57 @@
-// Reads, now and then while there are deletions, what bears on the stock controller: whether
-// the fence stands, and which kube-controller-manager leads.
+// Keeps the latest look at the fence and at the stock controller's traces, for as long as it holds.
 #pragma once
 
+#include <array>
 #include <optional>
-#include <string>
 
 #include "controller/context.h"
+#include "controller/waiters.h"
+#include "kube/control_plane_facts.h"
 
 namespace nsctl::controller {
 
+// Must outlive the Handles that it returns.
 class ControlPlaneCheck {
  public:
-  // A new manager may run a namespace controller that the last one did not.
-  ControlPlaneCheck(Context& context, Notify<> on_new_manager)
-      : context_(context), on_new_manager_(std::move(on_new_manager)) {}
+  // `on_look` runs after each look, once its waiters have.
+  ControlPlaneCheck(Context& context, Notify<> on_look)
+      : context_(context), on_look_(std::move(on_look)) {}
 
-  // Each does nothing if it was done lately.
-  void ReadFence();
-  void ReadManager();
+  // `done` runs, never before this returns, after a look that began no earlier than `not_before`.
+  Handle Await(TimePoint not_before, Done<> done);
 
-  // Until when the fence may be relied on, if it may now.
-  std::optional<TimePoint> FencedUntil() const;
-  // Whether it is worth waiting for: it stands but is still settling, or for a short while
-  // no read has said whether it does.
-  bool FenceMayCome() const;
+  // Begins a look, unless one is under way.
+  void Look();
+
+  // Null unless the latest look began no earlier than `not_before`, and still holds.
+  const kube::ControlPlaneFacts* FactsSince(TimePoint not_before) const;
+
+  // Until when those hold.
+  TimePoint expiry() const;
+
+  // For whoever relies on them: begins the next look in time to replace them.
+  void KeepFresh();
 
  private:
+  void Attempt(int attempt);
+  void Store(kube::ControlPlaneFacts facts, TimePoint began);
+  void WatchFence();
+
   Context& context_;
-  Notify<> on_new_manager_;
-  // While a read is in progress, these two are TimePoint::max().
-  TimePoint read_fence_from_ = TimePoint::min();
-  TimePoint read_manager_from_ = TimePoint::min();
-  TimePoint fenced_from_;
-  TimePoint fenced_until_ = TimePoint::min();
-  std::optional<TimePoint> fence_unread_since_;
-  // The holder of its Lease; empty if there is none.
-  std::optional<std::string> manager_;
-  Handle fence_read_;
-  Handle manager_read_;
+  Notify<> on_look_;
+  Waiters<> waiters_;
+
+  std::optional<kube::ControlPlaneFacts> facts_;
+  TimePoint began_;
+  Duration took_{};
+  // Of the fence, as the watches have reported them.
+  std::uint64_t changes_ = 0;
+
+  bool looking_ = false;
+  Handle look_;
+  std::optional<std::array<Handle, 2>> watches_;
+  TimePoint watch_again_at_ = TimePoint::min();
+  Handle idle_;
 };
 
 }  // namespace nsctl::controller

@@ -16,10 +16,10 @@ kube::Call IgnoringBody(kube::Call call) {
 }  // namespace
 
 kube::Call DeleteCollectionCall(const kube::ResourceType& type, const std::string& ns,
-                                bool test_cluster) {
+                                bool test_cluster, bool marked) {
   NSCTL_INVARIANT(!ns.empty());
-  kube::Call call = IgnoringBody(
-      kube::DeleteCall(type.CollectionPath(ns), {.without_grace = test_cluster && type.IsPods()}));
+  kube::Call call = IgnoringBody(kube::DeleteCall(
+      type.CollectionPath(ns), {.without_grace = test_cluster && type.IsPods(), .marked = marked}));
   call.verb = "deletecollection";
   call.request.accept = kube::kAcceptMetadataList;
   return call;

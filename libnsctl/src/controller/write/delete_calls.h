@@ -11,7 +11,7 @@ namespace nsctl::controller {
 
 // `test_cluster` takes pods' grace periods away.
 kube::Call DeleteCollectionCall(const kube::ResourceType& type, const std::string& ns,
-                                bool test_cluster);
+                                bool test_cluster, bool marked);
 
 // It can hit only the object with that UID.
 kube::Call DeleteObjectCall(const kube::ResourceType& type, const std::string& ns,

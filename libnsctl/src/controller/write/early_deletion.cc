@@ -3,6 +3,12 @@
 #include "controller/write/purge.h"
 
 namespace nsctl::controller {
+namespace {
+
+// Fewer namespaces cost less by UID than a look at the fence does.
+constexpr std::size_t kWorthALook = 4;
+
+}  // namespace
 
 Handle EarlyDeletion::Start(NamespaceRecord& ns, TimePoint hold_end, Done<> done) {
   const auto attempt = std::make_shared<Attempt>(Attempt{ns, hold_end, std::move(done)});
@@ -16,8 +22,13 @@ Handle EarlyDeletion::Start(NamespaceRecord& ns, TimePoint hold_end, Done<> done
 void EarlyDeletion::Release() {
   gathering_.reset();
   if (gathered_.empty()) return;
+  const bool looks = gathered_.size() >= kWorthALook;
   for (const auto& gathered : std::exchange(gathered_, {})) {
-    if (const auto attempt = gathered.lock()) FindTypes(*attempt);
+    const auto attempt = gathered.lock();
+    if (!attempt) continue;
+    attempt->work =
+        services_.AwaitTerms(looks ? std::optional(attempt->ns.first_seen) : std::nullopt,
+                             [this, ready = attempt.get()] { FindTypes(*ready); });
   }
   const ControllerConfig& config = services_.context.config;
   gathering_ = services_.context.clock.Schedule(std::min(config.sweep.linger / 2, config.hold / 4),
@@ -47,7 +58,7 @@ void EarlyDeletion::DeleteNextType(Attempt& attempt) {
   const TimePoint now = services_.context.clock.Now();
   PurgeOrder order{.type = std::move(attempt.types.back()),
                    .facts = {.page_size = services_.context.config.client.page_size,
-                             .name_may_change_hands = services_.NamesMayChangeHands(),
+                             .name_may_change_hands = services_.NameMayChangeHands(attempt.ns),
                              .lane = attempt.ns.lane},
                    .work_began = now};
   attempt.types.pop_back();

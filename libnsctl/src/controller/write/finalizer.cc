@@ -5,9 +5,6 @@
 namespace nsctl::controller {
 namespace {
 
-constexpr Backoff kNudgeBackoff{.base = std::chrono::milliseconds(250),
-                                .max = std::chrono::seconds(30)};
-
 class Finalizer {
  public:
   Finalizer(Services& services, NamespaceRecord& ns, SnapshotRef proof, TimePoint work_began,
@@ -21,41 +18,21 @@ class Finalizer {
         done_(std::move(done)) {}
 
   void Start() {
-    if (services_.guard.Clearance(ns_.ref.name)) {
-      left_.reset();
-      return services_.discovery.IsFresh(*proof_) ? Write() : CheckTypesAgain();
-    }
-    if (!left_) {
-      left_ = services_.guard.Leave(ns_.ref.name, [this] {
-        activity_ = clock_.Schedule(Duration::zero(), [this] { Start(); });
-      });
-    }
-    Nudge();
+    activity_ = services_.guard.AwaitLook(ns_.first_seen + services_.context.config.hold,
+                                          [this] { Decide(); });
   }
 
  private:
-  NamespaceWrite AllClear(NamespaceWrite::Purpose purpose) const {
-    return {.conditions = policy::ConditionsFor({.discovery = proof_}),
-            .purpose = purpose,
-            .priority = priority_};
-  }
-
-  void Nudge() {
-    changed_since_nudge_ = true;
-    if (nudge_ || !services_.guard.NeedsNudge(ns_.ref.name)) return;
-    changed_since_nudge_ = false;
-    const auto again = [this] {
-      nudge_.reset();
-      if (left_ && changed_since_nudge_) Nudge();
-    };
-    nudge_ = WriteNamespace(services_, ns_, AllClear(NamespaceWrite::Purpose::kNudge),
-                            [this, again](const absl::StatusOr<Written>& written) {
-                              if (written.ok()) return again();
-                              changed_since_nudge_ = true;
-                              nudge_ = clock_.Schedule(
-                                  kNudgeBackoff.After(failed_nudges_++, services_.context.random()),
-                                  again);
-                            });
+  void Decide() {
+    const policy::Clearance clearance = services_.guard.ClearanceOf(ns_);
+    if (!clearance.MayFinalize()) return done_(FinalizeOutcome::kNoGrounds);
+    grounds_ = clearance.grounds;
+    const Duration too_early = ns_.first_seen + policy::kFenceHold - clock_.Now();
+    if (grounds_ == policy::Grounds::kFenced && too_early > Duration::zero()) {
+      activity_ = clock_.Schedule(too_early, [this] { Start(); });
+      return;
+    }
+    services_.discovery.IsFresh(*proof_) ? Write() : CheckTypesAgain();
   }
 
   void CheckTypesAgain() {
@@ -72,12 +49,17 @@ class Finalizer {
   }
 
   void Write() {
-    NamespaceWrite write = AllClear(NamespaceWrite::Purpose::kFinalize);
+    NamespaceWrite write{.conditions = policy::ConditionsFor({.discovery = proof_}),
+                         .priority = priority_};
+    if (grounds_ == policy::Grounds::kNoStock) {
+      write.standing = {policy::kLeftToStockCondition, "False", "NoStockController",
+                        "nsctl finalizes it, having found no stock controller"};
+    }
     write.finalize_gate = [this](const kube::Verdict& verdict) {
-      const std::optional<TimePoint> until = services_.guard.Clearance(ns_.ref.name);
-      if (!until) return kube::Withhold(clock_, verdict);
+      if (services_.guard.ClearanceOf(ns_).grounds != grounds_)
+        return kube::Withhold(clock_, verdict);
       on_sent_();
-      verdict(*until);
+      verdict(services_.guard.Rely());
       return Handle();
     };
     activity_ =
@@ -96,10 +78,7 @@ class Finalizer {
   const Priority priority_;
   Notify<> on_sent_;
   Done<absl::StatusOr<FinalizeOutcome>> done_;
-  bool changed_since_nudge_ = false;
-  int failed_nudges_ = 0;
-  std::optional<Handle> left_;
-  std::optional<Handle> nudge_;
+  policy::Grounds grounds_ = policy::Grounds::kNone;
   Handle activity_;
 };
 

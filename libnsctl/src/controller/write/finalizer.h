@@ -1,6 +1,5 @@
-// Finalizes a namespace that has been proven empty, once its name may be freed (safety
-// rule 8) and while its types are still the cluster's (rule 2). Until then it leaves the
-// namespace to whichever other controller there is.
+// Finalizes a namespace that has been proven empty, if its name may be freed (safety rule 8)
+// and its types are still the cluster's (rule 2).
 #pragma once
 
 #include "controller/services.h"
@@ -13,6 +12,8 @@ enum class FinalizeOutcome {
   // The cluster has other types than `proof` covered.
   kNeedsFullPass,
   kClearanceLapsed,
+  // A look at the control plane has just given none.
+  kNoGrounds,
 };
 
 // `on_sent` runs whenever the write that finalizes leaves.

@@ -3,6 +3,7 @@
 #include <boost/json/serialize.hpp>
 
 #include "base/duration.h"
+#include "kube/fence.h"
 #include "kube/json_fields.h"
 
 namespace nsctl::controller {
@@ -24,6 +25,11 @@ json::object& ObjectAt(json::object& parent, const char* key) {
 json::array& ArrayAt(json::object& parent, const char* key) {
   json::value& value = parent[key];
   return value.is_array() ? value.get_array() : value.emplace_array();
+}
+
+json::value* FindCondition(json::array& conditions, std::string_view type) {
+  return std::ranges::find(conditions, type,
+                           [](const auto& each) { return TextAt(each, "/type"); });
 }
 
 std::size_t HashOf(const Conditions& conditions) {
@@ -56,7 +62,6 @@ class NamespaceWriter {
   }
 
  private:
-  using Purpose = NamespaceWrite::Purpose;
   using Next = std::function<void(const std::string&)>;
 
   void Read() {
@@ -65,10 +70,13 @@ class NamespaceWriter {
   }
 
   kube::Call Put(const char* subresource, const json::value& object) const {
-    return {.request = {.method = Method::kPut,
-                        .target = kube::NamespacePath(ns_.ref.name) + subresource,
-                        .body = serialize(object)},
-            .verb = "update"};
+    kube::Call call{.request = {.method = Method::kPut,
+                                .target = kube::NamespacePath(ns_.ref.name) + subresource,
+                                .body = serialize(object),
+                                .as_user = services_.stock_identity.user()},
+                    .verb = "update"};
+    kube::AddQuery(call.request.target, "fieldManager", kube::kFieldManager);
+    return call;
   }
 
   void Send(kube::Call call, Next next) {
@@ -79,10 +87,7 @@ class NamespaceWriter {
           if (reply.status.ok()) return next(reply.body);
           if (absl::IsCancelled(reply.status)) return done_(reply.status);
           ns_.object.Forget();
-          if (finalizes && reply.head.status / 100 == 4) {
-            services_.guard.OnFinalizeRefused(ns_.ref.name);
-            --ns_.finalizes_sent;
-          }
+          if (finalizes && reply.head.status / 100 == 4) --ns_.finalizes_sent;
           if (kube::SaysObjectIsGone(reply)) return done_(Written::kNamespaceGone);
           if (absl::IsAborted(reply.status) && ++conflicts_ <= kMaxConflicts) return Read();
           done_(reply.status);
@@ -97,33 +102,28 @@ class NamespaceWriter {
       return done_(absl::DataLossError("the reply is not a namespace"));
     }
     if (TextAt(object, "/metadata/uid") != ns_.ref.uid) return done_(Written::kNamespaceGone);
+    ns_.fence_opened = ns_.fence_opened || kube::OpensFence(text);
     // The items of a list come without these.
     object.get_object().emplace("kind", "Namespace");
     object.get_object().emplace("apiVersion", "v1");
 
     json::value finalized = object;
     if (!RemoveOurFinalizers(finalized.get_object())) return done_(Written::kNamespaceGone);
-    const bool stays = write_.purpose != Purpose::kFinalize ||
-                       !ItemsAt(finalized, "/spec/finalizers").empty() ||
+    const bool stays = !write_.finalize_gate || !ItemsAt(finalized, "/spec/finalizers").empty() ||
                        !ItemsAt(finalized, "/metadata/finalizers").empty();
-    if (stays && !status_written_ && MergeConditions(ObjectAt(object.get_object(), "status"))) {
-      kube::Call call = Put("/status", object);
-      services_.guard.OnWritingStatus(ns_.ref.name, call.request.body);
-      return Send(std::move(call), [this](const std::string& written) {
+    if ((stays || write_.standing) && !status_written_ &&
+        MergeConditions(ObjectAt(object.get_object(), "status"))) {
+      return Send(Put("/status", object), [this](const std::string& written) {
         status_written_ = true;
-        services_.guard.OnStatusWritten(ns_.ref.name, written);
         ns_.conditions_hash = HashOf(write_.conditions);
         Act(written);
       });
     }
-    if (write_.purpose != Purpose::kFinalize) return done_(Written::kDone);
+    if (!write_.finalize_gate) return done_(Written::kDone);
     kube::Call call = Put("/finalize", finalized);
     call.gate = [this](const kube::Verdict& verdict) {
       return write_.finalize_gate([this, verdict](absl::StatusOr<TimePoint> until) {
-        if (until.ok()) {
-          services_.guard.OnFinalizing(ns_.ref.name);
-          ++ns_.finalizes_sent;
-        }
+        if (until.ok()) ++ns_.finalizes_sent;
         verdict(std::move(until));
       });
     };
@@ -143,30 +143,37 @@ class NamespaceWriter {
 
   // Returns whether there is something to write.
   bool MergeConditions(json::object& status) {
-    const bool news =
-        write_.purpose == Purpose::kNudge || ns_.conditions_hash != HashOf(write_.conditions);
-    bool changed = false;
     json::array& stored = ArrayAt(status, "conditions");
+    const json::array before = stored;
+    const bool news = ns_.conditions_hash != HashOf(write_.conditions);
     for (const Condition& wanted : write_.conditions) {
-      auto* found = std::ranges::find_if(
-          stored, [&](const json::value& other) { return TextAt(other, "/type") == wanted.type; });
-      if (found == stored.end()) {
-        found = &stored.emplace_back(json::object{{"type", wanted.type}});
-      } else if (!news) {
-        continue;
-      }
-      const json::value before = *found;
-      json::object& condition = found->get_object();
-      if (TextAt(before, "/status") != wanted.status) {
-        condition["lastTransitionTime"] = text::FormatTimestamp(services_.context.clock.WallNow());
-      }
-      condition["status"] = wanted.status;
-      condition["reason"] = wanted.reason;
-      condition["message"] = wanted.message;
-      changed = changed || before != *found;
+      if (news || FindCondition(stored, wanted.type) == stored.end()) Set(stored, wanted);
     }
+    // Another nsctl's word that it is about to finalize is never taken back.
+    auto* const standing = FindCondition(stored, policy::kLeftToStockCondition);
+    if (standing == stored.end() || TextAt(*standing, "/status") == "True") {
+      if (write_.standing) {
+        Set(stored, *write_.standing);
+      } else if (standing != stored.end()) {
+        stored.erase(standing);
+      }
+    }
+    const bool changed = stored != before;
     if (changed) status["phase"] = "Terminating";
     return changed;
+  }
+
+  void Set(json::array& stored, const Condition& wanted) const {
+    auto* found = FindCondition(stored, wanted.type);
+    if (found == stored.end()) found = &stored.emplace_back(json::object{{"type", wanted.type}});
+    const bool flips = TextAt(*found, "/status") != wanted.status;
+    json::object& condition = found->get_object();
+    if (flips) {
+      condition["lastTransitionTime"] = text::FormatTimestamp(services_.context.clock.WallNow());
+    }
+    condition["status"] = wanted.status;
+    condition["reason"] = wanted.reason;
+    condition["message"] = wanted.message;
   }
 
   Services& services_;

@@ -11,19 +11,13 @@
 namespace nsctl::controller {
 
 struct NamespaceWrite {
-  enum class Purpose {
-    // Another controller's wording stays unless we have news, or the two would
-    // rewrite each other forever.
-    kReport,
-    // Ours replaces it in any case.
-    kNudge,
-    // Conditions are written only if the namespace will outlive the finalize.
-    kFinalize,
-  };
-
+  // Another controller's wording stays unless we have news, or the two would rewrite each other
+  // for ever. With a finalize, they are written only if the namespace will outlive it.
   policy::Conditions conditions;
-  Purpose purpose = Purpose::kReport;
+  // policy::kLeftToStockCondition, which is written in any case. Without it, one that is True goes.
+  std::optional<policy::Condition> standing;
   Priority priority;
+  // If set, the namespace is finalized.
   kube::Gate finalize_gate;
 };
 

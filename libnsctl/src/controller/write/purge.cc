@@ -3,6 +3,7 @@
 #include <list>
 
 #include "controller/write/delete_calls.h"
+#include "kube/fence.h"
 #include "kube/list.h"
 
 namespace nsctl::controller {
@@ -159,7 +160,8 @@ class Purge {
   }
 
   void SubmitCollection(const std::string& token) {
-    kube::Call call = DeleteCollectionCall(*order_.type, ns_.ref.name, config_.test_cluster);
+    kube::Call call = DeleteCollectionCall(*order_.type, ns_.ref.name, config_.test_cluster,
+                                           /*marked=*/config_.guard_reused_names);
     // Some aggregated servers act only on a deletecollection with no options.
     if (!order_.type->aggregated) {
       std::string& target = call.request.target;
@@ -181,11 +183,18 @@ class Purge {
 
   void Submit(kube::Call call, IdentityCheck::Need need) {
     call.priority = priority();
+    call.request.as_user = services_.stock_identity.user();
     call.expected_slow = order_.facts.stalled || RequestsAreLarge();
     call.gate = [this, identity = services_.identity.GateFor(ns_, need, call.priority.lane)](
                     kube::Verdict verdict) {
-      return IsOutdated() ? kube::Withhold(services_.context.clock, std::move(verdict))
-                          : identity(std::move(verdict));
+      if (IsOutdated()) return kube::Withhold(services_.context.clock, std::move(verdict));
+      const bool by_name = method_ != DeleteMethod::kEach && !order_.facts.name_may_change_hands;
+      const TimePoint cleared_until = by_name ? services_.guard.Rely() : TimePoint::max();
+      return identity(
+          [verdict = std::move(verdict), cleared_until](absl::StatusOr<TimePoint> until) {
+            if (until.ok()) until = std::min(*until, cleared_until);
+            verdict(std::move(until));
+          });
     };
     const auto write = writes_.emplace(writes_.end());
     if (std::optional<Handle> turn = std::exchange(first_turn_, std::nullopt)) {
@@ -230,7 +239,8 @@ class Purge {
     } else if (absl::IsNotFound(status) || absl::IsAborted(status)) {
       return;
     }
-    error_.Update(status);
+    // In the conditions, the fence's own refusal would open it. Deletes by UID pass it anyway.
+    if (!order_.type->can_list || !kube::IsRefusalByFence(status)) error_.Update(status);
     if (stage_ == Stage::kCollection || server_trouble || ++refusals_ >= kMaxRefusals) {
       SendNoMore();
     }
@@ -243,7 +253,7 @@ class Purge {
       return true;
     }
     policy::CollectionFacts now = order_.facts;
-    now.name_may_change_hands = services_.NamesMayChangeHands();
+    now.name_may_change_hands = services_.NameMayChangeHands(ns_);
     if (now.name_may_change_hands == order_.facts.name_may_change_hands) return false;
     // Going on one by one is safe, so only a large collection is worth another start.
     return ChooseMethod(*order_.type, now) != method_ &&

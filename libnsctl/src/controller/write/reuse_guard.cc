@@ -1,184 +1,132 @@
 #include "controller/write/reuse_guard.h"
 
-#include "absl/strings/numbers.h"
-#include "controller/write/terminating_query.h"
+#include <fmt/format.h>
+
+#include <boost/json/serialize.hpp>
+
+#include "base/escape.h"
+#include "kube/json_fields.h"
+#include "policy/conditions.h"
 
 namespace nsctl::controller {
 namespace {
 
-constexpr Duration kReviewInterval = std::chrono::milliseconds(250);
-constexpr Duration kWitnessRetry = std::chrono::milliseconds(50);
-constexpr Duration kUselessWitnessRetry = std::chrono::seconds(1);
-// The stock controller backs off, lists and holds before it works again.
-constexpr Duration kStockRecovery = std::chrono::seconds(10);
-// For a nudge that keeps failing, or has nothing to change.
-constexpr Duration kNudgePatience = std::chrono::seconds(60);
+constexpr Backoff kGroundsPoll{.base = std::chrono::seconds(1), .max = ReuseGuard::kLongestPoll};
 
-std::size_t HashOfConditions(const kube::NamespaceState& state) {
-  return state.conditions.empty() ? 0 : std::hash<std::string>()(state.conditions) | 1;
+// The field manager, other than nsctl, that has written deletion conditions.
+std::optional<std::string> ForeignWriter(const kube::Json& ns) {
+  for (const kube::Json& entry : kube::ItemsAt(ns, "/metadata/managedFields")) {
+    const kube::Json* conditions = kube::Find(entry, "/fieldsV1/f:status/f:conditions");
+    const std::string types = conditions == nullptr ? "" : serialize(*conditions);
+    const bool wrote = types.find("NamespaceDeletion") != std::string::npos ||
+                       types.find("Remaining") != std::string::npos;
+    const std::string manager = kube::TextAt(entry, "/manager");
+    if (wrote && manager != kube::kFieldManager) return manager;
+  }
+  return std::nullopt;
 }
 
-std::uint64_t VersionOf(const kube::ObjectMeta& meta) {
-  std::uint64_t version = 0;
-  return absl::SimpleAtoi(meta.resource_version, &version) ? version : 0;
+// An apiserver shows nobody the write that removes a namespace, so an nsctl announces its own.
+bool WasFinalizedByAnother(const kube::Json& last_state) {
+  const auto is_announcement = [](const kube::Json& condition) {
+    return kube::TextAt(condition, "/type") == policy::kLeftToStockCondition &&
+           kube::TextAt(condition, "/status") == "False";
+  };
+  return std::ranges::count(kube::TextsAt(last_state, "/spec/finalizers"), kube::kOurFinalizer) >
+             0 &&
+         std::ranges::none_of(kube::ItemsAt(last_state, "/status/conditions"), is_announcement);
 }
 
 }  // namespace
 
-void ReuseGuard::OnTerminating(const kube::ObjectMeta& meta, const kube::NamespaceState& state) {
-  if (!context_.config.guard_reused_names) return;
-  tracker_.Saw({.name = meta.name,
-                .uid = meta.uid,
-                .resource_version = VersionOf(meta),
-                .created_at = state.created_at.value_or(WallTime()),
-                .deleted_at = state.deleted_at.value_or(WallTime()),
-                .conditions_hash = HashOfConditions(state),
-                .reports_failure = state.reports_failure},
-               context_.clock.Now(), context_.clock.WallNow());
-  if (const auto left = left_.find(meta.name); left != left_.end()) {
-    left->second.changed = true;
-    ReviewAfter(Duration::zero());
-  }
-  if (tracker_.seen_another() && !context_.config.order.empty() &&
-      !std::exchange(warned_of_order_, true)) {
-    context_.observer.OnWarning(
-        "order cannot be kept: another controller deletes namespaces here, in its own order");
+void ReuseGuard::OnSeen(std::string_view json, bool removed) {
+  if (declared_ || !seen_of_stock_.empty()) return;
+  const kube::Json ns = kube::ParseJson(json);
+  const std::string name = kube::TextAt(ns, "/metadata/name");
+  if (const std::optional<std::string> writer = ForeignWriter(ns)) {
+    seen_of_stock_ = fmt::format("{} wrote the conditions of namespace {}",
+                                 text::Abbreviate(*writer, 128), name);
+  } else if (removed && WasFinalizedByAnother(ns)) {
+    seen_of_stock_ =
+        fmt::format("namespace {} was finalized, and not by an nsctl that is alone", name);
   }
 }
 
-void ReuseGuard::OnListed(const std::set<std::string>& terminating, bool after_outage) {
-  const TimePoint now = context_.clock.Now();
-  tracker_.ListEnded(terminating, now);
-  if (after_outage) ExpectStockToRecover();
+void ReuseGuard::OnListed(bool after_outage) {
+  if (after_outage) wait_from_ = context_.clock.Now();
   // Only a list can show that the silence was not the watch's own.
-  if (!IsOverdue()) return;
-  tracker_.ConcludeAlone(now);
-  if (!std::exchange(warned_of_wait_, true)) {
-    context_.observer.OnWarning(
-        "waited for another namespace controller and saw none; if none ever runs here, turning "
-        "guard_reused_names off saves this wait");
+  if (context_.clock.Now() < EndOfWait()) return;
+  waited_ = true;
+  control_plane_.Look();
+}
+
+Handle ReuseGuard::AwaitLook(TimePoint not_before, Done<> done) {
+  if (!declared_) return control_plane_.Await(not_before, std::move(done));
+  return context_.clock.Schedule(Duration::zero(), [done = std::move(done)]() mutable { done(); });
+}
+
+policy::ClearanceFacts ReuseGuard::FactsOf(const NamespaceRecord& ns) const {
+  // What is deleted during the hold rests on a look since the deletion was seen.
+  const TimePoint hold_end = ns.first_seen + context_.config.hold;
+  return {.declared = declared_,
+          .stock_user_named = !context_.config.fence.stock_user.empty(),
+          .control_plane =
+              control_plane_.FactsSince(context_.clock.Now() < hold_end ? ns.first_seen : hold_end),
+          .unfenced_groups = discovery_.unfenced_groups(),
+          .fence_opened = ns.fence_opened,
+          .seen_of_stock = seen_of_stock_,
+          .waited = waited_};
+}
+
+policy::Clearance ReuseGuard::ClearanceOf(const NamespaceRecord& ns) const {
+  return Clear(FactsOf(ns));
+}
+
+TimePoint ReuseGuard::Rely() {
+  if (declared_) return TimePoint::max();
+  control_plane_.KeepFresh();
+  return control_plane_.expiry();
+}
+
+Handle ReuseGuard::Leave(const NamespaceRecord& ns, policy::Grounds grounds, Done<> on_change) {
+  if (left_.empty()) {
+    polls_ = 0;
+    PollLater();
   }
-  ReviewAfter(Duration::zero());
+  const std::uint64_t id = next_left_++;
+  left_.emplace(id, Left{ns, grounds, context_.clock.Now(), std::move(on_change)});
+  return Handle([this, id] {
+    left_.erase(id);
+    if (left_.empty()) poll_.Reset();
+  });
 }
 
-void ReuseGuard::OnWritingStatus(const std::string& name, std::string_view json) {
-  tracker_.WritingConditions(name, HashOfConditions(reader_.Namespace(json)));
-}
-
-void ReuseGuard::OnStatusWritten(const std::string& name, std::string_view json) {
-  if (const auto left = left_.find(name); left != left_.end()) {
-    TimePoint& expected_at = left->second.expected_at;
-    expected_at = std::min(expected_at, tracker_.ExpectedAt(name, context_.clock.Now()));
-  }
-  const absl::StatusOr<kube::ObjectMeta> meta = reader_.Object(json);
-  if (!meta.ok()) return;
-  tracker_.WroteConditions(name, HashOfConditions(reader_.Namespace(json)), VersionOf(*meta));
-}
-
-void ReuseGuard::OnFinalizeRefused(const std::string& name) {
-  tracker_.FinalizeRefused(name, context_.clock.Now());
-}
-
-policy::Pace ReuseGuard::CurrentPace() const {
-  return {.types = discovery_.type_count(), .latency = context_.client.latency()};
-}
-
-void ReuseGuard::LookAround() {
-  if (!context_.config.guard_reused_names) return;
-  control_plane_.ReadManager();
-  if (OthersMayFinalize()) control_plane_.ReadFence();
-}
-
-void ReuseGuard::OnNewManager() {
-  tracker_.DoubtAlone();
-  ExpectStockToRecover();
-}
-
-void ReuseGuard::ExpectStockToRecover() {
-  stock_ready_at_ = context_.clock.Now() + kStockRecovery;
-  tracker_.DoubtOrderUntil(stock_ready_at_);
-}
-
-std::optional<TimePoint> ReuseGuard::Clearance(const std::string& name) {
-  if (!OthersMayFinalize()) return TimePoint::max();
-  LookAround();
-  if (const std::optional<TimePoint> until = control_plane_.FencedUntil()) return until;
-  const TimePoint now = context_.clock.Now();
-  using enum policy::Grounds;
-  const auto [grounds, until] = tracker_.MayFinalize(name, CurrentPace(), now);
-  if (grounds == kNeedsWitnesses || (grounds == kNotReached && tracker_.WitnessesAreAgeing(now))) {
-    ReadWitnesses();
-  }
-  return now < until ? std::optional(until) : std::nullopt;
-}
-
-void ReuseGuard::ReadWitnesses() {
-  const TimePoint began = context_.clock.Now();
-  if (began < read_witnesses_from_) return;
-  const auto witnesses = tracker_.ChooseWitnesses(CurrentPace(), began);
-  if (witnesses.empty()) return;
-  read_witnesses_from_ = TimePoint::max();
-  NameSet names;
-  std::set<std::string> uids;
-  bool names_fit = true;
-  for (const policy::StockTracker::Witness& witness : witnesses) {
-    names_fit = names.Add(witness.name) && names_fit;
-    uids.insert(witness.uid);
-  }
-  const auto unmarked = std::make_shared<int>(0);
-  witness_read_ = kube::ListAll(
-      context_.client, TerminatingQuery(names_fit ? names : NameSet()),
-      [this, unmarked, uids = std::move(uids)](const kube::ObjectMeta& meta,
-                                               std::string_view json) {
-        if (!uids.contains(meta.uid)) return;
-        const kube::NamespaceState state = reader_.Namespace(json);
-        *unmarked += state.has_our_finalizer && state.conditions.empty() ? 1 : 0;
-      },
-      [this, unmarked, began](const absl::StatusOr<kube::PageInfo>& page) {
-        // Finding none at all means a release that does not label namespaces with their names.
-        const bool useful = page.ok() && *unmarked > 0;
-        if (useful) tracker_.Confirm(*unmarked, began);
-        read_witnesses_from_ =
-            context_.clock.Now() + (useful ? kWitnessRetry : kUselessWitnessRetry);
-        ReviewAfter(Duration::zero());
-      });
-}
-
-Handle ReuseGuard::Leave(const std::string& name, Notify<> on_news) {
-  // Until it has been nudged, stock may be backing off, and its pass would leave no sign.
-  const TimePoint from =
-      context_.clock.Now() + (NeedsNudge(name) ? kNudgePatience : Duration::zero());
-  const auto [place, is_new] =
-      left_.emplace(name, Left{tracker_.ExpectedAt(name, from), std::move(on_news)});
-  NSCTL_INVARIANT(is_new);
-  ReviewAfter(kReviewInterval);
-  return Handle([this, place] { left_.erase(place); });
-}
-
-bool ReuseGuard::IsOverdue() const {
-  // Under the fence we need not guess that we are alone, and a wrong guess is unsafe even there.
-  if (left_.empty() || !OthersMayFinalize() || control_plane_.FenceMayCome()) return false;
-  TimePoint expected_at = TimePoint::max();
-  for (const auto& [name, left] : left_) expected_at = std::min(expected_at, left.expected_at);
-  return tracker_.IsOverdue(std::max(expected_at, stock_ready_at_), CurrentPace(),
-                            context_.clock.Now());
-}
-
-void ReuseGuard::ReviewAfter(Duration delay) {
-  const TimePoint at = context_.clock.Now() + delay;
-  if (left_.empty() || at >= review_at_) return;
-  review_at_ = at;
-  review_ = context_.clock.Schedule(delay, [this] { Review(); });
+TimePoint ReuseGuard::EndOfWait() const {
+  const auto first = std::ranges::find(left_, policy::Grounds::kAwaitingStock,
+                                       [](const auto& entry) { return entry.second.grounds; });
+  if (waited_ || first == left_.end()) return TimePoint::max();
+  return std::max(first->second.since, wait_from_) + policy::WaitForStock(std::ssize(left_));
 }
 
 void ReuseGuard::Review() {
-  review_at_ = TimePoint::max();
-  for (auto& [name, left] : left_) {
-    const bool may_nudge_again = tracker_.EndQuietIfDue(name, context_.clock.Now());
-    if (std::exchange(left.changed, false) || may_nudge_again || Clearance(name)) left.on_news();
+  // A callback removes its own entry.
+  for (auto next = left_.begin(); next != left_.end();) {
+    Left& left = (next++)->second;
+    const policy::ClearanceFacts facts = FactsOf(left.ns);
+    if (facts.control_plane == nullptr || facts.control_plane->troubled) continue;
+    if (Clear(facts).grounds != left.grounds) left.on_change();
   }
-  if (IsOverdue()) relist_();
-  ReviewAfter(kReviewInterval);
+}
+
+void ReuseGuard::PollLater() {
+  const TimePoint now = context_.clock.Now();
+  const TimePoint end_of_wait = EndOfWait();
+  Duration delay = kGroundsPoll.After(polls_++, context_.random());
+  if (now < end_of_wait) delay = std::min(delay, end_of_wait - now);
+  poll_ = context_.clock.Schedule(delay, [this] {
+    context_.clock.Now() >= EndOfWait() ? relist_() : control_plane_.Look();
+    PollLater();
+  });
 }
 
 }  // namespace nsctl::controller

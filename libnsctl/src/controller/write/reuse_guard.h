@@ -1,88 +1,75 @@
-// Frees no name that another controller may still be working in (safety rule 8). The
-// StockTracker decides; this feeds it, and makes the reads that it asks for.
+// Gathers the facts on which policy/clearance.h decides whether a name may be freed (safety rule
+// 8), and keeps the namespaces that are left to the stock controller meanwhile.
 #pragma once
 
 #include <map>
-#include <set>
 #include <string>
 
+#include "controller/namespace_record.h"
 #include "controller/read/discovery_cache.h"
 #include "controller/write/control_plane_check.h"
-#include "kube/reader.h"
-#include "policy/stock_tracker.h"
+#include "policy/clearance.h"
 
 namespace nsctl::controller {
 
 // Must outlive the Handles that it returns.
 class ReuseGuard {
  public:
+  // While namespaces are left to stock, grounds are looked for at least this often.
+  static constexpr Duration kLongestPoll = std::chrono::seconds(10);
+
   // `relist` asks the feed for a list, which ends in OnListed.
   ReuseGuard(Context& context, const DiscoveryCache& discovery, Notify<> relist)
-      : context_(context),
-        discovery_(discovery),
-        relist_(std::move(relist)),
-        tracker_(/*stock_workers=*/10) {}
+      : context_(context), discovery_(discovery), relist_(std::move(relist)) {}
 
-  // From the feed, for every namespace of the cluster.
-  void OnTerminating(const kube::ObjectMeta& meta, const kube::NamespaceState& state);
-  void OnSettled(const std::string& name) { tracker_.Left(name, context_.clock.Now()); }
-  void OnGap() { tracker_.ListBegan(); }
-  void OnListed(const std::set<std::string>& terminating, bool after_outage);
+  // From the feed, for every terminating namespace of the cluster. If `removed`, `json` is its
+  // last state.
+  void OnSeen(std::string_view json, bool removed);
+  void OnListed(bool after_outage);
 
-  // From the namespace writer.
-  void OnWritingStatus(const std::string& name, std::string_view json);
-  void OnStatusWritten(const std::string& name, std::string_view json);
-  void OnFinalizing(const std::string& name) { tracker_.Finalizing(name); }
-  void OnFinalizeRefused(const std::string& name);
+  // `done` runs, never before this returns, after a look that began no earlier than `not_before`.
+  Handle AwaitLook(TimePoint not_before, Done<> done);
 
-  bool OthersMayFinalize() const {
-    return context_.config.guard_reused_names && !tracker_.IsAlone(context_.clock.Now());
-  }
+  policy::Clearance ClearanceOf(const NamespaceRecord& ns) const;
+  std::string WhyLeft(const NamespaceRecord& ns) const { return WhyLeftToStock(FactsOf(ns)); }
 
-  // Begins the reads that a Clearance will rest on.
-  void LookAround();
+  // For a request that is leaving on the clearance just given: returns the last moment at which it
+  // may, and renews the grounds in time for the next.
+  TimePoint Rely();
 
-  // The last moment at which the namespace's finalize may leave, if it may.
-  std::optional<TimePoint> Clearance(const std::string& name);
-
-  // Leaves an empty namespace to the other controller. `on_news` runs when it changes
-  // or may have been cleared.
-  Handle Leave(const std::string& name, Notify<> on_news);
-  bool NeedsNudge(const std::string& name) const { return tracker_.NeedsNudge(name); }
+  // Keeps looking for grounds. `on_change` runs once the namespace has others than `grounds`.
+  Handle Leave(const NamespaceRecord& ns, policy::Grounds grounds, Done<> on_change);
 
  private:
   struct Left {
-    TimePoint expected_at;
-    Notify<> on_news;
-    bool changed = false;
+    const NamespaceRecord& ns;
+    policy::Grounds grounds;
+    TimePoint since;
+    Done<> on_change;
   };
 
-  policy::Pace CurrentPace() const;
-  void OnNewManager();
-  void ExpectStockToRecover();
-  bool IsOverdue() const;
-  void ReadWitnesses();
-  void ReviewAfter(Duration delay);
+  policy::ClearanceFacts FactsOf(const NamespaceRecord& ns) const;
+  // When the one wait for a stock controller ends, if any namespace is in it.
+  TimePoint EndOfWait() const;
   void Review();
+  void PollLater();
 
   Context& context_;
   const DiscoveryCache& discovery_;
   Notify<> relist_;
-  policy::StockTracker tracker_;
-  kube::Reader reader_;
-  bool warned_of_order_ = false;
-  bool warned_of_wait_ = false;
+  const bool declared_ = !context_.config.guard_reused_names;
 
-  std::map<std::string, Left> left_;
-  TimePoint review_at_ = TimePoint::max();
-  Handle review_;
-  // Nobody could leave a sign before this.
-  TimePoint stock_ready_at_ = TimePoint::min();
+  std::string seen_of_stock_;
+  bool waited_ = false;
+  // Nobody could have shown itself before this.
+  TimePoint wait_from_ = TimePoint::min();
 
-  // TimePoint::max() while a read is in progress.
-  TimePoint read_witnesses_from_ = TimePoint::min();
-  Handle witness_read_;
-  ControlPlaneCheck control_plane_{context_, [this] { OnNewManager(); }};
+  // In the order in which they were left.
+  std::map<std::uint64_t, Left> left_;
+  std::uint64_t next_left_ = 0;
+  int polls_ = 0;
+  Handle poll_;
+  ControlPlaneCheck control_plane_{context_, [this] { Review(); }};
 };
 
 }  // namespace nsctl::controller

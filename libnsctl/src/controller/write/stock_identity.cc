@@ -1,0 +1,66 @@
+#include "controller/write/stock_identity.h"
+
+#include "kube/fence.h"
+
+namespace nsctl::controller {
+namespace {
+
+// Rights change.
+constexpr Duration kReviewInterval = std::chrono::minutes(10);
+constexpr Backoff kReviewBackoff{.base = std::chrono::milliseconds(50),
+                                 .max = std::chrono::seconds(5)};
+constexpr int kFailuresWorthAWarning = 5;
+
+}  // namespace
+
+Handle StockIdentity::Await(Done<> done) {
+  if (context_.clock.Now() >= review_at_) Review();
+  if (!known_) return waiters_.Add(TimePoint::min(), std::move(done));
+  return context_.clock.Schedule(Duration::zero(), [done = std::move(done)]() mutable { done(); });
+}
+
+void StockIdentity::Review() {
+  review_at_ = TimePoint::max();
+  Ask({"impersonate", "", "serviceaccounts", "", "kube-system", "namespace-controller"}, "",
+      [this] {
+        // Under another authorizer than RBAC, the account may have no rights.
+        Ask({"deletecollection", "*", "*"}, kube::kStockAccount,
+            [this] { Conclude(kube::kStockAccount); });
+      });
+}
+
+void StockIdentity::Ask(const kube::Access& access, std::string as_user,
+                        std::function<void()> allowed) {
+  kube::Call call = kube::AccessReview(access);
+  call.request.as_user = std::move(as_user);
+  call.priority = {Lane::kAhead};
+  activity_ = context_.client.Send(
+      std::move(call), [this, allowed = std::move(allowed)](const kube::Reply& reply) {
+        const absl::Status& status = reply.status;
+        if (status.ok()) {
+          const kube::Json review = kube::ParseJson(reply.body);
+          const kube::Json* answer = kube::Find(review, "/status/allowed");
+          return answer != nullptr && *answer == true ? allowed() : Conclude("");
+        }
+        if (absl::IsPermissionDenied(status) || absl::IsNotFound(status) ||
+            absl::IsUnimplemented(status) || absl::IsInvalidArgument(status)) {
+          return Conclude("");
+        }
+        if (++failures_ == kFailuresWorthAWarning) {
+          context_.observer.OnWarning("cannot ask whom to delete as: " + MessageOf(status) +
+                                      "; retrying");
+        }
+        activity_ = context_.clock.Schedule(kReviewBackoff.After(failures_, context_.random()),
+                                            [this] { Review(); });
+      });
+}
+
+void StockIdentity::Conclude(std::string user) {
+  user_ = std::move(user);
+  known_ = true;
+  failures_ = 0;
+  review_at_ = context_.clock.Now() + kReviewInterval;
+  waiters_.Serve(context_.clock.Now());
+}
+
+}  // namespace nsctl::controller

@@ -1,0 +1,173 @@
+#include "kube/control_plane.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <optional>
+#include <vector>
+
+#include "base/status.h"
+#include "kube/delete_options.h"
+#include "kube/fence.h"
+#include "kube/list.h"
+
+namespace nsctl::kube {
+namespace {
+
+constexpr const char* kSystemAccounts = "/api/v1/namespaces/kube-system/serviceaccounts/";
+constexpr const char* kManagerLease =
+    "/apis/coordination.k8s.io/v1/namespaces/kube-system/leases/kube-controller-manager";
+
+// Objects that the control plane itself keeps, and puts back. The second is there without a
+// manager too.
+struct ProbeTarget {
+  const char* collection;
+  const char* name;
+};
+constexpr std::array kProbeTargets = {
+    ProbeTarget{"/api/v1/namespaces/default/configmaps", "kube-root-ca.crt"},
+    ProbeTarget{"/api/v1/namespaces/default/services", "kubernetes"}};
+
+class ControlPlaneRead {
+ public:
+  ControlPlaneRead(ApiClient& client, const std::string& stock_user, Done<ControlPlaneFacts> done)
+      : client_(client), expected_(FenceParts(stock_user)), done_(std::move(done)) {}
+
+  void Start() {
+    for (std::size_t part = 0; part < expected_.size(); ++part) ReadPart(part);
+    Exists(std::string(kSystemAccounts) + "namespace-controller", stock_account_);
+  }
+
+ private:
+  // Absent if it could not be read.
+  using Presence = std::optional<bool>;
+
+  void Await(Handle request) {
+    ++pending_;
+    requests_.push_back(std::move(request));
+  }
+
+  void Arrive(const absl::Status& status) {
+    const bool is_final = status.ok() || absl::IsNotFound(status) ||
+                          absl::IsPermissionDenied(status) || absl::IsInvalidArgument(status);
+    facts_.troubled = facts_.troubled || !is_final;
+    if (--pending_ == 0 && !std::exchange(following_up_, true)) FollowUp();
+    if (pending_ == 0) Finish();
+  }
+
+  // A list, unlike a GET, says where to watch from.
+  void ReadPart(std::size_t part) {
+    const std::string kind = TextAt(expected_[part].object, "/kind");
+    flaws_[part] = fmt::format("there is no {} {}", kind, kFenceName);
+    Await(ListAll(
+        client_,
+        {.path = expected_[part].collection,
+         .metadata_only = false,
+         .field_selector = kFenceSelector,
+         .priority = {Lane::kAhead}},
+        [this, part](const ObjectMeta& meta, std::string_view json) {
+          if (meta.name == kFenceName) flaws_[part] = FlawIn(ParseJson(json), expected_[part]);
+        },
+        [this, part](const absl::StatusOr<PageInfo>& page) {
+          if (page.ok()) {
+            facts_.fence_versions[part] = page->resource_version;
+          } else if (absl::IsNotFound(page.status())) {
+            flaws_[part] = kFenceNotServed;
+          } else {
+            flaws_[part] = text::MessageOf(text::Cannot("read the fence", page.status()));
+          }
+          Arrive(page.status());
+        }));
+  }
+
+  void Exists(std::string path, Presence& presence) {
+    Await(client_.Send({.request = {.target = std::move(path), .accept = kAcceptMetadata},
+                        .priority = {Lane::kAhead}},
+                       [this, &presence](const Reply& reply) {
+                         if (reply.status.ok() || SaysObjectIsGone(reply)) {
+                           presence = reply.status.ok();
+                         } else {
+                           unread_.Update(reply.status);
+                         }
+                         Arrive(reply.status);
+                       }));
+  }
+
+  void FollowUp() {
+    facts_.fence_flaw = flaws_[0].empty() ? flaws_[1] : flaws_[0];
+    facts_.fence_installed = facts_.fence_flaw.empty();
+    if (facts_.fence_installed) Probe(0);
+    if (stock_account_ != false) return;
+    Exists(kManagerLease, manager_lease_);
+    Exists(std::string(kSystemAccounts) + "default", default_account_);
+    Exists(std::string(kSystemAccounts) + "service-account-controller", controller_account_);
+  }
+
+  void Probe(std::size_t target) {
+    Call call = DeleteCall(kProbeTargets[target].collection, {.dry_run = true, .marked = true});
+    call.verb = "deletecollection";
+    call.priority = {Lane::kAhead};
+    AddQuery(call.request.target, "fieldSelector",
+             fmt::format("metadata.name={}", kProbeTargets[target].name));
+    // A consistent list would make the census wait for this type's cache.
+    AddQuery(call.request.target, "resourceVersion", "0");
+    // The body's is what counts; this one is for a proxy that drops a DELETE's body.
+    AddQuery(call.request.target, "dryRun", "All");
+    Await(client_.Send(std::move(call), [this, target](const Reply& reply) {
+      const bool found_nothing = reply.status.ok()
+                                     ? ItemsAt(ParseJson(reply.body), "/items").empty()
+                                     : SaysObjectIsGone(reply);
+      if (found_nothing && target + 1 < kProbeTargets.size()) {
+        Probe(target + 1);
+      } else if (found_nothing) {
+        facts_.fence_flaw = "the fence cannot be probed, as default/kube-root-ca.crt is missing";
+      } else if (reply.status.ok()) {
+        facts_.fence_flaw =
+            "the apiserver does not enforce the fence; is its ValidatingAdmissionPolicy admission "
+            "plugin disabled?";
+      } else if (!IsRefusalByFence(reply.status)) {
+        facts_.fence_flaw = text::MessageOf(text::Cannot("probe the fence", reply.status));
+      }
+      Arrive(reply.status);
+    }));
+  }
+
+  void Finish() {
+    facts_.stock_account = stock_account_ == true;
+    if (facts_.stock_account) {
+      facts_.sign_of_stock = "the namespace-controller service account exists";
+    } else if (!unread_.ok()) {
+      facts_.sign_of_stock = text::MessageOf(text::Cannot("look for its account", unread_));
+    } else if ((*manager_lease_ || *default_account_) && !*controller_account_) {
+      facts_.sign_of_stock =
+          "a kube-controller-manager runs without an account for each controller";
+    } else {
+      facts_.sign_of_stock.clear();
+    }
+    done_(std::move(facts_));
+  }
+
+  ApiClient& client_;
+  const std::array<FencePart, 2> expected_;
+  Done<ControlPlaneFacts> done_;
+  ControlPlaneFacts facts_;
+  std::array<std::string, 2> flaws_;
+  Presence stock_account_;
+  // A manager leaves the first two, and the third only if its controllers have accounts.
+  Presence manager_lease_;
+  Presence default_account_;
+  Presence controller_account_;
+  absl::Status unread_;
+  bool following_up_ = false;
+  int pending_ = 0;
+  std::vector<Handle> requests_;
+};
+
+}  // namespace
+
+Handle ReadControlPlane(ApiClient& client, const std::string& stock_user,
+                        Done<ControlPlaneFacts> done) {
+  return Launch<ControlPlaneRead>(client, stock_user, std::move(done));
+}
+
+}  // namespace nsctl::kube

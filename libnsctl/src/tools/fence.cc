@@ -1,0 +1,101 @@
+#include "tools/fence.h"
+
+#include <boost/json/serialize.hpp>
+
+#include "kube/control_plane.h"
+#include "kube/fence.h"
+#include "policy/clearance.h"
+
+namespace nsctl {
+namespace tools {
+namespace {
+
+// An apiserver takes about a second to enforce a policy.
+constexpr Duration kEnforcementPatience = std::chrono::seconds(30);
+constexpr Duration kEnforcementPoll = std::chrono::milliseconds(200);
+
+// One that is there keeps its metadata, by which Helm or another tool may own it.
+Task<absl::Status> InstallFencePart(Client& client, const kube::FencePart& part) {
+  const std::string path = part.collection + "/" + kube::kFenceName;
+  for (int attempts_left = 5;; --attempts_left) {
+    absl::StatusOr<Json> stored = co_await client.Get(path);
+    if (!stored.ok() && !absl::IsNotFound(stored.status())) co_return stored.status();
+    kube::Call call{.request = {.method = Method::kPost,
+                                .target = part.collection,
+                                .body = serialize(part.object)},
+                    .verb = "create"};
+    if (stored.ok()) {
+      stored->as_object()["spec"] = part.object.at("spec");
+      call = {.request = {.method = Method::kPut, .target = path, .body = serialize(*stored)},
+              .verb = "update"};
+    }
+    const absl::StatusOr<Json> written = co_await client.Send(call);
+    if (absl::IsNotFound(written.status()) && !stored.ok()) {
+      co_return absl::FailedPreconditionError(kube::kFenceNotServed);
+    }
+    // kube-controller-manager writes a policy's status.
+    if (!absl::IsAborted(written.status()) || attempts_left == 1) co_return written.status();
+  }
+}
+
+}  // namespace
+
+Task<kube::ControlPlaneFacts> LookAtControlPlane(Client& client, const ControllerConfig& config) {
+  return client.Await(kube::ControlPlaneFacts(), [&client, &config](auto done) {
+    return kube::ReadControlPlane(client.api(), config.fence.stock_user, done);
+  });
+}
+
+Task<absl::StatusOr<AppliedFence>> ApplyFence(Client& client, const ControllerConfig& config) {
+  const std::array<kube::FencePart, 2> parts = kube::FenceParts(config.fence.stock_user);
+  for (const kube::FencePart& part : parts) {
+    const absl::Status installed = co_await InstallFencePart(client, part);
+    if (!installed.ok()) co_return Cannot("install the fence", installed);
+  }
+  const TimePoint deadline = client.clock().Now() + kEnforcementPatience;
+  const auto pause = [&client](auto done) {
+    return client.clock().Schedule(kEnforcementPoll, [done] { done(true); });
+  };
+  kube::ControlPlaneFacts control_plane = co_await LookAtControlPlane(client, config);
+  while (!control_plane.fence_flaw.empty()) {
+    if (client.clock().Now() >= deadline) {
+      co_return absl::FailedPreconditionError("the fence is installed, but " +
+                                              control_plane.fence_flaw);
+    }
+    co_await client.Await(false, pause);
+    control_plane = co_await LookAtControlPlane(client, config);
+  }
+  const absl::StatusOr<kube::Discovered> discovered = co_await client.DiscoverAll();
+  if (!discovered.ok()) co_return Cannot("look for aggregated APIs", discovered.status());
+  const std::vector<std::string> unfenced = policy::UnfencedGroups(
+      *discovered, config.discovery.stateless_groups, config.fence.aggregated_groups);
+  co_return AppliedFence{policy::WhyNotFenced({.stock_user_named = !config.fence.stock_user.empty(),
+                                               .control_plane = &control_plane,
+                                               .unfenced_groups = unfenced})};
+}
+
+Task<absl::StatusOr<bool>> RemoveFence(Client& client) {
+  const std::array<kube::FencePart, 2> parts = kube::FenceParts();
+  bool any = false;
+  for (const kube::FencePart& part : parts) {
+    const kube::Call call = kube::DeleteCall(part.collection + "/" + kube::kFenceName, {});
+    const absl::StatusOr<Json> reply = co_await client.Send(call);
+    if (!reply.ok() && !absl::IsNotFound(reply.status())) {
+      co_return Cannot("remove the fence", reply.status());
+    }
+    any = any || reply.ok();
+  }
+  co_return any;
+}
+
+}  // namespace tools
+
+std::string FenceManifest(const FenceConfig& config) {
+  const auto [policy, binding] = kube::FenceParts(config.stock_user);
+  return serialize(
+      boost::json::object{{"apiVersion", "v1"},
+                          {"kind", "List"},
+                          {"items", boost::json::array{policy.object, binding.object}}});
+}
+
+}  // namespace nsctl
