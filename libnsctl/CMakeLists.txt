@@ -30,7 +30,7 @@ endfunction()
 nsctl_add_layer(base SEES api)
 nsctl_add_layer(net SEES api base)
 nsctl_add_layer(kube SEES api base)
-nsctl_add_layer(settings SEES api base)
+nsctl_add_layer(settings SEES api base kube)
 # Without the public headers there is no clock, handle or client.
 nsctl_add_layer(policy SEES base kube)
 nsctl_add_layer(controller SEES api base net kube policy)

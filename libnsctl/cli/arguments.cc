@@ -6,32 +6,28 @@
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
-#include <array>
 #include <functional>
 #include <iostream>
+#include <set>
 
+#include "absl/strings/ascii.h"
 #include "absl/strings/str_replace.h"
 #include "commands.h"
 #include "completion.h"
 #include "help.h"
 #include "output.h"
-#include "settings/nearest.h"
 #include "terminal.h"
 
 namespace nsctl::cli {
 namespace {
 
-using Receiver = std::function<void(const std::vector<std::string>&)>;
+using Words = std::vector<std::string>;
 
 // CLI11's own way to hide a flag also drops its name from errors.
 constexpr const char* kUnlistedGroup = "Tuning";
 
+// Shared flags that a command has no use for.
 constexpr const char* kIgnoredGroup = "Ignored";
-
-// Every command takes these, before its name or after.
-constexpr std::array kSharedFlags = {"--kubeconfig", "--context",         "--token",
-                                     "--as",         "--as-uid",          "--as-group",
-                                     "--config",     "--request-timeout", "--log-level"};
 
 // Opens with examples, and fits 80 columns.
 class HelpFormatter final : public CLI::Formatter {
@@ -77,129 +73,172 @@ class HelpFormatter final : public CLI::Formatter {
   static constexpr std::size_t kFlagColumns = 30;
 };
 
-// An unset shell variable must not quietly select the default cluster or settings.
-std::string RefuseEmpty(const std::string& value) {
-  return value.empty() ? "must not be empty" : "";
-}
+// Neither an unset shell variable nor a repeated flag may quietly change what a command does.
+struct FlagRules {
+  bool may_be_empty = false;
+  bool may_repeat = false;
+};
 
-// CLI11 only splits the words; Assign reads them, as it does the config file's.
-CLI::Option* AddOption(CLI::App& app, const std::string& names, const std::string& help,
-                       const SettingTarget& target, Receiver receive) {
-  CLI::Option* option = app.add_option(
-      names,
-      [receive = std::move(receive)](const CLI::results_t& words) {
-        receive(words);
-        return true;
-      },
-      help);
-  const std::string current = FormatSetting(target);
-  if (std::holds_alternative<bool*>(target)) {
-    option->expected(0)->type_name("")->take_last();
-    if (current == "true") option->description(help + " (on; =false turns it off)");
-    return option;
-  }
-  option->type_name(TypeName(target))->default_str(current);
-  if (!std::holds_alternative<std::vector<std::string>*>(target)) {
-    return option->get_positional() ? option : option->take_last();
-  }
-  if (option->get_positional()) return option->type_name("")->expected(1, -1)->allow_extra_args();
-  return option->take_all();
-}
+// Declares flags to CLI11, which splits the words. Assign reads them, as it does the config file's.
+class FlagBinder {
+ public:
+  FlagBinder(int argc, const char* const* argv, Arguments& arguments)
+      : words_(argv, argv + argc), arguments_(arguments) {}
 
-void AddOwnOption(CLI::App& app, const Option& option) {
-  const auto target = std::visit([](auto* value) { return SettingTarget(value); }, option.target);
-  const auto receive = [names = option.names, target](const std::vector<std::string>& words) {
-    const absl::Status status = Assign(target, fmt::format("{}", fmt::join(words, ",")));
-    if (!status.ok()) throw CLI::ValidationError(names, std::string(status.message()));
-  };
-  CLI::Option* added = AddOption(app, option.names, option.help, target, receive);
-  if (option.value_is_optional) added->expected(0)->type_name("");
-  if (option.refuses_empty) added->check(RefuseEmpty);
-}
-
-void AddSettings(CLI::App& app, const CommandSpec& spec, Arguments& arguments) {
-  app.add_option("--config", "YAML file of settings; flags override it")
-      ->type_name("FILE")
-      ->check(RefuseEmpty)
-      ->each([&](const std::string& path) { arguments.config_file = path; });
-  const bool lists_all = app.get_name() == "config";
-  Settings defaults = spec.defaults;
-  for (const Setting& setting : SettingsTable(defaults)) {
-    if ((setting.audiences & spec.settings) == 0) continue;
-    const auto receive = [&arguments, key = setting.key](const std::vector<std::string>& words) {
-      arguments.overrides[key] = fmt::format("{}", fmt::join(words, ","));
-    };
-    const bool is_hidden = !lists_all && IsTuningFlag(setting.flag);
-    if (is_hidden) app.footer("`nsctl config --help` lists the flags for tuning.");
-    AddOption(app, std::string(setting.flag), std::string(setting.help), setting.target, receive)
-        ->group(is_hidden ? kUnlistedGroup : "Settings");
+  void AddCommand(CLI::App& app, const CommandSpec& spec) {
+    for (const Option& option : spec.options) AddOwn(app, option);
+    if (spec.has_json_output) {
+      Words formats = {"text", "json", "yaml"};
+      if (spec.has_name_output) formats.emplace_back("name");
+      AddText(app, "-o,--output", "FORMAT", fmt::format("One of {}", fmt::join(formats, ", ")),
+              arguments_.output)
+          ->check(CLI::IsMember(formats).description(""));
+    }
+    AddShared(app, spec, kIgnoredGroup);
   }
-}
 
-CLI::App* AddCommand(CLI::App& parent, const CommandSpec& spec, Arguments& arguments) {
-  CLI::App* app = parent.add_subcommand(spec.name, spec.summary);
-  for (const Option& option : spec.options) AddOwnOption(*app, option);
-  if (spec.uses_cluster) {
-    app->add_option("--kubeconfig", "Default: $KUBECONFIG, ~/.kube/config, the pod's account")
-        ->type_name("FILE")
-        ->check(RefuseEmpty)
-        ->each([&](const std::string& path) { arguments.kubeconfig.path = path; });
-    app->add_option("--context", "Kubeconfig context to use")
-        ->type_name("NAME")
-        ->check(RefuseEmpty)
-        ->each([&](const std::string& name) { arguments.kubeconfig.context = name; });
-    arguments.login.AddTo(*app);
-  }
-  if (spec.has_json_output) {
-    std::vector<std::string> formats = {"text", "json", "yaml"};
-    if (spec.has_name_output) formats.emplace_back("name");
-    const std::string help = fmt::format("One of {}", fmt::join(formats, ", "));
-    app->add_option("-o,--output", help)
-        ->type_name("FORMAT")
-        ->check(CLI::IsMember(formats).description(""))
-        ->each([&](const std::string& format) { arguments.output = format; });
-  }
-  if (spec.settings != kNoAudience) AddSettings(*app, spec, arguments);
-  app->callback([&arguments, spec] {
-    arguments.uses_cluster = spec.uses_cluster;
-    arguments.defaults = spec.defaults;
-  });
-  return app;
-}
-
-// So that one alias, or one list of flags in a script, serves for every command.
-void IgnoreUnusedSharedFlags(CLI::App& app) {
-  for (const char* flag : kSharedFlags) {
-    if (app.get_option_no_throw(flag) != nullptr) continue;
-    app.add_option(flag)->check(RefuseEmpty)->take_last()->group(kIgnoredGroup);
-  }
-}
-
-// CLI11 would take the word after "--flag=" for that flag's value, so the empty
-// value is made a word of its own.
-std::vector<std::string> SplitEmptyValues(int argc, const char* const* argv) {
-  std::vector<std::string> words;
-  for (int i = 1; i < argc; ++i) {
-    std::string& word = words.emplace_back(argv[i]);
-    if (word.starts_with("--") && word.find('=') == word.size() - 1) {
-      word.pop_back();
-      words.emplace_back();
+  // Every command takes these, before its name or after, so that one alias, or one list of flags
+  // in a script, serves for all. Those that `spec` does not ask for go into `other_group`.
+  void AddShared(CLI::App& app, const CommandSpec& spec, const char* other_group) {
+    AddClusterFlags(app, spec.uses_cluster ? "Cluster" : other_group);
+    CLI::Option* config = Add(app, "--config", "YAML file of settings; flags override it", {},
+                              [this](const Words& words) { return TakeConfigFile(words[0]); });
+    config->type_name("FILE")->group(spec.settings == kNoAudience ? other_group : "Options");
+    Settings defaults;
+    for (const Setting& setting : SettingsTable(defaults)) {
+      if ((setting.audiences & spec.settings) != 0) {
+        const bool is_hidden = spec.settings != kForAll && IsTuningFlag(setting.flag);
+        if (is_hidden) app.footer("`nsctl config --help` lists the flags for tuning.");
+        AddSetting(app, setting)->group(is_hidden ? kUnlistedGroup : "Settings");
+      } else if (setting.audiences == kForAll) {
+        AddSetting(app, setting)->group(other_group);
+      }
     }
   }
-  return words;
-}
 
-// Each command defines the shared flags, so those given before it are moved behind it.
-void MoveCommandFirst(std::vector<std::string>& words) {
-  std::size_t command = 0;
-  while (command < words.size()) {
-    const std::string flag = words[command].substr(0, words[command].find('='));
-    if (std::ranges::count(kSharedFlags, flag) == 0) break;
-    command += flag == words[command] ? 2 : 1;
+ private:
+  using Receiver = std::function<absl::Status(const Words&)>;
+
+  static bool IsList(const SettingTarget& target) { return std::holds_alternative<Words*>(target); }
+
+  static std::string ValueOf(const Words& words, bool is_list) {
+    return is_list ? fmt::format("{}", fmt::join(words, ",")) : words.back();
   }
-  if (command >= words.size()) return;
-  std::rotate(words.begin(), words.begin() + command, words.begin() + command + 1);
-}
+
+  static absl::Status Check(const Words& words, FlagRules rules) {
+    for (const std::string& word : words) {
+      if (!rules.may_be_empty && absl::StripAsciiWhitespace(word).empty()) {
+        return absl::InvalidArgumentError("must not be empty; is a variable unset?");
+      }
+      if (!rules.may_repeat && word != words.front()) {
+        return absl::InvalidArgumentError("is given twice, with different values");
+      }
+    }
+    return absl::OkStatus();
+  }
+
+  CLI::Option* Add(CLI::App& app, const std::string& names, const std::string& help,
+                   FlagRules rules, Receiver receive) {
+    const std::string flag = names.substr(names.find(',') + 1);
+    // CLI11 reads "--flag=" as "--flag": it would turn a switch on, or take the next word for the
+    // value. So a flag that is written that way is declared to take no word, and to mean nothing.
+    const bool is_left_empty = flag.starts_with('-') && words_.contains(flag + "=");
+    if (words_.contains(flag)) rules.may_be_empty &= !is_left_empty;
+    const auto callback = [flag, rules, receive = std::move(receive)](const Words& words) {
+      absl::Status status = Check(words, rules);
+      if (status.ok()) status = receive(words);
+      if (!status.ok()) throw CLI::ValidationError(flag, std::string(status.message()));
+      return true;
+    };
+    CLI::Option* option = app.add_option(names, CLI::callback_t(callback), help)->take_all();
+    return is_left_empty ? option->expected(0, 0) : option;
+  }
+
+  static CLI::Option* Describe(CLI::Option* option, const SettingTarget& target, bool is_switch) {
+    if (option->get_expected_max() == 0) return option;
+    const std::string current = FormatSetting(target);
+    if (is_switch) {
+      if (current == "true") {
+        option->description(option->get_description() + " (on; =false turns it off)");
+      }
+      return option->expected(0)->type_name("");
+    }
+    if (option->get_positional() && IsList(target)) {
+      return option->type_name("")->expected(1, -1)->allow_extra_args();
+    }
+    return option->type_name(TypeName(target))->default_str(current);
+  }
+
+  void AddOwn(CLI::App& app, const Option& option) {
+    const auto target = std::visit([](auto* value) { return SettingTarget(value); }, option.target);
+    const bool is_selector = option.names.ends_with("--selector");
+    const auto receive = [target, is_selector](const Words& words) {
+      const std::string value = ValueOf(words, IsList(target));
+      absl::Status status = is_selector ? ValidateSelectorFlag(value) : absl::OkStatus();
+      return status.ok() ? Assign(target, value) : status;
+    };
+    const FlagRules rules{.may_repeat = IsList(target) || option.names == "--timeout"};
+    Describe(Add(app, option.names, option.help, rules, receive), target,
+             option.value_is_optional || std::holds_alternative<bool*>(target));
+  }
+
+  CLI::Option* AddSetting(CLI::App& app, const Setting& setting) {
+    const bool is_guard = setting.key == "namespace_selector" || setting.key == "fence.stock_user";
+    const bool is_list = IsList(setting.target);
+    const bool is_text = std::holds_alternative<std::string*>(setting.target);
+    const FlagRules rules{.may_be_empty = is_list || (is_text && !is_guard),
+                          .may_repeat = !is_guard};
+    const auto receive = [this, key = setting.key, is_list](const Words& words) {
+      arguments_.settings[key] = ValueOf(words, is_list);
+      return absl::OkStatus();
+    };
+    return Describe(Add(app, std::string(setting.flag), std::string(setting.help), rules, receive),
+                    setting.target, std::holds_alternative<bool*>(setting.target));
+  }
+
+  // The last one counts, as with kubectl.
+  template <typename Text>
+  CLI::Option* AddText(CLI::App& app, const char* names, const char* type, const std::string& help,
+                       Text& target) {
+    const auto receive = [&target](const Words& words) {
+      target = words.back();
+      return absl::OkStatus();
+    };
+    return Add(app, names, help, {.may_repeat = true}, receive)->type_name(type);
+  }
+
+  void AddClusterFlags(CLI::App& app, const char* group) {
+    const auto add_groups = [&groups = arguments_.as.groups](const Words& words) {
+      groups.insert(groups.end(), words.begin(), words.end());
+      return absl::OkStatus();
+    };
+    for (CLI::Option* option : {
+             AddText(app, "--kubeconfig", "FILE",
+                     "Default: $KUBECONFIG, ~/.kube/config, the pod's account",
+                     arguments_.kubeconfig.path),
+             AddText(app, "--context", "NAME", "Kubeconfig context to use",
+                     arguments_.kubeconfig.context),
+             AddText(app, "--token", "TEXT", "Bearer token to use in place of the kubeconfig's",
+                     arguments_.token),
+             AddText(app, "--as", "TEXT", "User to impersonate", arguments_.as.user),
+             AddText(app, "--as-uid", "TEXT", "UID to impersonate", arguments_.as.uid),
+             Add(app, "--as-group", "Group to impersonate; may be repeated", {.may_repeat = true},
+                 add_groups)
+                 ->type_name("TEXT"),
+         }) {
+      option->group(group);
+    }
+  }
+
+  // One before the command and another after it would drop the first file's guards.
+  absl::Status TakeConfigFile(const std::string& path) {
+    const std::string earlier = std::exchange(arguments_.config_file, path).string();
+    return earlier.empty() ? absl::OkStatus() : Check({earlier, path}, {});
+  }
+
+  const std::set<std::string> words_;
+  Arguments& arguments_;
+};
 
 std::vector<std::string> LongFlagsOf(const CLI::App& app) {
   std::vector<std::string> flags;
@@ -213,7 +252,7 @@ std::vector<std::string> LongFlagsOf(const CLI::App& app) {
 std::string DescribeUnknownCommand(const CLI::App& root, const std::string& word) {
   std::vector<Spelling> known;
   for (const CLI::App* app : root.get_subcommands({})) known.push_back({app->get_name()});
-  const std::optional<std::string> nearest = Nearest(word, known);
+  const std::optional<std::string> nearest = NearestSpelling(word, known);
   return fmt::format("unknown command \"{}\"; {}", word,
                      nearest ? "the nearest is \"" + *nearest + "\"" : "--help lists them");
 }
@@ -231,7 +270,11 @@ std::string DescribeUnknownWord(const CLI::App& root) {
     known.push_back({flag});
   }
   const std::string flag = word.substr(0, word.find('='));
-  const std::optional<std::string> nearest = Nearest(flag, known);
+  if (flag == "--stock-workers") {
+    return "--stock-workers is retired, as nsctl no longer goes by the stock controller's timing; "
+           "remove it";
+  }
+  const std::optional<std::string> nearest = NearestSpelling(flag, known);
   return fmt::format("unknown flag {}; {}", flag,
                      nearest ? "the nearest is " + *nearest : "--help lists them");
 }
@@ -250,7 +293,6 @@ ExitCode PrintHelpOn(const CLI::App& root, const std::string& topic) {
 
 ExitCode PrintCompletion(const CLI::App& root, const std::string& shell) {
   Offers first{.flags = LongFlagsOf(root)};
-  first.flags.insert(first.flags.end(), kSharedFlags.begin(), kSharedFlags.end());
   std::map<std::string, Offers> offers;
   for (const CLI::App* app : root.get_subcommands({})) {
     first.operands.push_back(app->get_name());
@@ -274,10 +316,16 @@ std::variant<Arguments, ExitCode> ParseArguments(int argc, const char* const* ar
   root.formatter(std::make_shared<HelpFormatter>());
 
   Arguments arguments;
+  FlagBinder binder(argc, argv, arguments);
+  const CommandSpec plain{.uses_cluster = false};
+  binder.AddShared(root, plain, kUnlistedGroup);
   std::vector<std::pair<CLI::App*, std::unique_ptr<Command>>> commands;
   for (const auto make : kCommands) {
     std::unique_ptr<Command> command = make();
-    CLI::App* app = AddCommand(root, command->Describe(), arguments);
+    const CommandSpec spec = command->Describe();
+    CLI::App* app = root.add_subcommand(spec.name, spec.summary);
+    binder.AddCommand(*app, spec);
+    app->callback([&arguments, uses = spec.uses_cluster] { arguments.uses_cluster = uses; });
     commands.emplace_back(app, std::move(command));
   }
 
@@ -286,15 +334,11 @@ std::variant<Arguments, ExitCode> ParseArguments(int argc, const char* const* ar
   completion->add_option("shell", topic)->required()->check(CLI::IsMember({"bash", "zsh"}));
   CLI::App* help = root.add_subcommand("help", "Print the help of nsctl or of a command");
   help->add_option("command", topic);
-  const CLI::App* version = root.add_subcommand("version", "Print the version");
-  for (CLI::App* app : root.get_subcommands({})) IgnoreUnusedSharedFlags(*app);
+  CLI::App* version = root.add_subcommand("version", "Print the version");
+  for (CLI::App* app : {completion, help, version}) binder.AddShared(*app, plain, kIgnoredGroup);
 
   try {
-    std::vector<std::string> words = SplitEmptyValues(argc, argv);
-    MoveCommandFirst(words);
-    // CLI11 takes them last word first.
-    std::ranges::reverse(words);
-    root.parse(words);
+    root.parse(argc, argv);
   } catch (const CLI::Success& request) {
     root.exit(request);
     return ExitCode::kSuccess;

@@ -7,8 +7,6 @@
 #include <vector>
 
 #include "command.h"
-#include "login_flags.h"
-#include "settings/loader.h"
 
 namespace nsctl::cli {
 
@@ -17,10 +15,11 @@ struct Arguments {
   std::unique_ptr<Command> command;
   bool uses_cluster = false;
   KubeconfigOptions kubeconfig;
-  LoginFlags login;
-  Settings defaults;
+  // These override who the kubeconfig logs in as.
+  std::string token;
+  Impersonation as;
   std::filesystem::path config_file;
-  Overrides overrides;
+  SettingFlags settings;
   // What -o was given.
   std::string output = "text";
 };

@@ -31,7 +31,7 @@ class BenchCommand final : public Command {
  public:
   CommandSpec Describe() override {
     const auto file = [](const char* name, const char* help, std::string* target) {
-      return Option{.names = name, .help = help, .target = target, .refuses_empty = true};
+      return Option{.names = name, .help = help, .target = target};
     };
     return {.name = "bench",
             .summary = "Time the deletion of namespaces like yours, against the stock controller",

@@ -10,7 +10,7 @@
 #include "absl/status/status.h"
 #include "nsctl/cluster.h"
 #include "nsctl/connection.h"
-#include "settings/table.h"
+#include "nsctl/settings.h"
 
 namespace nsctl::cli {
 
@@ -24,6 +24,7 @@ enum class ExitCode {
   kFindings = 3,
 };
 
+// An empty value is refused, and so is a second, different one, unless the target is a list.
 struct Option {
   // "--timeout", "-l,--selector", or a bare word for positional arguments.
   std::string names;
@@ -32,8 +33,6 @@ struct Option {
   std::variant<bool*, int*, double*, std::string*, Duration*, std::vector<std::string>*> target;
   // For text: the flag alone then means "true".
   bool value_is_optional = false;
-  // For text that an unset shell variable must not quietly leave out.
-  bool refuses_empty = false;
 };
 
 struct CommandSpec {
@@ -48,8 +47,6 @@ struct CommandSpec {
   bool has_name_output = false;
   // Takes --config, and the flags of the settings meant for these audiences.
   Audiences settings = kNoAudience;
-  // What the config file and those flags override.
-  Settings defaults;
 };
 
 // The shared flags, loaded and validated.

@@ -1,8 +1,9 @@
 // `nsctl config`: the settings in effect, as a config file.
+#include <boost/json/parse.hpp>
+
 #include "absl/strings/str_split.h"
 #include "commands.h"
 #include "output.h"
-#include "settings/writer.h"
 
 namespace nsctl::cli {
 namespace {
@@ -18,7 +19,8 @@ class ConfigCommand final : public Command {
 
   ExitCode Run(const Invocation& invocation) override {
     if (invocation.json) {
-      PrintJson(SettingsAsJson(invocation.settings));
+      PrintJson(boost::json::parse(FormatSettingsAsJson(invocation.settings), {},
+                                   {.allow_invalid_utf8 = true}));
       return ExitCode::kSuccess;
     }
     const std::vector<std::string> lines =

@@ -48,21 +48,11 @@ std::string_view ExamplesOf(std::string_view command) {
 }
 
 bool IsTuningFlag(std::string_view flag) {
-  constexpr std::array<std::string_view, 15> kEveryday = {"--hold",
-                                                          "--order",
-                                                          "--before-pods",
-                                                          "--clear-early",
-                                                          "--namespace-selector",
-                                                          "--test-cluster",
-                                                          "--remove-late-objects",
-                                                          "--guard-reused-names",
-                                                          "--protected-namespaces",
-                                                          "--request-timeout",
-                                                          "--stateless-groups",
-                                                          "--leader-elect",
-                                                          "--metrics-bind-address",
-                                                          "--log-format",
-                                                          "--log-level"};
+  constexpr auto kEveryday = std::to_array<std::string_view>(
+      {"--hold", "--order", "--before-pods", "--clear-early", "--namespace-selector",
+       "--test-cluster", "--remove-late-objects", "--guard-reused-names", "--protected-namespaces",
+       "--stock-user", "--fenced-groups", "--request-timeout", "--stateless-groups",
+       "--leader-elect", "--metrics-bind-address", "--log-format", "--log-level"});
   return std::ranges::count(kEveryday, flag) == 0;
 }
 

@@ -8,20 +8,23 @@
 namespace nsctl::cli {
 namespace {
 
-// The command's defaults, then the config file, then the flags.
-absl::StatusOr<Settings> LoadSettings(const Arguments& arguments) {
-  Settings settings = arguments.defaults;
-  SettingsLoader loader(settings);
-  absl::Status status;
-  if (!arguments.config_file.empty()) status = loader.ReadFile(arguments.config_file);
-  if (status.ok()) status = loader.ReadFlags(arguments.overrides);
-  if (status.ok()) status = loader.Check();
-  if (!status.ok()) return status;
+absl::Status CheckBindAddress(const Settings& settings) {
   const std::string& address = settings.metrics_bind_address;
-  if (!address.empty() && !ParseBindAddress(address)) {
-    return loader.Blame("metrics.bind_address must be IP:PORT or :PORT");
+  if (address.empty() || ParseBindAddress(address)) return absl::OkStatus();
+  return absl::InvalidArgumentError("metrics.bind_address must be IP:PORT or :PORT");
+}
+
+void OverrideLogin(const Arguments& arguments, ClusterConfig& cluster) {
+  if (!arguments.token.empty()) {
+    cluster.bearer_token = arguments.token;
+    cluster.bearer_token_file.clear();
+    // The server would go by the certificate, and ignore the token.
+    cluster.client_certificate_pem.clear();
+    cluster.client_key_pem.clear();
   }
-  return settings;
+  if (!arguments.as.user.empty()) cluster.impersonate.user = arguments.as.user;
+  if (!arguments.as.uid.empty()) cluster.impersonate.uid = arguments.as.uid;
+  if (!arguments.as.groups.empty()) cluster.impersonate.groups = arguments.as.groups;
 }
 
 ExitCode Execute(const Arguments& arguments) {
@@ -31,7 +34,8 @@ ExitCode Execute(const Arguments& arguments) {
                         .names_only = arguments.output == "name"};
   if (arguments.output == "yaml") PrintDocumentsAsYaml();
 
-  absl::StatusOr<Settings> settings = LoadSettings(arguments);
+  absl::StatusOr<Settings> settings =
+      LoadSettings(arguments.config_file, arguments.settings, CheckBindAddress);
   if (!settings.ok()) return Fail(settings.status(), ExitCode::kUsage);
   invocation.settings = *std::move(settings);
 
@@ -39,7 +43,7 @@ ExitCode Execute(const Arguments& arguments) {
     absl::StatusOr<ClusterConfig> cluster = LoadKubeconfig(arguments.kubeconfig);
     if (!cluster.ok()) return Fail(cluster.status(), ExitCode::kUsage);
     invocation.cluster = *std::move(cluster);
-    arguments.login.Override(invocation.cluster);
+    OverrideLogin(arguments, invocation.cluster);
   }
 
   const ExitCode code = arguments.command->Run(invocation);

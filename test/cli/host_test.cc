@@ -17,6 +17,7 @@ TEST(HostSettings, ReadAndWriteTheCommandsFile) {
   EXPECT_EQ(settings.controller.client.qps, 500);
   EXPECT_EQ(settings.controller.namespace_selector, "!keep");
   EXPECT_THAT(settings.protected_namespaces, testing::ElementsAre("prod-*"));
+  EXPECT_EQ(settings.controller.protected_namespaces, settings.protected_namespaces);
   EXPECT_EQ(settings.log_format, LogFormat::kJson);
   const std::string text = FormatSettings(settings);
   EXPECT_EQ(text, Nsctl({"config", "--config", path}).out);
@@ -35,31 +36,6 @@ TEST(HostSettings, AnErrorHasItsLine) {
   EXPECT_EQ(ParseSettings("version: 1\nclient:\n  qps: 0").status(),
             absl::InvalidArgumentError("config:3: client.qps must be positive"));
   EXPECT_TRUE(absl::IsNotFound(ReadSettings("/nonexistent/nsctl.yaml").status()));
-}
-
-TEST(HostSettings, AWrittenFileKeepsEachReadersDefaultForClearEarlyUnlessItWasChosen) {
-  const auto as_read = [](const std::string& text, bool by_default) {
-    return ParseSettings(text, {.controller = {.clear_early = by_default}})->controller.clear_early;
-  };
-  for (const char* format : {"text", "json", "yaml"}) {
-    for (const bool by_default : {false, true}) {
-      const auto written = [&](const char* flag) {
-        return Nsctl({"config", "-o", format, flag}).out;
-      };
-      EXPECT_EQ(as_read(written("--qps=1"), by_default), by_default);
-      EXPECT_TRUE(as_read(written("--clear-early"), by_default));
-      EXPECT_FALSE(as_read(written("--clear-early=false"), by_default));
-    }
-  }
-  EXPECT_FALSE(as_read(FormatSettings(*ParseSettings("version: 1\nclear_early: false")), true));
-  EXPECT_TRUE(as_read(FormatSettings({.controller = {.clear_early = true}}), false));
-
-  const auto help_says_on = [](const char* command) {
-    return testing::Value(Nsctl({"help", command}).out,
-                          testing::ContainsRegex("--clear-early[^-]*\\(on;"));
-  };
-  EXPECT_TRUE(help_says_on("delete"));
-  EXPECT_FALSE(help_says_on("run"));
 }
 
 TEST(HostMetrics, CountEachEventAndPassItOn) {

@@ -2,9 +2,11 @@
 #include <fmt/format.h>
 
 #include <boost/json/serialize.hpp>
+#include <regex>
 
 #include "absl/strings/str_replace.h"
 #include "cli/nsctl_program.h"
+#include "nsctl/settings.h"
 #include "support/files.h"
 
 namespace nsctl::test {
@@ -57,6 +59,7 @@ TEST(Flags, ABadOneGetsOneLineThatNamesIt) {
       {{"run", "--test-clusters"}, "--help lists them"},
       {{"completion", "fish"}, "fish"},
       {{"run", "--wrokers=2"}, "unknown flag --wrokers; the nearest is --workers"},
+      {{"run", "--stock-workers=10"}, "--stock-workers is retired"},
       {{"run", "shop"}, "unexpected argument \"shop\""},
       {{"run", "--census", "false"}, "unexpected argument \"false\""},
       {{"run", "--workers"}, "--workers"},
@@ -81,6 +84,94 @@ TEST(Flags, ABadOneGetsOneLineThatNamesIt) {
       {{"check", "-o", "name"}, "--output"},
   };
   for (const auto& [arguments, cause] : cases) ExpectRefusal(Nsctl(arguments), cause);
+}
+
+// Each would be refused for its kubeconfig if the flags were let through.
+void ExpectBadFlags(const Words& arguments, const std::string& cause) {
+  ExpectRefusal(RunCommand(NsctlCommand({"--kubeconfig=/nonexistent/config"}, arguments)), cause);
+}
+
+TEST(Flags, AnUnsetVariableTurnsNoSwitchOn) {
+  int switches = 0;
+  for (const char* command :
+       {"run", "delete", "explain", "unstick", "orphans", "check", "config", "fence", "bench"}) {
+    const Words lines = absl::StrSplit(Nsctl({command, "--help"}).out, '\n');
+    for (const std::string& line : lines) {
+      // A switch is listed with no type after its name.
+      std::smatch match;
+      if (!std::regex_search(line, match, std::regex("^  (-\\w,)?(--[-a-z]+)(  |$)"))) continue;
+      if (match[2] == "--help") continue;
+      ++switches;
+      ExpectBadFlags({command, match.str(2) + "=", "true"}, match.str(2) + ": must not be empty");
+    }
+  }
+  EXPECT_GE(switches, 30);
+  ExpectBadFlags({"delete", "shop", "--yes", "--yes="}, "--yes: must not be empty");
+  ExpectBadFlags({"delete", "shop", "--dry-run="}, "--dry-run: must not be empty");
+}
+
+TEST(Flags, AnUnsetVariableWidensNoChoice) {
+  for (const char* selector : {"pr!=", "pr=", "pr==", "ci,pr != ", "pr notin ()", "pr in (a,)"}) {
+    const std::string cause = ": label \"pr\" is compared with an empty value";
+    for (const char* command : {"delete", "explain", "unstick"}) {
+      ExpectBadFlags({command, "-l", selector}, "--selector" + cause);
+    }
+    ExpectBadFlags({"run", "--namespace-selector", selector}, "--namespace-selector" + cause);
+  }
+  for (const char* empty : {"", " "}) {
+    ExpectBadFlags({"explain", empty}, "namespaces: must not be empty");
+    ExpectBadFlags({"delete", "shop", "-l", empty}, "--selector: must not be empty");
+    for (const std::string flag : {"--selector", "--namespace-selector", "--older-than"}) {
+      ExpectBadFlags({"delete", flag + "=" + empty, "shop"}, flag + ": must not be empty");
+    }
+    ExpectBadFlags({"unstick", "--all", "--node=a", "--finalizer", empty}, "must not be empty");
+    ExpectBadFlags({"unstick", "--all", "--audit-file", empty}, "must not be empty");
+    ExpectBadFlags({"config", "--stock-user", empty}, "must not be empty");
+  }
+}
+
+TEST(Flags, ASecondOneNeverDropsAGuardOrAChoice) {
+  for (const Words& words : {Words{"delete", "--selector", "a", "b"},
+                             {"delete", "--namespace-selector", "a", "b"},
+                             {"delete", "--older-than", "6h", "1s"},
+                             {"delete", "--dry-run", "client", "none"},
+                             {"delete", "--drain", "true", "false"},
+                             {"delete", "--config", "a", "b"},
+                             {"unstick", "--finalizer", "a", "b"},
+                             {"unstick", "--node", "a", "b"},
+                             {"config", "--stock-user", "a", "b"},
+                             {"bench", "--shape", "a", "b"}}) {
+    ExpectBadFlags({words[0], words[1] + "=" + words[2], words[1] + "=" + words[3]},
+                   words[1] + ": is given twice");
+  }
+  ExpectBadFlags({"delete", "-l", "a", "--selector=b"}, "--selector: is given twice");
+  ExpectBadFlags({"--config=a", "delete", "--config=b"}, "--config: is given twice");
+  ExpectBadFlags({"delete", "-l", "a", "-l", "a", "-y", "--yes"}, "/nonexistent/config");
+}
+
+TEST(Flags, TheLastOfASharedOneCounts) {
+  ExpectBadFlags({"explain", "--kubeconfig=/nonexistent/a", "--kubeconfig", "/nonexistent/b"},
+                 "/nonexistent/b");
+  const CommandResult result =
+      Nsctl({"--log-level=error", "--request-timeout", "7s", "config", "--log-level=debug"});
+  EXPECT_THAT(result.out, testing::AllOf(HasSubstr("level: debug"), HasSubstr("timeout: 7s")));
+}
+
+TEST(Flags, AnEmptyListOrTextTakesNoOtherWord) {
+  ExpectRefusal(Nsctl({"config", "--order=", "shop"}), "unexpected argument \"shop\"");
+  ExpectRefusal(Nsctl({"config", "--metrics-bind-address=", ":80"}), "unexpected argument");
+  ExpectBadFlags({"delete", "--order=", "--order", "secrets"}, "--order: must not be empty");
+  EXPECT_EQ(InEffect({"--order=", "--order=a"}), InEffect({"--order", "a"}));
+  EXPECT_EQ(InEffect({"--stateless-groups", ""}), InEffect({"--stateless-groups="}));
+}
+
+TEST(Flags, ClearNothingEarlyUnlessAsked) {
+  EXPECT_EQ(InEffect({}).at("clear_early"), false);
+  for (const char* command : {"run", "delete"}) {
+    const std::string help = Nsctl({"help", command}).out;
+    EXPECT_THAT(help, testing::ContainsRegex("--guard-reused-names[^-]*\\(on;"));
+    EXPECT_THAT(help, testing::Not(testing::ContainsRegex("--clear-early[^-]*\\(on;")));
+  }
 }
 
 TEST(Flags, AreAllInTheManualWithTheirKeys) {
@@ -171,6 +262,48 @@ TEST_F(ConfigFile, IsOverriddenByFlags) {
   EXPECT_EQ(boost::json::serialize(settings.at("order")), R"(["b"])");
 }
 
+TEST_F(ConfigFile, KeepsItsGuardsWhateverTheFlagsSay) {
+  const std::string file = Flag("version: 1\nprotected_namespaces: [a]\nnamespace_selector: ci\n");
+  const auto protects = [&](const std::string& names) {
+    return boost::json::serialize(
+        InEffect({file, "--protected-namespaces=" + names}).at("protected_namespaces"));
+  };
+  EXPECT_EQ(protects(""), R"(["a"])");
+  EXPECT_EQ(protects("other"), R"(["a","other"])");
+  EXPECT_EQ(protects("other,a"), R"(["a","other"])");
+  EXPECT_EQ(InEffect({file, "--namespace-selector=!keep"}).at("namespace_selector"), "ci,!keep");
+  EXPECT_EQ(InEffect({file, "--namespace-selector=ci"}).at("namespace_selector"), "ci");
+}
+
+TEST_F(ConfigFile, AddsToAHostsGuards) {
+  const Settings host = {.controller = {.namespace_selector = "ci", .protected_namespaces = {"a"}},
+                         .protected_namespaces = {"z"}};
+  const auto more =
+      ParseSettings("version: 1\nprotected_namespaces: [b]\nnamespace_selector: 'tier='", host)
+          .value();
+  EXPECT_EQ(more.controller.protected_namespaces, (Words{"z", "a", "b"}));
+  EXPECT_EQ(more.protected_namespaces, more.controller.protected_namespaces);
+  EXPECT_EQ(more.controller.namespace_selector, "ci,tier=");
+  const auto none = ParseSettings(FormatSettings({}), host).value();
+  EXPECT_EQ(FormatSettings(none), FormatSettings(host));
+}
+
+// Each is all that `nsctl config` printed.
+TEST_F(ConfigFile, OfRelease020OpensWithoutItsRetiredKey) {
+  const boost::json::value json =
+      boost::json::parse(ReadFile(SourcePath("test/cli/stored/config-0.2.0.json")));
+  ASSERT_EQ(json.at("stock_workers"), 40);
+  for (const std::string name : {"config-0.2.0.yaml", "config-0.2.0.json"}) {
+    const auto settings = InEffect({"--config=" + SourcePath("test/cli/stored/" + name)});
+    EXPECT_FALSE(settings.as_object().contains("stock_workers"));
+    EXPECT_EQ(settings.at("clear_early"), false);
+    for (const auto& entry : json.as_object()) {
+      if (entry.key() == "stock_workers") continue;
+      EXPECT_EQ(settings.at(entry.key()), entry.value()) << entry.key();
+    }
+  }
+}
+
 TEST_F(ConfigFile, ReadsBackWhatConfigPrints) {
   const Words flags = {"--order=*.example.com,secrets",
                        "--namespace-selector=!keep,team in (a,b)",
@@ -219,6 +352,8 @@ TEST_F(ConfigFile, AMistakeGetsItsLine) {
       {"version: 1\nnamespace_selector:", ":2: namespace_selector: has no value"},
       // YAML takes the selector for a tag. Read as empty, it would match every namespace.
       {"version: 1\nnamespace_selector: !keep", ":2: namespace_selector: "},
+      {"version: 1\nnamespace_selector: pr!=", ":2: namespace_selector cannot be used: label"},
+      {"version: 1\nnamespace_selector: pr notin (a,)", "is compared with an empty value"},
       {"version: 1\norder: [[a]]", ":2: order: must be a list of names"},
       {"version: 1\nclient:\n  qps: 0", ":3: client.qps must be"},
       {"version: 1\nhold: 1s\nhold: 2s", ":3: key \"hold\" is given twice"},

@@ -71,8 +71,7 @@ class DeleteCommand final : public Command {
              {"--wait", "Sweep them and wait until they are gone", &extras_.wait},
              {"--timeout", "Then explain what is left; 0 waits for ever", &options_.timeout}},
         .has_name_output = true,
-        .settings = kForDelete,
-        .defaults = {.controller = {.clear_early = true}}};
+        .settings = kForDelete};
   }
 
   ExitCode Run(const Invocation& invocation) override {

@@ -166,6 +166,18 @@ bool LabelSelector::Requirement::Matches(const Labels& labels) const {
   return number && (op == kGreaterThan ? number > bound : number < bound);
 }
 
+absl::Status LabelSelector::RefuseEmptyValues(bool only_negated) const {
+  for (const Requirement& requirement : requirements_) {
+    if (only_negated && requirement.op != Operator::kNotIn) continue;
+    if (std::ranges::count(requirement.values, "") == 0) continue;
+    return absl::InvalidArgumentError(fmt::format(
+        "label \"{0}\" is compared with an empty value; is a variable unset? To ask whether it is "
+        "there, write {0} or !{0}",
+        requirement.key));
+  }
+  return absl::OkStatus();
+}
+
 bool LabelSelector::Matches(const Labels& labels) const {
   return std::ranges::all_of(requirements_,
                              [&](const Requirement& r) { return r.Matches(labels); });

@@ -21,6 +21,10 @@ class LabelSelector {
 
   bool Matches(const Labels& labels) const;
 
+  // InvalidArgument if a label is compared with an empty value; with `only_negated`, by != or
+  // notin.
+  absl::Status RefuseEmptyValues(bool only_negated) const;
+
  private:
   class Parser;
   enum class Operator { kExists, kDoesNotExist, kIn, kNotIn, kGreaterThan, kLessThan };

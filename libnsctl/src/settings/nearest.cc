@@ -1,27 +1,16 @@
-#include "settings/nearest.h"
-
+// Suggestions for mistyped names.
 #include <algorithm>
 #include <array>
+
+#include "nsctl/settings.h"
 
 namespace nsctl {
 namespace {
 
-constexpr std::array<std::string_view, 16> kNeverSuggested = {"delete",
-                                                              "unstick",
-                                                              "--yes",
-                                                              "--all",
-                                                              "--delete",
-                                                              "--drain",
-                                                              "--skip-protected",
-                                                              "--before-pods",
-                                                              "--test-cluster",
-                                                              "--remove-late-objects",
-                                                              "test_cluster",
-                                                              "remove_late_objects",
-                                                              "before_pods",
-                                                              "--clear-early",
-                                                              "clear_early",
-                                                              "--node"};
+constexpr auto kNeverSuggested = std::to_array<std::string_view>(
+    {"delete", "unstick", "--yes", "--all", "--delete", "--drain", "--node", "--apply", "--remove",
+     "--skip-protected", "--before-pods", "before_pods", "--test-cluster", "test_cluster",
+     "--remove-late-objects", "remove_late_objects", "--clear-early", "clear_early"});
 
 // Edits add, drop or replace a character, or swap two neighbours.
 std::size_t EditDistance(std::string_view from, std::string_view to) {
@@ -45,7 +34,8 @@ std::size_t EditDistance(std::string_view from, std::string_view to) {
 
 }  // namespace
 
-std::optional<std::string> Nearest(std::string_view name, const std::vector<Spelling>& known) {
+std::optional<std::string> NearestSpelling(std::string_view name,
+                                           const std::vector<Spelling>& known) {
   // No known name is longer, and the cost is the product of the lengths.
   constexpr std::size_t kLongestName = 64;
   name = name.substr(0, kLongestName);

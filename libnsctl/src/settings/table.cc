@@ -1,5 +1,4 @@
-#include "settings/table.h"
-
+// The one table behind the flags, the config file and `nsctl config`.
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
@@ -10,8 +9,9 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_split.h"
-#include "base/duration.h"
 #include "base/enumerators.h"
+#include "nsctl/settings.h"
+#include "nsctl/text.h"
 
 namespace nsctl {
 namespace {
@@ -88,7 +88,7 @@ std::vector<Setting> SettingsTable(Settings& settings) {
        "Types to remove one after another, after pods and before the rest"},
       {"before_pods", "--before-pods", &top.before_pods, kForRun,
        "Types to delete at first sight, while their operator's pod still runs"},
-      {kClearEarlyKey, "--clear-early", &top.clear_early, kSweeps,
+      {"clear_early", "--clear-early", &top.clear_early, kSweeps,
        "Clear namespaces during the hold, running pods too"},
       {"namespace_selector", "--namespace-selector", &top.namespace_selector, kSweeps,
        "Touch only namespaces that match this label selector"},
@@ -96,14 +96,14 @@ std::vector<Setting> SettingsTable(Settings& settings) {
        "For envtest: no hold, no grace periods, no built-in finalizers"},
       {"identity_window", "--identity-window", &top.identity_window, kSweeps,
        "Oldest read of a namespace's UID that a delete may rely on"},
-      {"orphan_check_delay", "--orphan-check-delay", &top.orphan_check_delay, kForRun,
+      {"orphan_check_delay", "--orphan-check-delay", &top.orphan_check_delay, kSweeps,
        "Look for late objects this long after finalizing; 0 turns it off"},
-      {"remove_late_objects", "--remove-late-objects", &top.remove_late_objects, kForRun,
+      {"remove_late_objects", "--remove-late-objects", &top.remove_late_objects, kSweeps,
        "Delete what lands after a finalize, besides reporting it"},
       {"guard_reused_names", "--guard-reused-names", &top.guard_reused_names, kSweeps,
        "Free no name that the stock controller may still be deleting in"},
-      {"protected_namespaces", "--protected-namespaces", &settings.protected_namespaces, kForDelete,
-       "Namespaces that `nsctl delete` refuses, besides default and kube-*"},
+      {"protected_namespaces", "--protected-namespaces", &top.protected_namespaces, kForDelete,
+       "Never delete these, nor the file's, default or kube-*"},
 
       {"fence.stock_user", "--stock-user", &top.fence.stock_user, kSweeps | kForFence,
        "The user that the stock controller deletes as, if it has no account of its own"},

@@ -1,13 +1,14 @@
-#include "settings/writer.h"
-
+// Settings as a config file.
 #include <fmt/format.h>
 
 #include <boost/json/array.hpp>
+#include <boost/json/object.hpp>
 #include <boost/json/serialize.hpp>
 #include <type_traits>
 #include <utility>
 
-#include "settings/table.h"
+#include "nsctl/settings.h"
+#include "settings/format.h"
 
 namespace nsctl {
 namespace {
@@ -40,39 +41,33 @@ std::pair<std::string_view, std::string_view> SectionAndName(std::string_view ke
   return {key.substr(0, dot), key.substr(dot + 1)};
 }
 
-// Written out, one command's default would override another's.
-bool IsLeftToTheReader(const Setting& setting, const Settings& settings) {
-  return setting.key == kClearEarlyKey && !settings.clear_early_chosen &&
-         !settings.controller.clear_early;
-}
-
 }  // namespace
 
 std::string FormatSettings(const Settings& settings) {
   Settings copy = settings;
+  UniteProtections(copy);
   std::string yaml = fmt::format("version: {}\n", kConfigVersion);
   std::string_view open_section;
   for (const Setting& setting : SettingsTable(copy)) {
     const auto [section, name] = SectionAndName(setting.key);
     if (section != std::exchange(open_section, section)) yaml += fmt::format("{}:\n", section);
     if (!section.empty()) yaml += "  ";
-    yaml += IsLeftToTheReader(setting, settings)
-                ? fmt::format("# {}: unless set, false for run and true for delete\n", name)
-                : fmt::format("{}: {}\n", name, SettingYaml(setting.target));
+    yaml += fmt::format("{}: {}\n", name, SettingYaml(setting.target));
   }
   return yaml;
 }
 
-boost::json::object SettingsAsJson(Settings settings) {
+std::string FormatSettingsAsJson(const Settings& settings) {
+  Settings copy = settings;
+  UniteProtections(copy);
   boost::json::object root;
   root["version"] = kConfigVersion;
-  for (const Setting& setting : SettingsTable(settings)) {
-    if (IsLeftToTheReader(setting, settings)) continue;
+  for (const Setting& setting : SettingsTable(copy)) {
     const auto [section, name] = SectionAndName(setting.key);
     if (!section.empty() && !root.contains(section)) root[section].emplace_object();
     (section.empty() ? root : root[section].as_object())[name] = SettingValue(setting.target);
   }
-  return root;
+  return boost::json::serialize(root);
 }
 
 }  // namespace nsctl
