@@ -99,7 +99,8 @@ TEST(Flags, AnUnsetVariableTurnsNoSwitchOn) {
     for (const std::string& line : lines) {
       // A switch is listed with no type after its name.
       std::smatch match;
-      if (!std::regex_search(line, match, std::regex("^  (-\\w,)?(--[-a-z]+)(  |$)"))) continue;
+      if (!std::regex_search(line, match, std::regex("^ {2,10}(-\\w, *)?(--[-a-z]+)(  |$)")))
+        continue;
       if (match[2] == "--help") continue;
       ++switches;
       ExpectBadFlags({command, match.str(2) + "=", "true"}, match.str(2) + ": must not be empty");
