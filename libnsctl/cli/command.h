@@ -3,6 +3,7 @@
 #pragma once
 
 #include <filesystem>
+#include <span>
 #include <string>
 #include <variant>
 #include <vector>
@@ -59,6 +60,8 @@ struct Invocation {
   // Under -o yaml too, which PrintJson then writes.
   bool json = false;
   bool names_only = false;
+  // The process's own, which `ps` shows.
+  std::span<char*> argv;
 };
 
 class Command {

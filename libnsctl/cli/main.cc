@@ -27,11 +27,12 @@ void OverrideLogin(const Arguments& arguments, ClusterConfig& cluster) {
   if (!arguments.as.groups.empty()) cluster.impersonate.groups = arguments.as.groups;
 }
 
-ExitCode Execute(const Arguments& arguments) {
+ExitCode Execute(const Arguments& arguments, std::span<char*> argv) {
   Invocation invocation{.kubeconfig = arguments.kubeconfig,
                         .config_file = arguments.config_file,
                         .json = arguments.output == "json" || arguments.output == "yaml",
-                        .names_only = arguments.output == "name"};
+                        .names_only = arguments.output == "name",
+                        .argv = argv};
   if (arguments.output == "yaml") PrintDocumentsAsYaml();
 
   absl::StatusOr<Settings> settings =
@@ -57,5 +58,6 @@ ExitCode Execute(const Arguments& arguments) {
 int main(int argc, char** argv) {
   const auto parsed = nsctl::cli::ParseArguments(argc, argv);
   if (const auto* code = std::get_if<nsctl::cli::ExitCode>(&parsed)) return static_cast<int>(*code);
-  return static_cast<int>(nsctl::cli::Execute(std::get<nsctl::cli::Arguments>(parsed)));
+  return static_cast<int>(
+      nsctl::cli::Execute(std::get<nsctl::cli::Arguments>(parsed), std::span(argv, argc)));
 }

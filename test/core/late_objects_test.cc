@@ -1,5 +1,6 @@
 // Creates that were admitted before a deletion, and land after its finalize.
 #include "core/scenario.h"
+#include "nsctl/orphans.h"
 
 namespace nsctl {
 namespace {
@@ -15,7 +16,8 @@ class LateCreates : public Scenario {
   }
 };
 
-TEST_F(LateCreates, AreReportedAndLeftInPlaceByDefault) {
+TEST_F(LateCreates, AreOnlyReportedOnRequest) {
+  config_.remove_late_objects = false;
   DeleteWithLate({"secrets"}, 25s);
   clock_->RunFor(5min);
   ASSERT_THAT(events_.orphans, SizeIs(1));
@@ -23,8 +25,31 @@ TEST_F(LateCreates, AreReportedAndLeftInPlaceByDefault) {
   EXPECT_EQ(server_.CountLeakedObjects(), 1);
 }
 
-TEST_F(LateCreates, AreRemovedOnRequestEvenAtTheServersLimit) {
-  config_.remove_late_objects = true;
+TEST_F(LateCreates, AreNotLookedForWithNoDelay) {
+  config_.orphan_check_delay = 0s;
+  DeleteWithLate({"secrets"}, 25s);
+  clock_->RunFor(5min);
+  EXPECT_THAT(events_.orphans, IsEmpty());
+  EXPECT_EQ(server_.CountLeakedObjects(), 1);
+
+  absl::StatusOr<std::vector<OrphansFound>> found;
+  const Handle look = RemoveLateObjects(server_.Connect(), {{"shop", "gone"}}, {},
+                                        [&](auto given) { found = given; });
+  clock_->RunFor(1min);
+  EXPECT_EQ(found.value().at(0).removed, 1);
+  EXPECT_EQ(server_.CountLeakedObjects(), 0);
+}
+
+TEST_F(LateCreates, TheLastLookEndsEvenIfTheServerNeverAnswers) {
+  server_.Restart(1h);
+  absl::Status ended;
+  const Handle look = RemoveLateObjects(server_.Connect(), {{"shop", "gone"}}, {},
+                                        [&](auto given) { ended = given.status(); });
+  clock_->RunFor(35s + 5min + 1s);
+  EXPECT_TRUE(absl::IsDeadlineExceeded(ended));
+}
+
+TEST_F(LateCreates, AreRemovedEvenAtTheServersLimit) {
   config_.hold = 0s;
   config_.orphan_check_delay = 1s;
   DeleteWithLate({"secrets", "pods"}, 34s);
@@ -36,7 +61,6 @@ TEST_F(LateCreates, AreRemovedOnRequestEvenAtTheServersLimit) {
 }
 
 TEST_F(LateCreates, StayBehindTheirPodsAndAreTriedAgainAndReportedOnce) {
-  config_.remove_late_objects = true;
   server_.SetFaults({.refusals = {{.verb = Verb::kDelete, .resource = "pods", .times = 1}}});
   DeleteWithLate({"secrets", "pods"}, 25s);
   clock_->RunFor(30s);
@@ -47,7 +71,6 @@ TEST_F(LateCreates, StayBehindTheirPodsAndAreTriedAgainAndReportedOnce) {
 }
 
 TEST_F(LateCreates, AreRemovedOnceAForeignFinalizerLetsTheirNamespaceGo) {
-  config_.remove_late_objects = true;
   Start();
   ASSERT_OK(server_.Create("namespaces", "", "shop", kHeld));
   ASSERT_OK(server_.CreateSlowly("secrets", "shop", "late", 25s));
@@ -60,7 +83,6 @@ TEST_F(LateCreates, AreRemovedOnceAForeignFinalizerLetsTheirNamespaceGo) {
 }
 
 TEST_F(LateCreates, AreLeftToANewNamespaceOfThatName) {
-  config_.remove_late_objects = true;
   DeleteWithLate({"secrets"}, 25s);
   ASSERT_OK(server_.CreateE2eNamespace("shop"));
   clock_->RunFor(5min);

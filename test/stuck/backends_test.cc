@@ -45,6 +45,12 @@ TEST_F(Backends, ADeadApiIsNamedUnlessItIsStateless) {
   EXPECT_EQ(StringAt(NsctlJson({"orphans"}, 3), "/unreadable/0/type"), "dead.api.example.com/v1");
   EXPECT_EQ(StringAt(NsctlJson({"delete", other, "--dry-run"}, 3), "/unreadable/0/type"),
             "dead.api.example.com/v1");
+  const std::string removal = StringAt(FirstBlocker(home), "/next_step");
+  // As when it is installed again.
+  const Object again =
+      ApiService("dead.api.example.com", "v1", home, "server").WithLabel("again", "");
+  admin().Patch(again.path(), again.body);
+  EXPECT_THAT(Paste(removal).err, HasSubstr("Conflict"));
   EXPECT_EQ(Paste(StringAt(FirstBlocker(home), "/next_step")).exit_code, 0);
   EXPECT_TRUE(WaitFor([&] { return Blockers(other, "dead_api").empty(); }));
 }

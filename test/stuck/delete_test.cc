@@ -1,10 +1,13 @@
 #include "nsctl/delete.h"
 
 #include <csignal>
+#include <future>
 
 #include "absl/strings/str_join.h"
 #include "absl/time/clock.h"
+#include "nsctl/controller.h"
 #include "stuck/stuck_test.h"
+#include "support/https_mock.h"
 
 namespace nsctl::test {
 namespace {
@@ -29,24 +32,45 @@ TEST_F(DeleteCommand, SweepsItsOwnNamespacesAndNoOthers) {
   EXPECT_TRUE(admin().Exists(bystander.path()));
 }
 
-TEST_F(DeleteCommand, ClearsDuringTheHoldUnlessItsConfigFileSaysNotTo) {
-  const TempDir directory;
-  const auto delete_with_file_from = [&](const Object& content, const char* flag) {
-    admin().Create(content);
-    const auto file = directory.Write("config", RunCommand({NSCTL_PROGRAM, "config", flag}).out);
-    std::vector<std::string> command = CommandLine(
-        {"delete", StringAt(content.body, "/metadata/namespace"), "--config=" + file.string()});
-    command.emplace_back("--hold=1h");
-    auto process = std::make_unique<Process>(command);
-    EXPECT_TRUE(process->WaitForOutput("waiting for")) << process->Stderr();
-    return process;
-  };
+TEST_F(DeleteCommand, ClearsDuringTheHoldOnlyOnRequest) {
   const Object kept = ConfigMap(NewNamespace(), "content");
   const Object cleared = ConfigMap(NewNamespace(), "content");
-  const auto patient = delete_with_file_from(kept, "--clear-early=false");
-  const auto usual = delete_with_file_from(cleared, "--qps=500");
-  EXPECT_TRUE(WaitFor([&] { return !admin().Exists(cleared.path()); })) << usual->Stderr();
+  admin().CreateAll({kept, cleared});
+  std::vector<std::string> usual =
+      CommandLine({"delete", StringAt(kept.body, "/metadata/namespace")});
+  std::vector<std::string> eager =
+      CommandLine({"delete", StringAt(cleared.body, "/metadata/namespace"), "--clear-early"});
+  usual.emplace_back("--hold=1h");
+  eager.emplace_back("--hold=1h");
+  Process patient(usual);
+  ASSERT_TRUE(patient.WaitForOutput("waiting for")) << patient.Stderr();
+  const Process clearing(eager);
+  EXPECT_TRUE(WaitFor([&] { return !admin().Exists(cleared.path()); })) << clearing.Stderr();
   EXPECT_TRUE(admin().Exists(kept.path()));
+}
+
+TEST_F(DeleteCommand, AnOperatorNextDoorAndADiskDriverKeepTheTimeThatStockGivesThem) {
+  const Object pod = Pod(NewNamespace("operator"), "operator", "node-1");
+  const Object held = ConfigMap(NewNamespace("app"), "database").WithFinalizer(kHold);
+  const Object key = Secret(NewNamespace("disks"), "driver-key");
+  admin().CreateAll({pod, held, key});
+  std::vector<std::string> words = {NSCTL_PROGRAM, "delete", "--guard-reused-names=false",
+                                    "--orphan-check-delay=0",
+                                    "--kubeconfig=" + plane().Kubeconfig(Account::kAdmin).string()};
+  for (const Object& object : {pod, held, key})
+    words.push_back(StringAt(object.body, "/metadata/namespace"));
+  const auto now = std::chrono::steady_clock::now;
+  const TimePoint start = now();
+  Process command(words);
+
+  // A busy machine can only make these ends look later.
+  ASSERT_TRUE(WaitFor([&] { return IsTerminating(pod) || !admin().Exists(key.path()); }));
+  EXPECT_GE(now() - start, ControllerConfig().hold);
+  // The operator is told of its object while it is still stopping.
+  ASSERT_TRUE(WaitFor([&] { return IsTerminating(held) && IsTerminating(pod); }));
+  admin().RemoveFinalizers(held.path());
+  admin().Delete(pod.path() + "?gracePeriodSeconds=0");
+  EXPECT_EQ(command.Wait(), 0) << command.Stderr();
 }
 
 TEST_F(DeleteCommand, DrawsABarOnATerminal) {
@@ -112,6 +136,90 @@ TEST_F(DeleteCommand, OneProtectedOrInvalidNameStopsEverything) {
   }
   EXPECT_EQ(StringAt(NsctlJson({"delete", "absent"}, 1), "/absent/0"), "absent");
   EXPECT_TRUE(IsActive(ns));
+}
+
+TEST_F(DeleteCommand, TheControllersProtectedNamesHoldInEveryCallAndAddUp) {
+  const std::string prod = NewNamespace("prod");
+  const Object held = ConfigMap(prod, "held").WithFinalizer(kHold);
+  admin().Create(held);
+  const ClusterConfig cluster = plane().Config(Account::kAdmin);
+  const DeletionPlan plan = PlanDeletion(cluster, {.names = {prod}}).value();
+  DeleteOptions options{.controller = {.protected_namespaces = {"prod-*"}},
+                        .protected_namespaces = {"other"},
+                        .drain = true};
+  EXPECT_TRUE(absl::IsFailedPrecondition(
+      PlanDeletion(cluster, {.names = {Pinned(prod)}}, options).status()));
+  EXPECT_TRUE(
+      absl::IsFailedPrecondition(PlanDeletion(cluster, {.names = {"other"}}, options).status()));
+  EXPECT_TRUE(absl::IsFailedPrecondition(PreviewDeletion(cluster, plan, options).status()));
+  EXPECT_TRUE(absl::IsFailedPrecondition(DeleteNamespaces(cluster, plan, options).status()));
+  std::promise<absl::Status> answer;
+  const auto controller =
+      Controller::Start(cluster, {.only_requested = true, .protected_namespaces = {prod}});
+  const Handle call = (*controller)->Delete({prod}, {}, [&](const auto& result) {
+    answer.set_value(result.status());
+  });
+  EXPECT_TRUE(absl::IsFailedPrecondition(answer.get_future().get()));
+  EXPECT_TRUE(IsActive(prod) && !IsTerminating(held));
+
+  for (const char* useless : {"", "Prod", "*-prod", "prod-", "a.b", "a,b"}) {
+    EXPECT_THAT(Validate({.protected_namespaces = {useless}}).ToString(),
+                HasSubstr("protected_namespaces"))
+        << useless;
+  }
+}
+
+TEST_F(DeleteCommand, TheAnswerCoversOnlyThoseThatWereShownAndStillMatch) {
+  const std::string batch = UniqueName("asked");
+  const auto member = [&](const char* suffix) {
+    return Namespace(batch + suffix).WithLabel("batch", batch);
+  };
+  admin().CreateAll({member("-going"), member("-left"), member("-reborn")});
+  const TempDir directory;
+  const std::string answer = directory.path() / "answer";
+  Process command({"bash", "-c",
+                   "{ until [ -e " + answer + " ]; do sleep 0.1; done; echo y; } | " +
+                       absl::StrJoin(CommandLine({"delete", "-l", "batch=" + batch}), " ")});
+  EXPECT_TRUE(command.WaitForOutput("[y/N]"));
+  admin().Patch(member("-left").path(),
+                Namespace(batch + "-left").WithLabel("batch", "other").body);
+  BlankFinalizers(batch + "-reborn");
+  admin().CreateAll({member("-reborn"), member("-joined")});
+  directory.Write("answer", "");
+  EXPECT_EQ(command.Wait(), 0) << command.Stderr();
+  EXPECT_THAT(command.Stdout(), HasSubstr("-left skipped: it no longer matches the selector"));
+  EXPECT_FALSE(admin().Exists(member("-going").path()));
+  EXPECT_TRUE(IsActive(batch + "-left") && IsActive(batch + "-reborn") &&
+              IsActive(batch + "-joined"));
+}
+
+TEST_F(DeleteCommand, ALabelThatComesWhileTheDeleteIsOnItsWaySparesTheNamespace) {
+  for (const std::string label : {"keep", "unrelated"}) {
+    const std::string ns = NewNamespace();
+    const ClusterConfig direct = plane().Config(Account::kAdmin);
+    const HttpsMock gateway([&](const MockRequest& request) -> MockReply {
+      if (request.query.find("watch=") != std::string::npos) return {.status = 502};
+      AdminClient client(direct);
+      const bool deletes = request.method == "DELETE";
+      if (deletes) client.Patch(Namespace(ns).path(), Namespace(ns).WithLabel(label, "").body);
+      const Reply passed = client.Send({.method = deletes ? Method::kDelete : Method::kGet,
+                                        .target = request.path + "?" + request.query,
+                                        .content_type = "application/json",
+                                        .body = request.body});
+      return {passed.status, passed.body};
+    });
+    const TempDir directory;
+    const auto kubeconfig = directory.Write(
+        "kubeconfig",
+        KubeconfigText({.server = "https://127.0.0.1:" + std::to_string(gateway.port()),
+                        .certificate_authority_pem = gateway.certificate_pem(),
+                        .bearer_token = "unused"}));
+    const CommandResult result =
+        RunCommand({NSCTL_PROGRAM, "delete", ns, "--namespace-selector=!keep", "--wait=false",
+                    "--orphan-check-delay=0", "--kubeconfig=" + kubeconfig.string()});
+    EXPECT_EQ(result.exit_code, label == "keep" ? 1 : 0) << result.out << result.err;
+    EXPECT_EQ(IsActive(ns), label == "keep");
+  }
 }
 
 TEST_F(DeleteCommand, TheConfigsNamespaceSelectorIsAGuard) {

@@ -6,12 +6,7 @@
 namespace nsctl::test {
 namespace {
 
-class Draining : public StuckTest {
- protected:
-  static bool IsTerminating(const Object& object) {
-    return !StringAt(admin().Get(object.path()), "/metadata/deletionTimestamp").empty();
-  }
-};
+using Draining = StuckTest;
 
 TEST_F(Draining, FollowsTheOrderAcrossNamespacesAndTouchesNothingElse) {
   const std::string home = NewNamespace();
@@ -67,6 +62,31 @@ TEST_F(Draining, APlanDoesNotReachANameThatWasReused) {
   EXPECT_EQ(DeleteNamespaces(cluster, plan, {.drain = true}).value().at(0).result,
             Change::Result::kSkipped);
   EXPECT_FALSE(IsTerminating(theirs));
+}
+
+TEST_F(Draining, ANamespaceThatGainsAGuardingLabelLosesNothingMore) {
+  for (const bool chosen_by_label : {false, true}) {
+    const std::string kept = UniqueName("kept");
+    const std::string other = UniqueName("other");
+    const Object first = Secret(kept, "first").WithFinalizer(kHold);
+    const Object second = ConfigMap(kept, "second").WithFinalizer(kHold);
+    admin().CreateAll(
+        {Namespace(kept).WithLabel("batch", kept), Namespace(other).WithLabel("batch", kept)});
+    admin().CreateAll({first, second});
+    Process command(CommandLine(
+        chosen_by_label
+            ? std::vector<std::string>{"delete", "-y", "-l", "!keep,batch=" + kept, "--drain",
+                                       "--order=secrets"}
+            : std::vector<std::string>{"delete", kept, other, "--namespace-selector=!keep",
+                                       "--drain", "--order=secrets"}));
+    ASSERT_TRUE(WaitFor([&] { return IsTerminating(first); })) << command.Stderr();
+    admin().Patch(Namespace(kept).path(), Namespace(kept).WithLabel("keep", "").body);
+    EXPECT_EQ(command.Wait(), chosen_by_label ? 0 : 1) << command.Stderr();
+    EXPECT_THAT(command.Stdout(), AllOf(HasSubstr("secrets/first pending"), HasSubstr("selector")));
+    EXPECT_TRUE(IsActive(kept));
+    EXPECT_FALSE(IsTerminating(second));
+    EXPECT_FALSE(admin().Exists(Namespace(other).path()));
+  }
 }
 
 }  // namespace

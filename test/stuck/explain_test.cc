@@ -120,7 +120,7 @@ TEST_F(ExplainCommand, NoAdviceTakesWhatAFinalizerMayNeedOrRepeatsWhatJustFailed
   admin().CreateAll({held, needed});
   admin().DeleteNamespaces({ns});
   const std::string sweep = StringAt(FirstBlocker(ns), "/next_step");
-  EXPECT_THAT(sweep, HasSubstr("nsctl delete " + ns + " --drain"));
+  EXPECT_THAT(sweep, HasSubstr("nsctl delete " + Pinned(ns) + " --drain"));
 
   Process pasted(CommandLine({"delete", ns, "--drain"}));
   ASSERT_TRUE(pasted.WaitForOutput("waiting for example.com/hold on 1 object"));

@@ -87,12 +87,10 @@ TEST_F(OnCall, ThirtyNamespacesStuckForThreeCausesTakeOneScreenAndThreeCommands)
     }
   }
 
-  std::vector<std::string> commands = lines;
-  std::erase_if(commands, [](const std::string& line) { return !line.starts_with("    nsctl "); });
+  const std::vector<std::string> commands = CommandsIn(summary);
   ASSERT_THAT(commands, ElementsAre(HasSubstr(kHold), HasSubstr("worker-3"), HasSubstr("/dns")));
   for (const std::string& command : commands) {
-    EXPECT_THAT(Shell(command).out, HasSubstr("Nothing was changed. Add --yes"));
-    EXPECT_EQ(Shell(command + " --yes").exit_code, 0);
+    EXPECT_EQ(Shell(CommandsIn(Shell(command).out).at(0)).exit_code, 0);
   }
   EXPECT_TRUE(admin().WaitUntilGone(names));
 }

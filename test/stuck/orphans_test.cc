@@ -1,10 +1,6 @@
 #include "nsctl/orphans.h"
 
-#include <atomic>
-#include <future>
-
 #include "stuck/stuck_test.h"
-#include "support/https_mock.h"
 
 namespace nsctl::test {
 namespace {
@@ -22,9 +18,8 @@ TEST_F(OrphansCommand, ListsWhatBlankingLeftAndItsCureWorks) {
 
   const CommandResult listed = Nsctl({"orphans", "--delete"});
   EXPECT_EQ(listed.exit_code, 3);
-  EXPECT_THAT(listed.out,
-              AllOf(HasSubstr(ns + ": configmaps/held, held by example.com/hold"),
-                    HasSubstr("kubectl create namespace"), HasSubstr("nsctl unstick " + ns)));
+  EXPECT_THAT(listed.out, AllOf(HasSubstr(ns + ": configmaps/held, held by example.com/hold"),
+                                HasSubstr("kubectl create namespace")));
   EXPECT_TRUE(admin().Exists(loose.path()));
 
   const auto deleted = NsctlJson({"orphans", "--delete", "--yes"}, 3);
@@ -32,13 +27,34 @@ TEST_F(OrphansCommand, ListsWhatBlankingLeftAndItsCureWorks) {
   EXPECT_EQ(StringAt(deleted, "/changes/1/result"), "done");
   EXPECT_FALSE(admin().Exists(loose.path()));
 
-  const std::size_t cure = listed.out.find("kubectl create");
-  EXPECT_EQ(Paste(listed.out.substr(cure, listed.out.find('\n', cure) - cure)).exit_code, 0);
-  admin().DeleteNamespaces({ns});
-  const TempDir directory;
-  Nsctl({"unstick", ns, std::string("--finalizer=") + kHold, "--yes",
-         "--audit-file=" + (directory.path() / "audit").string()});
+  const std::string cure = CommandsIn(listed.out).at(1);
+  admin().Create(Namespace(ns));
+  EXPECT_EQ(PasteSweep(cure).exit_code, 2);
+  EXPECT_TRUE(IsActive(ns));
+  BlankFinalizers(ns);
+
+  const CommandResult stuck = PasteSweep(absl::StrReplaceAll(cure, {{"=30s", "=2s"}}));
+  EXPECT_EQ(stuck.exit_code, 3) << stuck.err;
+  EXPECT_EQ(Paste(CommandsIn(stuck.out).at(0) + " --yes").exit_code, 0);
   EXPECT_FALSE(admin().Exists(held.path()));
+}
+
+TEST_F(OrphansCommand, ThePrintedCommandDeletesNothingThatItsListDidNotShow) {
+  const auto orphan = [] {
+    const std::string ns = NewNamespace();
+    Object loose = Secret(ns, "loose");
+    admin().Create(loose);
+    BlankFinalizers(ns);
+    return loose;
+  };
+  const Object shown = orphan();
+  const std::string command = CommandsIn(Nsctl({"orphans"}).out).at(0);
+  const Object later = orphan();
+  const CommandResult stale = Paste(command);
+  EXPECT_EQ(stale.exit_code, 1);
+  EXPECT_TRUE(admin().Exists(shown.path()) && admin().Exists(later.path()));
+  EXPECT_EQ(Paste(CommandsIn(stale.out).at(0)).exit_code, 0);
+  EXPECT_FALSE(admin().Exists(shown.path()) || admin().Exists(later.path()));
 }
 
 TEST_F(OrphansCommand, ChecksAgainBeforeDeletingAndTakesPodsFirst) {
@@ -98,44 +114,6 @@ TEST_F(OrphansCommand, DoesNotTakeAdmissionsNotFoundForTheOrphanHavingGone) {
   }
   ASSERT_TRUE(WaitFor([&] { return !is_refused(); }));
   EXPECT_EQ(Nsctl({"orphans", "--delete", "--yes"}).exit_code, 0);
-}
-
-TEST_F(OrphansCommand, FindsACreateThatLandedAfterTheFinalize) {
-  std::atomic<int> reviews = 0;
-  std::atomic<bool> stall = false;
-  const HttpsMock mock([&](const MockRequest& review) {
-    ++reviews;
-    EXPECT_TRUE(WaitFor([&] { return !stall; }));
-    return AdmissionReply(review);
-  });
-  const std::string ns = NewNamespace();
-  const ScopedObject webhook(
-      admin(), MakeObject("admissionregistration.k8s.io/v1", "ValidatingWebhookConfiguration",
-                          "validatingwebhookconfigurations", "", "stall")
-                   .With("/webhooks", boost::json::parse(R"([{
-        "name": "stall.example.com", "admissionReviewVersions": ["v1"], "sideEffects": "None",
-        "timeoutSeconds": 30, "objectSelector": {"matchLabels": {"stall": "yes"}},
-        "rules": [{"operations": ["CREATE"], "apiGroups": [""], "apiVersions": ["v1"],
-                   "resources": ["configmaps"]}]}])"))
-                   .With("/webhooks/0/clientConfig", mock.WebhookClientConfig()));
-  const Object late = ConfigMap(ns, "late").WithLabel("stall", "yes");
-  ASSERT_TRUE(WaitFor([&] {
-    admin().Send(Method::kPost, late.collection + "?dryRun=All", late.body);
-    return reviews > 0;
-  }));
-
-  stall = true;
-  reviews = 0;
-  const ClusterConfig cluster = plane().Config(Account::kAdmin);
-  auto create = std::async(std::launch::async, [&] { AdminClient(cluster).Create(late); });
-  EXPECT_TRUE(WaitFor([&] { return reviews > 0; }));
-  EXPECT_EQ(Nsctl({"delete", ns}).exit_code, 0);
-  stall = false;
-  create.get();
-
-  EXPECT_EQ(StringAt(NsctlJson({"orphans"}, 3), "/orphans/0/name"), "late");
-  EXPECT_EQ(Nsctl({"orphans", "--delete", "--yes"}).exit_code, 0);
-  EXPECT_FALSE(admin().Exists(late.path()));
 }
 
 }  // namespace

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 #include "support/cluster_test.h"
@@ -37,11 +38,21 @@ class StuckTest : public ClusterTest {
     return StringAt(admin().Get(Namespace(ns).path()), "/status/phase") == "Active";
   }
 
+  static std::string Pinned(const std::string& ns) {
+    return ns + "@" + StringAt(admin().Get(Namespace(ns).path()), "/metadata/uid").substr(0, 8);
+  }
+
+  static bool IsTerminating(const Object& object) {
+    return !StringAt(admin().Get(object.path()), "/metadata/deletionTimestamp").empty();
+  }
+
   static std::vector<std::string> CommandLine(std::vector<std::string> words,
                                               Account account = Account::kAdmin) {
     if (words[0] == "delete" && !own_plane) {
       words.insert(words.end(), {"--hold=0", "--guard-reused-names=false"});
     }
+    // No look for late objects may outlive its case.
+    if (words[0] == "delete") words.emplace_back("--orphan-check-delay=0");
     words.insert(words.begin(), NSCTL_PROGRAM);
     words.push_back("--kubeconfig=" + plane().Kubeconfig(account).string());
     return words;
@@ -113,7 +124,7 @@ class StuckTest : public ClusterTest {
 
   // Pastes a suggested `nsctl delete`, with the settings for a cluster where no controller runs.
   static CommandResult PasteSweep(const std::string& command) {
-    return Paste(command + " --hold=0 --guard-reused-names=false");
+    return Paste(command + " --hold=0 --guard-reused-names=false --orphan-check-delay=0");
   }
 };
 
@@ -200,6 +211,16 @@ inline Object NodeWith(std::string_view name, std::string_view ready) {
 
 inline std::vector<std::string> Lines(const std::string& text) {
   return absl::StrSplit(absl::StripSuffix(text, "\n"), '\n');
+}
+
+// The nsctl commands that `text` suggests, each on one line.
+inline std::vector<std::string> CommandsIn(const std::string& text) {
+  std::vector<std::string> commands = Lines(absl::StrReplaceAll(text, {{"\\\n", ""}}));
+  std::erase_if(commands, [](const std::string& line) {
+    return !line.starts_with(' ') ||
+           !line.substr(line.find_first_not_of(' ')).starts_with("nsctl ");
+  });
+  return commands;
 }
 
 }  // namespace nsctl::test

@@ -40,7 +40,7 @@ std::shared_ptr<const Content> Content::From(json::object document) {
   return content;
 }
 
-std::string Object::Uid() const { return fmt::format("00000000-0000-4000-8000-{:012x}", serial); }
+std::string Object::Uid() const { return fmt::format("{0:08x}-0000-4000-8000-{0:012x}", serial); }
 
 void Object::AppendTo(std::string& out, std::string_view type_members, bool metadata_only) const {
   out.append("{").append(type_members).append(R"("metadata":{"name":)").append(Quoted(name));

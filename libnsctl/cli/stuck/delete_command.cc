@@ -13,6 +13,7 @@
 #include "absl/strings/ascii.h"
 #include "delete_preview.h"
 #include "explanations.h"
+#include "last_look.h"
 #include "progress_display.h"
 #include "report.h"
 #include "tools/delete.h"
@@ -55,7 +56,8 @@ class DeleteCommand final : public Command {
         .name = "delete",
         .summary = "Delete namespaces, empty them, and wait until they are gone",
         .options =
-            {{"namespaces", "NAME, namespace/NAME, or - to read them from stdin", &operands_},
+            {{"namespaces", "NAME, NAME@UID, namespace/NAME, or - to read them from stdin",
+              &operands_},
              {"-l,--selector", "Delete those with these labels", &query_.label_selector},
              {"--older-than", "Only those created longer ago", &filter_.older_than},
              {"--skip-protected", "Let a selector pass over protected matches",
@@ -75,6 +77,15 @@ class DeleteCommand final : public Command {
   }
 
   ExitCode Run(const Invocation& invocation) override {
+    const ExitCode code = RunConnected(invocation);
+    if (!need_last_look_.empty()) DetachLastLook(need_last_look_, invocation);
+    // A shell must still see that the command died of the signal.
+    if (const int signal = ReceivedStopSignal(); signal != 0) std::raise(signal);
+    return code;
+  }
+
+ private:
+  ExitCode RunConnected(const Invocation& invocation) {
     bool dry_run = dry_run_ == "client";
     if (!dry_run && !dry_run_.empty() && dry_run_ != "none" && !Assign(&dry_run, dry_run_).ok()) {
       return Fail(fmt::format("--dry-run: \"{}\" is not client or none", dry_run_),
@@ -82,7 +93,6 @@ class DeleteCommand final : public Command {
     }
     ProgressDisplay display(invocation.settings.log_level);
     options_.controller = invocation.settings.controller;
-    options_.protected_namespaces = invocation.settings.protected_namespaces;
     options_.on_warning = [&display](const std::string& message) { display.Warn(message); };
     filter_.on_skipped = [&invocation](const std::string& name, const std::string& why) {
       Inform(invocation, fmt::format("namespace {} is skipped: it {}", name, why));
@@ -115,12 +125,9 @@ class DeleteCommand final : public Command {
     }
     const ExitCode code = dry_run ? PrintPreview(**client, *plan, options_, invocation)
                                   : DeleteAndReport(**client, *plan, display, invocation);
-    // A shell must still see that the command died of the signal.
-    if (const int signal = ReceivedStopSignal(); signal != 0) std::raise(signal);
     return lacks_some ? ExitCode::kFailure : code;
   }
 
- private:
   absl::StatusOr<DeletionPlan> Plan(tools::BlockingClient& client) {
     // `nsctl delete ns shop`, from a hand that is used to kubectl.
     const bool selects = !query_.label_selector.empty();
@@ -161,6 +168,7 @@ class DeleteCommand final : public Command {
     const Duration duration = client.clock().Now() - started_at;
     display.Clear();
     if (!report.ok()) return FailOn(report.status());
+    need_last_look_ = report->need_last_look;
 
     if (invocation.json) {
       boost::json::array changes = ToJson(report->changes);
@@ -181,7 +189,7 @@ class DeleteCommand final : public Command {
     } else {
       PrintChanges(report->drained, "deleted");
       PrintChanges(report->changes, "deleted");
-      PrintByCause(ExplainStuck(client, report->stuck), /*scope=*/"", invocation);
+      PrintByCause(ExplainStuck(client, report->stuck), invocation);
       if (report->drain_ran_out_of_time && ReceivedStopSignal() == 0) {
         PrintProse(
             "Check that the finalizers' controllers run, then drain again. If one is gone for "
@@ -199,6 +207,7 @@ class DeleteCommand final : public Command {
   tools::PlanFilter filter_;
   DeleteOptions options_;
   tools::DeleteExtras extras_;
+  std::vector<NamespaceRef> need_last_look_;
   std::string dry_run_;
   bool ignore_not_found_ = false;
   bool yes_ = false;

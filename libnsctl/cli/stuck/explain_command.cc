@@ -43,17 +43,12 @@ class ExplainCommand final : public Command {
     } else if (detail_) {
       PrintInDetail(*explanations, invocation);
     } else {
-      PrintByCause(*explanations, Scope(), invocation);
+      PrintByCause(*explanations, invocation);
     }
     return std::ranges::any_of(*explanations, is_stuck) ? ExitCode::kFindings : ExitCode::kSuccess;
   }
 
  private:
-  std::string Scope() const {
-    if (!query_.names.empty()) return {};
-    return query_.label_selector.empty() ? "--all" : "--selector=" + query_.label_selector;
-  }
-
   NamespaceQuery query_;
   bool detail_ = false;
 };

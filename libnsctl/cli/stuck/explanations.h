@@ -13,10 +13,8 @@ namespace nsctl::cli {
 // One entry for each namespace.
 void PrintInDetail(const std::vector<Explanation>& explanations, const Invocation& invocation);
 
-// One entry for each cause, if there are several namespaces. `scope` is the flag that makes
-// `nsctl unstick` choose these same namespaces, if there is one.
-void PrintByCause(const std::vector<Explanation>& explanations, const std::string& scope,
-                  const Invocation& invocation);
+// One entry for each cause, if there are several namespaces.
+void PrintByCause(const std::vector<Explanation>& explanations, const Invocation& invocation);
 
 boost::json::array ToJson(const std::vector<Explanation>& explanations,
                           const Invocation& invocation);

@@ -40,7 +40,8 @@ boost::json::array ToJson(const std::vector<Explanation>& explanations,
     list.push_back({{"name", explanation.name},
                     {"state", NameOf(explanation.state)},
                     {"deleted_at", TimeOrNull(explanation.deleted_at)},
-                    {"blockers", blockers}});
+                    {"blockers", blockers},
+                    {"uid", explanation.uid}});
   }
   return list;
 }

@@ -23,8 +23,6 @@ constexpr std::size_t kUnwrapped = std::size_t{1} << 30;
 // Past this many, a list of names ends in a count.
 constexpr std::size_t kMostNamespacesShown = 12;
 constexpr std::size_t kMostTypesShown = 3;
-// Up to this many namespaces are spelt out in a command that could select them instead.
-constexpr std::size_t kMostNamespacesInCommand = 3;
 
 class Page {
  public:
@@ -84,16 +82,10 @@ std::string Headline(const Explanation& explanation) {
 
 struct SharedCause {
   Blocker example;
+  // Its next step without the namespace, if that can be swapped for others.
+  SuggestedCommand shared_step;
   std::vector<std::string> namespaces;
 };
-
-// What is left of a blocker's next step without the namespace, if that can be swapped for others.
-SuggestedCommand SharedStep(const Blocker& blocker) {
-  SuggestedCommand step = blocker.next_step;
-  if (step.front() != "nsctl") return {};
-  step.erase(step.begin() + 2);
-  return step;
-}
 
 std::vector<SharedCause> GroupByCause(const std::vector<Explanation>& explanations) {
   std::vector<SharedCause> causes;
@@ -101,11 +93,15 @@ std::vector<SharedCause> GroupByCause(const std::vector<Explanation>& explanatio
   for (const Explanation& explanation : explanations) {
     for (const Blocker& blocker : WorthShowing(explanation.blockers)) {
       if (blocker.cause.empty()) continue;
-      const auto [place, is_new] = places.emplace(
-          std::tuple(blocker.cause, blocker.depends_on_itself, SharedStep(blocker)), causes.size());
-      if (is_new) causes.push_back({blocker});
+      const std::string pinned = PinnedName({explanation.name, explanation.uid});
+      SuggestedCommand step = blocker.next_step;
+      if (std::erase(step, pinned) == 0) step.clear();
+      const auto [place, is_new] =
+          places.emplace(std::tuple(blocker.cause, blocker.depends_on_itself, step), causes.size());
+      if (is_new) causes.push_back({blocker, step});
       std::vector<std::string>& names = causes[place->second].namespaces;
-      if (names.empty() || names.back() != explanation.name) names.push_back(explanation.name);
+      const std::string& name = step.empty() ? explanation.name : pinned;
+      if (names.empty() || names.back() != name) names.push_back(name);
     }
   }
   std::ranges::stable_sort(causes, std::greater(), [](const SharedCause& cause) {
@@ -114,26 +110,10 @@ std::vector<SharedCause> GroupByCause(const std::vector<Explanation>& explanatio
   return causes;
 }
 
-// Whether `scope` in place of the names would reach no namespace but the cause's own.
-bool ScopeFits(const SharedCause& cause, const std::vector<Explanation>& explanations) {
-  const Blocker& example = cause.example;
-  return std::ranges::all_of(explanations, [&](const Explanation& explanation) {
-    return std::ranges::binary_search(cause.namespaces, explanation.name) ||
-           example.finalizer.empty() ||
-           std::ranges::count(explanation.blockers, example.finalizer, &Blocker::finalizer) == 0;
-  });
-}
-
-SuggestedCommand StepForAll(const SharedCause& cause, const std::string& scope,
-                            const std::vector<Explanation>& explanations) {
-  SuggestedCommand step = SharedStep(cause.example);
+SuggestedCommand StepForAll(const SharedCause& cause) {
+  SuggestedCommand step = cause.shared_step;
   if (step.empty()) return cause.example.next_step;
-  if (step[1] == "unstick" && !scope.empty() &&
-      cause.namespaces.size() > kMostNamespacesInCommand && ScopeFits(cause, explanations)) {
-    step.insert(step.begin() + 2, scope);
-  } else {
-    step.insert(step.begin() + 2, cause.namespaces.begin(), cause.namespaces.end());
-  }
+  step.insert(step.begin() + 2, cause.namespaces.begin(), cause.namespaces.end());
   return step;
 }
 
@@ -159,8 +139,7 @@ void PrintInDetail(const std::vector<Explanation>& explanations, const Invocatio
   }
 }
 
-void PrintByCause(const std::vector<Explanation>& explanations, const std::string& scope,
-                  const Invocation& invocation) {
+void PrintByCause(const std::vector<Explanation>& explanations, const Invocation& invocation) {
   const auto terminating =
       std::ranges::count(explanations, Explanation::State::kTerminating, &Explanation::state);
   if (terminating < 2) return PrintInDetail(explanations, invocation);
@@ -181,11 +160,11 @@ void PrintByCause(const std::vector<Explanation>& explanations, const std::strin
     PrintLine();
     page.Paragraph(fmt::format("{}: ", cause.namespaces.size()),
                    quotes ? example.message : example.cause, Style::kHeading);
-    if (example.cause != tools::kMayNotList) {
+    if (example.cause != tools::kMayNotList && cause.shared_step.empty()) {
       page.Paragraph("  in ", FirstFew(cause.namespaces, kMostNamespacesShown));
     }
     page.Paragraph("  ", example.advice);
-    page.Command("    ", StepForAll(cause, scope, explanations));
+    page.Command("    ", StepForAll(cause));
   }
 }
 

@@ -2,7 +2,6 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include <map>
 #include <set>
 
 #include "../commands.h"
@@ -23,21 +22,23 @@ void PrintOrphans(const std::vector<Orphan>& orphans) {
 }
 
 void PrintHeldOrphanCures(const std::vector<Orphan>& orphans, const Invocation& invocation) {
-  std::map<std::string, std::set<std::string>> finalizers;
+  std::set<std::string> namespaces;
   for (const Orphan& orphan : orphans) {
-    for (const std::string& name : orphan.finalizers) finalizers[orphan.object.ns].insert(name);
+    if (!orphan.finalizers.empty()) namespaces.insert(orphan.object.ns);
   }
-  const auto print = [&](const SuggestedCommand& command) {
-    PrintLine("  " + PasteableCommand(command, invocation));
-  };
-  for (const auto& [ns, names] : finalizers) {
-    PrintLine(fmt::format(
-        "Finalizers in {} can be removed only while it exists. Bring it back and delete it "
-        "properly; unstick what their controllers then leave:",
-        ns));
-    print({"kubectl", "create", "namespace", ns});
-    print({"nsctl", "delete", ns, "--timeout=30s"});
-    for (const std::string& name : names) print({"nsctl", "unstick", ns, "--finalizer=" + name});
+  for (const std::string& ns : namespaces) {
+    PrintProse(
+        fmt::format(
+            "Finalizers in {} can be removed only while it exists. This brings it back, deletes it "
+            "properly, and shows how to unstick what their controllers then leave:",
+            ns),
+        /*indent=*/0);
+    // If someone has taken the name, there is no UID, and the delete is refused.
+    const SuggestedCommand create = {"kubectl", "create", "namespace", ns,
+                                     "--output=jsonpath={.metadata.uid}"};
+    PrintLine(fmt::format("  {} \"{}@$({})\"",
+                          PasteableCommand({"nsctl", "delete", "--timeout=30s"}, invocation), ns,
+                          PasteableCommand(create, invocation)));
   }
 }
 
@@ -57,7 +58,9 @@ class OrphansCommand final : public Command {
     return {.name = "orphans",
             .summary = "List objects whose namespace no longer exists",
             .options = {{"--delete", "With --yes, delete them", &delete_},
-                        {"-y,--yes", "Confirm --delete", &yes_}},
+                        {"-y,--yes", "Confirm --delete", &yes_},
+                        {"--plan", "Only if the orphans are those of the list that printed this",
+                         &digest_}},
             .has_name_output = true,
             .settings = kForInspection};
   }
@@ -69,7 +72,15 @@ class OrphansCommand final : public Command {
     const absl::StatusOr<OrphanReport> report = (*client)->Run(tools::FindOrphans(**client));
     if (!report.ok()) return FailOn(report.status());
     const std::vector<Orphan>& orphans = report->orphans;
-    const bool acts = yes_ && !orphans.empty();
+    std::vector<ObjectRef> objects;
+    objects.reserve(orphans.size());
+    for (const Orphan& orphan : orphans) objects.push_back(orphan.object);
+    const bool is_stale = !digest_.empty() && !orphans.empty() && digest_ != DigestOf(objects);
+    const bool acts = yes_ && !orphans.empty() && !is_stale;
+    const SuggestedCommand command = {"nsctl", "orphans", "--delete", "--plan=" + DigestOf(objects),
+                                      "--yes"};
+    const std::string next_step =
+        acts || orphans.empty() ? "" : PasteableCommand(command, invocation);
     const absl::StatusOr<std::vector<Change>> changes =
         acts ? (*client)->Run(tools::DeleteOrphans(**client, orphans)) : std::vector<Change>();
     if (!changes.ok()) return FailOn(changes.status());
@@ -77,27 +88,27 @@ class OrphansCommand final : public Command {
     if (invocation.json) {
       PrintJson({{"orphans", OrphansToJson(orphans)},
                  {"unreadable", ToJson(report->unreadable)},
-                 {"changes", ToJson(*changes)}});
+                 {"changes", ToJson(*changes)},
+                 {"next_step", next_step}});
     } else if (invocation.names_only) {
-      PrintNames(*changes);
-      for (const Orphan& orphan : orphans) {
-        if (!acts) PrintNames(std::vector{orphan.object});
-      }
+      acts ? PrintNames(*changes) : PrintNames(objects);
     } else {
       if (orphans.empty()) PrintLine("no orphans found");
       if (!acts) PrintOrphans(orphans);
       PrintChanges(*changes, "deleted");
       PrintUnreadable(report->unreadable);
-      if (!acts && !orphans.empty()) {
-        PrintLine("Nothing was changed. To delete them:");
-        PrintLine("  " + PasteableCommand({"nsctl", "orphans", "--delete", "--yes"}, invocation));
+      if (!next_step.empty()) {
+        PrintLine("Nothing was changed. To delete just these:");
+        PrintLine("  " + next_step);
       }
       PrintHeldOrphanCures(orphans, invocation);
     }
-    return ExitCodeFor(*changes, !report->unreadable.empty() || (!acts && !orphans.empty()));
+    if (is_stale) return Fail(kPlanHasChanged);
+    return ExitCodeFor(*changes, !report->unreadable.empty() || !next_step.empty());
   }
 
  private:
+  std::string digest_;
   bool delete_ = false;
   bool yes_ = false;
 };

@@ -14,7 +14,7 @@ namespace {
 
 std::string ShellWord(const std::string& word) {
   const auto is_inert = [](char c) {
-    return absl::ascii_isalnum(c) || std::string_view("-_./:=").find(c) != std::string_view::npos;
+    return absl::ascii_isalnum(c) || std::string_view("-_./:=@").find(c) != std::string_view::npos;
   };
   if (!word.empty() && std::ranges::all_of(word, is_inert)) return word;
   if (text::Printable(word) == word) {
@@ -49,6 +49,17 @@ std::vector<std::string> PasteableWords(const SuggestedCommand& command,
 
 std::string PasteableCommand(const SuggestedCommand& command, const Invocation& invocation) {
   return fmt::format("{}", fmt::join(PasteableWords(command, invocation), " "));
+}
+
+// The apiserver draws UIDs at random, so nobody can aim at a collision.
+std::string DigestOf(const std::vector<ObjectRef>& objects) {
+  std::vector<std::string> keys;
+  keys.reserve(objects.size());
+  for (const auto& [type, ns, name, uid] : objects) {
+    keys.push_back(fmt::format("{}/{}/{}/{}", type, ns, name, uid));
+  }
+  std::ranges::sort(keys);
+  return fmt::format("{:016x}", std::hash<std::string>()(fmt::format("{}", fmt::join(keys, " "))));
 }
 
 }  // namespace nsctl::cli

@@ -15,4 +15,9 @@ std::vector<std::string> PasteableWords(const SuggestedCommand& command,
 // The same on one line.
 std::string PasteableCommand(const SuggestedCommand& command, const Invocation& invocation);
 
+// For --plan, which ties a printed command to just these objects.
+std::string DigestOf(const std::vector<ObjectRef>& objects);
+inline constexpr const char* kPlanHasChanged =
+    "the objects are no longer those of --plan, so nothing was changed";
+
 }  // namespace nsctl::cli

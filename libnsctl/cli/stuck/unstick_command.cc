@@ -7,6 +7,7 @@
 #include "../output.h"
 #include "audit_file.h"
 #include "base/duration.h"
+#include "pasteable.h"
 #include "report.h"
 #include "tools/unstick.h"
 
@@ -14,6 +15,7 @@ namespace nsctl::cli {
 namespace {
 
 constexpr int kAuditRecordVersion = 1;
+constexpr const char* kDefaultAuditFile = "nsctl-audit.jsonl";
 
 std::string LocalUser() {
   const passwd* account = getpwuid(getuid());
@@ -35,6 +37,8 @@ class UnstickCommand final : public Command {
                     {"--node", "Force out the overdue pods of this NotReady or deleted node",
                      &obstacle_.node},
                     {"-y,--yes", "Do it; without this, only the plan is printed", &yes_},
+                    {"--plan", "Only if the objects are those of the plan that printed this",
+                     &digest_},
                     {"--audit-file", "Gets a record before each change", &audit_file_}},
         .has_name_output = true,
         .settings = kForInspection};
@@ -60,30 +64,49 @@ class UnstickCommand final : public Command {
       objects.insert(objects.end(), part.objects.begin(), part.objects.end());
       namespaces.emplace_back(part.ns.name);
     }
-    const bool acts = yes_ && !objects.empty();
+    const bool is_stale = !digest_.empty() && !objects.empty() && digest_ != DigestOf(objects);
+    const bool acts = yes_ && !objects.empty() && !is_stale;
+    const std::string next_step =
+        acts || objects.empty() ? "" : PasteableCommand(CommandFor(*plan, objects), invocation);
     const absl::StatusOr<std::vector<Change>> changes =
         acts ? Apply(**client, *plan, invocation.cluster.server) : std::vector<Change>();
     if (!changes.ok()) return FailOn(changes.status());
 
     if (invocation.json) {
-      PrintJson({{"namespace", query_.names.size() == 1 ? query_.names[0] : ""},
-                 {"finalizer", obstacle_.finalizer},
-                 {"objects", ToJson(objects)},
-                 {"unreadable", ToJson(plan->unreadable)},
-                 {"changes", ToJson(*changes)},
-                 {"namespaces", namespaces},
-                 {"node", obstacle_.node},
-                 {"others", boost::json::array(plan->others.begin(), plan->others.end())}});
+      PrintJson(
+          {{"namespace",
+            query_.names.size() == 1 ? query_.names[0].substr(0, query_.names[0].find('@')) : ""},
+           {"finalizer", obstacle_.finalizer},
+           {"objects", ToJson(objects)},
+           {"unreadable", ToJson(plan->unreadable)},
+           {"changes", ToJson(*changes)},
+           {"namespaces", namespaces},
+           {"node", obstacle_.node},
+           {"others", boost::json::array(plan->others.begin(), plan->others.end())},
+           {"next_step", next_step}});
     } else if (invocation.names_only) {
       acts ? PrintNames(*changes) : PrintNames(objects);
     } else {
       PrintUnreadable(plan->unreadable);
-      objects.empty() ? PrintNothingFound(*plan) : PrintText(objects, *changes);
+      objects.empty() ? PrintNothingFound(*plan) : PrintText(objects, *changes, next_step);
     }
-    return ExitCodeFor(*changes, !plan->unreadable.empty());
+    return is_stale ? Fail(kPlanHasChanged) : ExitCodeFor(*changes, !plan->unreadable.empty());
   }
 
  private:
+  SuggestedCommand CommandFor(const tools::CurePlan& plan,
+                              const std::vector<ObjectRef>& objects) const {
+    SuggestedCommand command = {"nsctl", "unstick"};
+    for (const auto& part : plan.namespaces) {
+      if (!part.objects.empty()) command.push_back(PinnedName(part.ns));
+    }
+    command.push_back(obstacle_.node.empty() ? "--finalizer=" + obstacle_.finalizer
+                                             : "--node=" + obstacle_.node);
+    if (audit_file_ != kDefaultAuditFile) command.push_back("--audit-file=" + audit_file_);
+    command.insert(command.end(), {"--plan=" + DigestOf(objects), "--yes"});
+    return command;
+  }
+
   absl::StatusOr<std::vector<Change>> Apply(tools::BlockingClient& client,
                                             const tools::CurePlan& plan,
                                             const std::string& server) const {
@@ -125,22 +148,26 @@ class UnstickCommand final : public Command {
     for (const std::string& other : plan.others) PrintLine("  " + other);
   }
 
-  void PrintText(const std::vector<ObjectRef>& objects, const std::vector<Change>& changes) const {
+  void PrintText(const std::vector<ObjectRef>& objects, const std::vector<Change>& changes,
+                 const std::string& next_step) const {
     const bool forces = !obstacle_.node.empty();
-    if (yes_) return PrintChanges(changes, forces ? "deleted" : "lost " + obstacle_.finalizer);
+    if (next_step.empty())
+      return PrintChanges(changes, forces ? "deleted" : "lost " + obstacle_.finalizer);
     for (const ObjectRef& object : objects) {
       PrintProse(Label(object) +
                  (forces ? " would be deleted by force" : " would lose " + obstacle_.finalizer));
     }
-    PrintLine("Nothing was changed. Add --yes to go ahead.");
     PrintLine(forces
                   ? "If the node is only cut off, these pods then run on unseen."
                   : "What the finalizer's controller would have cleaned up is then left behind.");
+    PrintLine("Nothing was changed. To do just this:");
+    PrintLine("  " + next_step);
   }
 
   NamespaceQuery query_;
   tools::Obstacle obstacle_;
-  std::string audit_file_ = "nsctl-audit.jsonl";
+  std::string audit_file_ = kDefaultAuditFile;
+  std::string digest_;
   bool all_ = false;
   bool yes_ = false;
 };

@@ -31,7 +31,7 @@ struct DeleteOptions {
   // Its namespace_uids and leader_election are not used.
   ControllerConfig controller;
 
-  // Refused, as "default" and "kube-*" always are. A trailing "*" matches any rest.
+  // Added to those of `controller`.
   std::vector<std::string> protected_namespaces;
 
   // How long to wait for the namespaces to go. Zero means no limit.
@@ -50,6 +50,7 @@ struct DeleteOptions {
 
 // Exactly one of the two must be set.
 struct NamespaceQuery {
+  // Each may be pinned; see PinnedName.
   std::vector<std::string> names;
   std::string label_selector;
 };
@@ -58,6 +59,8 @@ struct DeletionPlan {
   std::vector<NamespaceRef> namespaces;
   // Names that were asked for and do not exist.
   std::vector<std::string> absent;
+  // What chose them, if not their names. One that stops matching it is skipped.
+  std::string label_selector;
 };
 
 // Changes nothing. FailedPrecondition if any of the namespaces is protected.
@@ -77,7 +80,10 @@ absl::StatusOr<DeletionPreview> PreviewDeletion(const ClusterConfig& cluster,
 
 // Deletes the planned UIDs, and runs a Controller on them alone until they are
 // gone. Returns one Change for each; those left at the timeout are kPending,
-// and so are those that the caller loses the right to read.
+// and so are those that the caller loses the right to read. One whose labels come to
+// guard it before its DELETE is spared.
+//
+// It does not wait for the creates that may still land: follow it with RemoveLateObjects.
 absl::StatusOr<std::vector<Change>> DeleteNamespaces(const ClusterConfig& cluster,
                                                      const DeletionPlan& plan,
                                                      const DeleteOptions& options = {});

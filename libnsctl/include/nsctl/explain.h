@@ -71,6 +71,8 @@ struct Explanation {
   std::optional<WallTime> deleted_at;
   // In the order in which they are best dealt with.
   std::vector<Blocker> blockers;
+  // Empty if it is absent.
+  std::string uid;
 };
 
 // Explains `namespaces`, or every terminating one if none is named, in order of

@@ -15,6 +15,7 @@
 #include <vector>
 
 #include "nsctl/config.h"
+#include "nsctl/observer.h"
 
 namespace nsctl {
 
@@ -24,6 +25,13 @@ struct InspectOptions {
   // controller says that it waits for one.
   std::vector<std::string> stateless_groups = DiscoveryConfig().stateless_groups;
 };
+
+// "shop@3f9c21ab": a name, and at least eight characters from the start of a UID. A call that
+// takes names takes these too, and counts one as absent once that Namespace object has gone.
+inline constexpr std::size_t kShortestPin = 8;
+inline std::string PinnedName(const NamespaceRef& ns) {
+  return ns.name + "@" + ns.uid.substr(0, kShortestPin);
+}
 
 struct ObjectRef {
   // As kubectl takes it: "pods", "widgets.example.com".
@@ -57,7 +65,8 @@ struct Change {
   std::string detail;
 };
 
-// A program and its arguments, for a person to run. It names no kubeconfig.
+// A program and its arguments, for a person to run. It names no kubeconfig, and cannot change
+// a later namespace of the same name.
 using SuggestedCommand = std::vector<std::string>;
 
 }  // namespace nsctl

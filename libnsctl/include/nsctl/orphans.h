@@ -40,4 +40,17 @@ Handle DeleteOrphans(Connection connection, std::vector<Orphan> orphans,
                      const InspectOptions& options,
                      std::function<void(absl::StatusOr<std::vector<Change>>)> done);
 
+// The last look of a Controller, for namespaces that went without one that stays: a create
+// that a webhook stalled can land 34 s after the deletion. It waits that out, and deletes what
+// landed unless the name is in use again. `config` has the settings, and can turn it off.
+//
+// It looks again while something could not be removed, or a namespace has yet to go. Five
+// minutes past the first wait, it ends with DeadlineExceeded.
+absl::StatusOr<std::vector<OrphansFound>> RemoveLateObjects(
+    const ClusterConfig& cluster, const std::vector<NamespaceRef>& namespaces,
+    const ControllerConfig& config = {});
+Handle RemoveLateObjects(Connection connection, const std::vector<NamespaceRef>& namespaces,
+                         const ControllerConfig& config,
+                         std::function<void(absl::StatusOr<std::vector<OrphansFound>>)> done);
+
 }  // namespace nsctl

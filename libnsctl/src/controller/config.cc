@@ -91,6 +91,15 @@ absl::Status Validate(const ControllerConfig& config) {
     check.Require(IsDnsName(group), "fence.aggregated_groups",
                   fmt::format("holds \"{}\"; write a group like apps.openshift.io", group));
   }
+  // A pattern that can match nothing would protect nothing, silently.
+  for (const std::string& pattern : config.protected_namespaces) {
+    const std::string name =
+        pattern.ends_with('*') ? pattern.substr(0, pattern.size() - 1) + "x" : pattern;
+    check.Require(IsDnsName(name) && name.find('.') == std::string::npos && name.size() <= 63 &&
+                      name.front() != '-' && name.back() != '-',
+                  "protected_namespaces",
+                  fmt::format("holds \"{}\"; write a name like shop or prod-*", pattern));
+  }
   check.Positive(config.identity_window, "identity_window");
   check.NotNegative(config.orphan_check_delay, "orphan_check_delay");
 

@@ -34,7 +34,7 @@ Engine::Engine(Context& context, const std::multiset<std::string>& requested)
       blockers_(context, services_.planner),
       dead_apis_(context, services_.discovery),
       early_deletion_(services_),
-      late_objects_(context, services_.discovery, services_.planner),
+      late_objects_(context, services_.discovery, services_.planner, services_.stock_identity),
       feed_(context, *this) {}
 
 Engine::~Engine() {

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
 
 #include "base/escape.h"
 #include "tools/admission_rules.h"
@@ -11,10 +10,6 @@
 
 namespace nsctl::tools {
 namespace {
-
-constexpr const char* kAdmissionApi = "/apis/admissionregistration.k8s.io/v1/";
-constexpr std::array kWebhookConfigurations = {"mutatingwebhookconfigurations",
-                                               "validatingwebhookconfigurations"};
 
 GuardedWrite FinalizeWrite() { return {"UPDATE", "", "namespaces", "finalize"}; }
 GuardedWrite MetadataWrite() { return {"UPDATE", "", "namespaces"}; }

@@ -1,12 +1,17 @@
 // Whether a webhook's or a policy's rules reach a write. Its match conditions are not evaluated.
 #pragma once
 
+#include <array>
 #include <span>
 #include <string>
 
 #include "tools/client.h"
 
 namespace nsctl::tools {
+
+inline constexpr const char* kAdmissionApi = "/apis/admissionregistration.k8s.io/v1/";
+inline constexpr std::array kWebhookConfigurations = {"mutatingwebhookconfigurations",
+                                                      "validatingwebhookconfigurations"};
 
 struct GuardedWrite {
   // "DELETE", "UPDATE".

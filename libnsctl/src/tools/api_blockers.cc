@@ -46,7 +46,10 @@ Blocker DeadApi(Diagnosis& diagnosis, const kube::FailedGroup& api) {
     blocker.advice =
         "Its server cannot come back here. Point the APIService elsewhere, or remove it, which "
         "abandons what it stored:";
-    blocker.next_step = Kubectl({"delete"}, "apiservices/" + name);
+    // Only this version of it: once it has been installed again, it serves someone else.
+    std::string target = kApiServicesPath + text::PercentEncode(name);
+    kube::AddQuery(target, "resourceVersion", TextAt(api_service, "/metadata/resourceVersion"));
+    blocker.next_step = {"kubectl", "delete", "--raw=" + target};
   } else {
     blocker.advice =
         "Repair its server, or delete the APIService if it was uninstalled. If it stores nothing, "

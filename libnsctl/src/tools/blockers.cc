@@ -59,7 +59,7 @@ void SuggestSweep(const Diagnosis& diagnosis, const std::string& lead, Blocker& 
     return;
   }
   blocker.advice += " " + lead;
-  blocker.next_step = {"nsctl", "delete", diagnosis.name};
+  blocker.next_step = {"nsctl", "delete", diagnosis.Pinned()};
   if (std::ranges::any_of(diagnosis.holdings,
                           [](const auto& entry) { return !entry.second.claimed.empty(); })) {
     blocker.next_step.emplace_back("--drain");

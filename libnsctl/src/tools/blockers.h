@@ -27,6 +27,8 @@ struct Diagnosis {
   std::optional<std::string> failed_sweep;
   std::vector<Blocker> blockers;
 
+  // The name for a command that changes something.
+  std::string Pinned() const { return PinnedName({name, TextAt(object, "/metadata/uid")}); }
   // The message of that status condition, if it is True.
   std::string Condition(std::string_view type) const;
   bool Has(BlockerKind kind) const;

@@ -4,10 +4,12 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <numeric>
 #include <set>
 
 #include "tools/drain.h"
 #include "tools/inventory.h"
+#include "tools/last_look.h"
 #include "tools/namespaces.h"
 #include "tools/sweeper.h"
 
@@ -26,6 +28,8 @@ constexpr int kRefusalsBeforeGivingUp = 2;
 
 // Counting finalizers is a courtesy, and must not keep departures from being noticed for long.
 constexpr Duration kLongestFinalizerCount = std::chrono::seconds(5);
+
+constexpr int kMostDeleteAttempts = 10;
 
 const char* DescribeBlockReason(BlockReason reason) {
   switch (reason) {
@@ -50,6 +54,7 @@ class Deletion {
   Deletion(BlockingClient& client, const DeletionPlan& plan, const DeleteOptions& options,
            const DeleteExtras& extras)
       : client_(client),
+        plan_(plan),
         namespaces_(plan.namespaces),
         options_(options),
         extras_(extras),
@@ -75,6 +80,11 @@ class Deletion {
       if (absl::Status started = sweeper_.Start(namespaces_); !started.ok()) return started;
     }
     SendDeletes();
+    const ControllerConfig& config = options_.controller;
+    if (config.remove_late_objects && config.orphan_check_delay > Duration::zero() &&
+        !awaited_.empty() && client_.Run(MayStallCreates(client_))) {
+      report_.need_last_look = Awaited();
+    }
     if (!extras_.wait) return std::move(report_);
     if (extras_.on_finalizers) CountFinalizers();
     while (!awaited_.empty() && !client_.GaveUp()) AwaitDepartures();
@@ -90,9 +100,10 @@ class Deletion {
 
  private:
   bool DrainFirst() {
-    DrainReport drain = Drain(client_, namespaces_, options_,
-                              [this](const std::string& awaited) { Report(awaited); });
+    DrainReport drain =
+        Drain(client_, plan_, options_, [this](const std::string& awaited) { Report(awaited); });
     report_.drained = std::move(drain.changes);
+    spared_ = std::move(drain.spared);
     if (drain.status.ok()) return true;
     report_.drain_ran_out_of_time = client_.GaveUp();
     for (Change& change : report_.changes) {
@@ -103,18 +114,58 @@ class Deletion {
 
   void SendDeletes() {
     Report("");
-    std::vector<kube::Call> calls;
-    calls.reserve(namespaces_.size());
-    for (const NamespaceRef& ns : namespaces_) {
-      calls.push_back(DeleteByUid(kube::NamespacePath(ns.name), ns.uid));
-    }
-    const std::vector<absl::StatusOr<Json>> replies = client_.Run(client_.SendAll(calls));
-    for (std::size_t index = 0; index < replies.size(); ++index) {
-      if (!replies[index].ok() && !IsTerminatingAnyway(index, replies[index].status())) continue;
-      Settle(index, Change::Result::kPending, "it is still terminating");
-      awaited_.insert(index);
+    std::vector<std::size_t> unsettled(namespaces_.size());
+    std::iota(unsettled.begin(), unsettled.end(), 0);
+    for (int attempt = 0; attempt < kMostDeleteAttempts && !unsettled.empty(); ++attempt) {
+      unsettled = TryDeletes(unsettled);
     }
     if (extras_.wait) Report(DescribeAwaited());
+  }
+
+  // Returns those that changed between their read and their DELETE.
+  std::vector<std::size_t> TryDeletes(const std::vector<std::size_t>& indexes) {
+    std::vector<NamespaceRef> asked;
+    asked.reserve(indexes.size());
+    for (const std::size_t index : indexes) asked.push_back(namespaces_[index]);
+    // The labels that let it be deleted must still be there when the DELETE lands.
+    std::vector<absl::StatusOr<Json>> objects(asked.size(), Json());
+    if (!plan_.label_selector.empty() || !options_.controller.namespace_selector.empty()) {
+      objects = client_.Run(ReadAgain(client_, asked));
+    }
+    std::vector<kube::Call> calls;
+    std::vector<std::size_t> sent;
+    auto object = objects.begin();
+    for (const std::size_t index : indexes) {
+      const absl::StatusOr<Json>& now = *object++;
+      const NamespaceRef& ns = namespaces_[index];
+      std::string& why = spared_[ns.name];
+      if (why.empty() && now.ok() && now->is_object()) why = WhySpared(*now, plan_, options_);
+      if (!why.empty()) {
+        Settle(index,
+               plan_.label_selector.empty() ? Change::Result::kFailed : Change::Result::kSkipped,
+               why);
+      } else if (!now.ok()) {
+        report_.changes[index] = ChangeFromError(AsObject(ns), now.status());
+      } else {
+        calls.push_back(
+            DeleteByUid(kube::NamespacePath(ns.name), ns.uid,
+                        {.resource_version = TextAt(*now, "/metadata/resourceVersion")}));
+        sent.push_back(index);
+      }
+    }
+    std::vector<std::size_t> changed;
+    auto next = sent.begin();
+    for (const absl::StatusOr<Json>& reply : client_.Run(client_.SendAll(calls))) {
+      const std::size_t index = *next++;
+      if (reply.ok() || IsTerminatingAnyway(index, reply.status())) {
+        Settle(index, Change::Result::kPending, "it is still terminating");
+        awaited_.insert(index);
+      } else if (absl::IsAborted(reply.status()) &&
+                 report_.changes[index].result == Change::Result::kFailed) {
+        changed.push_back(index);
+      }
+    }
+    return changed;
   }
 
   // A conflict means a reused name or, on old servers, a namespace that is already
@@ -237,12 +288,15 @@ class Deletion {
   }
 
   BlockingClient& client_;
+  const DeletionPlan& plan_;
   const std::vector<NamespaceRef>& namespaces_;
   const DeleteOptions& options_;
   const DeleteExtras& extras_;
   const TimePoint started_at_ = client_.clock().Now();
   Sweeper sweeper_;
   DeletionReport report_;
+  // By name, with the reason.
+  std::map<std::string, std::string> spared_;
   // Indexes of the namespaces that are being deleted and can still be seen.
   std::set<std::size_t> awaited_;
   // Reads refused in a row, by index.

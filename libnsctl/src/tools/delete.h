@@ -30,6 +30,8 @@ struct DeletionReport {
   std::map<std::string, Duration> durations;
   // Those that were last seen terminating.
   FailedSweeps stuck;
+  // Those in which a webhook may have stalled a create.
+  std::vector<NamespaceRef> need_last_look;
 };
 
 absl::StatusOr<DeletionReport> DeleteNamespaces(BlockingClient& client, const DeletionPlan& plan,

@@ -10,20 +10,17 @@
 namespace nsctl::tools {
 namespace {
 
+ControllerConfig WithAllGuards(const DeleteOptions& options) {
+  ControllerConfig config = options.controller;
+  std::ranges::copy(options.protected_namespaces, std::back_inserter(config.protected_namespaces));
+  return config;
+}
+
 absl::Status ValidateDeleteOptions(const DeleteOptions& options) {
   if (options.timeout < Duration::zero()) {
     return absl::InvalidArgumentError("timeout must not be negative");
   }
-  // A pattern that can match nothing would protect nothing, silently.
-  for (std::string pattern : options.protected_namespaces) {
-    if (pattern.ends_with('*')) pattern.back() = 'x';
-    if (const absl::Status valid = ValidateNamespaceName(pattern); !valid.ok()) {
-      return Cannot("use protected_namespaces", valid);
-    }
-  }
-  const absl::Status parsed =
-      kube::LabelSelector::Parse(options.controller.namespace_selector).status();
-  return parsed.ok() ? parsed : Cannot("use namespace_selector", parsed);
+  return Validate(WithAllGuards(options));
 }
 
 // Empty if it may be deleted. With a null `object`, only the name is looked at.
@@ -33,7 +30,8 @@ std::string WhyGuarded(const std::string& name, const Json& object, const Delete
                                   : name == pattern;
   };
   if (matches("default") || matches("kube-*") ||
-      std::ranges::any_of(options.protected_namespaces, matches)) {
+      std::ranges::any_of(options.protected_namespaces, matches) ||
+      std::ranges::any_of(options.controller.protected_namespaces, matches)) {
     return "is protected";
   }
   const std::string& selector = options.controller.namespace_selector;
@@ -60,6 +58,14 @@ absl::Status CheckDeletable(const std::string& name, const Json& object,
       fmt::format("namespace {} {}; nothing was deleted", name, why));
 }
 
+std::string WhySpared(const Json& object, const DeletionPlan& plan, const DeleteOptions& options) {
+  if (!kube::LabelSelector::Parse(plan.label_selector)->Matches(LabelsOf(object))) {
+    return "it no longer matches the selector";
+  }
+  const std::string why = WhyGuarded(TextAt(object, "/metadata/name"), object, options);
+  return why.empty() ? why : "it " + why;
+}
+
 absl::StatusOr<DeletionPlan> PlanDeletion(BlockingClient& client, const NamespaceQuery& query,
                                           const DeleteOptions& options, const PlanFilter& filter) {
   if (query.names.empty() == query.label_selector.empty()) {
@@ -67,7 +73,7 @@ absl::StatusOr<DeletionPlan> PlanDeletion(BlockingClient& client, const Namespac
   }
   absl::Status allowed = ValidateDeleteOptions(options);
   for (const std::string& name : query.names) {
-    if (allowed.ok()) allowed = CheckDeletable(name, nullptr, options);
+    if (allowed.ok()) allowed = CheckDeletable(SplitPin(name).name, nullptr, options);
   }
   if (!allowed.ok()) return allowed;
   const absl::StatusOr<NamespaceObjects> objects = client.Run(ReadNamespaces(client, query));
@@ -76,7 +82,7 @@ absl::StatusOr<DeletionPlan> PlanDeletion(BlockingClient& client, const Namespac
   const auto skip = [&filter](const std::string& name, const std::string& why) {
     if (filter.on_skipped) filter.on_skipped(name, why);
   };
-  DeletionPlan plan;
+  DeletionPlan plan{.label_selector = query.label_selector};
   for (const auto& [name, object] : *objects) {
     allowed = CheckDeletable(name, object, options);
     if (object.is_null()) {
@@ -97,6 +103,7 @@ absl::StatusOr<DeletionPlan> PlanDeletion(BlockingClient& client, const Namespac
 absl::Status CheckPlan(BlockingClient& client, const DeletionPlan& plan,
                        const DeleteOptions& options) {
   absl::Status allowed = ValidateDeleteOptions(options);
+  allowed.Update(ValidateQuery({.label_selector = plan.label_selector}));
   for (const NamespaceRef& ns : plan.namespaces) {
     if (allowed.ok()) allowed = CheckDeletable(ns.name, nullptr, options);
   }

@@ -27,6 +27,9 @@ absl::StatusOr<DeletionPlan> PlanDeletion(BlockingClient& client, const Namespac
 absl::Status CheckDeletable(const std::string& name, const Json& object,
                             const DeleteOptions& options);
 
+// Why a planned namespace must stay after all, going by its labels now. Empty if it may go.
+std::string WhySpared(const Json& object, const DeletionPlan& plan, const DeleteOptions& options);
+
 // A plan may be stale or made by hand, so whatever acts on one checks the guards again.
 absl::Status CheckPlan(BlockingClient& client, const DeletionPlan& plan,
                        const DeleteOptions& options);

@@ -50,7 +50,8 @@ std::optional<std::int64_t> WorkLeft(const Explanation& look) {
   std::int64_t count = 0;
   for (const Blocker& blocker : look.blockers) {
     const bool is_ours =
-        blocker.kind == BlockerKind::kSpecFinalizer && blocker.finalizer == kube::kOurFinalizer;
+        blocker.kind == BlockerKind::kLeftToStock ||
+        (blocker.kind == BlockerKind::kSpecFinalizer && blocker.finalizer == kube::kOurFinalizer);
     if (!is_ours && blocker.kind != BlockerKind::kContent) return std::nullopt;
     count += blocker.count;
   }

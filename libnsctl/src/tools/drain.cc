@@ -8,6 +8,7 @@
 #include <set>
 
 #include "kube/type_names.h"
+#include "tools/deletion_plan.h"
 #include "tools/inventory.h"
 #include "tools/namespaces.h"
 
@@ -16,6 +17,9 @@ namespace {
 
 // An owner or a deployment tool may create the objects again, and must not be fought for ever.
 constexpr int kMaxDrainRounds = 3;
+
+// Deletes between two looks at the labels of their namespaces.
+constexpr std::size_t kDrainBatch = 64;
 
 struct ClaimedObject {
   ObjectRef ref;
@@ -29,12 +33,16 @@ using ClaimedObjects = std::map<std::string, ClaimedObject>;
 
 class Drainer {
  public:
-  Drainer(BlockingClient& client, const std::vector<NamespaceRef>& namespaces,
-          const DeleteOptions& options, const std::function<void(const std::string&)>& on_waiting)
-      : client_(client), namespaces_(namespaces), options_(options), on_waiting_(on_waiting) {}
+  Drainer(BlockingClient& client, const DeletionPlan& plan, const DeleteOptions& options,
+          const std::function<void(const std::string&)>& on_waiting)
+      : client_(client),
+        plan_(plan),
+        namespaces_(plan.namespaces),
+        options_(options),
+        on_waiting_(on_waiting) {}
 
   DrainReport Run() {
-    DrainReport report{.status = DrainAll()};
+    DrainReport report{.status = DrainAll(), .spared = spared_};
     if (!report.status.ok() && client_.GaveUp()) {
       report.status = absl::DeadlineExceededError("the drain did not finish");
     }
@@ -156,14 +164,28 @@ class Drainer {
     auto ns = asked.begin();
     for (const absl::StatusOr<Json>& now : client_.Run(ReadAgain(client_, asked))) {
       const std::string& name = (ns++)->name;
-      if (now.ok()) continue;
-      if (!absl::IsNotFound(now.status())) return Cannot("read namespace " + name, now.status());
+      if (now.ok()) {
+        if (std::string why = WhySpared(*now, plan_, options_); !why.empty()) spared_[name] = why;
+        if (!spared_.contains(name)) continue;
+      } else if (!absl::IsNotFound(now.status()))
+        return Cannot("read namespace " + name, now.status());
       std::erase_if(claimed, [&](const auto& entry) { return entry.second.ref.ns == name; });
     }
     return claimed;
   }
 
-  absl::Status DeleteClaimed(const ClaimedObjects& due) {
+  absl::Status DeleteClaimed(ClaimedObjects due) {
+    while (!due.empty()) {
+      ClaimedObjects batch;
+      while (!due.empty() && batch.size() < kDrainBatch) batch.insert(due.extract(due.begin()));
+      const absl::StatusOr<ClaimedObjects> kept = KeepThoseInPlannedNamespaces(std::move(batch));
+      absl::Status deleted = kept.ok() ? DeleteBatch(*kept) : kept.status();
+      if (!deleted.ok()) return deleted;
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status DeleteBatch(const ClaimedObjects& due) {
     std::vector<kube::Call> calls;
     std::vector<Change*> changes;
     for (const auto& [uid, object] : due) {
@@ -208,7 +230,8 @@ class Drainer {
       for (auto& [uid, change] : changes_) {
         if (due.contains(uid)) {
           change.detail = DescribeWait(due[uid] = left->at(uid));
-        } else if (change.result == Change::Result::kPending) {
+        } else if (change.result == Change::Result::kPending &&
+                   !spared_.contains(change.object.ns)) {
           change = {change.object, Change::Result::kDone};
         }
       }
@@ -221,21 +244,22 @@ class Drainer {
   }
 
   BlockingClient& client_;
+  const DeletionPlan& plan_;
   const std::vector<NamespaceRef>& namespaces_;
   const DeleteOptions& options_;
   const std::function<void(const std::string&)>& on_waiting_;
   // By UID.
   std::map<std::string, Change> changes_;
+  std::map<std::string, std::string> spared_;
   std::set<std::string> drained_types_;
   bool warned_ = false;
 };
 
 }  // namespace
 
-DrainReport Drain(BlockingClient& client, const std::vector<NamespaceRef>& namespaces,
-                  const DeleteOptions& options,
+DrainReport Drain(BlockingClient& client, const DeletionPlan& plan, const DeleteOptions& options,
                   const std::function<void(const std::string&)>& on_waiting) {
-  return Drainer(client, namespaces, options, on_waiting).Run();
+  return Drainer(client, plan, options, on_waiting).Run();
 }
 
 }  // namespace nsctl::tools

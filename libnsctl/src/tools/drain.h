@@ -4,6 +4,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -17,12 +18,13 @@ struct DrainReport {
   absl::Status status;
   // One for each object that it set out to delete.
   std::vector<Change> changes;
+  // By name: why a namespace was left part of the way through, and must not be deleted.
+  std::map<std::string, std::string> spared;
 };
 
-// Touches nothing unless a dry-run DELETE shows that every one of `namespaces` may go.
+// Touches nothing unless a dry-run DELETE shows that every namespace of `plan` may go.
 // `on_waiting` is told what it waits for.
-DrainReport Drain(BlockingClient& client, const std::vector<NamespaceRef>& namespaces,
-                  const DeleteOptions& options,
+DrainReport Drain(BlockingClient& client, const DeletionPlan& plan, const DeleteOptions& options,
                   const std::function<void(const std::string&)>& on_waiting);
 
 }  // namespace nsctl::tools

@@ -55,7 +55,8 @@ Task<absl::StatusOr<std::vector<Explanation>>> Explain(Client& client, const Nam
   std::vector<Explanation> explanations;
   std::vector<std::string> terminating;
   for (const auto& [name, object] : *objects) {
-    Explanation& explanation = explanations.emplace_back(Explanation{.name = name});
+    Explanation& explanation = explanations.emplace_back(
+        Explanation{.name = name, .uid = TextAt(object, "/metadata/uid")});
     if (object.is_object()) explanation.state = Explanation::State::kActive;
     if (!IsTerminating(object)) continue;
     explanation.state = Explanation::State::kTerminating;

@@ -38,18 +38,18 @@ std::string OperatorAccountInside(Diagnosis& diagnosis, const kube::ResourceType
   return {};
 }
 
-Blocker WaitingFor(const std::string& ns, const std::string& finalizer) {
+Blocker WaitingFor(const Diagnosis& diagnosis, const std::string& finalizer) {
   return {.kind = BlockerKind::kObjectFinalizer,
           .finalizer = finalizer,
           .advice =
               "Get its controller running; one that ran in the namespace cannot come back there. "
               "To skip its clean-up:",
-          .next_step = {"nsctl", "unstick", ns, "--finalizer=" + finalizer},
+          .next_step = {"nsctl", "unstick", diagnosis.Pinned(), "--finalizer=" + finalizer},
           .cause = "objects wait for finalizer " + finalizer};
 }
 
 Blocker HeldBy(Diagnosis& diagnosis, const kube::ResourceType& type, const std::string& finalizer) {
-  Blocker blocker = WaitingFor(diagnosis.name, finalizer);
+  Blocker blocker = WaitingFor(diagnosis, finalizer);
   blocker.type = type.Name();
   const auto pods = diagnosis.holdings.find("pods");
   const bool has_pods = pods != diagnosis.holdings.end() && pods->second.count > 0;
@@ -98,7 +98,7 @@ void AddRecordedFinalizers(Diagnosis& diagnosis) {
   for (const auto& [finalizer, count] :
        RecordedCounts(diagnosis.Condition("NamespaceFinalizersRemaining"), " in ")) {
     if (std::ranges::count(diagnosis.blockers, finalizer, &Blocker::finalizer) > 0) continue;
-    Blocker& blocker = diagnosis.blockers.emplace_back(WaitingFor(diagnosis.name, finalizer));
+    Blocker& blocker = diagnosis.blockers.emplace_back(WaitingFor(diagnosis, finalizer));
     blocker.count = count;
     blocker.message = fmt::format("the namespace controller last saw finalizer {} on {} object{}",
                                   finalizer, count, count == 1 ? "" : "s");

@@ -69,7 +69,7 @@ Blocker ForeignFinalizer(const Diagnosis& diagnosis, BlockerKind kind,
       .message = fmt::format("the namespace has {} in {}.finalizers", finalizer,
                              kind == BlockerKind::kSpecFinalizer ? "spec" : "metadata"),
       .advice = "The controller that added it clears it. If that is gone, to skip its clean-up:",
-      .next_step = {"nsctl", "unstick", diagnosis.name, "--finalizer=" + finalizer},
+      .next_step = {"nsctl", "unstick", diagnosis.Pinned(), "--finalizer=" + finalizer},
       .cause = "the Namespace itself waits for finalizer " + finalizer};
 }
 

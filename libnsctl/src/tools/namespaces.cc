@@ -22,9 +22,19 @@ absl::Status ValidateNamespaceName(const std::string& name) {
                                                 text::Printable(text::Abbreviate(name, 80))));
 }
 
+NamespaceRef SplitPin(const std::string& operand) {
+  const std::size_t at = operand.find('@');
+  return {operand.substr(0, at), at == std::string::npos ? "" : operand.substr(at + 1)};
+}
+
 absl::Status ValidateQuery(const NamespaceQuery& query) {
-  for (const std::string& name : query.names) {
+  for (const std::string& operand : query.names) {
+    const auto [name, pin] = SplitPin(operand);
     if (absl::Status valid = ValidateNamespaceName(name); !valid.ok()) return valid;
+    if (name != operand && pin.size() < kShortestPin) {
+      return absl::InvalidArgumentError(fmt::format(
+          "{}@ must be followed by at least {} characters of its UID", name, kShortestPin));
+    }
   }
   if (query.label_selector.empty()) return absl::OkStatus();
   if (!query.names.empty()) {
@@ -59,16 +69,21 @@ Task<absl::StatusOr<NamespaceObjects>> ReadNamespaces(Client& client, const Name
   const std::set<std::string> distinct(query.names.begin(), query.names.end());
   std::vector<kube::Call> reads;
   reads.reserve(distinct.size());
-  for (const std::string& name : distinct) {
-    reads.push_back({.request = {.target = kube::NamespacePath(name)}});
+  for (const std::string& operand : distinct) {
+    reads.push_back({.request = {.target = kube::NamespacePath(SplitPin(operand).name)}});
   }
   std::vector<absl::StatusOr<Json>> replies = co_await client.SendAll(reads);
-  auto name = distinct.begin();
-  for (absl::StatusOr<Json>& object : replies) {
-    if (!object.ok() && !absl::IsNotFound(object.status())) {
-      co_return Cannot("read namespace " + *name, object.status());
+  auto reply = replies.begin();
+  for (const std::string& operand : distinct) {
+    const auto [name, pin] = SplitPin(operand);
+    absl::StatusOr<Json>& object = *reply++;
+    if (object.ok() && TextAt(*object, "/metadata/uid").starts_with(pin)) {
+      objects[name] = *std::move(object);
+    } else if (object.ok() || absl::IsNotFound(object.status())) {
+      objects[operand] = nullptr;
+    } else {
+      co_return Cannot("read namespace " + name, object.status());
     }
-    objects[*name++] = std::move(object).value_or(Json());
   }
   co_return objects;
 }

@@ -11,12 +11,15 @@
 
 namespace nsctl::tools {
 
-// By name; null for one that was named and does not exist.
+// By name. One that was named and does not exist is null, and keeps its pin.
 using NamespaceObjects = std::map<std::string, Json>;
 
 absl::Status ValidateNamespaceName(const std::string& name);
 
-// Refuses a bad name, a bad selector, and names together with a selector.
+// "shop@3f9c21ab" as a name and the start of a UID, which is empty if there is no pin.
+NamespaceRef SplitPin(const std::string& operand);
+
+// Refuses a bad name or pin, a bad selector, and names together with a selector.
 absl::Status ValidateQuery(const NamespaceQuery& query);
 
 // With no names it lists: all that match the selector, or of those the terminating ones.

@@ -40,7 +40,7 @@ Blocker StoppingPodBlocker(Diagnosis& diagnosis, const StoppingPod& pod, WallTim
         "Only the node's kubelet can confirm that it has stopped. Ask someone who may read nodes.";
   } else {
     blocker.advice = "Bring the node back or, once you are sure that nothing runs on it:";
-    blocker.next_step = {"nsctl", "unstick", diagnosis.name, "--node=" + pod.node};
+    blocker.next_step = {"nsctl", "unstick", diagnosis.Pinned(), "--node=" + pod.node};
   }
   return blocker;
 }

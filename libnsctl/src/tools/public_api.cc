@@ -4,6 +4,7 @@
 #include "tools/deletion_preview.h"
 #include "tools/explain.h"
 #include "tools/fence.h"
+#include "tools/last_look.h"
 #include "tools/namespaces.h"
 #include "tools/orphans.h"
 #include "tools/unstick.h"
@@ -124,6 +125,13 @@ Tool<std::vector<Change>> DeleteOrphansTool(std::vector<Orphan> orphans) {
   };
 }
 
+Tool<std::vector<OrphansFound>> LastLookTool(const std::vector<NamespaceRef>& namespaces,
+                                             const ControllerConfig& config) {
+  return [namespaces, config](Client& client) {
+    return tools::RemoveLateObjects(client, namespaces, config);
+  };
+}
+
 }  // namespace
 
 absl::StatusOr<CheckReport> Check(const ClusterConfig& cluster, const ControllerConfig& config) {
@@ -240,6 +248,20 @@ Handle DeleteOrphans(Connection connection, std::vector<Orphan> orphans,
                      std::function<void(absl::StatusOr<std::vector<Change>>)> done) {
   return StartTool(std::move(connection), options, DeleteOrphansTool(std::move(orphans)),
                    std::move(done));
+}
+
+absl::StatusOr<std::vector<OrphansFound>> RemoveLateObjects(
+    const ClusterConfig& cluster, const std::vector<NamespaceRef>& namespaces,
+    const ControllerConfig& config) {
+  if (absl::Status valid = Validate(config); !valid.ok()) return valid;
+  return RunTool(cluster, InspectOptionsIn(config), LastLookTool(namespaces, config));
+}
+
+Handle RemoveLateObjects(Connection connection, const std::vector<NamespaceRef>& namespaces,
+                         const ControllerConfig& config,
+                         std::function<void(absl::StatusOr<std::vector<OrphansFound>>)> done) {
+  return StartTool(std::move(connection), InspectOptionsIn(config),
+                   LastLookTool(namespaces, config), std::move(done), Validate(config));
 }
 
 }  // namespace nsctl

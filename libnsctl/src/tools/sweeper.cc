@@ -48,6 +48,9 @@ void Sweeper::Stop() {
 
 void Sweeper::OnBlocked(const Blocked& event) {
   blocked_[event.ns.uid] = event;
+  if (event.reason == BlockReason::kLeftToStock && !std::exchange(warned_of_stock_, true)) {
+    OnWarning(event.message);
+  }
   const std::size_t refusal = event.message.find(kRbacRefusal);
   if (refusal == std::string::npos || std::exchange(warned_of_rights_, true)) return;
   const std::string first =

@@ -57,6 +57,7 @@ class Sweeper final : private Observer {
   std::unique_ptr<Controller> controller_;
   bool synced_ = false;
   bool warned_of_rights_ = false;
+  bool warned_of_stock_ = false;
   absl::Status sync_failure_;
   std::optional<absl::Status> stopped_;
   std::map<std::string, Blocked> blocked_;

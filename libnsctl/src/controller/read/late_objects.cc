@@ -15,13 +15,20 @@ constexpr Priority kUnhurried{Lane::kRetry};
 
 }  // namespace
 
-LateObjects::LateObjects(Context& context, DiscoveryCache& discovery, policy::Planner& planner)
+Duration LateObjects::DelayUnder(const ControllerConfig& config) {
+  const bool removes = config.remove_late_objects && config.orphan_check_delay > Duration::zero();
+  return removes ? std::max(config.orphan_check_delay, kLastCreateLanded)
+                 : config.orphan_check_delay;
+}
+
+LateObjects::LateObjects(Context& context, DiscoveryCache& discovery, policy::Planner& planner,
+                         StockIdentity& identity, Notify<> on_idle)
     : context_(context),
       discovery_(discovery),
       planner_(planner),
-      delay_(context.config.remove_late_objects
-                 ? std::max(context.config.orphan_check_delay, kLastCreateLanded)
-                 : context.config.orphan_check_delay) {}
+      identity_(identity),
+      on_idle_(std::move(on_idle)),
+      delay_(DelayUnder(context.config)) {}
 
 void LateObjects::Enqueue(Look look) {
   if (delay_ == Duration::zero()) return;
@@ -42,7 +49,7 @@ void LateObjects::WaitForNextRound() {
     if (again) Enqueue(std::move(look));
   }
   active_ = !pending_.empty();
-  if (!active_) return;
+  if (!active_) return on_idle_();
   const Duration wait = std::max(pending_.front().due, earliest_round_) - context_.clock.Now();
   activity_ = context_.clock.Schedule(std::max(wait, Duration::zero()), [this] {
     earliest_round_ = context_.clock.Now() + delay_;
@@ -114,7 +121,7 @@ void LateObjects::ListSuspect() {
       [this, &suspect](absl::StatusOr<kube::PageInfo> page) {
         if (!page.ok()) suspect.found.count = 0;
         if (suspect.found.count == 0) return CloseSuspect(page.ok());
-        IfNameIsFree([this] { RemoveAfterPods(); });
+        activity_ = identity_.Await([this] { IfNameIsFree([this] { RemoveAfterPods(); }); });
       });
 }
 
@@ -143,6 +150,7 @@ void LateObjects::RemoveNext() {
   kube::Call call = DeleteObjectCall(*suspect.type, suspect.look->ns.name, suspect.to_remove.back(),
                                      context_.config.test_cluster);
   call.priority = kUnhurried;
+  call.request.as_user = identity_.user();
   suspect.to_remove.pop_back();
   activity_ = context_.client.Send(std::move(call), [this, &suspect](const kube::Reply& reply) {
     suspect.found.removed += reply.status.ok() ? 1 : 0;

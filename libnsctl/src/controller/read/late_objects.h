@@ -1,6 +1,6 @@
 // Looks once more into namespaces that have been finalized. A create that was admitted
 // before the deletion can land up to 34 s later, long after any hold. What it finds is
-// reported, and deleted only on request: by UID, with the namespace confirmed absent.
+// reported and, by default, deleted: by UID, with the namespace confirmed absent.
 #pragma once
 
 #include <deque>
@@ -8,13 +8,20 @@
 
 #include "controller/read/discovery_cache.h"
 #include "controller/read/survey.h"
+#include "controller/write/stock_identity.h"
 #include "kube/reader.h"
 
 namespace nsctl::controller {
 
 class LateObjects {
  public:
-  LateObjects(Context& context, DiscoveryCache& discovery, policy::Planner& planner);
+  // From a finalize to its look. Zero if there is none.
+  static Duration DelayUnder(const ControllerConfig& config);
+
+  // `on_idle` runs whenever the last look that was due has ended.
+  LateObjects(
+      Context& context, DiscoveryCache& discovery, policy::Planner& planner,
+      StockIdentity& identity, Notify<> on_idle = [] {});
 
   void Add(const NamespaceRef& ns) { Enqueue({ns}); }
 
@@ -52,6 +59,8 @@ class LateObjects {
   Context& context_;
   DiscoveryCache& discovery_;
   policy::Planner& planner_;
+  StockIdentity& identity_;
+  Notify<> on_idle_;
   kube::Reader reader_;
   const Duration delay_;
   std::deque<Look> pending_;

@@ -1,0 +1,15 @@
+// Lets `nsctl delete` look for late objects without keeping its caller waiting.
+#pragma once
+
+#include <vector>
+
+#include "../command.h"
+#include "nsctl/observer.h"
+
+namespace nsctl::cli {
+
+// Leaves a process behind that runs RemoveLateObjects. It has a session of its own, none of this
+// one's descriptors, and no arguments. Call it when no other thread runs.
+void DetachLastLook(const std::vector<NamespaceRef>& namespaces, const Invocation& invocation);
+
+}  // namespace nsctl::cli
