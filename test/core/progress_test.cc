@@ -41,6 +41,30 @@ TEST_F(Progress, AStreamAtALowRateKeepsUpAndALargeNamespaceGetsItsShare) {
   EXPECT_FALSE(server_.HasNamespace("large"));
 }
 
+TEST_F(Progress, DiscoverysAgeIsCheckedAsEachFinalizeLeavesTheQueue) {
+  config_.client.qps = 5;
+  config_.client.burst = 100;
+  config_.sweep.early_pods = false;
+  config_.discovery.max_age = 3s;
+  TimePoint discovered;
+  int finalizes = 0;
+  server_.OnRequest([&](const fake::RequestSeen& seen) {
+    if (seen.resource == "discovery") discovered = clock_->Now();
+    if (seen.resource != "namespaces/finalize") return;
+    ++finalizes;
+    // A fetch ends three requests after its last document.
+    EXPECT_LT(clock_->Now() - discovered, config_.discovery.max_age + 1s);
+  });
+  Start();
+  for (int i = 0; i < 200; ++i) {
+    ASSERT_OK(server_.CreateNamespace("empty-" + std::to_string(i)));
+    ASSERT_OK(server_.DeleteNamespace("empty-" + std::to_string(i)));
+  }
+  EXPECT_TRUE(AllGoWithin(2min));
+  EXPECT_EQ(finalizes, 200);
+  server_.OnRequest(nullptr);
+}
+
 TEST_F(Progress, ALargeNamespaceNeedsNoTokensSavedUp) {
   config_.guard_reused_names = false;
   config_.client.qps = 20;

@@ -54,7 +54,7 @@ TEST_F(LongLink, StaysWithinTheUsersBound) {
 
 TEST_F(LongLink, IsNotSteeredIfThatIsTurnedOff) {
   config_.client.adaptive_concurrency = false;
-  EXPECT_EQ(LimitsInABurst(200, 25s).back(), 16);
+  EXPECT_THAT(LimitsInABurst(200, 25s), testing::Each(config_.client.max_in_flight));
 }
 
 TEST_F(LongLink, ACensusOfManyTypesTakesFewRoundTrips) {

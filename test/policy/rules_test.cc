@@ -2,8 +2,8 @@
 #include <gtest/gtest.h>
 
 #include "base/callback.h"
-#include "policy/delete_method.h"
 #include "policy/phase.h"
+#include "policy/purge_plan.h"
 #include "policy/stall_memory.h"
 
 namespace nsctl::policy {
@@ -11,7 +11,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-TEST(DeleteMethod, IsByUidWhereverTheNameMayChangeHands) {
+TEST(PurgePlan, IsByUidWhereverTheNameMayChangeHands) {
   using enum DeleteMethod;
   using kube::Lane;
   const kube::ResourceType plain;
@@ -22,8 +22,9 @@ TEST(DeleteMethod, IsByUidWhereverTheNameMayChangeHands) {
       {plain, {.objects = 500, .page_size = 500}, kCollection, Lane::kSmall},
       {plain, {.objects = 501, .page_size = 500}, kPages, Lane::kBulk},
       {plain, {.objects = 501, .page_size = 500, .stalled = true}, kPages, Lane::kStalled},
-      {plain, {.objects = 2, .page_size = 1, .pages_too_slow = true}, kEach, Lane::kSmall},
+      {plain, {.objects = 2, .page_size = 500, .reduced_page = 7}, kEach, Lane::kSmall},
       {plain, {.objects = 2, .page_size = 500, .lane = Lane::kRetry}, kCollection, Lane::kRetry},
+      {plain, {.objects = 200, .page_size = 500, .reduced_page = 125}, kPages, Lane::kBulk},
       {plain, contested, kEach, Lane::kSmall},
       {plain, last(contested), kEach, Lane::kSmall},
       {plain,
@@ -37,14 +38,38 @@ TEST(DeleteMethod, IsByUidWhereverTheNameMayChangeHands) {
       {{.can_delete_collection = false}, {.page_size = 500}, kEach, Lane::kSmall}};
   for (std::size_t row = 0; row < cases.size(); ++row) {
     const auto& [type, facts, method, lane] = cases[row];
-    EXPECT_EQ(ChooseMethod(type, facts), method) << "row " << row;
-    EXPECT_EQ(ChooseLane(method, facts), lane) << "row " << row;
+    EXPECT_EQ(PlanPurge(type, facts).method, method) << "row " << row;
+    EXPECT_EQ(PlanPurge(type, facts).lane, lane) << "row " << row;
   }
+}
+
+TEST(PurgePlan, IsOutdatedOnlyWhereGoingOnIsUnsafeOrMuchSlower) {
+  const auto plan = [](std::int64_t objects, bool contested, bool stalled = false) {
+    return PlanPurge({}, {.objects = objects,
+                          .page_size = 500,
+                          .name_may_change_hands = contested,
+                          .stalled = stalled});
+  };
+  const std::vector<std::tuple<PurgePlan, PurgePlan, bool>> cases = {
+      {plan(3, false), plan(3, false), false},
+      {plan(3, false), plan(3, true), true},
+      {OneByOne(plan(3, false)), plan(3, true), false},
+      {plan(3, true), plan(3, false), false},
+      {plan(101, true), plan(101, false), true},
+      {plan(3, false), plan(3, false, true), true},
+      {plan(3, false, true), plan(3, false), false}};
+  for (std::size_t row = 0; row < cases.size(); ++row) {
+    const auto& [begun, current, outdated] = cases[row];
+    EXPECT_EQ(IsOutdated(begun, current), outdated) << "row " << row;
+  }
+  EXPECT_EQ(OneByOne(plan(3, false), 101).lane, kube::Lane::kBulk);
+  EXPECT_EQ(SmallerPage(plan(2000, false)), 125);
+  EXPECT_EQ(SmallerPage(plan(3, false)), 1);
 }
 
 TEST(Phases, NoWayLeadsToAFinalizeButThroughAPass) {
   using enum Phase;
-  for (const Phase from : {kQueued, kClearing, kReporting, kBlocked, kFinished}) {
+  for (const Phase from : {kQueued, kClearing, kLeftToStock, kReporting, kBlocked, kFinished}) {
     EXPECT_FALSE(MayFollow(from, kEmpty));
     EXPECT_FALSE(MayFollow(from, kFinalizing));
   }

@@ -1,12 +1,11 @@
-// The scheduler's decisions.
-#include "policy/turn_queue.h"
+// Whose write goes next.
+#include "kube/turn_queue.h"
 
 #include <gmock/gmock.h>
 
-namespace nsctl::policy {
+namespace nsctl::kube {
 namespace {
 
-using kube::Lane;
 using testing::ElementsAre;
 using Owners = std::vector<std::uint64_t>;
 
@@ -16,9 +15,19 @@ struct Claimed {
   int began = 0;
 };
 
-std::vector<Turn> GrantAll(TurnQueue& queue, int workers = 1) {
+Turn Claim(TurnQueue& queue, Lane lane, TimePoint began, std::uint64_t owner) {
+  static std::uint64_t ticket = 0;
+  const Turn turn{began, owner, ++ticket, lane};
+  queue.Claim(turn);
+  return turn;
+}
+
+std::vector<Turn> GrantAll(TurnQueue& queue, OwnerBounds bounds) {
   std::vector<Turn> turns;
-  while (const std::optional<Turn> turn = queue.Grant(workers)) turns.push_back(*turn);
+  for (std::size_t lane = 0; lane < kLanes; ++lane) {
+    while (const Turn* turn = queue.Next(static_cast<Lane>(lane), bounds))
+      queue.Take(turns.emplace_back(*turn));
+  }
   return turns;
 }
 
@@ -44,38 +53,40 @@ TEST(TurnQueue, GrantsWithTwoWorkersOfTwoTurnsEach) {
        {1, 2, 4, 5, 6}},
   };
   for (const auto& [claim, claims, granted] : cases) {
-    TurnQueue queue(2);
-    for (const Claimed& c : claims) queue.Claim(c.lane, TimePoint(Duration(c.began)), c.owner);
-    EXPECT_EQ(OwnersOf(GrantAll(queue, 2)), granted) << claim;
+    TurnQueue queue;
+    for (const Claimed& c : claims) Claim(queue, c.lane, TimePoint(Duration(c.began)), c.owner);
+    EXPECT_EQ(OwnersOf(GrantAll(queue, {2, 2})), granted) << claim;
   }
 }
 
 TEST(TurnQueue, OlderWorkIsNotKeptOutByThoseThatHaveAWorker) {
-  TurnQueue queue(8);
-  const Turn first = queue.Claim(Lane::kSmall, TimePoint(), 2);
-  GrantAll(queue);
-  queue.Claim(Lane::kSmall, TimePoint(), 2);
-  queue.Claim(Lane::kSmall, TimePoint(), 1);
-  EXPECT_FALSE(queue.Grant(1));
+  TurnQueue queue;
+  const OwnerBounds bounds{1, 8};
+  const Turn first = Claim(queue, Lane::kSmall, TimePoint(), 2);
+  GrantAll(queue, bounds);
+  Claim(queue, Lane::kSmall, TimePoint(), 2);
+  Claim(queue, Lane::kSmall, TimePoint(), 1);
+  EXPECT_FALSE(queue.Next(Lane::kSmall, bounds));
   queue.Release(first);
-  EXPECT_THAT(OwnersOf(GrantAll(queue)), ElementsAre(1));
+  EXPECT_THAT(OwnersOf(GrantAll(queue, bounds)), ElementsAre(1));
 }
 
 TEST(TurnQueue, ABacklogIsOlderWorkThatWaitsForAWorker) {
-  TurnQueue queue(1);
+  TurnQueue queue;
+  const OwnerBounds bounds{1, 1};
   const TimePoint began(Duration(5));
-  queue.Claim(Lane::kSmall, began, 1);
-  queue.Claim(Lane::kSmall, began, 1);
-  GrantAll(queue);
-  EXPECT_FALSE(queue.HasBacklog(Lane::kSmall, began));
-  const Turn other = queue.Claim(Lane::kSmall, began, 2);
-  EXPECT_TRUE(queue.HasBacklog(Lane::kSmall, began));
-  EXPECT_FALSE(queue.HasBacklog(Lane::kSmall, began - Duration(1)));
-  EXPECT_FALSE(queue.HasBacklog(Lane::kBulk, began));
+  Claim(queue, Lane::kSmall, began, 1);
+  Claim(queue, Lane::kSmall, began, 1);
+  GrantAll(queue, bounds);
+  EXPECT_FALSE(queue.HasBacklog(Lane::kSmall, began, bounds));
+  const Turn other = Claim(queue, Lane::kSmall, began, 2);
+  EXPECT_TRUE(queue.HasBacklog(Lane::kSmall, began, bounds));
+  EXPECT_FALSE(queue.HasBacklog(Lane::kSmall, began - Duration(1), bounds));
+  EXPECT_FALSE(queue.HasBacklog(Lane::kBulk, began, bounds));
   EXPECT_THAT(queue.Upcoming(Lane::kSmall, 5), ElementsAre(1, 2));
   queue.Release(other);
-  EXPECT_FALSE(queue.HasBacklog(Lane::kSmall, began));
+  EXPECT_FALSE(queue.HasBacklog(Lane::kSmall, began, bounds));
 }
 
 }  // namespace
-}  // namespace nsctl::policy
+}  // namespace nsctl::kube

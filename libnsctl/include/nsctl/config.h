@@ -24,8 +24,7 @@ struct ClientConfig {
 
   // Steers the window of requests within that bound: wide enough to fill the link,
   // and narrower while they queue in the apiserver, get 429s, or mostly take longer
-  // than `slow_request`. Without it the window is `max_in_flight`, or 16 while that
-  // is left at its default.
+  // than `slow_request`. Without it the window is `max_in_flight`.
   bool adaptive_concurrency = true;
   Duration slow_request = std::chrono::seconds(2);
 

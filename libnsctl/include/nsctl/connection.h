@@ -119,11 +119,20 @@ class Transport {
   virtual Handle Send(Request request, ResponseHandler handler) = 0;
 };
 
+namespace kube {
+class Admission;
+}
+
 // A way to one cluster. Copies share it, and it closes with the last of them.
 // Get one from Connect (nsctl/asio.h) or from the fake apiserver.
 struct Connection {
   std::shared_ptr<Clock> clock;
   std::shared_ptr<Transport> transport;
+
+  // Not for use by name. Controllers and calls on copies of one connection wait in one line,
+  // under the lowest `qps`, `burst` and `max_in_flight` among those at work.
+  std::shared_ptr<std::shared_ptr<kube::Admission>> admission =
+      std::make_shared<std::shared_ptr<kube::Admission>>();
 };
 
 }  // namespace nsctl

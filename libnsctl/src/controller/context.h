@@ -30,6 +30,7 @@ struct Context {
   kube::ApiClient& client;
   Observer& observer;
   std::mt19937_64& random;
+  kube::Admission& admission = client.admission();
 };
 
 }  // namespace nsctl::controller

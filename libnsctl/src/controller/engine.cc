@@ -1,6 +1,5 @@
 #include "controller/engine.h"
 
-#include "controller/write/namespace_writer.h"
 #include "kube/fence.h"
 #include "kube/json_fields.h"
 
@@ -15,11 +14,21 @@ bool MayHaveForeignFinalizer(std::string_view namespace_json) {
                               policy::IsBuiltInFinalizer);
 }
 
+std::size_t HashOf(const policy::Conditions& conditions) {
+  std::string all;
+  for (const policy::Condition& condition : conditions)
+    all.append(condition.reason).append(condition.message);
+  return std::hash<std::string>()(all);
+}
+
 }  // namespace
 
 Engine::Timetables::Timetables(Engine& engine, Lane lane)
-    : clearings(engine.services_, lane,
-                [&engine, lane](const auto& batch) { return engine.StartClearing(lane, batch); }),
+    : clearings(
+          engine.services_, lane,
+          [&engine, lane](const auto& batch) { return engine.StartClearing(lane, batch); },
+          // A batch shares one identity check, and one look at the fence.
+          std::min(engine.context_.config.sweep.linger / 2, engine.context_.config.hold / 4)),
       full_passes(engine.services_, lane,
                   [&engine, lane](const auto& batch) { return engine.StartSweep(lane, batch); }) {}
 
@@ -33,13 +42,12 @@ Engine::Engine(Context& context, const std::multiset<std::string>& requested)
                 [this](const auto& batch) { return StartSweep(Lane::kRetry, batch); }),
       blockers_(context, services_.planner),
       dead_apis_(context, services_.discovery),
-      early_deletion_(services_),
       late_objects_(context, services_.discovery, services_.planner, services_.stock_identity),
       feed_(context, *this) {}
 
 Engine::~Engine() {
   for (const auto& [name, deletion] : deletions_) Finish(*deletion, Outcome::kAbandoned);
-  for (const auto& [serial, deletion] : departed_) Finish(*deletion, Outcome::kGone);
+  for (const auto& [serial, deletion] : departed_) Finish(*deletion, Outcome::kFinalized);
 }
 
 void Engine::OnTerminating(const kube::ObjectMeta& meta, const kube::NamespaceState& state,
@@ -49,7 +57,7 @@ void Engine::OnTerminating(const kube::ObjectMeta& meta, const kube::NamespaceSt
   Deletion* deletion = Find(meta.name);
   if (deletion != nullptr && (!ours || deletion->ref.uid != meta.uid)) {
     // It still has our finalizer.
-    if (deletion->ref.uid == meta.uid) deletion->finalizes_sent = 0;
+    if (deletion->ref.uid == meta.uid) deletion->may_have_finalized = false;
     OnGone(meta.name);
     deletion = nullptr;
   }
@@ -74,8 +82,8 @@ void Engine::OnRequested(const NamespaceRef& ns) {
   Deletion* const deletion = Find(ns.name);
   if (deletion == nullptr || deletion->ref.uid != ns.uid) return;
   if (std::exchange(deletion->lane, Lane::kAhead) == Lane::kAhead) return;
-  // With a turn it is at the front already, and its deletes must be seen through.
-  if (services_.scheduler.HasTurn(*deletion) || deletion->early_deletion) return;
+  // It is at the front already, and its deletes must be seen through.
+  if (context_.admission.HasInFlight(deletion->owner)) return;
   if (deletion->phase == Phase::kEmpty) return Finalize(*deletion);
   if (deletion->phase == Phase::kSweeping || deletion->phase == Phase::kClearing) {
     Enter(*deletion, Phase::kQueued);
@@ -111,6 +119,12 @@ Engine::Deletion* Engine::Find(std::string_view name) {
   return found == deletions_.end() ? nullptr : found->second.get();
 }
 
+void Engine::OnConfirmed(std::string_view name, TimePoint began, std::string_view json) {
+  Deletion& deletion = *Find(name);
+  deletion.confirmed_at = std::max(began, deletion.confirmed_at.value_or(began));
+  if (deletion.object.json().empty()) deletion.object.Remember(json);
+}
+
 IdentityCheck::Population Engine::Count() const {
   return {.terminating = std::ssize(deletions_), .blocked = ever_blocked_, .total = feed_.total()};
 }
@@ -122,7 +136,7 @@ void Engine::OnGone(std::string_view name) {
   // The watch often reports our finalize before its reply does. That write names
   // the UID, so it is harmless, and cancelling it would cost a connection.
   if (deletion.phase == Phase::kFinalizing) {
-    departed_[deletion.serial] = std::move(entry.mapped());
+    departed_[deletion.owner.serial] = std::move(entry.mapped());
   } else {
     Finish(deletion, Outcome::kGone);
   }
@@ -149,7 +163,7 @@ TimePoint Engine::HoldEnd(const Deletion& deletion) const {
 }
 
 void Engine::Begin(NamespaceRef ns, std::string_view json) {
-  auto owned = std::make_unique<Deletion>(std::move(ns), next_serial_++, context_.clock.Now(),
+  auto owned = std::make_unique<Deletion>(std::move(ns), context_.admission, context_.clock.Now(),
                                           remembered_bytes_);
   Deletion& deletion = *owned;
   deletions_.emplace(deletion.ref.name, std::move(owned));
@@ -157,24 +171,20 @@ void Engine::Begin(NamespaceRef ns, std::string_view json) {
   deletion.fence_opened = kube::OpensFence(json);
   if (requested_uids_.contains(deletion.ref.uid)) deletion.lane = Lane::kAhead;
   deletion.clears_early = context_.config.clear_early && !MayHaveForeignFinalizer(json);
-  // A pass deletes pods, so it waits for whatever is to be marked before them.
-  const bool waits = !context_.config.before_pods.empty();
-  if (!waits) Queue(deletion);
-  if (early_deletion_.enabled()) {
-    deletion.early_deletion =
-        early_deletion_.Start(deletion, HoldEnd(deletion), [this, &deletion, waits] {
-          deletion.early_deletion.reset();
-          if (waits) Queue(deletion);
-          if (deletion.phase == Phase::kEmpty) Finalize(deletion);
-        });
-  }
+  deletion.deletes_early = DeletesEarly(context_.config);
+  Queue(deletion);
   context_.observer.OnQueued(deletion.ref);
 }
 
-// Books its next pass, as soon as that may be.
+// Books its next work, as soon as that may be.
 void Engine::Queue(Deletion& deletion) {
   const TimePoint now = context_.clock.Now();
-  if (deletion.clears_early && now < HoldEnd(deletion)) {
+  if (now >= HoldEnd(deletion)) {
+    deletion.clears_early = false;
+    // A pass deletes pods, so it waits for whatever is to be marked before them.
+    deletion.deletes_early = deletion.deletes_early && !context_.config.before_pods.empty();
+  }
+  if (deletion.deletes_early || deletion.clears_early) {
     Book(deletion, TimetablesOf(deletion).clearings, now);
   } else {
     Book(deletion, TimetablesOf(deletion).full_passes,
@@ -188,20 +198,24 @@ std::weak_ptr<void> Engine::StartClearing(Lane lane, const std::vector<Namespace
   TimePoint discovery_after = TimePoint::min();
   for (NamespaceRecord* const record : batch) {
     auto& deletion = static_cast<Deletion&>(*record);
-    deletion.clears_early = false;
-    if (now >= HoldEnd(deletion)) {
+    if (now >= HoldEnd(deletion) &&
+        (!deletion.deletes_early || context_.config.before_pods.empty())) {
       Queue(deletion);
       continue;
     }
     Enter(deletion, Phase::kClearing);
-    discovery_after = std::max(discovery_after, deletion.first_seen);
-    deletion.work = sweep->Add({.ns = deletion,
-                                .clear_until = HoldEnd(deletion),
-                                .is_first = true,
-                                .done = [this, &deletion](const PassResult&) {
-                                  Enter(deletion, Phase::kQueued);
-                                  Queue(deletion);
-                                }});
+    const auto done = [this, &deletion](const auto&...) {
+      (deletion.deletes_early ? deletion.deletes_early : deletion.clears_early) = false;
+      Enter(deletion, Phase::kQueued);
+      Queue(deletion);
+    };
+    if (deletion.deletes_early) {
+      deletion.work = RunEarlyDeletion(services_, deletion, batch.size(), done);
+    } else {
+      discovery_after = std::max(discovery_after, deletion.first_seen);
+      deletion.work = sweep->Add(
+          {.ns = deletion, .clear_until = HoldEnd(deletion), .is_first = true, .done = done});
+    }
   }
   if (discovery_after != TimePoint::min()) sweep->Start(discovery_after);
   return sweep;
@@ -219,7 +233,7 @@ std::weak_ptr<void> Engine::StartSweep(Lane lane, const std::vector<NamespaceRec
     if (deletion.passes++ == 0) {
       deletion.first_pass_at = now;
     } else {
-      IdentityCheck::Forget(deletion);
+      deletion.confirmed_at.reset();
     }
     if (deletion.wait) {
       // The failure may have come from a type that no longer exists.
@@ -243,6 +257,7 @@ std::weak_ptr<void> Engine::StartSweep(Lane lane, const std::vector<NamespaceRec
 
 void Engine::OnPassEnded(Deletion& deletion, Lane lane, PassResult result) {
   deletion.work.Reset();
+  deletion.reduced_pages = std::move(result.reduced_pages);
   if (result.conclusion == policy::Conclusion::kNeedsFullPass) {
     Enter(deletion, Phase::kQueued);
     return Queue(deletion);
@@ -252,27 +267,50 @@ void Engine::OnPassEnded(Deletion& deletion, Lane lane, PassResult result) {
     deletion.proof = *result.findings.discovery;
     return Finalize(deletion);
   }
-  Report(deletion, lane, result.findings, /*standing=*/std::nullopt,
-         [this, &deletion, findings = result.findings] {
-           Block(deletion, findings, absl::OkStatus());
-         });
+  Enter(deletion, Phase::kReporting);
+  Write(deletion, result.findings, {.priority = {lane}},
+        [this, &deletion, findings = result.findings] {
+          Block(deletion, findings, absl::OkStatus());
+        });
 }
 
-void Engine::Report(Deletion& deletion, Lane lane, policy::Findings findings,
-                    std::optional<policy::Condition> standing, std::function<void()> written) {
+void Engine::Finalize(Deletion& deletion) {
+  Write(deletion, {.discovery = deletion.proof},
+        {.priority = {deletion.lane},
+         .proof = deletion.proof,
+         .on_finalizing = [&deletion] { Enter(deletion, Phase::kFinalizing); }},
+        [this, &deletion] { Finish(deletion, Outcome::kFinalized); });
+}
+
+void Engine::Write(Deletion& deletion, const policy::Findings& findings, NamespaceWrite write,
+                   std::function<void()> written) {
+  write.priority.work_began = deletion.last_pass_at;
+  write.edit.conditions = ConditionsFor(findings);
+  const std::size_t hash = HashOf(write.edit.conditions);
+  write.edit.is_news = hash != deletion.conditions_hash;
   deletion.work.Reset();
-  Enter(deletion, Phase::kReporting);
-  NamespaceWrite write{.conditions = ConditionsFor(findings),
-                       .standing = std::move(standing),
-                       .priority = {lane, deletion.last_pass_at}};
-  deletion.work = WriteNamespace(services_, deletion, std::move(write),
-                                 [this, &deletion, findings = std::move(findings),
-                                  written = std::move(written)](absl::StatusOr<Written> result) {
-                                   if (!result.ok())
-                                     return Block(deletion, findings, result.status());
-                                   if (*result == Written::kDone) return written();
-                                   Finish(deletion, Outcome::kGone);
-                                 });
+  deletion.work = WriteNamespace(
+      services_, deletion, std::move(write),
+      [this, &deletion, findings, hash, written = std::move(written)](const WriteResult& result) {
+        using enum WriteResult::Outcome;
+        const auto departed = departed_.extract(deletion.owner.serial);
+        deletion.may_have_finalized = deletion.may_have_finalized || result.may_have_finalized;
+        deletion.fence_opened = deletion.fence_opened || result.fence_opened;
+        if (result.object_is_stale) deletion.object.Forget();
+        if (result.outcome == kDone) {
+          deletion.conditions_hash = hash;
+          written();
+        } else if (result.outcome == kGone || departed) {
+          Finish(deletion, Outcome::kGone);
+        } else if (result.outcome == kFailed) {
+          Block(deletion, findings, result.error);
+        } else if (result.outcome == kNoGrounds) {
+          LeaveToStock(deletion);
+        } else {
+          Enter(deletion, Phase::kQueued);
+          Queue(deletion);
+        }
+      });
 }
 
 // The write brings the stock controller's next pass forward to within 5 s.
@@ -290,9 +328,11 @@ void Engine::LeaveToStock(Deletion& deletion) {
     Enter(deletion, Phase::kQueued);
     Queue(deletion);
   };
-  Report(
-      deletion, deletion.lane, {.discovery = deletion.proof},
-      policy::Condition{policy::kLeftToStockCondition, "True", "NoGrounds", why},
+  Enter(deletion, Phase::kReporting);
+  const policy::Condition left{policy::kLeftToStockCondition, "True", "NoGrounds", why};
+  Write(
+      deletion, {.discovery = deletion.proof},
+      {.edit = {.standing = left}, .priority = {deletion.lane}},
       [this, &deletion, grounds, why, on_change] {
         Enter(deletion, Phase::kLeftToStock);
         if (std::exchange(deletion.wait, nullptr)) --ever_blocked_;
@@ -303,36 +343,6 @@ void Engine::LeaveToStock(Deletion& deletion) {
                                      .pass_duration = context_.clock.Now() - deletion.last_pass_at,
                                      .retry_in = ReuseGuard::kLongestPoll});
       });
-}
-
-void Engine::Finalize(Deletion& deletion) {
-  deletion.work.Reset();
-  // A delete still on its way could hit the next namespace of this name.
-  if (deletion.early_deletion) return;
-  deletion.work = RunFinalizer(
-      services_, deletion, deletion.proof, deletion.last_pass_at,
-      [&deletion] { Enter(deletion, Phase::kFinalizing); },
-      [this, &deletion](absl::StatusOr<FinalizeOutcome> outcome) {
-        const std::uint64_t serial = deletion.serial;
-        OnFinalizeEnded(deletion, outcome);
-        departed_.erase(serial);
-      });
-}
-
-void Engine::OnFinalizeEnded(Deletion& deletion, const absl::StatusOr<FinalizeOutcome>& outcome) {
-  using enum FinalizeOutcome;
-  const auto is = [&](FinalizeOutcome value) { return outcome.ok() && *outcome == value; };
-  if (is(kFinalized)) return Finish(deletion, Outcome::kFinalized);
-  if (is(kGone) || departed_.contains(deletion.serial)) return Finish(deletion, Outcome::kGone);
-  if (is(kClearanceLapsed)) {
-    Enter(deletion, Phase::kEmpty);
-    return Finalize(deletion);
-  }
-  if (is(kNoGrounds)) return LeaveToStock(deletion);
-  const SnapshotRef proof = std::exchange(deletion.proof, nullptr);
-  if (!outcome.ok()) return Block(deletion, {.discovery = proof}, outcome.status());
-  Enter(deletion, Phase::kQueued);
-  Queue(deletion);
 }
 
 void Engine::Block(Deletion& deletion, const policy::Findings& findings,
@@ -370,7 +380,7 @@ void Engine::Finish(Deletion& deletion, Outcome outcome) {
   const bool booked = deletion.phase == Phase::kQueued || deletion.phase == Phase::kBlocked ||
                       deletion.phase == Phase::kClearing || deletion.phase == Phase::kLeftToStock;
   // Our finalize took effect, though its reply was lost.
-  if (outcome == Outcome::kGone && deletion.finalizes_sent > 0) outcome = Outcome::kFinalized;
+  if (outcome == Outcome::kGone && deletion.may_have_finalized) outcome = Outcome::kFinalized;
   const Finished event{.ns = deletion.ref,
                        .outcome = outcome,
                        .lag = first_pass_at - deletion.first_seen,
@@ -380,7 +390,6 @@ void Engine::Finish(Deletion& deletion, Outcome outcome) {
   // Whoever finalized it, a late create can still land.
   if (outcome != Outcome::kAbandoned) late_objects_.Add(deletion.ref);
   deletion.work.Reset();
-  deletion.early_deletion.reset();
   deletion.proof.reset();
   if (std::exchange(deletion.wait, nullptr)) --ever_blocked_;
   deletion.object.Forget();

@@ -33,7 +33,8 @@ class Engine final : private NamespaceFeed::Listener, private IdentityCheck::Dir
     using NamespaceRecord::NamespaceRecord;
 
     Phase phase = Phase::kQueued;
-    // It is to be cleared during its hold, and that has not begun.
+    // What is still to be done during its hold, in this order.
+    bool deletes_early = false;
     bool clears_early = false;
     int passes = 0;
     TimePoint due;
@@ -43,7 +44,10 @@ class Engine final : private NamespaceFeed::Listener, private IdentityCheck::Dir
     SnapshotRef proof;
     // From the first time that it is blocked.
     std::unique_ptr<Wait> wait;
-    std::optional<Handle> early_deletion;
+    // Of the conditions that were last written.
+    std::size_t conditions_hash = 0;
+    // A finalize was sent and not refused, though no reply said that it took effect.
+    bool may_have_finalized = false;
     // What its phase consists of: a booking, a pass or a write.
     Handle work;
   };
@@ -65,6 +69,7 @@ class Engine final : private NamespaceFeed::Listener, private IdentityCheck::Dir
                 NamespaceFeed::Occasion occasion) override;
 
   Deletion* Find(std::string_view name) override;
+  void OnConfirmed(std::string_view name, TimePoint began, std::string_view json) override;
   IdentityCheck::Population Count() const override;
   void OnGone(std::string_view name) override;
 
@@ -78,9 +83,8 @@ class Engine final : private NamespaceFeed::Listener, private IdentityCheck::Dir
   std::weak_ptr<void> StartSweep(Lane lane, const std::vector<NamespaceRecord*>& batch);
   void OnPassEnded(Deletion& deletion, Lane lane, PassResult result);
   void Finalize(Deletion& deletion);
-  void OnFinalizeEnded(Deletion& deletion, const absl::StatusOr<FinalizeOutcome>& outcome);
-  void Report(Deletion& deletion, Lane lane, policy::Findings findings,
-              std::optional<policy::Condition> standing, std::function<void()> written);
+  void Write(Deletion& deletion, const policy::Findings& findings, NamespaceWrite write,
+             std::function<void()> written);
   void LeaveToStock(Deletion& deletion);
   void Block(Deletion& deletion, const policy::Findings& findings, const absl::Status& write_error);
   void Hasten(Deletion& deletion, const policy::Wake& wake);
@@ -93,7 +97,6 @@ class Engine final : private NamespaceFeed::Listener, private IdentityCheck::Dir
   // Under `only_requested`: by name, the UIDs of those that nobody has asked for yet.
   std::map<std::string, std::string, std::less<>> unrequested_;
   std::size_t remembered_bytes_ = 0;
-  std::uint64_t next_serial_ = 0;
   std::int64_t ever_blocked_ = 0;
   bool warned_of_order_ = false;
 
@@ -103,7 +106,6 @@ class Engine final : private NamespaceFeed::Listener, private IdentityCheck::Dir
   Timetable rechecks_;
   BlockerMonitor blockers_;
   DeadApiPoll dead_apis_;
-  EarlyDeletion early_deletion_;
   LateObjects late_objects_;
 
   // After all that they hold Handles of. Each key views its deletion's own name.

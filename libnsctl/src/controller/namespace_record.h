@@ -1,5 +1,5 @@
 // What has been learnt about one terminating namespace, to save requests. Losing any
-// of it is safe (safety rule 7). Where the namespace stands is the Engine's alone.
+// of it is safe (safety rule 7).
 #pragma once
 
 #include <cstdint>
@@ -8,7 +8,7 @@
 #include <string>
 #include <string_view>
 
-#include "kube/lane.h"
+#include "kube/admission.h"
 #include "nsctl/observer.h"
 
 namespace nsctl::controller {
@@ -46,27 +46,27 @@ class RememberedObject {
   std::string json_;
 };
 
+// The Engine alone writes it. The others read it, and give back what they learn.
 struct NamespaceRecord {
-  NamespaceRecord(NamespaceRef its_ref, std::uint64_t its_serial, TimePoint now,
+  NamespaceRecord(NamespaceRef its_ref, kube::Admission& admission, TimePoint now,
                   std::size_t& remembered_bytes)
-      : ref(std::move(its_ref)), serial(its_serial), first_seen(now), object(remembered_bytes) {}
+      : ref(std::move(its_ref)),
+        owner(admission.NewOwner(ref.name)),
+        first_seen(now),
+        object(remembered_bytes) {}
 
   const NamespaceRef ref;
-  // In order of first sight.
-  const std::uint64_t serial;
+  // Its serial is in order of first sight.
+  const kube::Owner owner;
   const TimePoint first_seen;
   RememberedObject object;
   // Some version of it has recorded a refusal by the fence; see kube::OpensFence.
   bool fence_opened = false;
-  // The engine's: kAhead once a caller waits for it.
+  // kAhead once a caller waits for it.
   kube::Lane lane = kube::Lane::kSmall;
-  // The identity check's: when the latest consistent read that showed this UID terminating began.
+  // When the latest consistent read that showed this UID terminating began.
   std::optional<TimePoint> confirmed_at;
-  // The namespace writer's: of the conditions that it last wrote.
-  std::size_t conditions_hash = 0;
-  // Also its: finalizes that were sent and not refused, whether or not a reply came.
-  int finalizes_sent = 0;
-  // The passes': by type, the page that timeouts have cut deletecollection down to.
+  // By type, the page that timeouts have cut deletecollection down to.
   std::map<std::string, int> reduced_pages;
 };
 

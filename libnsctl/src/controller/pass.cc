@@ -3,11 +3,6 @@
 #include "controller/write/purge.h"
 
 namespace nsctl::controller {
-namespace {
-
-constexpr int kSmallestUsefulPage = 8;
-
-}  // namespace
 
 Pass::~Pass() {
   for (const TypeId type : queued_) census_.UnexpectProof(type);
@@ -60,54 +55,46 @@ void Pass::Advance() {
   }
 }
 
-policy::CollectionFacts Pass::FactsOf(TypeId type) const {
+policy::PurgePlan Pass::PlanFor(TypeId type) const {
   const policy::Ledger::Entry& entry = ledger_->At(type);
-  const std::string& type_name = census_.TypeOf(type).name;
-  const int full_page = services_.context.config.client.page_size;
-  const auto reduced = order_.ns.reduced_pages.find(type_name);
-  const int page = reduced != order_.ns.reduced_pages.end() ? reduced->second : full_page;
-  return {
-      .objects = entry.objects,
-      .page_size = page,
-      .pages_too_slow = page < std::min(kSmallestUsefulPage, full_page),
-      .name_may_change_hands = services_.NameMayChangeHands(order_.ns),
-      .last_attempt = entry.deletes == policy::Ledger::kMaxDeletes,
-      .stalled = services_.stalls.StalledLately(type_name, name(), services_.context.clock.Now()),
-      .lane = priority_.lane};
-}
-
-Lane Pass::LaneOf(TypeId type) const {
-  const policy::CollectionFacts facts = FactsOf(type);
-  return ChooseLane(ChooseMethod(*census_.TypeOf(type).type, facts), facts);
+  const policy::SweptType& swept = census_.TypeOf(type);
+  policy::CollectionFacts facts{.objects = entry.objects,
+                                .page_size = services_.context.config.client.page_size,
+                                .last_attempt = entry.deletes == policy::Ledger::kMaxDeletes,
+                                .lane = priority_.lane};
+  if (const auto reduced = reduced_pages_.find(swept.name); reduced != reduced_pages_.end()) {
+    facts.reduced_page = reduced->second;
+  }
+  return services_.Plan(order_.ns, *swept.type, facts);
 }
 
 void Pass::ClaimTurns() {
   for (const TypeId type : queued_) {
-    const Lane lane = LaneOf(type);
+    const Lane lane = PlanFor(type).lane;
     if (claims_.contains(lane)) continue;
-    claims_[lane] = services_.scheduler.Claim(order_.ns, {lane, priority_.work_began},
-                                              [this, lane] { OnTurn(lane); });
+    claims_[lane] = services_.context.admission.AwaitTurn(
+        {lane, priority_.work_began, &order_.ns.owner}, [this, lane] { OnTurn(lane); });
   }
 }
 
 // A type may have changed lanes while it waited.
 void Pass::OnTurn(Lane lane) {
-  Handle turn = std::move(claims_.extract(lane).mapped());
+  claims_.erase(lane);
   const auto next =
-      std::ranges::find_if(queued_, [&](TypeId type) { return LaneOf(type) == lane; });
+      std::ranges::find_if(queued_, [&](TypeId type) { return PlanFor(type).lane == lane; });
   if (next != queued_.end()) {
     const TypeId type = *next;
     queued_.erase(next);
     const policy::Ledger::Entry& entry = ledger_->At(type);
     PurgeOrder purge{
         .type = census_.TypeOf(type).type,
-        .facts = FactsOf(type),
+        .plan = PlanFor(type),
         .work_began = *priority_.work_began,
         // The cache ignores `limit`, so only for a collection that is known to be small.
         .may_be_stale = order_.is_first && entry.deletes == 1 && entry.objects,
         .release = services_.context.config.test_cluster && entry.has_built_in_finalizers};
     if (entry.tally) purge.listed = {entry.tally->named, entry.read_at};
-    purges_[type] = RunPurge(services_, order_.ns, std::move(purge), std::move(turn),
+    purges_[type] = RunPurge(services_, order_.ns, std::move(purge),
                              [this, type](absl::Status status) { OnDeleted(type, status); });
   }
   ClaimTurns();
@@ -117,14 +104,11 @@ void Pass::OnDeleted(TypeId type, const absl::Status& status) {
   purges_.erase(type);
   census_.UnexpectProof(type);
   const policy::SweptType& swept = census_.TypeOf(type);
-  const std::optional<std::int64_t> objects = ledger_->At(type).objects;
   if (status.ok()) {
-    services_.planner.Deleted(*swept.type, objects.value_or(0));
-    order_.ns.reduced_pages.erase(swept.name);
+    services_.planner.Deleted(*swept.type, ledger_->At(type).objects.value_or(0));
+    reduced_pages_.erase(swept.name);
   } else if (absl::IsDeadlineExceeded(status)) {
-    const int page = FactsOf(type).page_size;
-    order_.ns.reduced_pages[swept.name] =
-        std::max<int>(1, std::min<std::int64_t>(page, objects.value_or(page)) / 4);
+    reduced_pages_[swept.name] = SmallerPage(PlanFor(type));
   }
   ledger_->OnDeleted(type, status);
   Advance();
@@ -132,6 +116,7 @@ void Pass::OnDeleted(TypeId type, const absl::Status& status) {
 
 void Pass::End(PassResult result) {
   if (ending_) return;
+  result.reduced_pages = reduced_pages_;
   ending_ = services_.context.clock.Schedule(
       Duration::zero(),
       [this, result = std::move(result)]() mutable { order_.done(std::move(result)); });

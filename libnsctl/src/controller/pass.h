@@ -6,7 +6,6 @@
 #include <vector>
 
 #include "controller/read/census.h"
-#include "policy/delete_method.h"
 #include "policy/ledger.h"
 
 namespace nsctl::controller {
@@ -14,10 +13,12 @@ namespace nsctl::controller {
 struct PassResult {
   policy::Conclusion conclusion = policy::Conclusion::kBlocked;
   policy::Findings findings;
+  // For NamespaceRecord::reduced_pages.
+  std::map<std::string, int> reduced_pages;
 };
 
 struct PassOrder {
-  NamespaceRecord& ns;
+  const NamespaceRecord& ns;
   // Null for a full pass.
   const policy::RecheckScope* recheck = nullptr;
   // Makes it a clearing pass, which begins no delete after this.
@@ -53,8 +54,7 @@ class Pass {
  private:
   void StopAt(TimePoint time);
   void Advance();
-  policy::CollectionFacts FactsOf(TypeId type) const;
-  Lane LaneOf(TypeId type) const;
+  policy::PurgePlan PlanFor(TypeId type) const;
   void ClaimTurns();
   void OnTurn(Lane lane);
   void OnDeleted(TypeId type, const absl::Status& status);
@@ -65,6 +65,7 @@ class Pass {
   Census::Member member_;
   Priority priority_;
   PassOrder order_;
+  std::map<std::string, int> reduced_pages_ = order_.ns.reduced_pages;
   std::optional<policy::Ledger> ledger_;
   // Types whose deletion waits for a turn. One claim a lane stands for them all,
   // which keeps a pass small while thousands wait.

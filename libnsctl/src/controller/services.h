@@ -4,9 +4,9 @@
 #include "controller/read/discovery_cache.h"
 #include "controller/write/identity.h"
 #include "controller/write/reuse_guard.h"
-#include "controller/write/scheduler.h"
 #include "controller/write/stock_identity.h"
 #include "policy/planner.h"
+#include "policy/purge_plan.h"
 #include "policy/stall_memory.h"
 
 namespace nsctl::controller {
@@ -18,14 +18,21 @@ struct Services {
                  context.config.sweep.objects_per_request, context.config.client.request_timeout}),
         stalls(context.config.client.request_timeout),
         discovery(context),
-        scheduler(context),
-        identity(context, directory, scheduler),
+        identity(context, directory),
         guard(context, discovery, std::move(relist)) {}
 
   // Whether a namespace could be finalized, and its name reused, before a delete
   // that is sent now lands.
   bool NameMayChangeHands(const NamespaceRecord& ns) const {
     return !guard.ClearanceOf(ns).MayDeleteByName() || identity.too_slow();
+  }
+
+  // Fills in the facts that change under a purge, and plans on them.
+  policy::PurgePlan Plan(const NamespaceRecord& ns, const kube::ResourceType& type,
+                         policy::CollectionFacts facts) const {
+    facts.name_may_change_hands = NameMayChangeHands(ns);
+    facts.stalled = stalls.StalledLately(type.Name(), ns.ref.name, context.clock.Now());
+    return PlanPurge(type, facts);
   }
 
   // `done` runs once it is known whom to delete as and, from a look that began no earlier than
@@ -44,10 +51,12 @@ struct Services {
   policy::Planner planner;
   policy::StallMemory stalls;
   DiscoveryCache discovery;
-  Scheduler scheduler;
   IdentityCheck identity;
   ReuseGuard guard;
   StockIdentity stock_identity{context};
+  // Known without discovery.
+  const TypeRef pods = std::make_shared<const kube::ResourceType>(
+      kube::ResourceType{.version = "v1", .resource = "pods"});
 };
 
 }  // namespace nsctl::controller

@@ -13,6 +13,7 @@ Supervisor::Supervisor(Connection connection, ControllerConfig config, Observer&
       context_{config_, client_.clock(), client_, observer, random_},
       leading_(!config_.leader_election.enabled),
       nodes_quiet_(!config_.test_cluster) {
+  client_.SetOwnerBounds({config_.workers, config_.parallel_deletes});
   if (config_.test_cluster) {
     config_.hold = Duration::zero();
     config_.guard_reused_names = false;

@@ -14,7 +14,7 @@ constexpr Duration kRoomPoll = std::chrono::milliseconds(20);
 }  // namespace
 
 Handle Timetable::Book(NamespaceRecord& ns, TimePoint due) {
-  const auto [place, is_new] = booked_.emplace(std::pair(due, ns.serial), &ns);
+  const auto [place, is_new] = booked_.emplace(std::pair(due, ns.owner.serial), &ns);
   NSCTL_INVARIANT(is_new);
   Plan();
   return Handle([this, place] { booked_.erase(place); });
@@ -40,8 +40,9 @@ void Timetable::Plan() {
 // Namespaces that would only queue behind the last sweep lose nothing by waiting
 // here, where they gather into one batch. So a backlog makes sweeps larger.
 bool Timetable::LastSweepNeedsRoom() const {
-  return (!last_sweep_.expired() && services_.context.clock.Now() - last_started_ < Linger()) ||
-         services_.scheduler.HasBacklog(lane_, last_started_);
+  const Duration rest = last_sweep_.expired() ? spacing_ : Linger();
+  return services_.context.clock.Now() < last_started_ + rest ||
+         services_.context.admission.HasBacklog(lane_, last_started_);
 }
 
 void Timetable::Dispatch() {

@@ -15,8 +15,9 @@ class Timetable {
   // Begins a sweep, and ends the namespaces' bookings. The result expires with the sweep.
   using Start = std::function<std::weak_ptr<void>(const std::vector<NamespaceRecord*>&)>;
 
-  Timetable(Services& services, Lane lane, Start start)
-      : services_(services), lane_(lane), start_(std::move(start)) {}
+  // Batches begin at least `spacing` apart.
+  Timetable(Services& services, Lane lane, Start start, Duration spacing = {})
+      : services_(services), lane_(lane), start_(std::move(start)), spacing_(spacing) {}
 
   // The namespace must have no other booking here.
   Handle Book(NamespaceRecord& ns, TimePoint due);
@@ -30,6 +31,7 @@ class Timetable {
   Services& services_;
   Lane lane_;
   Start start_;
+  Duration spacing_;
   std::map<std::pair<TimePoint, std::uint64_t>, NamespaceRecord*> booked_;
   std::weak_ptr<void> last_sweep_;
   TimePoint last_started_ = TimePoint::min();

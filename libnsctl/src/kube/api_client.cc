@@ -4,7 +4,6 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/numbers.h"
-#include "kube/ceiling.h"
 #include "kube/reader.h"
 
 namespace nsctl::kube {
@@ -38,7 +37,6 @@ bool SaysObjectIsGone(const Reply& reply) {
 
 struct ApiClient::Pending {
   Lane lane() const { return call.priority.lane; }
-  bool IsQuickWrite() const { return IsQuick(lane()) && call.request.method != Method::kGet; }
 
   Call call;
   Done<Reply> done;
@@ -46,33 +44,27 @@ struct ApiClient::Pending {
   int attempts = 0;
   TimePoint queued_at;
   TimePoint sent_at;
-  std::optional<Queue::iterator> place_in_queue;
-  bool holds_slot = false;
-  // As it left the queue.
-  Steering::Sample load;
+  // Its place in line, and then in the window.
+  Handle admitted;
+  Admission::Load load;
   Handle gate;
   // The request on the wire, or the wait before the next attempt.
   Handle activity;
 };
 
 ApiClient::ApiClient(Connection connection, const ClientConfig& config, Observer* observer)
-    : connection_(std::move(connection)),
-      config_(config),
-      observer_(observer),
-      tokens_(config.qps, config.burst, clock().Now()),
-      window_(Ceiling(config_, steering_.size())) {}
+    : connection_(std::move(connection)), limits_{config}, observer_(observer) {}
 
 void ApiClient::SetLimits(double qps, int burst, int max_in_flight) {
-  config_.qps = qps;
-  config_.burst = burst;
-  config_.max_in_flight = max_in_flight;
-  tokens_.SetRate(qps, burst, clock().Now());
-  window_.SetCeiling(Ceiling(config_, steering_.size()));
-  PumpAfter(Duration::zero());
+  limits_.client.qps = qps;
+  limits_.client.burst = burst;
+  limits_.client.max_in_flight = max_in_flight;
+  membership_ = admission_.Join(connection_.clock, limits_);
 }
 
-int ApiClient::MostQuickWrites() const {
-  return config_.adaptive_concurrency ? std::min(steering_.size(), window()) : window();
+void ApiClient::SetOwnerBounds(OwnerBounds bounds) {
+  limits_.owners = bounds;
+  membership_ = admission_.Join(connection_.clock, limits_);
 }
 
 Handle ApiClient::Send(Call call, std::function<void(Reply)> done) {
@@ -80,7 +72,7 @@ Handle ApiClient::Send(Call call, std::function<void(Reply)> done) {
   if (request.accept.empty()) request.accept = kJson;
   if (!request.body.empty() && request.content_type.empty()) request.content_type = kJson;
   if (!request.is_watch) {
-    const auto timeout = std::chrono::ceil<seconds>(config_.request_timeout);
+    const auto timeout = std::chrono::ceil<seconds>(config().request_timeout);
     AddQuery(request.target, "timeout", std::to_string(timeout.count()) + "s");
     request.timeout = timeout + kDeadlineMargin;
   }
@@ -89,73 +81,20 @@ Handle ApiClient::Send(Call call, std::function<void(Reply)> done) {
   pending->call = std::move(call);
   pending->done = std::move(done);
   Enqueue(*pending);
-  return Handle([this, pending] { Withdraw(*pending); });
-}
-
-bool ApiClient::HasBacklog(Lane lane, TimePoint time) const {
-  const Queue& queue = queues_[IndexOf(lane)];
-  return !queue.empty() && queue.begin()->first <= time;
+  return Handle([pending] { Withdraw(*pending); });
 }
 
 void ApiClient::Enqueue(Pending& pending) {
   pending.queued_at = clock().Now();
-  pending.place_in_queue =
-      queues_[IndexOf(pending.lane())].emplace(*pending.call.priority.work_began, &pending);
-  if (NextLane()) PumpAfter(Duration::zero());
-}
-
-// Pumping is always deferred: cancelling one of a namespace's requests must not
-// send the next, which is about to be cancelled too.
-void ApiClient::PumpAfter(Duration delay) {
-  const TimePoint at = clock().Now() + delay;
-  if (at >= pump_at_) return;
-  pump_at_ = at;
-  pump_ = clock().Schedule(delay, [this] {
-    pump_at_ = TimePoint::max();
-    Pump();
-  });
-}
-
-std::optional<Lane> ApiClient::NextLane() const {
-  std::bitset<kLanes> waiting;
-  for (std::size_t lane = 0; lane < kLanes; ++lane) {
-    const Queue& queue = queues_[lane];
-    waiting[lane] = !queue.empty() &&
-                    (quick_writes_ < MostQuickWrites() || !queue.begin()->second->IsQuickWrite());
-  }
-  return shares_.Next(waiting, window_.size());
-}
-
-void ApiClient::Pump() {
-  while (const std::optional<Lane> lane = NextLane()) {
-    const TimePoint now = clock().Now();
-    if (*lane != Lane::kUrgent) {
-      // Long requests must not take the narrow start from small ones.
-      const bool full = shares_.slots(*lane) >= slow_start_.limit();
-      const Duration wait = full ? slow_start_.Press(now) : Duration::zero();
-      if (wait > Duration::zero()) return PumpAfter(wait);
-      slow_start_.RecordSend(now);
-    }
-    if (const Duration wait = tokens_.Take(now); wait > Duration::zero()) return PumpAfter(wait);
-    Queue& queue = queues_[IndexOf(*lane)];
-    Start(*queue.extract(queue.begin()).mapped());
-  }
-  if (std::ranges::all_of(queues_, &Queue::empty)) slow_start_.Relax();
+  pending.admitted =
+      admission_.Claim(pending.call.priority, pending.call.request.method != Method::kGet,
+                       [this, &pending](const Admission::Load& load) {
+                         pending.load = load;
+                         Start(pending);
+                       });
 }
 
 void ApiClient::Start(Pending& pending) {
-  pending.place_in_queue.reset();
-  pending.holds_slot = true;
-  shares_.TakeSlot(pending.lane());
-  quick_writes_ += pending.IsQuickWrite() ? 1 : 0;
-  // Those still queued are about to join it, as far as they may.
-  const int allowed =
-      std::min(pending.IsQuickWrite() ? MostQuickWrites() : window(), slow_start_.limit());
-  const auto wanted = shares_.slots() + std::ssize(queues_[IndexOf(pending.lane())]);
-  pending.load = {
-      .verb = pending.call.verb,
-      .in_flight = std::max<int>(shares_.slots(), std::min<std::int64_t>(wanted, allowed)),
-      .limited = wanted >= allowed && !IsOutOfTokens()};
   if (!pending.call.gate) return Transmit(pending, TimePoint::max());
   pending.gate = pending.call.gate([this, &pending](absl::StatusOr<TimePoint> send_by) {
     if (send_by.ok()) return Transmit(pending, *send_by);
@@ -171,7 +110,7 @@ void ApiClient::Transmit(Pending& pending, TimePoint send_by) {
   const TimePoint deadline = pending.lane() == Lane::kUrgent ? TimePoint::max() : lease_deadline_;
   pending.call.request.send_by = std::min(send_by, deadline);
   if (pending.sent_at >= deadline) {
-    pending.activity = clock().Schedule(Duration::zero(), [this, &pending] {
+    pending.activity = clock().Schedule(Duration::zero(), [&pending] {
       Withdraw(pending);
       Deliver(pending, absl::UnavailableError("the leader's lease has run out"));
     });
@@ -214,13 +153,17 @@ void ApiClient::End(Pending& pending, absl::Status status) {
     // One type's cache that cannot start is no sign of overload.
     throttled = code == 429 && message.value_or("").find("initializing") == std::string::npos;
   }
-  RecordLoad(pending, throttled);
+  if (!pending.call.request.is_watch && (!pending.call.expected_slow || throttled)) {
+    pending.load.verb = pending.call.verb;
+    pending.load.latency = reply.latency;
+    admission_.Record(pending.load, Succeeded(code), throttled, pending.sent_at);
+  }
   if (observer_ != nullptr) {
     observer_->OnRequestFinished({.verb = std::string(pending.call.verb),
                                   .code = code,
                                   .limiter_wait = pending.sent_at - pending.queued_at,
                                   .latency = reply.latency,
-                                  .concurrency_limit = MostQuickWrites()});
+                                  .concurrency_limit = admission_.MostQuickWrites()});
   }
   const std::optional<Duration> delay = RetryDelay(reply.head);
   if (!delay) return Deliver(pending, std::move(status));
@@ -231,33 +174,10 @@ void ApiClient::End(Pending& pending, absl::Status status) {
   });
 }
 
-void ApiClient::RecordLoad(const Pending& pending, bool throttled) {
-  if (pending.call.request.is_watch || (pending.call.expected_slow && !throttled)) return;
-  const Duration took = pending.reply.latency;
-  if (Succeeded(pending.reply.head.status)) latency_ = (7 * latency_.value_or(took) + took) / 8;
-  if (!config_.adaptive_concurrency) return;
-  if (Succeeded(pending.reply.head.status)) {
-    Steering::Sample sample = pending.load;
-    sample.latency = took;
-    steering_.Record(sample, clock().Now());
-    window_.SetCeiling(Ceiling(config_, steering_.size()));
-  }
-  using enum Window::Signal;
-  const Window::Signal pace = took > config_.slow_request ? kSlow : kFine;
-  window_.Record(throttled ? kThrottled : pace, pending.sent_at, clock().Now());
-}
-
 void ApiClient::Withdraw(Pending& pending) {
   pending.gate.Reset();
   pending.activity.Reset();
-  if (const auto place = std::exchange(pending.place_in_queue, std::nullopt)) {
-    queues_[IndexOf(pending.lane())].erase(*place);
-  }
-  if (std::exchange(pending.holds_slot, false)) {
-    shares_.FreeSlot(pending.lane());
-    quick_writes_ -= pending.IsQuickWrite() ? 1 : 0;
-    if (!std::ranges::all_of(queues_, &Queue::empty)) PumpAfter(Duration::zero());
-  }
+  pending.admitted.Reset();
 }
 
 void ApiClient::Deliver(Pending& pending, absl::Status status) {

@@ -1,17 +1,14 @@
-// Sends every request: in its turn, within the limits, and again when
-// the server says Retry-After.
+// Sends every request: when the connection's Admission lets it, and again when the server says
+// Retry-After.
 #pragma once
 
-#include <array>
 #include <functional>
-#include <map>
 #include <memory>
 #include <string>
 
 #include "absl/status/statusor.h"
 #include "base/callback.h"
-#include "kube/limiter.h"
-#include "kube/steering.h"
+#include "kube/admission.h"
 #include "nsctl/config.h"
 #include "nsctl/connection.h"
 #include "nsctl/observer.h"
@@ -71,55 +68,31 @@ class ApiClient {
   // paused must not act on what is queued before it notices that its lease ran out.
   void SetLeaseDeadline(TimePoint deadline) { lease_deadline_ = deadline; }
 
-  // Holds for all that has not yet been sent.
+  // Both hold for all that has not yet been sent.
   void SetLimits(double qps, int burst, int max_in_flight);
+  void SetOwnerBounds(OwnerBounds bounds);
 
-  // How many requests may be in flight now.
-  int window() const { return window_.size(); }
-
-  // Whether a request of work that began no later than `time` is still queued in the lane.
-  bool HasBacklog(Lane lane, TimePoint time) const;
-
-  bool IsOutOfTokens() const { return tokens_.IsEmpty(clock().Now()); }
-
-  // A moving average over ordinary requests.
-  Duration latency() const { return latency_.value_or(Duration::zero()); }
-
+  Admission& admission() const { return admission_; }
   Clock& clock() const { return *connection_.clock; }
-  const ClientConfig& config() const { return config_; }
+  const ClientConfig& config() const { return limits_.client; }
 
  private:
   struct Pending;
-  using Queue = std::multimap<TimePoint, Pending*>;
 
   void Enqueue(Pending& pending);
-  void PumpAfter(Duration delay);
-  void Pump();
-  int MostQuickWrites() const;
-  std::optional<Lane> NextLane() const;
   void Start(Pending& pending);
   void Transmit(Pending& pending, TimePoint send_by);
   void Receive(Pending& pending, std::string_view bytes);
   void End(Pending& pending, absl::Status status);
-  void RecordLoad(const Pending& pending, bool throttled);
-  void Withdraw(Pending& pending);
-  void Deliver(Pending& pending, absl::Status status);
+  static void Withdraw(Pending& pending);
+  static void Deliver(Pending& pending, absl::Status status);
 
   Connection connection_;
-  ClientConfig config_;
+  Admission::Limits limits_;
   Observer* observer_;
-  TokenBucket tokens_;
-  Steering steering_;
-  Window window_;
-  int quick_writes_ = 0;
-  LaneShares shares_;
-  SlowStart slow_start_;
-  // By when their work began, and then in order of arrival.
-  std::array<Queue, kLanes> queues_;
-  std::optional<Duration> latency_;
+  Admission& admission_ = Admission::Of(connection_, limits_);
+  Handle membership_ = admission_.Join(connection_.clock, limits_);
   TimePoint lease_deadline_ = TimePoint::max();
-  TimePoint pump_at_ = TimePoint::max();
-  Handle pump_;
 };
 
 // Starts an `Operation` and hands its life to the returned Handle. The

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <string_view>
 
 #include "base/time.h"
 
@@ -29,11 +30,19 @@ inline constexpr std::size_t kLanes = 6;
 constexpr bool IsQuick(Lane lane) { return lane == Lane::kSmall || lane == Lane::kAhead; }
 constexpr std::size_t IndexOf(Lane lane) { return static_cast<std::size_t>(lane); }
 
+// A namespace, as the bounds on one namespace's writes know it. Admission::NewOwner makes one.
+struct Owner {
+  std::uint64_t serial = 0;
+  std::string_view name;
+};
+
 struct Priority {
   Lane lane = Lane::kSmall;
   // When the work that this is part of began; unset means now. Within a lane the
   // oldest goes first, so that work begun is finished before more is taken on.
   std::optional<TimePoint> work_began;
+  // Whose write it is, if anyone's. It must outlive the request.
+  const Owner* owner = nullptr;
 };
 
 }  // namespace nsctl::kube

@@ -16,6 +16,13 @@ namespace nsctl::kube {
 // In flight before anything is known of the link.
 inline constexpr int kFirstWindow = 16;
 
+// The widest that the window of requests may be, short of overload. Below the first window only
+// quick writes are steered. They are what keeps the apiserver's cores busy; reads often just wait
+// for its cache, and long requests have their own shares.
+inline int Ceiling(int max_in_flight, bool adaptive, int steered = kFirstWindow) {
+  return adaptive ? std::min(max_in_flight, std::max(kFirstWindow, steered)) : max_in_flight;
+}
+
 class Steering {
  public:
   // Enough to keep an apiserver's cores busy while some requests wait for etcd.

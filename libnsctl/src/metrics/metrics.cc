@@ -16,7 +16,7 @@
 #include "absl/container/flat_hash_map.h"
 #include "base/duration.h"
 #include "base/enumerators.h"
-#include "kube/ceiling.h"
+#include "kube/steering.h"
 
 namespace nsctl {
 namespace {
@@ -38,7 +38,8 @@ class Metrics::Impl final : public Metrics {
         leading_(!config.leader_election.enabled) {
     // A series that first appears at 1 hides that step from rate().
     for (const Outcome outcome : Enumerators<Outcome>()) FinishedAs(outcome);
-    concurrency_limit_.Set(kube::Ceiling(config.client));
+    concurrency_limit_.Set(
+        kube::Ceiling(config.client.max_in_flight, config.client.adaptive_concurrency));
   }
 
   void OnSynced() override {

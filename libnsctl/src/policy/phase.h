@@ -8,7 +8,7 @@ namespace nsctl::policy {
 enum class Phase : std::uint8_t {
   // Booked for a full pass: in its hold, or after a pass that was not proof.
   kQueued,
-  // Content is being deleted during its hold, on request. That proves nothing.
+  // Some content is being deleted during its hold. That proves nothing.
   kClearing,
   kSweeping,
   // It has to wait, and its conditions are being written.
@@ -35,7 +35,7 @@ constexpr bool MayFollow(Phase from, Phase to) {
     case kReporting:
       return proving || from == kLeftToStock;
     case kEmpty:
-      return proving;
+      return from == kSweeping;
     case kLeftToStock:
       return from == kReporting;
     case kSweeping:

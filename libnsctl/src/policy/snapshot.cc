@@ -102,6 +102,12 @@ Snapshot Snapshot::Of(kube::Discovered found, bool census, const std::vector<std
   return snapshot;
 }
 
+bool Snapshot::Covers(const Snapshot& later) const {
+  return later.DeadApis().empty() &&
+         std::ranges::all_of(later.found.types,
+                             [this](const auto& type) { return found.types.contains(type.first); });
+}
+
 std::vector<std::string> Snapshot::DeadApis() const {
   std::vector<std::string> names = found.unparsable;
   for (const kube::FailedGroup& group : found.failed) names.push_back(group.group_version);

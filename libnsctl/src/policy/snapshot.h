@@ -39,6 +39,8 @@ struct Snapshot {
                      const std::vector<std::string>& before_pods);
 
   std::vector<std::string> DeadApis() const;
+  // Whether a namespace that is empty of these types is empty of all that `later` could hold.
+  bool Covers(const Snapshot& later) const;
 
   // `failed` leaves out the stateless groups.
   kube::Discovered found;

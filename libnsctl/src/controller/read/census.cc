@@ -32,7 +32,7 @@ std::shared_ptr<const Census::Audience> Census::Gather(std::vector<Member> membe
 void Census::Read(TypeId type, const std::shared_ptr<const Audience>& audience, bool whole) {
   if (audience->names.empty()) return;
   const ControllerConfig& config = services_.context.config;
-  const std::int64_t window = services_.context.client.window();
+  const std::int64_t window = services_.context.admission.window();
   const auto survey = surveys_.emplace(surveys_.end());
   *survey = RunSurvey(
       services_.context.client, services_.planner,

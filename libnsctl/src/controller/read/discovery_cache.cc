@@ -18,7 +18,8 @@ constexpr Duration kQuickFailure = std::chrono::seconds(5);
 Handle DiscoveryCache::Get(TimePoint not_before, Done<absl::StatusOr<SnapshotRef>> done) {
   if (!context_.config.discovery.cache) {
     not_before = context_.clock.Now();
-  } else if (latest_ && latest_->began >= not_before && IsFresh(*latest_)) {
+  } else if (latest_ && latest_->began >= not_before &&
+             context_.clock.Now() < CoveredUntil(*latest_)) {
     return context_.clock.Schedule(
         Duration::zero(), [done = std::move(done), hit = latest_]() mutable { done(hit); });
   }

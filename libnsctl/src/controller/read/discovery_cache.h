@@ -23,8 +23,10 @@ class DiscoveryCache {
   // `not_before` must not lie in the future. `done` never runs before Get returns.
   Handle Get(TimePoint not_before, Done<absl::StatusOr<SnapshotRef>> done);
 
-  bool IsFresh(const Snapshot& snapshot) const {
-    return context_.clock.Now() - snapshot.ended < context_.config.discovery.max_age;
+  // Until when a namespace may be finalized on its proof for these types.
+  TimePoint CoveredUntil(const Snapshot& proof) const {
+    const bool renewed = latest_.get() != &proof && proof.Covers(*latest_);
+    return (renewed ? *latest_ : proof).ended + context_.config.discovery.max_age;
   }
 
   // Tells the observer that one more namespace was served.

@@ -8,73 +8,84 @@ namespace {
 // Fewer namespaces cost less by UID than a look at the fence does.
 constexpr std::size_t kWorthALook = 4;
 
+// A clearing pass takes all pods.
+bool DeletesPodsEarly(const ControllerConfig& config) {
+  return config.sweep.early_pods && !config.clear_early && config.hold > Duration::zero();
+}
+
+class EarlyDeletion {
+ public:
+  EarlyDeletion(Services& services, const NamespaceRecord& ns, bool looks, Done<> done)
+      : services_(services),
+        context_(services.context),
+        ns_(ns),
+        looks_(looks),
+        done_(std::move(done)) {}
+
+  void Start() {
+    work_ = services_.AwaitTerms(looks_ ? std::optional(ns_.first_seen) : std::nullopt,
+                                 [this] { FindTypes(); });
+  }
+
+ private:
+  void FindTypes() {
+    if (DeletesPodsEarly(context_.config)) types_ = {services_.pods};
+    if (context_.config.before_pods.empty()) return Continue();
+    work_ = services_.discovery.Get(ns_.first_seen, [this](absl::StatusOr<SnapshotRef> snapshot) {
+      if (snapshot.ok()) {
+        types_.insert(types_.end(), (*snapshot)->before_pods.rbegin(),
+                      (*snapshot)->before_pods.rend());
+      }
+      Continue();
+    });
+  }
+
+  void Continue() {
+    if (types_.empty()) return done_();
+    const TimePoint now = context_.clock.Now();
+    work_ = context_.admission.AwaitTurn({ns_.lane, now, &ns_.owner},
+                                         [this, now] { DeleteNextType(now); });
+  }
+
+  void DeleteNextType(TimePoint work_began) {
+    PurgeOrder order{.type = std::move(types_.back()), .work_began = work_began};
+    types_.pop_back();
+    const bool pods = order.type->IsPods();
+    const int page = context_.config.client.page_size;
+    order.plan =
+        services_.Plan(ns_, *order.type,
+                       {.page_size = pods ? std::min<int>(policy::Tally::kMaxNamed, page) : page,
+                        .lane = ns_.lane});
+    if (pods) {
+      // A request that would have to wait has no idle time to use.
+      if (context_.clock.Now() >= ns_.first_seen + context_.config.hold ||
+          order.plan.facts.stalled || context_.admission.IsOutOfTokens()) {
+        return done_();
+      }
+      order.field_selector = policy::kPodsThatMayGoEarly;
+    }
+    work_ = RunPurge(services_, ns_, std::move(order), [this](const absl::Status&) { Continue(); });
+  }
+
+  Services& services_;
+  Context& context_;
+  const NamespaceRecord& ns_;
+  const bool looks_;
+  Done<> done_;
+  // The last goes next.
+  std::vector<TypeRef> types_;
+  Handle work_;
+};
+
 }  // namespace
 
-Handle EarlyDeletion::Start(NamespaceRecord& ns, TimePoint hold_end, Done<> done) {
-  const auto attempt = std::make_shared<Attempt>(Attempt{ns, hold_end, std::move(done)});
-  gathered_.push_back(attempt);
-  if (!gathering_) Release();
-  return Handle([attempt] {});
+bool DeletesEarly(const ControllerConfig& config) {
+  return DeletesPodsEarly(config) || !config.before_pods.empty();
 }
 
-// The first of a run goes at once; the rest go in groups, which share one
-// identity check.
-void EarlyDeletion::Release() {
-  gathering_.reset();
-  if (gathered_.empty()) return;
-  const bool looks = gathered_.size() >= kWorthALook;
-  for (const auto& gathered : std::exchange(gathered_, {})) {
-    const auto attempt = gathered.lock();
-    if (!attempt) continue;
-    attempt->work =
-        services_.AwaitTerms(looks ? std::optional(attempt->ns.first_seen) : std::nullopt,
-                             [this, ready = attempt.get()] { FindTypes(*ready); });
-  }
-  const ControllerConfig& config = services_.context.config;
-  gathering_ = services_.context.clock.Schedule(std::min(config.sweep.linger / 2, config.hold / 4),
-                                                [this] { Release(); });
-}
-
-void EarlyDeletion::FindTypes(Attempt& attempt) {
-  if (deletes_pods_) attempt.types = {pods_};
-  if (services_.context.config.before_pods.empty()) return Continue(attempt);
-  attempt.work = services_.discovery.Get(
-      services_.context.clock.Now(), [this, &attempt](absl::StatusOr<SnapshotRef> snapshot) {
-        if (snapshot.ok()) {
-          const std::vector<TypeRef>& named = (*snapshot)->before_pods;
-          attempt.types.insert(attempt.types.end(), named.rbegin(), named.rend());
-        }
-        Continue(attempt);
-      });
-}
-
-void EarlyDeletion::Continue(Attempt& attempt) {
-  if (attempt.types.empty()) return attempt.done();
-  attempt.work = services_.scheduler.Claim(attempt.ns, {attempt.ns.lane},
-                                           [this, &attempt] { DeleteNextType(attempt); });
-}
-
-void EarlyDeletion::DeleteNextType(Attempt& attempt) {
-  const TimePoint now = services_.context.clock.Now();
-  PurgeOrder order{.type = std::move(attempt.types.back()),
-                   .facts = {.page_size = services_.context.config.client.page_size,
-                             .name_may_change_hands = services_.NameMayChangeHands(attempt.ns),
-                             .lane = attempt.ns.lane},
-                   .work_began = now};
-  attempt.types.pop_back();
-  order.facts.stalled =
-      services_.stalls.StalledLately(order.type->Name(), attempt.ns.ref.name, now);
-  if (order.type->IsPods()) {
-    // A request that would have to wait has no idle time to use.
-    if (now >= attempt.hold_end || order.facts.stalled ||
-        services_.context.client.IsOutOfTokens()) {
-      return attempt.done();
-    }
-    order.field_selector = policy::kPodsThatMayGoEarly;
-    order.facts.page_size = std::min<int>(policy::Tally::kMaxNamed, order.facts.page_size);
-  }
-  attempt.work = RunPurge(services_, attempt.ns, std::move(order), std::move(attempt.work),
-                          [this, &attempt](const absl::Status&) { Continue(attempt); });
+Handle RunEarlyDeletion(Services& services, const NamespaceRecord& ns, std::size_t batch,
+                        Done<> done) {
+  return Launch<EarlyDeletion>(services, ns, batch >= kWorthALook, std::move(done));
 }
 
 }  // namespace nsctl::controller

@@ -1,94 +1,178 @@
 #include "controller/write/finalizer.h"
 
-#include "controller/write/namespace_writer.h"
+#include <boost/json/serialize.hpp>
+
+#include "base/duration.h"
+#include "kube/fence.h"
+#include "kube/json_fields.h"
 
 namespace nsctl::controller {
 namespace {
 
-class Finalizer {
+using kube::ItemsAt;
+using kube::Json;
+using kube::TextAt;
+using policy::Grounds;
+
+constexpr int kMaxConflicts = 5;
+
+class NamespaceWriter {
  public:
-  Finalizer(Services& services, NamespaceRecord& ns, SnapshotRef proof, TimePoint work_began,
-            Notify<> on_sent, Done<absl::StatusOr<FinalizeOutcome>> done)
+  NamespaceWriter(Services& services, const NamespaceRecord& ns, NamespaceWrite write,
+                  Done<WriteResult> done)
       : services_(services),
-        clock_(services.context.clock),
+        context_(services.context),
         ns_(ns),
-        proof_(std::move(proof)),
-        priority_{ns.lane, work_began},
-        on_sent_(std::move(on_sent)),
-        done_(std::move(done)) {}
+        write_(std::move(write)),
+        done_(std::move(done)) {
+    write_.priority.owner = &ns.owner;
+  }
 
   void Start() {
-    activity_ = services_.guard.AwaitLook(ns_.first_seen + services_.context.config.hold,
-                                          [this] { Decide(); });
+    if (!write_.proof) return AwaitTurn();
+    activity_ = services_.guard.AwaitLook(ns_.first_seen + context_.config.hold,
+                                          [this] { CheckGrounds(); });
   }
 
  private:
-  void Decide() {
-    const policy::Clearance clearance = services_.guard.ClearanceOf(ns_);
-    if (!clearance.MayFinalize()) return done_(FinalizeOutcome::kNoGrounds);
-    grounds_ = clearance.grounds;
-    const Duration too_early = ns_.first_seen + policy::kFenceHold - clock_.Now();
-    if (grounds_ == policy::Grounds::kFenced && too_early > Duration::zero()) {
-      activity_ = clock_.Schedule(too_early, [this] { Start(); });
-      return;
-    }
-    services_.discovery.IsFresh(*proof_) ? Write() : CheckTypesAgain();
+  using Outcome = WriteResult::Outcome;
+  using Next = std::function<void(const std::string&)>;
+
+  void End(Outcome outcome, absl::Status error = {}) {
+    result_.outcome = outcome;
+    result_.may_have_finalized = finalizes_in_doubt_ > 0;
+    result_.error = std::move(error);
+    done_(std::move(result_));
   }
 
-  void CheckTypesAgain() {
-    activity_ = services_.discovery.Get(proof_->ended, [this](absl::StatusOr<SnapshotRef> now) {
-      const auto was_swept = [this](const auto& type) {
-        return proof_->found.types.contains(type.first);
-      };
-      if (!now.ok() || !(*now)->DeadApis().empty() ||
-          !std::ranges::all_of((*now)->found.types, was_swept)) {
-        return done_(FinalizeOutcome::kNeedsFullPass);
-      }
-      Write();
+  void CheckGrounds() {
+    const policy::Clearance clearance = services_.guard.ClearanceOf(ns_);
+    if (!clearance.MayFinalize()) return End(Outcome::kNoGrounds);
+    grounds_ = clearance.grounds;
+    const Duration too_early = ns_.first_seen + policy::kFenceHold - context_.clock.Now();
+    if (grounds_ == Grounds::kFenced && too_early > Duration::zero()) {
+      activity_ = context_.clock.Schedule(too_early, [this] { Start(); });
+    } else if (services_.discovery.CoveredUntil(*write_.proof) > context_.clock.Now()) {
+      AwaitTurn();
+    } else {
+      activity_ = services_.discovery.Get(
+          write_.proof->ended, [this](const absl::StatusOr<SnapshotRef>& now) {
+            now.ok() && write_.proof->Covers(**now) ? AwaitTurn() : End(Outcome::kNeedsFullPass);
+          });
+    }
+  }
+
+  // The last moment at which the finalize may leave, if it still may.
+  std::optional<TimePoint> Permit() {
+    const TimePoint covered_until = services_.discovery.CoveredUntil(*write_.proof);
+    if (services_.guard.ClearanceOf(ns_).grounds != grounds_ ||
+        covered_until <= context_.clock.Now()) {
+      return std::nullopt;
+    }
+    return std::min(covered_until, services_.guard.Rely());
+  }
+
+  void AwaitTurn() {
+    activity_ = context_.admission.AwaitTurn(write_.priority, [this] {
+      if (write_.proof && !Permit()) return Start();
+      ns_.object.json().empty() || result_.object_is_stale ? Read() : Act(ns_.object.json());
     });
   }
 
-  void Write() {
-    NamespaceWrite write{.conditions = policy::ConditionsFor({.discovery = proof_}),
-                         .priority = priority_};
-    if (grounds_ == policy::Grounds::kNoStock) {
-      write.standing = {policy::kLeftToStockCondition, "False", "NoStockController",
-                        "nsctl finalizes it, having found no stock controller"};
+  void Read() {
+    Send({.request = {.target = kube::NamespacePath(ns_.ref.name)}},
+         [this](const std::string& text) { Act(text); });
+  }
+
+  void Act(const std::string& text) {
+    Json object = kube::ParseJson(text);
+    if (TextAt(object, "/metadata/uid").empty() ||
+        TextAt(object, "/metadata/resourceVersion").empty()) {
+      result_.object_is_stale = true;
+      return End(Outcome::kFailed, absl::DataLossError("the reply is not a namespace"));
     }
-    write.finalize_gate = [this](const kube::Verdict& verdict) {
-      if (services_.guard.ClearanceOf(ns_).grounds != grounds_)
-        return kube::Withhold(clock_, verdict);
-      on_sent_();
-      verdict(services_.guard.Rely());
+    // The items of a list come without these.
+    object.get_object().emplace("kind", "Namespace");
+    object.get_object().emplace("apiVersion", "v1");
+    Json finalized = object;
+    if (TextAt(object, "/metadata/uid") != ns_.ref.uid ||
+        !policy::RemoveOurFinalizer(finalized.get_object(), context_.config.test_cluster)) {
+      return End(Outcome::kGone);
+    }
+    result_.fence_opened = result_.fence_opened || kube::OpensFence(text);
+    if (result_.fence_opened && grounds_ == Grounds::kFenced) return End(Outcome::kNoGrounds);
+
+    if (grounds_ == Grounds::kNoStock) {
+      write_.edit.standing = {policy::kLeftToStockCondition, "False", "NoStockController",
+                              "nsctl finalizes it, having found no stock controller"};
+    }
+    const bool is_worth_writing = !write_.proof || write_.edit.standing ||
+                                  !ItemsAt(finalized, "/spec/finalizers").empty() ||
+                                  !ItemsAt(finalized, "/metadata/finalizers").empty();
+    if (is_worth_writing && !status_written_ &&
+        MergeConditions(object.get_object(), write_.edit,
+                        text::FormatTimestamp(context_.clock.WallNow()))) {
+      return Send(Put("/status", object), [this](const std::string& written) {
+        status_written_ = true;
+        Act(written);
+      });
+    }
+    if (!write_.proof) return End(Outcome::kDone);
+    kube::Call call = Put("/finalize", finalized);
+    call.gate = [this](const kube::Verdict& verdict) {
+      const std::optional<TimePoint> until = Permit();
+      if (!until) return kube::Withhold(context_.clock, verdict);
+      write_.on_finalizing();
+      ++finalizes_in_doubt_;
+      verdict(*until);
       return Handle();
     };
-    activity_ =
-        WriteNamespace(services_, ns_, std::move(write), [this](absl::StatusOr<Written> written) {
-          using enum FinalizeOutcome;
-          if (absl::IsCancelled(written.status())) return done_(kClearanceLapsed);
-          if (!written.ok()) return done_(written.status());
-          done_(*written == Written::kDone ? kFinalized : kGone);
+    Send(std::move(call), [this](const std::string&) { End(Outcome::kDone); });
+  }
+
+  kube::Call Put(const char* subresource, const Json& object) const {
+    kube::Call call{.request = {.method = Method::kPut,
+                                .target = kube::NamespacePath(ns_.ref.name) + subresource,
+                                .body = serialize(object),
+                                .as_user = services_.stock_identity.user()},
+                    .verb = "update"};
+    kube::AddQuery(call.request.target, "fieldManager", kube::kFieldManager);
+    return call;
+  }
+
+  void Send(kube::Call call, Next next) {
+    call.priority = write_.priority;
+    const bool finalizes = call.gate != nullptr;
+    activity_ = context_.client.Send(
+        std::move(call), [this, finalizes, next = std::move(next)](const kube::Reply& reply) {
+          if (reply.status.ok()) return next(reply.body);
+          if (absl::IsCancelled(reply.status)) return Start();
+          result_.object_is_stale = true;
+          if (finalizes && reply.head.status / 100 == 4) --finalizes_in_doubt_;
+          if (kube::SaysObjectIsGone(reply)) return End(Outcome::kGone);
+          if (absl::IsAborted(reply.status) && ++conflicts_ <= kMaxConflicts) return Read();
+          End(Outcome::kFailed, reply.status);
         });
   }
 
   Services& services_;
-  Clock& clock_;
-  NamespaceRecord& ns_;
-  const SnapshotRef proof_;
-  const Priority priority_;
-  Notify<> on_sent_;
-  Done<absl::StatusOr<FinalizeOutcome>> done_;
-  policy::Grounds grounds_ = policy::Grounds::kNone;
+  Context& context_;
+  const NamespaceRecord& ns_;
+  NamespaceWrite write_;
+  Done<WriteResult> done_;
+  Grounds grounds_ = Grounds::kNone;
+  int conflicts_ = 0;
+  int finalizes_in_doubt_ = 0;
+  bool status_written_ = false;
+  WriteResult result_;
   Handle activity_;
 };
 
 }  // namespace
 
-Handle RunFinalizer(Services& services, NamespaceRecord& ns, SnapshotRef proof,
-                    TimePoint work_began, Notify<> on_sent,
-                    Done<absl::StatusOr<FinalizeOutcome>> done) {
-  return Launch<Finalizer>(services, ns, std::move(proof), work_began, std::move(on_sent),
-                           std::move(done));
+Handle WriteNamespace(Services& services, const NamespaceRecord& ns, NamespaceWrite write,
+                      Done<WriteResult> done) {
+  return Launch<NamespaceWriter>(services, ns, std::move(write), std::move(done));
 }
 
 }  // namespace nsctl::controller

@@ -13,7 +13,7 @@ constexpr Duration kUnnamedSpell = std::chrono::minutes(5);
 
 }  // namespace
 
-kube::Gate IdentityCheck::GateFor(NamespaceRecord& ns, Need need, Lane lane) {
+kube::Gate IdentityCheck::GateFor(const NamespaceRecord& ns, Need need, Lane lane) {
   return [this, &ns, need, lane](kube::Verdict verdict) {
     const std::optional<TimePoint> permit = Permit(ns, need);
     // Starting halfway through the window, the list is back before anyone has to wait for it.
@@ -55,12 +55,13 @@ bool IdentityCheck::ListIsCheaper(Lane lane) const {
   const std::int64_t scan = population.total / config.sweep.objects_per_request;
   if (!ListsByName()) {
     return 1 + scan < std::min(population.terminating - population.blocked,
-                               std::int64_t{2} * scheduler_.workers());
+                               std::int64_t{2} * context_.admission.workers());
   }
   // Only so many namespaces get their turn before the next list.
   const auto cost = static_cast<std::size_t>(1 + scan / kSkippedPerReturned);
   const double turns = std::min<double>(NamesPerList(), config.client.qps / kTypicalDeletes);
-  return static_cast<double>(cost) < turns && cost < scheduler_.Upcoming(lane, cost + 1).size();
+  return static_cast<double>(cost) < turns &&
+         cost < context_.admission.Upcoming(lane, cost + 1).size();
 }
 
 void IdentityCheck::List(const NamespaceRecord& asker, Lane lane) {
@@ -71,7 +72,7 @@ void IdentityCheck::List(const NamespaceRecord& asker, Lane lane) {
   if (by_name) {
     names.Add(asker.ref.name);
     for (const Waiter& waiter : waiters_) names.Add(waiter.ns->ref.name);
-    for (const std::string_view name : scheduler_.Upcoming(lane, NamesPerList())) {
+    for (const std::string_view name : context_.admission.Upcoming(lane, NamesPerList())) {
       if (names.names().size() < NamesPerList()) names.Add(name);
     }
   }
@@ -81,11 +82,10 @@ void IdentityCheck::List(const NamespaceRecord& asker, Lane lane) {
       context_.client, TerminatingQuery(names, context_.config.namespace_selector),
       [this, began, found_any](const kube::ObjectMeta& meta, std::string_view json) {
         *found_any = true;
-        NamespaceRecord* const ns = directory_.Find(meta.name);
+        const NamespaceRecord* const ns = directory_.Find(meta.name);
         if (ns != nullptr && ns->ref.uid == meta.uid && meta.terminating &&
             reader_.HasOurFinalizer(json)) {
-          ns->confirmed_at = std::max(began, ns->confirmed_at.value_or(began));
-          if (ns->object.json().empty()) ns->object.Remember(json);
+          directory_.OnConfirmed(meta.name, began, json);
         }
       },
       [this, began, by_name, found_any](absl::StatusOr<kube::PageInfo> page) {
@@ -133,7 +133,7 @@ void IdentityCheck::Get(const NamespaceRecord& ns) {
 
 void IdentityCheck::OnGot(const NamespaceRef& ref, TimePoint began, const kube::Reply& reply) {
   gets_.erase(ref.uid);
-  NamespaceRecord* const ns = directory_.Find(ref.name);
+  const NamespaceRecord* const ns = directory_.Find(ref.name);
   if (ns == nullptr || ns->ref.uid != ref.uid) return;
   const auto meta = reply.status.ok() ? reader_.Object(reply.body) : reply.status;
   if (kube::SaysObjectIsGone(reply) ||
@@ -143,8 +143,7 @@ void IdentityCheck::OnGot(const NamespaceRef& ref, TimePoint began, const kube::
   const bool confirmed = meta.ok() && meta->terminating;
   std::string problem = meta.ok() ? "it has no deletionTimestamp" : MessageOf(meta.status());
   if (confirmed) {
-    ns->confirmed_at = std::max(began, ns->confirmed_at.value_or(began));
-    if (ns->object.json().empty()) ns->object.Remember(reply.body);
+    directory_.OnConfirmed(ref.name, began, reply.body);
     too_slow_ = context_.clock.Now() - began > context_.config.identity_window * 3 / 4;
     problem = "reading it took longer than identity_window";
   }

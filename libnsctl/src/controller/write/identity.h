@@ -10,7 +10,8 @@
 #include <list>
 #include <map>
 
-#include "controller/write/scheduler.h"
+#include "controller/context.h"
+#include "controller/namespace_record.h"
 #include "kube/reader.h"
 
 namespace nsctl::controller {
@@ -27,7 +28,9 @@ class IdentityCheck {
   class Directory {
    public:
     virtual ~Directory() = default;
-    virtual NamespaceRecord* Find(std::string_view name) = 0;
+    virtual const NamespaceRecord* Find(std::string_view name) = 0;
+    // A read that began then showed the UID that Find gives, terminating.
+    virtual void OnConfirmed(std::string_view name, TimePoint began, std::string_view json) = 0;
     virtual Population Count() const = 0;
     // It must cancel the namespace's requests.
     virtual void OnGone(std::string_view name) = 0;
@@ -42,21 +45,20 @@ class IdentityCheck {
     bool recent = false;
   };
 
-  IdentityCheck(Context& context, Directory& directory, const Scheduler& scheduler)
-      : context_(context), directory_(directory), scheduler_(scheduler) {}
+  IdentityCheck(Context& context, Directory& directory)
+      : context_(context), directory_(directory) {}
 
-  kube::Gate GateFor(NamespaceRecord& ns, Need need, Lane lane);
+  kube::Gate GateFor(const NamespaceRecord& ns, Need need, Lane lane);
 
-  // No read so far counts as recent: for all namespaces, or for one.
+  // No read so far counts as recent.
   void Invalidate() { trusted_from_ = context_.clock.Now(); }
-  static void Forget(NamespaceRecord& ns) { ns.confirmed_at.reset(); }
 
   // Reads take so long that none is still recent when a delete could leave.
   bool too_slow() const { return too_slow_; }
 
  private:
   struct Waiter {
-    NamespaceRecord* ns;
+    const NamespaceRecord* ns;
     Need need;
     Lane lane;
     // A list began while it waited.
@@ -78,7 +80,6 @@ class IdentityCheck {
 
   Context& context_;
   Directory& directory_;
-  const Scheduler& scheduler_;
   kube::Reader reader_;
   TimePoint trusted_from_ = TimePoint::min();
   bool too_slow_ = false;

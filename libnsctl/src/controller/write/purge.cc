@@ -19,49 +19,52 @@ constexpr int kMaxRefusals = 100;
 // refused; and last the release of built-in finalizers.
 class Purge {
  public:
-  Purge(Services& services, NamespaceRecord& ns, PurgeOrder order, Handle turn,
-        Done<absl::Status> done)
+  Purge(Services& services, const NamespaceRecord& ns, PurgeOrder order, Done<absl::Status> done)
       : services_(services),
         config_(services.context.config),
         ns_(ns),
         order_(std::move(order)),
-        method_(ChooseMethod(*order_.type, order_.facts)),
-        done_(std::move(done)),
-        first_turn_(std::move(turn)) {}
+        done_(std::move(done)) {}
 
   void Start() {
-    if (method_ == DeleteMethod::kPages) return Walk(Stage::kCollection);
-    if (method_ == DeleteMethod::kCollection) return SubmitCollection("");
-    if (!order_.listed) return Walk(Stage::kEach);
-    stage_ = Stage::kEach;
-    for (const policy::ObjectId& object : order_.listed->objects) {
-      SubmitDelete(object, order_.listed->at);
+    if (plan_.method == DeleteMethod::kPages) {
+      Walk(Stage::kCollection);
+    } else if (plan_.method == DeleteMethod::kCollection) {
+      SubmitCollection("");
+    } else if (!order_.listed) {
+      Walk(Stage::kEach);
+    } else {
+      stage_ = Stage::kEach;
+      for (const policy::ObjectId& object : order_.listed->objects)
+        SubmitDelete(object, order_.listed->at);
     }
+    begun_ = true;
   }
 
  private:
   enum class Stage { kCollection, kEach, kRelease };
 
   struct Write {
-    Handle turn;
     bool sent = false;
     Handle request;
   };
 
-  Priority priority() const {
-    const Lane lane =
-        ChooseLane(stage_ == Stage::kCollection ? method_ : DeleteMethod::kEach, order_.facts);
-    // Large collections take turns page by page, so that none waits for the whole of another.
-    return {lane, lane == Lane::kBulk ? std::nullopt : std::optional(order_.work_began)};
+  // The first request takes the place in line that was waited for. After that, large collections
+  // take turns page by page, so that none waits for the whole of another.
+  Priority priority(bool is_write) const {
+    const bool goes_last = begun_ && plan_.lane == Lane::kBulk;
+    return {plan_.lane, goes_last ? std::nullopt : std::optional(order_.work_began),
+            is_write || !begun_ ? &ns_.owner : nullptr};
   }
 
   // Deleting many objects in one request is slow on a healthy server too.
   bool RequestsAreLarge() const {
-    return stage_ == Stage::kCollection && order_.facts.objects > config_.sweep.objects_per_request;
+    return stage_ == Stage::kCollection && plan_.facts.objects > config_.sweep.objects_per_request;
   }
 
   void Walk(Stage stage) {
     stage_ = stage;
+    if (stage != Stage::kCollection) plan_ = OneByOne(plan_);
     order_.may_be_stale = false;
     next_page_ = "";
     Advance();
@@ -90,9 +93,9 @@ class Purge {
         services_.context.client,
         {.path = order_.type->CollectionPath(ns_.ref.name),
          .field_selector = order_.field_selector,
-         .limit = stage_ == Stage::kCollection || one_page ? order_.facts.page_size : 0,
+         .limit = stage_ == Stage::kCollection || one_page ? plan_.page_size : 0,
          .continue_token = token,
-         .priority = priority()},
+         .priority = priority(/*is_write=*/false)},
         [this](const kube::ObjectMeta& object, std::string_view) {
           if (!policy::IsHeld(object, config_.test_cluster)) page_.push_back(object);
         },
@@ -115,11 +118,11 @@ class Purge {
     // The list's token makes this delete the very page that was listed.
     if (stage_ == Stage::kCollection) return objects.empty() ? void() : SubmitCollection(token);
     if (!objects.empty() && order_.type->aggregated && order_.type->can_delete_collection &&
-        order_.facts.name_may_change_hands && !refused_ &&
+        plan_.facts.name_may_change_hands && !refused_ &&
         !std::exchange(checked_for_shared_, true)) {
       return CheckForShared(objects);
     }
-    order_.facts.objects = std::max(order_.facts.objects.value_or(0), std::ssize(objects));
+    plan_ = OneByOne(plan_, std::ssize(objects));
     const TimePoint now = services_.context.clock.Now();
     for (const kube::ObjectMeta& object : objects) {
       if (stage_ == Stage::kEach) {
@@ -138,7 +141,7 @@ class Purge {
     const auto shared = std::make_shared<bool>(false);
     list_ = kube::ListPage(
         services_.context.client,
-        {.path = order_.type->CollectionPath("default"), .priority = priority()},
+        {.path = order_.type->CollectionPath("default"), .priority = priority(/*is_write=*/false)},
         [shared, objects](const kube::ObjectMeta& elsewhere, std::string_view) {
           *shared =
               *shared || std::ranges::count(objects, elsewhere.uid, &kube::ObjectMeta::uid) > 0;
@@ -167,7 +170,7 @@ class Purge {
       std::string& target = call.request.target;
       if (order_.may_be_stale) kube::AddQuery(target, "resourceVersion", "0");
       kube::AddQuery(target, "fieldSelector", order_.field_selector);
-      kube::AddQuery(target, "limit", std::to_string(order_.facts.page_size));
+      kube::AddQuery(target, "limit", std::to_string(plan_.page_size));
       kube::AddQuery(target, "continue", token);
     }
     Submit(std::move(call), {.recent = true});
@@ -182,13 +185,18 @@ class Purge {
   }
 
   void Submit(kube::Call call, IdentityCheck::Need need) {
-    call.priority = priority();
+    const auto write = writes_.emplace(writes_.end());
+    call.priority = priority(/*is_write=*/true);
     call.request.as_user = services_.stock_identity.user();
-    call.expected_slow = order_.facts.stalled || RequestsAreLarge();
-    call.gate = [this, identity = services_.identity.GateFor(ns_, need, call.priority.lane)](
+    call.expected_slow = plan_.facts.stalled || RequestsAreLarge();
+    call.gate = [this, write, identity = services_.identity.GateFor(ns_, need, plan_.lane)](
                     kube::Verdict verdict) {
-      if (IsOutdated()) return kube::Withhold(services_.context.clock, std::move(verdict));
-      const bool by_name = method_ != DeleteMethod::kEach && !order_.facts.name_may_change_hands;
+      if (!std::exchange(write->sent, true)) Advance();
+      if (IsOutdated(plan_, services_.Plan(ns_, *order_.type, plan_.facts))) {
+        return kube::Withhold(services_.context.clock, std::move(verdict));
+      }
+      const bool by_name =
+          plan_.method != DeleteMethod::kEach && !plan_.facts.name_may_change_hands;
       const TimePoint cleared_until = by_name ? services_.guard.Rely() : TimePoint::max();
       return identity(
           [verdict = std::move(verdict), cleared_until](absl::StatusOr<TimePoint> until) {
@@ -196,21 +204,6 @@ class Purge {
             verdict(std::move(until));
           });
     };
-    const auto write = writes_.emplace(writes_.end());
-    if (std::optional<Handle> turn = std::exchange(first_turn_, std::nullopt)) {
-      write->turn = *std::move(turn);
-      return Send(write, std::move(call));
-    }
-    const Priority in_line = call.priority;
-    write->turn =
-        services_.scheduler.Claim(ns_, in_line, [this, write, call = std::move(call)]() mutable {
-          Send(write, std::move(call));
-          Advance();
-        });
-  }
-
-  void Send(std::list<Write>::iterator write, kube::Call call) {
-    write->sent = true;
     write->request =
         services_.context.client.Send(std::move(call), [this, write](const kube::Reply& reply) {
           writes_.erase(write);
@@ -246,20 +239,6 @@ class Purge {
     }
   }
 
-  // Whether the lane or the method was chosen on facts that no longer hold.
-  bool IsOutdated() const {
-    if (!order_.facts.stalled && services_.stalls.StalledLately(order_.type->Name(), ns_.ref.name,
-                                                                services_.context.clock.Now())) {
-      return true;
-    }
-    policy::CollectionFacts now = order_.facts;
-    now.name_may_change_hands = services_.NameMayChangeHands(ns_);
-    if (now.name_may_change_hands == order_.facts.name_may_change_hands) return false;
-    // Going on one by one is safe, so only a large collection is worth another start.
-    return ChooseMethod(*order_.type, now) != method_ &&
-           (now.name_may_change_hands || now.objects > policy::Tally::kMaxNamed);
-  }
-
   void SendNoMore() {
     next_page_.reset();
     std::erase_if(writes_, [](const Write& write) { return !write.sent; });
@@ -267,12 +246,12 @@ class Purge {
 
   Services& services_;
   const ControllerConfig& config_;
-  NamespaceRecord& ns_;
+  const NamespaceRecord& ns_;
   PurgeOrder order_;
-  const DeleteMethod method_;
+  policy::PurgePlan& plan_ = order_.plan;
   Done<absl::Status> done_;
 
-  std::optional<Handle> first_turn_;
+  bool begun_ = false;
   Stage stage_ = Stage::kCollection;
   // The continue token of the page to list next, while there is one.
   std::optional<std::string> next_page_;
@@ -289,10 +268,10 @@ class Purge {
 
 }  // namespace
 
-Handle RunPurge(Services& services, NamespaceRecord& ns, PurgeOrder order, Handle turn,
+Handle RunPurge(Services& services, const NamespaceRecord& ns, PurgeOrder order,
                 Done<absl::Status> done) {
   NSCTL_INVARIANT(!order.listed || !order.listed->objects.empty());
-  return Launch<Purge>(services, ns, std::move(order), std::move(turn), std::move(done));
+  return Launch<Purge>(services, ns, std::move(order), std::move(done));
 }
 
 }  // namespace nsctl::controller

@@ -6,7 +6,6 @@
 #include <vector>
 
 #include "controller/services.h"
-#include "policy/delete_method.h"
 
 namespace nsctl::controller {
 
@@ -18,7 +17,7 @@ struct PurgeOrder {
   };
 
   TypeRef type;
-  policy::CollectionFacts facts;
+  policy::PurgePlan plan;
   TimePoint work_began;
   // The server may choose its victims from its cache as it stands, which spares
   // it a round trip to etcd and a wait of up to 100 ms.
@@ -31,10 +30,10 @@ struct PurgeOrder {
   std::optional<Listed> listed;
 };
 
-// `turn` is spent on the first request. DeadlineExceeded means that a page was too large
+// DeadlineExceeded means that a page was too large
 // to delete in time. It may stop early, and OK, when the rest is better done in another
 // lane or by another method.
-Handle RunPurge(Services& services, NamespaceRecord& ns, PurgeOrder order, Handle turn,
+Handle RunPurge(Services& services, const NamespaceRecord& ns, PurgeOrder order,
                 Done<absl::Status> done);
 
 }  // namespace nsctl::controller

@@ -1,13 +1,11 @@
 // How one type's objects in one namespace are deleted, and in which lane.
 #pragma once
 
-#include <algorithm>
 #include <cstdint>
 #include <optional>
 
 #include "kube/lane.h"
 #include "kube/resource.h"
-#include "policy/tally.h"
 
 namespace nsctl::policy {
 
@@ -26,9 +24,9 @@ enum class DeleteMethod : std::uint8_t {
 struct CollectionFacts {
   // As last counted, if they were.
   std::optional<std::int64_t> objects;
+  // As configured, and what timeouts have cut it down to, if any have.
   int page_size = 0;
-  // Timeouts have cut the page so far that one object is to blame, and not their number.
-  bool pages_too_slow = false;
+  std::optional<int> reduced_page;
   // The namespace could be gone, and its name reused, when the request lands. A
   // deletecollection would then hit the next owner (safety rule 8).
   bool name_may_change_hands = false;
@@ -38,24 +36,23 @@ struct CollectionFacts {
   kube::Lane lane = kube::Lane::kSmall;
 };
 
-inline DeleteMethod ChooseMethod(const kube::ResourceType& type, const CollectionFacts& facts) {
-  if (!type.can_list) return DeleteMethod::kCollection;
-  if (!type.can_delete_collection || facts.pages_too_slow) return DeleteMethod::kEach;
-  // Some aggregated servers act on nothing but a deletecollection.
-  if (facts.name_may_change_hands && !(type.aggregated && facts.last_attempt)) {
-    return DeleteMethod::kEach;
-  }
-  const bool paged = !type.aggregated && facts.objects > facts.page_size;
-  return paged ? DeleteMethod::kPages : DeleteMethod::kCollection;
-}
+struct PurgePlan {
+  DeleteMethod method = DeleteMethod::kEach;
+  kube::Lane lane = kube::Lane::kSmall;
+  int page_size = 0;
+  // What it was made from.
+  CollectionFacts facts;
+};
 
-inline kube::Lane ChooseLane(DeleteMethod method, const CollectionFacts& facts) {
-  if (facts.stalled) return kube::Lane::kStalled;
-  if (method == DeleteMethod::kPages ||
-      (method == DeleteMethod::kEach && facts.objects > Tally::kMaxNamed)) {
-    return kube::Lane::kBulk;
-  }
-  return facts.lane;
-}
+PurgePlan PlanPurge(const kube::ResourceType& type, const CollectionFacts& facts);
+
+// How it goes on once a deletecollection has been refused, or a list has shown this many objects.
+PurgePlan OneByOne(PurgePlan plan, std::int64_t listed = 0);
+
+// Whether work under `plan` should stop, since a plan made now would be `current`.
+bool IsOutdated(const PurgePlan& plan, const PurgePlan& current);
+
+// The page to try after a deletecollection under `plan` has timed out.
+int SmallerPage(const PurgePlan& plan);
 
 }  // namespace nsctl::policy

@@ -1,10 +1,10 @@
-#include "policy/turn_queue.h"
+#include "kube/turn_queue.h"
 
 #include <algorithm>
 
 #include "base/invariant.h"
 
-namespace nsctl::policy {
+namespace nsctl::kube {
 namespace {
 
 // Skips the rest of one owner's claims for the same work.
@@ -12,11 +12,11 @@ auto AfterOwner(const std::set<Turn>& waiting, const Turn& turn) {
   return waiting.lower_bound({turn.work_began, turn.owner + 1});
 }
 
-}  // namespace
-
-Turn TurnQueue::Claim(kube::Lane lane, TimePoint work_began, std::uint64_t owner) {
-  return *lines_[IndexOf(lane)].waiting.insert({work_began, owner, next_ticket_++, lane}).first;
+int WorkersOf(Lane lane, OwnerBounds bounds) {
+  return IsQuick(lane) ? bounds.workers : std::max(1, bounds.workers / 2);
 }
+
+}  // namespace
 
 void TurnQueue::Release(const Turn& turn) {
   Line& line = lines_[IndexOf(turn.lane)];
@@ -26,27 +26,23 @@ void TurnQueue::Release(const Turn& turn) {
   if (--owner->second == 0) line.working.erase(owner);
 }
 
-std::optional<Turn> TurnQueue::Grant(int workers) {
-  for (Line& line : lines_) {
-    if (const std::optional<Turn> turn = NextIn(line, workers)) {
-      line.waiting.erase(*turn);
-      ++line.working[turn->owner];
-      return turn;
-    }
-  }
-  return std::nullopt;
-}
-
-std::optional<Turn> TurnQueue::NextIn(const Line& line, int workers) const {
+const Turn* TurnQueue::Next(Lane lane, OwnerBounds bounds) const {
+  const Line& line = lines_[IndexOf(lane)];
   for (auto next = line.waiting.begin(); next != line.waiting.end();
        next = AfterOwner(line.waiting, *next)) {
-    if (TurnsOf(next->owner) >= turns_per_owner_) continue;
-    const int its_workers = IsQuick(next->lane) ? workers : std::max(1, workers / 2);
-    if (line.working.contains(next->owner) || std::ssize(line.working) < its_workers) return *next;
-    // Younger work must drain, or this would never get a worker.
-    break;
+    if (TurnsOf(next->owner) >= bounds.turns_each) continue;
+    // Otherwise younger work must drain, or this would never get a worker.
+    const bool has_worker =
+        line.working.contains(next->owner) || std::ssize(line.working) < WorkersOf(lane, bounds);
+    return has_worker ? &*next : nullptr;
   }
-  return std::nullopt;
+  return nullptr;
+}
+
+void TurnQueue::Take(const Turn& turn) {
+  Line& line = lines_[IndexOf(turn.lane)];
+  ++line.working[turn.owner];
+  line.waiting.erase(turn);
 }
 
 int TurnQueue::TurnsOf(std::uint64_t owner) const {
@@ -59,17 +55,33 @@ int TurnQueue::TurnsOf(std::uint64_t owner) const {
   return turns;
 }
 
-bool TurnQueue::HasBacklog(kube::Lane lane, TimePoint time) const {
+bool TurnQueue::HasBacklog(Lane lane, TimePoint time, OwnerBounds bounds) const {
   const std::set<Turn>& waiting = lines_[IndexOf(lane)].waiting;
   // One that waits only for its own namespace's turns is behind nobody.
   for (auto next = waiting.begin(); next != waiting.end() && next->work_began <= time;
        next = AfterOwner(waiting, *next)) {
-    if (TurnsOf(next->owner) < turns_per_owner_) return true;
+    if (TurnsOf(next->owner) < bounds.turns_each) return true;
   }
   return false;
 }
 
-std::vector<std::uint64_t> TurnQueue::Upcoming(kube::Lane lane, std::size_t count) const {
+int TurnQueue::CountReady(Lane lane, OwnerBounds bounds, int most) const {
+  const Line& line = lines_[IndexOf(lane)];
+  int ready = 0;
+  auto workers = std::ssize(line.working);
+  for (auto next = line.waiting.begin(); next != line.waiting.end() && ready < most;) {
+    if (!line.working.contains(next->owner) && ++workers > WorkersOf(lane, bounds)) break;
+    const auto end = AfterOwner(line.waiting, *next);
+    for (int turns = TurnsOf(next->owner); next != end && turns < bounds.turns_each; ++turns) {
+      ++next;
+      ++ready;
+    }
+    next = end;
+  }
+  return std::min(ready, most);
+}
+
+std::vector<std::uint64_t> TurnQueue::Upcoming(Lane lane, std::size_t count) const {
   std::vector<std::uint64_t> owners;
   std::set<std::uint64_t> named;
   const auto add = [&](std::uint64_t owner) {
@@ -86,4 +98,4 @@ std::vector<std::uint64_t> TurnQueue::Upcoming(kube::Lane lane, std::size_t coun
   return owners;
 }
 
-}  // namespace nsctl::policy
+}  // namespace nsctl::kube
