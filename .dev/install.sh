@@ -10,7 +10,7 @@ if [[ $debian_release == bookworm ]]; then boost=1.81; fi
 # shellcheck disable=SC2034 # Both are used by ./dev.
 build_packages=(
   g++ cmake ninja-build ccache pkg-config ca-certificates
-  "libboost$boost-dev" "libboost-json$boost-dev" libabsl-dev libsimdjson-dev libssl-dev libfmt-dev
+  "libboost$boost-dev" "libboost-json$boost-dev" libabsl-dev libssl-dev libfmt-dev
   libyaml-cpp-dev libcli11-dev libspdlog-dev prometheus-cpp-dev
   libgtest-dev libgmock-dev libbenchmark-dev
 )
@@ -133,7 +133,7 @@ newest_libraries=$cache/newest-libraries
 provide_newest_libraries() {
   [[ ! -e $newest_libraries/.complete ]] || return 0
   # Left to itself, the solver takes an old spdlog that has its own fmt. A recent one holds fmt back.
-  if ! conda_forge create "$newest_libraries" libboost-devel libabseil fmt simdjson openssl \
+  if ! conda_forge create "$newest_libraries" libboost-devel libabseil fmt openssl \
     yaml-cpp cli11 'spdlog>=1.17' gtest gmock benchmark ||
     ! conda_forge update "$newest_libraries" --no-deps fmt; then
     fail "cannot get the newest libraries from conda-forge, which takes micromamba"

@@ -59,4 +59,4 @@ target_link_libraries(nsctl_demo PRIVATE nsctl::fakeapiserver CLI11::CLI11 fmt::
 
 add_test(NAME demo COMMAND nsctl_demo --namespaces=50 --hold=100ms)
 add_test(NAME benchmarks COMMAND nsctl_bench
-  "--benchmark_filter=^(Micro|Sweep/parallel_deletes:8|Stuck/nsctl)" --benchmark_min_time=0.01)
+  "--benchmark_filter=^(Sweep/parallel_deletes:8|Stuck/nsctl)" --benchmark_min_time=0.01)

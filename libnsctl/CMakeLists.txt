@@ -1,5 +1,5 @@
 set(public_dependencies absl::status absl::statusor Boost::headers Threads::Threads)
-set(private_dependencies absl::strings absl::time fmt::fmt OpenSSL::SSL simdjson::simdjson yaml-cpp)
+set(private_dependencies absl::strings absl::time fmt::fmt OpenSSL::SSL yaml-cpp)
 
 add_library(nsctl STATIC)
 add_library(nsctl::nsctl ALIAS nsctl)

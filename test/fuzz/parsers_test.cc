@@ -7,11 +7,10 @@
 #include <random>
 
 #include "absl/strings/str_split.h"
-#include "base/duration.h"
-#include "base/escape.h"
 #include "kube/framing.h"
 #include "kube/json_repair.h"
-#include "kube/reader.h"
+#include "kube/list_reader.h"
+#include "nsctl/text.h"
 
 namespace nsctl::kube {
 namespace {
@@ -67,8 +66,7 @@ boost::json::value ParseAsGoDoes(std::string_view text, boost::system::error_cod
   return boost::json::parse(text, error, {}, options);
 }
 
-template <typename Splitter>
-absl::Status FeedInPieces(Splitter& splitter, std::string_view text, std::mt19937& random,
+absl::Status FeedInPieces(LineSplitter& splitter, std::string_view text, std::mt19937& random,
                           const FrameSink& sink) {
   while (!text.empty()) {
     const std::string_view piece = text.substr(0, 1 + random() % 24);
@@ -78,17 +76,18 @@ absl::Status FeedInPieces(Splitter& splitter, std::string_view text, std::mt1993
   return absl::OkStatus();
 }
 
+// The reader is first made to stop at a random place in `text`, by white space that fills a batch.
 absl::StatusOr<std::size_t> CountItems(std::string_view text, std::mt19937& random) {
-  ListSplitter splitter;
-  Reader reader;
   std::size_t items = 0;
-  const auto status = FeedInPieces(splitter, text, random, [&](std::string_view item) {
-    ++items;
-    return reader.Object(item).status();
-  });
-  const auto envelope = status.ok() ? splitter.Envelope() : status;
-  const auto page = envelope.ok() ? reader.Envelope(*envelope) : envelope.status();
-  if (!page.ok()) return page.status();
+  ListReader reader([&](const ObjectMeta&, std::string_view) { ++items; });
+  const std::size_t cut = random() % (text.size() + 1);
+  const std::size_t bracket = text.find("[ {");
+  std::string first(text.substr(0, cut));
+  if (bracket < cut) first.insert(bracket + 1, 64 << 10, ' ');
+  absl::Status status = reader.Feed(first);
+  if (status.ok()) status = reader.Feed(text.substr(cut));
+  if (status.ok()) status = reader.Finish().status();
+  if (!status.ok()) return status;
   return items;
 }
 
@@ -119,6 +118,10 @@ TEST(ListFuzz, WhatIsNotAWholeListNeverReadsAsEmpty) {
   for (const char* text :
        {"{}", "[]", "null", "<html>", R"({"kind":"Status","status":"Success"})",
         R"({"kind":"PodList","items":{}})", R"({"kind":"PodList","\u0069tems":[{}]})",
+        R"({"kind":"PodList","items":1e999})", R"({"kind":"PodList","items":[7]})",
+        R"({"kind":"PodList","items":[,]})", R"({"kind":"PodList","items":[]}])",
+        R"({"kind":"PodList","items":[],"items":[{}]})",
+        R"({"kind":"PodList","items":[{"metadata":{"name":"a"}},]})",
         R"({"kind":"PodList","items":[],"metadata":{"continue":7}})"}) {
     EXPECT_FALSE(CountItems(text, random).ok()) << text;
   }
@@ -128,7 +131,7 @@ TEST(ListFuzz, WhatIsNotAWholeListNeverReadsAsEmpty) {
 TEST(ListFuzz, OversizedRepliesAreRefused) {
   const FrameSink ignore = [](std::string_view) { return absl::OkStatus(); };
   const std::string huge = R"({"items":[{"a":")" + std::string(kMaxObjectBytes, 'x');
-  EXPECT_THAT(ListSplitter().Feed(huge, ignore).ToString(), testing::HasSubstr("16 MiB"));
+  EXPECT_THAT(ListReader(nullptr).Feed(huge).ToString(), testing::HasSubstr("16 MiB"));
   EXPECT_THAT(LineSplitter().Feed(huge, ignore).ToString(), testing::HasSubstr("16 MiB"));
 }
 
@@ -165,7 +168,7 @@ TEST(RepairFuzz, WhatGoAcceptsIsReadAfterRepair) {
   int accepted = 0;
   Fuzz("{\"a\":[1e5,18446744073709552000,\"\xe2\x82\\\"\\ud83d\\ude00\"],\"managedFields\":[{}]}",
        [&](const std::string& text, std::mt19937&) {
-         const std::string repaired = RepairJson(text);
+         const std::string repaired = RepairJson(text).json;
          boost::system::error_code error;
          ParseAsGoDoes(text, error);
          if (error) return;

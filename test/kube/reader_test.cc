@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 
 #include "kube/json_fields.h"
+#include "kube/list_reader.h"
 
 namespace nsctl::test {
 namespace {
@@ -34,6 +35,46 @@ TEST(Reader, ComparesConditionsWithoutTheirTimesOrOrder) {
   EXPECT_TRUE(WithConditions(failure + R"("True"})").reports_failure);
 }
 
+std::vector<std::string> ItemsOf(std::string_view list, std::size_t piece) {
+  std::vector<std::string> items;
+  kube::ListReader reader(
+      [&](const kube::ObjectMeta&, std::string_view json) { items.emplace_back(json); });
+  for (std::size_t at = 0; at < list.size(); at += piece) {
+    EXPECT_EQ(reader.Feed(list.substr(at, piece)), absl::OkStatus());
+  }
+  EXPECT_EQ(reader.Finish().status(), absl::OkStatus());
+  return items;
+}
+
+TEST(ListReader, FindsTheItemsWhereverTheEnvelopeHasThem) {
+  const std::string item = R"({"metadata":{"name":"a"},"items":[{}]})";
+  for (const std::string& list :
+       {R"({"apiVersion":"x/v1","items":[)" + item + R"(],"kind":"Herd","metadata":{}})",
+        R"({"kind":"XList","a":"\"items\":[","b":{"items":[1]},"c":[[]],"items":[)" + item +
+            "]}"}) {
+    EXPECT_THAT(ItemsOf(list, 7), testing::ElementsAre(item));
+  }
+}
+
+TEST(ListReader, HoldsBackLittleOfALongList) {
+  const std::string item = R"({"metadata":{"name":")" + std::string(1000, 'a') + R"("}},)";
+  int read = 0;
+  kube::ListReader reader([&](const kube::ObjectMeta&, std::string_view) { ++read; });
+  ASSERT_TRUE(reader.Feed(R"({"kind":"XList","items":[)").ok());
+  for (int fed = 1; fed <= 1000; ++fed) {
+    ASSERT_TRUE(reader.Feed(item).ok());
+    ASSERT_LE(fed - read, 64);
+  }
+  EXPECT_EQ(reader.Finish().status(), absl::DataLossError("the reply was cut short"));
+}
+
+TEST(ListReader, ReadsAnObjectOfManyBatches) {
+  const std::string item =
+      R"({"metadata":{"name":"a"},"data":")" + std::string(3 << 20, 'x') + "\"}";
+  EXPECT_TRUE(ItemsOf(R"({"kind":"XList","items":[)" + item + "," + item + "]}", 16384) ==
+              std::vector(2, item));
+}
+
 TEST(Reader, AnOddValueCannotFailARead) {
   for (const std::string& odd : std::vector<std::string>{
            "18446744073709552000", "-" + std::string(400, '9'), "1e999", "1e-99999999999",
@@ -51,6 +92,13 @@ TEST(Reader, AnOddValueCannotFailARead) {
     EXPECT_TRUE(event->meta.in_grace_period);
     for (const std::string& json : {object, event->json}) {
       EXPECT_EQ(kube::TextAt(kube::ParseJson(json), "/metadata/name"), name);
+    }
+    // However the list is cut, its neighbours are read too.
+    const std::vector<std::string> items(3, object);
+    for (const std::size_t room : {1U, 12U, 15U, 5000U}) {
+      const std::string head =
+          R"({"kind":"XList","items":[)" + std::string((64 << 10) - 25 - room, ' ');
+      EXPECT_EQ(ItemsOf(head + object + "," + object + "," + object + "]}", 1024), items);
     }
     EXPECT_FALSE(kube::Reader().Object(object.substr(0, object.size() - 1)).ok());
   }

@@ -1,19 +1,31 @@
 #include "kube/json_fields.h"
 
+#include <algorithm>
 #include <boost/json/parse.hpp>
+#include <cmath>
 
 #include "kube/json_repair.h"
 
 namespace nsctl::kube {
+namespace {
 
-Json ParseJson(std::string_view text) {
-  // A CRD's schema and managedFields nest far deeper than Boost's default of 32.
-  boost::json::parse_options options;
-  options.max_depth = 512;
+// Boost reads 1e999 as infinity, which it cannot write back.
+bool HoldsInfinity(const Json& value) {
+  if (value.is_array()) return std::ranges::any_of(value.get_array(), HoldsInfinity);
+  if (!value.is_object()) return value.is_double() && !std::isfinite(value.get_double());
+  return std::ranges::any_of(value.get_object(),
+                             [](const auto& field) { return HoldsInfinity(field.value()); });
+}
+
+}  // namespace
+
+Json ParseJson(std::string_view text, const boost::json::storage_ptr& storage) {
+  const boost::json::parse_options options{.max_depth = kMaxJsonDepth};
   boost::system::error_code error;
-  Json document = boost::json::parse(text, error, {}, options);
-  if (error) document = boost::json::parse(RepairJson(text), error, {}, options);
-  return document;
+  Json document = boost::json::parse(text, error, storage, options);
+  if (!error && !HoldsInfinity(document)) return document;
+  auto [repaired, original_size] = RepairJson(text);
+  return boost::json::parse(repaired.append(text.substr(original_size)), error, storage, options);
 }
 
 const Json* Find(const Json& document, std::string_view pointer) {

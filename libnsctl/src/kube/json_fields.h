@@ -11,8 +11,11 @@ namespace nsctl::kube {
 
 using Json = boost::json::value;
 
+// A CRD's schema and managedFields nest far deeper than Boost's default of 32.
+inline constexpr std::size_t kMaxJsonDepth = 512;
+
 // Reads whatever the apiserver can emit (see RepairJson). Null if `text` is not JSON.
-Json ParseJson(std::string_view text);
+Json ParseJson(std::string_view text, const boost::json::storage_ptr& storage = {});
 
 const Json* Find(const Json& document, std::string_view pointer);
 std::string TextAt(const Json& document, std::string_view pointer);

@@ -9,7 +9,7 @@
 namespace nsctl::kube {
 namespace {
 
-// Far deeper than any field that is read, and well within both parsers' limits.
+// Far deeper than any field that is read, and well within the parser's limit.
 constexpr std::ptrdiff_t kRepairedDepth = 128;
 constexpr std::string_view kReplacementCharacter = "\\ufffd";
 
@@ -65,7 +65,8 @@ bool IsUnwieldyNumber(std::string_view token) {
 
 }  // namespace
 
-std::string RepairJson(std::string_view json) {
+RepairedJson RepairJson(std::string_view json) {
+  const std::size_t size = json.size();
   std::string out;
   std::ptrdiff_t depth = 0;
   // The depth of the collection that is being left out; zero if none is.
@@ -74,8 +75,9 @@ std::string RepairJson(std::string_view json) {
     const std::string_view token = FirstJsonToken(json);
     json.remove_prefix(token.size());
     const bool opens = token == "{" || token == "[";
+    const bool closes = token == "}" || token == "]";
     if (opens) ++depth;
-    if (token == "}" || token == "]") --depth;
+    if (closes) --depth;
     if (omitted_depth > 0) {
       if (depth >= omitted_depth) continue;
       omitted_depth = 0;
@@ -87,8 +89,9 @@ std::string RepairJson(std::string_view json) {
     } else {
       out += IsUnwieldyNumber(token) ? "null" : token;
     }
+    if (closes && depth == 0) break;
   }
-  return out;
+  return {std::move(out), size - json.size()};
 }
 
 }  // namespace nsctl::kube

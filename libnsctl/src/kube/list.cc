@@ -1,6 +1,8 @@
 #include "kube/list.h"
 
-#include "kube/framing.h"
+#include <optional>
+
+#include "kube/list_reader.h"
 
 namespace nsctl::kube {
 namespace {
@@ -20,31 +22,22 @@ class Pager {
                           .accept = query_.metadata_only ? kAcceptMetadataList : kJson},
               .verb = "list",
               .priority = query_.priority,
-              .on_data = [this](std::string_view bytes) { return Feed(bytes); }};
+              .on_data = [this](std::string_view bytes) { return reader_->Feed(bytes); }};
     std::string& target = call.request.target;
     AddQuery(target, "limit",
              std::to_string(query_.limit > 0 ? query_.limit : client_.config().page_size));
     AddQuery(target, "labelSelector", query_.label_selector);
     AddQuery(target, "fieldSelector", query_.field_selector);
     AddQuery(target, "continue", query_.continue_token);
-    splitter_ = {};
+    reader_.emplace(
+        [this](const ObjectMeta& meta, std::string_view json) { on_item_(meta, json); });
     request_ = client_.Send(std::move(call), [this](Reply reply) { OnPage(reply.status); });
   }
 
  private:
-  absl::Status Feed(std::string_view bytes) {
-    return splitter_.Feed(bytes, [this](std::string_view json) {
-      const auto meta = reader_.Object(json);
-      if (meta.ok()) on_item_(*meta, json);
-      return meta.status();
-    });
-  }
-
   void OnPage(const absl::Status& status) {
     if (!status.ok()) return done_(status);
-    const auto envelope = splitter_.Envelope();
-    if (!envelope.ok()) return done_(envelope.status());
-    auto page = reader_.Envelope(*envelope);
+    auto page = reader_->Finish();
     if (!page.ok() || page->continue_token.empty() || (keep_going_ && !keep_going_(*page))) {
       return done_(std::move(page));
     }
@@ -60,8 +53,7 @@ class Pager {
   Notify<const ObjectMeta&, std::string_view> on_item_;
   Done<absl::StatusOr<PageInfo>> done_;
   std::function<bool(const PageInfo&)> keep_going_;
-  ListSplitter splitter_;
-  Reader reader_;
+  std::optional<ListReader> reader_;
   Handle request_;
 };
 

@@ -3,39 +3,40 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
+#include <boost/json/serialize.hpp>
 
-#include "base/duration.h"
-#include "base/escape.h"
-#include "kube/simdjson_fields.h"
+#include "kube/reader_fields.h"
+#include "nsctl/text.h"
 
 namespace nsctl::kube {
 namespace {
 
-bool HasOurFinalizerIn(JsonField ns) {
-  return std::ranges::any_of(ElementsOf(ns["spec"]["finalizers"]),
-                             [](JsonField name) { return TextOf(name) == kOurFinalizer; });
+bool HasOurFinalizerIn(const Json& ns) {
+  return std::ranges::count(TextsAt(ns, "/spec/finalizers"), kOurFinalizer) > 0;
 }
 
-std::optional<std::int64_t> IntegerOf(JsonField field) {
-  std::int64_t value = 0;
-  if (field.get(value) != simdjson::SUCCESS) return std::nullopt;
-  return value;
+std::optional<std::int64_t> IntegerOf(const Json& object, std::string_view key) {
+  const Json& field = Field(object, key);
+  return field.is_int64() ? std::optional(field.get_int64()) : std::nullopt;
 }
 
-ObjectMeta MetaOf(JsonField object) {
-  const JsonField metadata = object["metadata"];
+ObjectMeta MetaOf(const Json& object) {
+  const Json& metadata = Field(object, "metadata");
   ObjectMeta meta{
-      .name = std::string(TextOf(metadata["name"])),
-      .ns = std::string(TextOf(metadata["namespace"])),
-      .uid = std::string(TextOf(metadata["uid"])),
-      .resource_version = std::string(TextOf(metadata["resourceVersion"])),
-      .terminating = !TextOf(metadata["deletionTimestamp"]).empty(),
-      .in_grace_period = IntegerOf(metadata["deletionGracePeriodSeconds"]).value_or(0) > 0};
-  for (const JsonField& name : ElementsOf(metadata["finalizers"])) {
-    meta.finalizers.emplace_back(TextOf(name));
-  }
+      .name = std::string(TextOf(metadata, "name")),
+      .ns = std::string(TextOf(metadata, "namespace")),
+      .uid = std::string(TextOf(metadata, "uid")),
+      .resource_version = std::string(TextOf(metadata, "resourceVersion")),
+      .terminating = !TextOf(metadata, "deletionTimestamp").empty(),
+      .in_grace_period = IntegerOf(metadata, "deletionGracePeriodSeconds").value_or(0) > 0};
+  meta.finalizers = TextsAt(Field(metadata, "finalizers"), "");
   return meta;
+}
+
+// One of another type would read as the end of the list.
+bool HasUsableToken(const Json& list) {
+  const Json& token = Field(Field(list, "metadata"), "continue");
+  return token.is_string() || token.is_null();
 }
 
 std::optional<WatchEvent::Type> EventTypeOf(std::string_view name) {
@@ -82,105 +83,97 @@ std::pair<absl::StatusCode, std::string_view> MeaningOf(int http_code) {
 
 }  // namespace
 
-Reader::Reader() : parser_(std::make_unique<Parser>()) {}
-Reader::~Reader() = default;
-
-absl::StatusOr<ObjectMeta> Reader::Object(std::string_view json) {
-  const JsonField object = parser_->Parse(json);
+absl::StatusOr<ObjectMeta> NamedMetaOf(const Json& object) {
   ObjectMeta meta = MetaOf(object);
   if (meta.name.empty()) return NotA("a named object", object);
   return meta;
 }
 
-absl::StatusOr<PageInfo> Reader::Envelope(std::string_view json) {
-  const JsonField list = parser_->Parse(json);
-  const std::string_view kind = TextOf(list["kind"]);
+absl::StatusOr<PageInfo> PageInfoOf(const Json& list) {
+  const std::string_view kind = TextOf(list, "kind");
   // A CRD may call its list kind anything, but then it does have items.
-  simdjson::dom::object fields;
-  if (list.get(fields) != simdjson::SUCCESS || kind.empty() ||
-      (!kind.ends_with("List") && !list["items"].is_array())) {
+  const bool is_list = kind.ends_with("List") || (!kind.empty() && Field(list, "items").is_array());
+  // Items that are still there would go uncounted.
+  if (!is_list || !IsListOrAbsent(list, "items") || !ItemsAt(list, "/items").empty() ||
+      !HasUsableToken(list)) {
     return NotA("a list", list);
   }
-  for (const auto field : fields) {
-    // Items that the splitter did not take would go uncounted.
-    if (field.key == "items" && !field.value.is_null() && simdjson::minify(field.value) != "[]") {
-      return NotA("a list", list);
-    }
-  }
-  const JsonField metadata = list["metadata"];
-  const JsonField token = metadata["continue"];
-  if (!token.error() && !token.is_string() && !token.is_null()) return NotA("a list", list);
-  PageInfo page{.resource_version = std::string(TextOf(metadata["resourceVersion"])),
-                .continue_token = std::string(TextOf(token)),
-                .remaining = IntegerOf(metadata["remainingItemCount"])};
+  const Json& metadata = Field(list, "metadata");
+  PageInfo page{.resource_version = std::string(TextOf(metadata, "resourceVersion")),
+                .continue_token = std::string(TextOf(metadata, "continue")),
+                .remaining = IntegerOf(metadata, "remainingItemCount")};
   // It is only a hint, and callers add to it.
   if (page.remaining < 0 || page.remaining > (std::int64_t{1} << 40)) page.remaining.reset();
   return page;
 }
 
+absl::StatusOr<ObjectMeta> Reader::Object(std::string_view json) {
+  return NamedMetaOf(Document(json).root());
+}
+
 absl::StatusOr<NamePage> Reader::Names(std::string_view json) {
-  const JsonField list = parser_->Parse(json);
-  const std::string_view kind = TextOf(list["kind"]);
+  const Document document(json);
+  const Json& list = document.root();
+  const std::string_view kind = TextOf(list, "kind");
   const bool table = kind == "Table";
-  const JsonField entries = list[table ? "rows" : "items"];
-  const JsonField token = list["metadata"]["continue"];
-  if ((!table && !kind.ends_with("List")) || !IsListOrAbsent(entries) ||
-      (!token.error() && !token.is_string() && !token.is_null())) {
+  const std::string_view entries = table ? "rows" : "items";
+  if ((!table && !kind.ends_with("List")) || !IsListOrAbsent(list, entries) ||
+      !HasUsableToken(list)) {
     return NotA("a list", list);
   }
-  NamePage page{.continue_token = std::string(TextOf(token))};
-  for (const JsonField& entry : ElementsOf(entries)) {
-    page.names.emplace_back(TextOf(table ? entry["cells"].at(0) : entry["metadata"]["name"]));
+  NamePage page{.continue_token = TextAt(list, "/metadata/continue")};
+  for (const Json& entry : ItemsAt(Field(list, entries), "")) {
+    page.names.push_back(TextAt(entry, table ? "/cells/0" : "/metadata/name"));
     if (page.names.back().empty()) return NotA("a list of named objects", list);
   }
   return page;
 }
 
 std::string Reader::ResourceVersion(std::string_view json) {
-  return std::string(TextOf(parser_->Parse(json)["metadata"]["resourceVersion"]));
+  return TextAt(Document(json).root(), "/metadata/resourceVersion");
 }
 
 absl::StatusOr<WatchEvent> Reader::Event(std::string_view json) {
-  const JsonField event = parser_->Parse(json);
-  const JsonField object = event["object"];
-  const std::string_view name = TextOf(event["type"]);
+  const Document document(json);
+  const Json& object = Field(document.root(), "object");
+  const std::string_view name = TextOf(document.root(), "type");
   if (name == "ERROR") {
-    return HttpError(static_cast<int>(IntegerOf(object["code"]).value_or(500)),
-                     TextOf(object["message"]));
+    return HttpError(static_cast<int>(IntegerOf(object, "code").value_or(500)),
+                     TextOf(object, "message"));
   }
   const auto type = EventTypeOf(name);
-  if (!type || !object["metadata"].is_object()) return NotA("a watch event", event);
+  if (!type || !Field(object, "metadata").is_object()) {
+    return NotA("a watch event", document.root());
+  }
   WatchEvent result{.type = *type, .meta = MetaOf(object)};
-  if (result.meta.terminating) result.json = simdjson::minify(object.value_unsafe());
+  if (result.meta.terminating) result.json = boost::json::serialize(object);
   return result;
 }
 
 std::optional<std::string> Reader::StatusMessage(std::string_view json) {
-  const JsonField status = parser_->Parse(json);
-  if (TextOf(status["kind"]) != "Status") return std::nullopt;
-  return std::string(TextOf(status["message"]));
+  const Document status(json);
+  if (TextOf(status.root(), "kind") != "Status") return std::nullopt;
+  return TextAt(status.root(), "/message");
 }
 
 NamespaceState Reader::Namespace(std::string_view json) {
-  const JsonField ns = parser_->Parse(json);
-  const JsonField metadata = ns["metadata"];
-  NamespaceState state{.has_our_finalizer = HasOurFinalizerIn(ns)};
-  if (simdjson::dom::object labels; metadata["labels"].get(labels) == simdjson::SUCCESS) {
-    for (auto [key, value] : labels)
-      state.labels.emplace(key, TextOf(simdjson::dom::element(value)));
+  const Document ns(json);
+  NamespaceState state{.has_our_finalizer = HasOurFinalizerIn(ns.root())};
+  if (const auto* labels = Field(Field(ns.root(), "metadata"), "labels").if_object()) {
+    for (const auto& label : *labels) state.labels.emplace(label.key(), TextAt(label.value(), ""));
   }
   return state;
 }
 
 bool Reader::HasOurFinalizer(std::string_view namespace_json) {
-  return HasOurFinalizerIn(parser_->Parse(namespace_json));
+  return HasOurFinalizerIn(Document(namespace_json).root());
 }
 
 std::vector<std::string> Reader::Heartbeats(std::string_view json) {
-  const JsonField object = parser_->Parse(json);
-  std::vector<std::string> stamps{std::string(TextOf(object["spec"]["renewTime"]))};
-  for (const JsonField& condition : ElementsOf(object["status"]["conditions"])) {
-    stamps.emplace_back(TextOf(condition["lastHeartbeatTime"]));
+  const Document object(json);
+  std::vector<std::string> stamps{TextAt(object.root(), "/spec/renewTime")};
+  for (const Json& condition : ItemsAt(object.root(), "/status/conditions")) {
+    stamps.emplace_back(TextOf(condition, "lastHeartbeatTime"));
   }
   std::erase(stamps, "");
   return stamps;

@@ -3,7 +3,6 @@
 #pragma once
 
 #include <cstdint>
-#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -51,15 +50,9 @@ struct GroupVersion {
   std::string Name() const { return group.empty() ? version : group + "/" + version; }
 };
 
-// Keeps its buffers between documents.
 class Reader {
  public:
-  Reader();
-  ~Reader();
-
   absl::StatusOr<ObjectMeta> Object(std::string_view json);
-  // Takes a list whose items ListSplitter has removed.
-  absl::StatusOr<PageInfo> Envelope(std::string_view json);
   // A whole list, or a Table whose first column is the name.
   absl::StatusOr<NamePage> Names(std::string_view json);
   // Of an object, list or Table; empty if it has none.
@@ -84,10 +77,6 @@ class Reader {
   // A CRD's type at each version that it serves, the storage version first; nothing unless it is
   // namespaced and established.
   absl::StatusOr<std::vector<ResourceType>> DefinedBy(std::string_view crd_json);
-
- private:
-  struct Parser;
-  std::unique_ptr<Parser> parser_;
 };
 
 // An HTTP failure as a status: "403 Forbidden: <detail>".

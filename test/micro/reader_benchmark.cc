@@ -1,18 +1,24 @@
 // The code that every listed object and every watch event passes through, in real time.
 #include <benchmark/benchmark.h>
 
+#include <stdexcept>
 #include <string>
 #include <string_view>
 
 #include "fmt/format.h"
 #include "kube/framing.h"
-#include "kube/reader.h"
-#include "simulated/rig.h"
+#include "kube/list_reader.h"
+#include "nsctl/fake/api_server.h"
+#include "nsctl/fake/virtual_clock.h"
 
-namespace nsctl::bench {
+namespace nsctl::test {
 namespace {
 
 constexpr int kPageItems = 500;
+
+void Must(const absl::Status& status) {
+  if (!status.ok()) throw std::runtime_error(status.ToString());
+}
 
 std::string MetadataItem(int index) {
   return fmt::format(
@@ -25,11 +31,10 @@ std::string MetadataItem(int index) {
 }
 
 // In pieces the size of a TLS record, as from a socket.
-template <typename Splitter>
-void FeedInRecords(Splitter& splitter, std::string_view bytes, const kube::FrameSink& sink) {
+void FeedInRecords(std::string_view bytes, const kube::FrameSink& feed) {
   constexpr std::size_t kRecordBytes = 16384;
   for (std::size_t at = 0; at < bytes.size(); at += kRecordBytes)
-    Must(splitter.Feed(bytes.substr(at, kRecordBytes), sink));
+    Must(feed(bytes.substr(at, kRecordBytes)));
 }
 
 void ReadListPage(benchmark::State& state) {
@@ -37,12 +42,10 @@ void ReadListPage(benchmark::State& state) {
       R"({"kind":"PartialObjectMetadataList","metadata":{"resourceVersion":"9"},"items":[)";
   for (int i = 0; i < kPageItems; ++i) page += (i == 0 ? "" : ",") + MetadataItem(i);
   page += "]}";
-  kube::Reader reader;
   for ([[maybe_unused]] auto iteration : state) {
-    kube::ListSplitter splitter;
-    FeedInRecords(splitter, page,
-                  [&](std::string_view item) { return reader.Object(item).status(); });
-    Must(splitter.Envelope().status());
+    kube::ListReader reader([](const kube::ObjectMeta&, std::string_view) {});
+    FeedInRecords(page, [&](std::string_view record) { return reader.Feed(record); });
+    Must(reader.Finish().status());
   }
   state.SetItemsProcessed(state.iterations() * kPageItems);
   state.SetBytesProcessed(state.iterations() * std::ssize(page));
@@ -56,8 +59,8 @@ void ReadWatchEvents(benchmark::State& state) {
   kube::Reader reader;
   for ([[maybe_unused]] auto iteration : state) {
     kube::LineSplitter splitter;
-    FeedInRecords(splitter, stream,
-                  [&](std::string_view line) { return reader.Event(line).status(); });
+    const kube::FrameSink read = [&](std::string_view line) { return reader.Event(line).status(); };
+    FeedInRecords(stream, [&](std::string_view record) { return splitter.Feed(record, read); });
   }
   state.SetItemsProcessed(state.iterations() * kPageItems);
   state.SetBytesProcessed(state.iterations() * std::ssize(stream));
@@ -73,11 +76,13 @@ void ReadDiscovery(benchmark::State& state) {
                             .kind = fmt::format("Kind{}", i)}));
   }
   std::string document;
-  Operations operations(server.Connect());
-  operations.Send(
+  const Connection connection = server.Connect();
+  const Handle request = connection.transport->Send(
       {.target = "/apis",
        .accept = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList"},
-      [&](const Reply& reply) { document = reply.body; });
+      {.on_head = [](const ResponseHead&) {},
+       .on_data = [&](std::string_view bytes) { document += bytes; },
+       .on_end = Must});
   clock->RunFor(std::chrono::seconds(1));
 
   kube::Reader reader;
@@ -87,4 +92,4 @@ void ReadDiscovery(benchmark::State& state) {
 BENCHMARK(ReadDiscovery)->Name("Micro/ReadDiscovery")->ArgName("crds")->Arg(0)->Arg(2000);
 
 }  // namespace
-}  // namespace nsctl::bench
+}  // namespace nsctl::test
