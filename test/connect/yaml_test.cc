@@ -2,6 +2,7 @@
 
 #include "base/yaml_file.h"
 #include "connect/helpers.h"
+#include "nsctl/text.h"
 
 namespace nsctl::test {
 namespace {
@@ -19,11 +20,37 @@ std::string Repeated(const std::string& text, std::size_t count) {
 TEST(Yaml, DepthIsLimitedInEveryStyle) {
   EXPECT_EQ(YamlError(Repeated("[", 64) + Repeated("]", 64)), "");
   for (const std::string& content :
-       {Repeated("[", 65) + Repeated("]", 65), Repeated("{", 1'000'000), Repeated("- ", 1'000'000),
+       {Repeated("[", 65) + Repeated("]", 65), Repeated("{", 100'000), Repeated("- ", 1'000'000),
         "a: &a " + Repeated("[", 40) + Repeated("]", 40) + "\nb: " + Repeated("[", 40) + "*a" +
             Repeated("]", 40)}) {
     EXPECT_THAT(YamlError(content), HasSubstr("nested deeper than the limit of 64"));
   }
+}
+
+TEST(Yaml, AFloodOfBracketsIsRefusedBeforeItIsTokenised) {
+  EXPECT_EQ(YamlError(Repeated("{", 1'000'000)), "f:1: more values than the limit of 200000");
+}
+
+TEST(Yaml, AStreamBecomesJsonThatKeepsItsLines) {
+  const auto documents =
+      text::ParseYamlDocuments("---\n---\na: yes\nitems:\n- 1\n- {b: '2'}\n", "f").value();
+  ASSERT_EQ(documents.size(), 2);
+  EXPECT_EQ(documents[0].json, "null");
+  EXPECT_EQ(documents[1].json, R"({"a":true,"items":[1,{"b":"2"}]})");
+  EXPECT_EQ(documents[1].line_of(""), 3);
+  EXPECT_EQ(documents[1].line_of("/items/1/b"), 6);
+  EXPECT_EQ(documents[1].line_of("/items/1/absent/0"), 6);
+  EXPECT_EQ(documents[1].line_of("/items/9"), 5);
+}
+
+TEST(Text, IsUtf8WithoutItsMarkAndWithinItsLimit) {
+  const TempDir directory;
+  const auto read = [&](const std::string& bytes) {
+    return text::ReadText(directory.Write("names", bytes), 1024);
+  };
+  EXPECT_EQ(read("\xef\xbb\xbfshop é\n").value(), "shop é\n");
+  EXPECT_THAT(read("\xff\xfes").status().ToString(), HasSubstr("names: not UTF-8"));
+  EXPECT_THAT(read(std::string(1025, 'a')).status().ToString(), HasSubstr("limit of 1 KiB"));
 }
 
 TEST(Yaml, AliasesCountAsWhatTheyExpandTo) {

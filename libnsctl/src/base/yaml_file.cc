@@ -29,29 +29,9 @@ std::size_t MostYamlValues(YamlDialect dialect) {
   return kMaxYamlValues * (dialect == YamlDialect::kStream ? 4 : 1);
 }
 
-[[noreturn]] void RefuseYamlDepth(const YAML::Mark& mark) {
-  throw YAML::Exception(mark, fmt::format("nested deeper than the limit of {}", kMaxYamlDepth));
-}
-
 [[noreturn]] void RefuseYamlValues(const YAML::Mark& mark, YamlDialect dialect) {
   throw YAML::Exception(mark,
                         fmt::format("more values than the limit of {}", MostYamlValues(dialect)));
-}
-
-// yaml-cpp tokenises a bracketed collection whole before it reports any of it,
-// so hopeless ones are refused by their punctuation alone. The margin on depth
-// is for unmatched brackets in strings and comments.
-void CheckYamlPunctuation(std::string_view content, YamlDialect dialect) {
-  YAML::Mark mark;
-  std::size_t depth = 0;
-  std::size_t values = 0;
-  for (const char c : content) {
-    const bool opens = c == '[' || c == '{';
-    if (c == '\n') ++mark.line;
-    if ((c == ']' || c == '}') && depth > 0) --depth;
-    if (opens && ++depth > 16 * kMaxYamlDepth) RefuseYamlDepth(mark);
-    if ((opens || c == ',') && ++values > MostYamlValues(dialect)) RefuseYamlValues(mark, dialect);
-  }
 }
 
 // Measures documents as if their aliases were expanded, without building them.
@@ -109,7 +89,9 @@ class YamlLimits final : public YAML::EventHandler {
     if (InExtraDocument()) throw YAML::Exception(mark, "more than one YAML document");
     total_.values += extent.values;
     total_.bytes += extent.bytes;
-    if (open_.size() + extent.depth > kMaxYamlDepth) RefuseYamlDepth(mark);
+    if (open_.size() + extent.depth > kMaxYamlDepth) {
+      throw YAML::Exception(mark, fmt::format("nested deeper than the limit of {}", kMaxYamlDepth));
+    }
     if (total_.values > MostYamlValues(dialect_)) RefuseYamlValues(mark, dialect_);
     if (total_.bytes > MostYamlBytes(dialect_)) {
       throw YAML::Exception(mark, fmt::format("aliases expand past the limit of {} KiB",
@@ -189,12 +171,16 @@ absl::StatusOr<std::vector<YAML::Node>> ParseDocuments(std::string_view content,
         fmt::format("{}: larger than the limit of {} KiB", shown, MostYamlBytes(dialect) / 1024));
   }
   try {
-    // A lone CR ends a line too, but yaml-cpp would let a comment run on over it. In UTF-16,
-    // which is full of NULs, that byte may be half of another character.
+    // yaml-cpp 0.7 lets a comment run on over a lone CR, and so would silently drop the keys after
+    // it. In UTF-16, which is full of NULs, that byte may be half of another character.
     const char* const lone_cr = content.find('\0') == std::string_view::npos ? "\n" : "\r";
     const std::string clean =
         absl::StrReplaceAll(std::string(content), {{"\r\n", "\n"}, {"\r", lone_cr}});
-    CheckYamlPunctuation(clean, dialect);
+    // yaml-cpp tokenises a bracketed collection whole before it reports any of it, at some 200
+    // bytes for each of these.
+    const std::size_t separators =
+        std::ranges::count_if(clean, [](char c) { return c == '[' || c == '{' || c == ','; });
+    if (separators > MostYamlValues(dialect)) RefuseYamlValues(YAML::Mark(), dialect);
     std::istringstream stream(clean);
     YAML::Parser parser(stream);
     YamlLimits limits(dialect);
