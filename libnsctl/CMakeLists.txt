@@ -28,6 +28,10 @@ function(nsctl_add_layer layer)
 endfunction()
 
 nsctl_add_layer(base SEES api)
+# This public header is base's own, so a layer that sees no other sees it.
+file(MAKE_DIRECTORY ${NSCTL_LAYERS_DIR}/base/nsctl)
+file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/include/nsctl/text.h
+  ${NSCTL_LAYERS_DIR}/base/nsctl/text.h SYMBOLIC)
 nsctl_add_layer(net SEES api base)
 nsctl_add_layer(kube SEES api base)
 nsctl_add_layer(settings SEES api base kube)

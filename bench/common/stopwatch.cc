@@ -9,8 +9,7 @@
 
 namespace nsctl::bench {
 
-Stopwatch::Stopwatch(http::EventLoop& loop,
-                     std::function<void(const boost::json::value&)> on_deleted)
+Stopwatch::Stopwatch(EventLoop& loop, std::function<void(const boost::json::value&)> on_deleted)
     : loop_(loop),
       on_deleted_(std::move(on_deleted)),
       operations_(loop.connection()),

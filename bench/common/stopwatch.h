@@ -8,14 +8,14 @@
 
 #include "common/namespace_watch.h"
 #include "common/operations.h"
-#include "net/http/event_loop.h"
+#include "nsctl/blocking.h"
 
 namespace nsctl::bench {
 
 class Stopwatch {
  public:
   // `on_deleted` gets each DELETE's reply.
-  Stopwatch(http::EventLoop& loop, std::function<void(const boost::json::value&)> on_deleted);
+  Stopwatch(EventLoop& loop, std::function<void(const boost::json::value&)> on_deleted);
 
   // Returns once every DELETE is answered. A rate of zero means as fast as the server takes them.
   void Delete(const std::vector<std::string>& names, double per_second);
@@ -34,7 +34,7 @@ class Stopwatch {
   const std::vector<double>& gone_after() const { return gone_after_; }
 
  private:
-  http::EventLoop& loop_;
+  EventLoop& loop_;
   std::function<void(const boost::json::value&)> on_deleted_;
   Operations operations_;
   std::map<std::string, TimePoint> deleted_at_;

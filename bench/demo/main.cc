@@ -10,11 +10,11 @@
 #include <thread>
 #include <vector>
 
-#include "base/duration.h"
 #include "common/statistics.h"
 #include "fmt/format.h"
 #include "nsctl/controller.h"
 #include "nsctl/fake/http_server.h"
+#include "nsctl/text.h"
 
 namespace nsctl::bench {
 namespace {

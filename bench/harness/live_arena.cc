@@ -5,7 +5,6 @@
 #include <utility>
 
 #include "absl/strings/match.h"
-#include "base/duration.h"
 #include "base/status.h"
 #include "common/stopwatch.h"
 #include "fmt/format.h"
@@ -13,6 +12,7 @@
 #include "harness/errors.h"
 #include "harness/live_namespaces.h"
 #include "nsctl/controller.h"
+#include "nsctl/text.h"
 
 namespace nsctl::bench {
 namespace {

@@ -9,8 +9,8 @@
 namespace nsctl::bench {
 namespace {
 
-std::unique_ptr<http::EventLoop> OpenLoop(const ClusterConfig& cluster) {
-  auto loop = http::EventLoop::Open(cluster);
+std::unique_ptr<EventLoop> OpenLoop(const ClusterConfig& cluster) {
+  auto loop = EventLoop::Open(cluster);
   if (!loop.ok()) throw BadInput(text::MessageOf(loop.status()));
   return *std::move(loop);
 }

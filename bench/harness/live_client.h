@@ -6,13 +6,13 @@
 #include <memory>
 
 #include "common/operations.h"
-#include "net/http/event_loop.h"
+#include "nsctl/blocking.h"
 
 namespace nsctl::bench {
 
 // Once `interrupted` holds, every wait ends by throwing Interrupted. After any exception, the
 // client is only fit to be destroyed.
-class LiveClient final : public http::EventLoop {
+class LiveClient final : public EventLoop {
  public:
   LiveClient(const ClusterConfig& cluster, std::function<bool()> interrupted);
 
@@ -29,7 +29,7 @@ class LiveClient final : public http::EventLoop {
  private:
   void KeepAwake();
 
-  std::unique_ptr<http::EventLoop> loop_;
+  std::unique_ptr<EventLoop> loop_;
   std::function<bool()> interrupted_;
   Operations operations_;
 };

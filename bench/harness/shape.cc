@@ -5,10 +5,10 @@
 #include <set>
 #include <utility>
 
-#include "base/escape.h"
 #include "fmt/format.h"
 #include "fmt/ranges.h"
 #include "harness/errors.h"
+#include "nsctl/text.h"
 
 namespace nsctl::bench {
 namespace {

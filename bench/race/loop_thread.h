@@ -3,14 +3,14 @@
 
 #include <future>
 
-#include "net/http/event_loop.h"
+#include "nsctl/blocking.h"
 
 namespace nsctl::bench {
 
 // Declare it after everything that the loop's callbacks touch, so that it stops first.
 class LoopThread {
  public:
-  explicit LoopThread(http::EventLoop& loop)
+  explicit LoopThread(EventLoop& loop)
       : loop_(loop), thread_(std::async(std::launch::async, [this] {
           loop_.RunUntil([this] { return stopping_; });
         })) {}
@@ -27,7 +27,7 @@ class LoopThread {
   }
 
  private:
-  http::EventLoop& loop_;
+  EventLoop& loop_;
   bool stopping_ = false;
   std::future<void> thread_;
 };

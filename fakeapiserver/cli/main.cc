@@ -12,9 +12,9 @@
 #include <map>
 #include <string>
 
-#include "base/escape.h"
 #include "nsctl/controller.h"
 #include "nsctl/fake/http_server.h"
+#include "nsctl/text.h"
 
 namespace {
 

@@ -4,8 +4,8 @@
 #include <tuple>
 
 #include "api/handlers.h"
-#include "base/escape.h"
 #include "cluster/e2e_content.h"
+#include "nsctl/text.h"
 #include "timing/request_flow.h"
 #include "types/extensions.h"
 #include "validation.h"

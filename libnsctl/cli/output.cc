@@ -8,7 +8,7 @@
 #include <cstdio>
 
 #include "absl/strings/str_replace.h"
-#include "base/escape.h"
+#include "nsctl/text.h"
 #include "terminal.h"
 
 namespace nsctl::cli {

@@ -7,8 +7,8 @@
 #include <boost/json/serialize.hpp>
 
 #include "absl/strings/str_replace.h"
-#include "base/duration.h"
 #include "cli/nsctl_program.h"
+#include "nsctl/text.h"
 #include "support/cluster_test.h"
 
 namespace nsctl::test {

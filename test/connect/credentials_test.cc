@@ -66,7 +66,7 @@ class Credential : public testing::Test {
     }
   }};
   ClusterConfig cluster_ = Trusting(server_, keys_);
-  std::unique_ptr<http::EventLoop> loop_ = http::EventLoop::Open(cluster_).value();
+  std::unique_ptr<EventLoop> loop_ = EventLoop::Open(cluster_).value();
   std::shared_ptr<SkippingClock> clock_ =
       std::make_shared<SkippingClock>(loop_->connection().clock);
   std::shared_ptr<auth::Credentials> credentials_;

@@ -63,11 +63,10 @@ TEST(Tls, AWeakKeyIsRefusedWithTheCure) {
   const ScriptedServer server(TlsEcho(MakeKeyPair("server", "IP:127.0.0.1", {.issuer = &weak})));
   EXPECT_THAT(GetOnce({server.Url("https"), weak.certificate_pem}).error.ToString(),
               AllOf(HasSubstr("CA certificate key too weak"), HasSubstr("have it reissued")));
-  EXPECT_THAT(
-      http::EventLoop::Open({server.Url("https"), "", "", weak.certificate_pem, weak.key_pem})
-          .status()
-          .ToString(),
-      HasSubstr("have it reissued"));
+  EXPECT_THAT(EventLoop::Open({server.Url("https"), "", "", weak.certificate_pem, weak.key_pem})
+                  .status()
+                  .ToString(),
+              HasSubstr("have it reissued"));
 }
 
 TEST(Tls, PresentsTheClientCertificateToANamedHost) {
@@ -121,7 +120,7 @@ TEST(ClusterConfig, IsCheckedBeforeAnythingIsDialled) {
       {{.server = server, .proxy_url = "socks4://me:secret@a.test"}, "proxy: scheme"},
   };
   for (const auto& [cluster, cause] : cases) {
-    EXPECT_THAT(http::EventLoop::Open(cluster).status().ToString(),
+    EXPECT_THAT(EventLoop::Open(cluster).status().ToString(),
                 AllOf(HasSubstr(cause), Not(HasSubstr("secret"))));
   }
 }

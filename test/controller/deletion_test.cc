@@ -1,6 +1,6 @@
 // What goes, what stays, and what the conditions say meanwhile.
-#include "base/duration.h"
 #include "controller/fixture.h"
+#include "nsctl/text.h"
 
 namespace nsctl::test {
 namespace {

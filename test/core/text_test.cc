@@ -1,7 +1,7 @@
 #include <gtest/gtest.h>
 
-#include "base/escape.h"
 #include "kube/resource.h"
+#include "nsctl/text.h"
 
 namespace nsctl {
 namespace {

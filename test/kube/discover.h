@@ -5,7 +5,7 @@
 #include <optional>
 
 #include "kube/discovery.h"
-#include "net/http/event_loop.h"
+#include "nsctl/blocking.h"
 
 namespace nsctl::test {
 
@@ -40,8 +40,7 @@ class Gateway final : public Transport {
 class BlockingDiscoverer {
  public:
   explicit BlockingDiscoverer(const ClusterConfig& cluster, const ClientConfig& config = {})
-      : loop_(*http::EventLoop::Open(cluster)),
-        client_({loop_->connection().clock, gateway_}, config) {}
+      : loop_(*EventLoop::Open(cluster)), client_({loop_->connection().clock, gateway_}, config) {}
 
   Gateway& gateway() { return *gateway_; }
 
@@ -53,7 +52,7 @@ class BlockingDiscoverer {
   }
 
  private:
-  std::unique_ptr<http::EventLoop> loop_;
+  std::unique_ptr<EventLoop> loop_;
   std::shared_ptr<Gateway> gateway_ = std::make_shared<Gateway>(loop_->connection());
   kube::ApiClient client_;
   kube::Discoverer discoverer_{client_};

@@ -36,7 +36,7 @@ bool RefusedForNow(const Reply& reply) {
 }  // namespace
 
 AdminClient::AdminClient(const ClusterConfig& cluster) {
-  auto loop = http::EventLoop::Open(cluster);
+  auto loop = EventLoop::Open(cluster);
   if (!loop.ok()) throw std::runtime_error(loop.status().ToString());
   loop_ = *std::move(loop);
 }

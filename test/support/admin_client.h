@@ -10,7 +10,7 @@
 
 #include "absl/status/status.h"
 #include "common/request.h"
-#include "net/http/event_loop.h"
+#include "nsctl/blocking.h"
 #include "nsctl/cluster.h"
 #include "nsctl/connection.h"
 #include "support/objects.h"
@@ -64,12 +64,12 @@ class AdminClient {
   boost::json::value Condition(const std::string& ns, std::string_view type);
 
   // For watches and other work that is not one request and its reply.
-  http::EventLoop& loop() { return *loop_; }
+  EventLoop& loop() { return *loop_; }
 
  private:
   boost::json::value MustSend(Request request);
 
-  std::unique_ptr<http::EventLoop> loop_;
+  std::unique_ptr<EventLoop> loop_;
 };
 
 }  // namespace nsctl::test

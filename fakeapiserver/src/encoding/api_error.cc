@@ -4,7 +4,7 @@
 
 #include <map>
 
-#include "base/escape.h"
+#include "nsctl/text.h"
 
 namespace nsctl::fake {
 

@@ -13,7 +13,7 @@
 
 #include "../output.h"
 #include "absl/strings/ascii.h"
-#include "base/escape.h"
+#include "nsctl/text.h"
 
 namespace nsctl::cli {
 namespace {

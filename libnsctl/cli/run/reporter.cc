@@ -3,8 +3,8 @@
 #include <boost/json/array.hpp>
 
 #include "../stop_signal.h"
-#include "base/duration.h"
 #include "nsctl/names.h"
+#include "nsctl/text.h"
 
 namespace nsctl::cli {
 
@@ -31,13 +31,14 @@ void Reporter::OnPassStarted(const PassStarted& event) {
 void Reporter::OnBlocked(const Blocked& event) {
   const bool failing = event.reason == BlockReason::kRequestFailed;
   const LogLevel news = failing ? LogLevel::kWarning : LogLevel::kInfo;
-  boost::json::object fields = {{"namespace", event.ns.name},
-                                {"uid", event.ns.uid},
-                                {"reason", NameOf(event.reason)},
-                                {"objects_remaining", event.objects_remaining},
-                                {"fully_counted", event.fully_counted},
-                                {"retry_seconds", text::InSeconds(event.retry_in)},
-                                {"detail", event.message}};
+  boost::json::object fields = {
+      {"namespace", event.ns.name},
+      {"uid", event.ns.uid},
+      {"reason", NameOf(event.reason)},
+      {"objects_remaining", event.objects_remaining},
+      {"fully_counted", event.fully_counted},
+      {"retry_seconds", std::chrono::duration<double>(event.retry_in).count()},
+      {"detail", event.message}};
   // Part of a count is a lower bound, but 0 would read as "empty".
   if (!event.fully_counted && event.objects_remaining == 0) fields["objects_remaining"] = nullptr;
   log_.Write(event.changed ? news : LogLevel::kDebug, "blocked", fields);
@@ -49,8 +50,8 @@ void Reporter::OnFinished(const Finished& event) {
              NameOf(event.outcome),
              {{"namespace", event.ns.name},
               {"uid", event.ns.uid},
-              {"lag_seconds", text::InSeconds(event.lag)},
-              {"duration_seconds", text::InSeconds(event.duration)}});
+              {"lag_seconds", std::chrono::duration<double>(event.lag).count()},
+              {"duration_seconds", std::chrono::duration<double>(event.duration).count()}});
 }
 
 void Reporter::OnOrphansFound(const OrphansFound& event) {
@@ -69,7 +70,7 @@ void Reporter::OnRequestFinished(const RequestFinished& event) {
   log_.Write(LogLevel::kDebug, "request",
              {{"verb", event.verb},
               {"code", event.code},
-              {"latency_seconds", text::InSeconds(event.latency)}});
+              {"latency_seconds", std::chrono::duration<double>(event.latency).count()}});
 }
 
 void Reporter::OnWarning(const std::string& message) {

@@ -1,8 +1,8 @@
 #include <boost/json/object.hpp>
 
-#include "base/duration.h"
 #include "explanations.h"
 #include "nsctl/names.h"
+#include "nsctl/text.h"
 #include "pasteable.h"
 
 namespace nsctl::cli {

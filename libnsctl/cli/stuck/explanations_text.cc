@@ -7,9 +7,8 @@
 
 #include "../output.h"
 #include "../terminal.h"
-#include "base/duration.h"
-#include "base/escape.h"
 #include "explanations.h"
+#include "nsctl/text.h"
 #include "pasteable.h"
 #include "report.h"
 #include "tools/explain.h"

@@ -7,7 +7,7 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_replace.h"
-#include "base/escape.h"
+#include "nsctl/text.h"
 
 namespace nsctl::cli {
 namespace {

@@ -8,7 +8,7 @@
 #include "../terminal.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
-#include "base/escape.h"
+#include "nsctl/text.h"
 #include "tools/sweeper.h"
 
 namespace nsctl::cli {

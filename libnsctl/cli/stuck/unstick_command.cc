@@ -6,7 +6,7 @@
 #include "../commands.h"
 #include "../output.h"
 #include "audit_file.h"
-#include "base/duration.h"
+#include "nsctl/text.h"
 #include "pasteable.h"
 #include "report.h"
 #include "tools/unstick.h"

@@ -1,6 +1,7 @@
 // Text as nsctl reads and shows it, for a host that does the same.
 #pragma once
 
+#include <chrono>
 #include <cstddef>
 #include <filesystem>
 #include <functional>
@@ -10,7 +11,6 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "nsctl/connection.h"
 
 namespace nsctl::text {
 
@@ -27,16 +27,17 @@ std::string Abbreviate(std::string_view text, std::size_t limit);
 
 // Go's syntax: "5s", "1m30s", "250ms", "0". Negative values and values over a
 // year are refused.
-absl::StatusOr<Duration> ParseDuration(std::string_view text);
+absl::StatusOr<std::chrono::nanoseconds> ParseDuration(std::string_view text);
 
 // Exact, and read back by ParseDuration.
-std::string FormatDuration(Duration duration);
+std::string FormatDuration(std::chrono::nanoseconds duration);
 
-// RFC 3339. Times that WallTime cannot hold are refused.
-std::optional<WallTime> ParseTimestamp(std::string_view text);
+// RFC 3339. Times that the clock cannot hold are refused.
+std::optional<std::chrono::system_clock::time_point> ParseTimestamp(std::string_view text);
 
-// "2026-01-02T03:04:05Z".
-std::string FormatTimestamp(WallTime time);
+// "2026-01-02T03:04:05Z", and the same with six fractional digits.
+std::string FormatTimestamp(std::chrono::system_clock::time_point time);
+std::string FormatMicroTimestamp(std::chrono::system_clock::time_point time);
 
 // A file or a pipe of UTF-8, without its byte order mark; "-" is standard input. An error starts
 // with the path, and is NotFound only if there is no such file.

@@ -1,8 +1,9 @@
-#include "base/duration.h"
-
+// Durations and timestamps as people and Kubernetes write them.
 #include <fmt/format.h>
 
 #include "absl/time/time.h"
+#include "base/time.h"
+#include "nsctl/text.h"
 
 namespace nsctl::text {
 

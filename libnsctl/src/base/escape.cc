@@ -1,10 +1,11 @@
-#include "base/escape.h"
-
+// Keeps text from a cluster as text, wherever it is put.
 #include <fmt/format.h>
 
 #include <boost/locale/utf.hpp>
 #include <boost/url/encode.hpp>
 #include <boost/url/rfc/unreserved_chars.hpp>
+
+#include "nsctl/text.h"
 
 namespace nsctl::text {
 namespace {

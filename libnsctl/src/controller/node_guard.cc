@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 
-#include "base/duration.h"
 #include "kube/list.h"
+#include "nsctl/text.h"
 
 namespace nsctl::controller {
 namespace {

@@ -1,6 +1,6 @@
 #include "kube/crd_catalog.h"
 
-#include "base/escape.h"
+#include "nsctl/text.h"
 
 namespace nsctl::kube {
 namespace {

@@ -6,9 +6,9 @@
 #include <set>
 
 #include "absl/strings/str_join.h"
-#include "base/escape.h"
 #include "base/status.h"
 #include "kube/list.h"
+#include "nsctl/text.h"
 
 namespace nsctl::kube {
 namespace {

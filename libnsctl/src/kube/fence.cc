@@ -6,7 +6,7 @@
 #include <optional>
 #include <set>
 
-#include "base/escape.h"
+#include "nsctl/text.h"
 
 namespace nsctl::kube {
 namespace {

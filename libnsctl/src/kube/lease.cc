@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <boost/json/serialize.hpp>
 
-#include "base/duration.h"
 #include "kube/json_fields.h"
+#include "nsctl/text.h"
 
 namespace nsctl::kube {
 

@@ -1,6 +1,6 @@
 #include "kube/resource.h"
 
-#include "base/escape.h"
+#include "nsctl/text.h"
 
 namespace nsctl::kube {
 

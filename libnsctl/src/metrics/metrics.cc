@@ -14,7 +14,6 @@
 #include <utility>
 
 #include "absl/container/flat_hash_map.h"
-#include "base/duration.h"
 #include "base/enumerators.h"
 #include "kube/steering.h"
 
@@ -25,7 +24,7 @@ using prometheus::Counter;
 using prometheus::Family;
 using prometheus::Gauge;
 using prometheus::Histogram;
-using text::InSeconds;
+double InSeconds(Duration duration) { return std::chrono::duration<double>(duration).count(); }
 
 }  // namespace
 

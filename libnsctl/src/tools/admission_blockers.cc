@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "base/escape.h"
+#include "nsctl/text.h"
 #include "tools/admission_rules.h"
 #include "tools/blockers.h"
 

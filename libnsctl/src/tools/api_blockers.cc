@@ -4,8 +4,7 @@
 #include <set>
 
 #include "absl/strings/str_split.h"
-#include "base/duration.h"
-#include "base/escape.h"
+#include "nsctl/text.h"
 #include "tools/blockers.h"
 
 namespace nsctl::tools {

@@ -6,7 +6,7 @@
 
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_split.h"
-#include "base/duration.h"
+#include "nsctl/text.h"
 
 namespace nsctl::tools {
 

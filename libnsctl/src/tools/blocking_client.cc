@@ -4,8 +4,8 @@
 
 namespace nsctl::tools {
 
-OwnedConnection::OwnedConnection(std::unique_ptr<http::EventLoop> opened,
-                                 const ClientConfig& limits, RequestTrace trace)
+OwnedConnection::OwnedConnection(std::unique_ptr<EventLoop> opened, const ClientConfig& limits,
+                                 RequestTrace trace)
     : event_loop(std::move(opened)),
       transport(
           std::make_shared<MeteredTransport>(event_loop->connection(), limits, std::move(trace))),
@@ -15,12 +15,12 @@ absl::StatusOr<std::unique_ptr<BlockingClient>> BlockingClient::Open(const Clust
                                                                      const InspectOptions& options,
                                                                      RequestTrace trace) {
   if (absl::Status valid = Validate({.client = options.client}); !valid.ok()) return valid;
-  auto loop = http::EventLoop::Open(cluster);
+  auto loop = EventLoop::Open(cluster);
   if (!loop.ok()) return loop.status();
   return std::make_unique<BlockingClient>(*std::move(loop), options, std::move(trace));
 }
 
-BlockingClient::BlockingClient(std::unique_ptr<http::EventLoop> loop, const InspectOptions& options,
+BlockingClient::BlockingClient(std::unique_ptr<EventLoop> loop, const InspectOptions& options,
                                RequestTrace trace)
     : OwnedConnection(std::move(loop), options.client, std::move(trace)),
       Client(api_client, options.stateless_groups) {}

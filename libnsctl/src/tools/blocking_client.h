@@ -5,7 +5,7 @@
 #include <list>
 #include <memory>
 
-#include "net/http/event_loop.h"
+#include "nsctl/blocking.h"
 #include "tools/client.h"
 #include "tools/metered_transport.h"
 
@@ -13,10 +13,10 @@ namespace nsctl::tools {
 
 // A base, so that it is made before the Client that refers to it.
 struct OwnedConnection {
-  OwnedConnection(std::unique_ptr<http::EventLoop> opened, const ClientConfig& limits,
+  OwnedConnection(std::unique_ptr<EventLoop> opened, const ClientConfig& limits,
                   RequestTrace trace);
 
-  std::unique_ptr<http::EventLoop> event_loop;
+  std::unique_ptr<EventLoop> event_loop;
   std::shared_ptr<MeteredTransport> transport;
   kube::ApiClient api_client;
 };
@@ -28,11 +28,11 @@ class BlockingClient : private OwnedConnection, public Client {
                                                               RequestTrace trace = nullptr);
 
   // Runs on the loop's connection.
-  BlockingClient(std::unique_ptr<http::EventLoop> loop, const InspectOptions& options,
+  BlockingClient(std::unique_ptr<EventLoop> loop, const InspectOptions& options,
                  RequestTrace trace);
 
   Connection connection() const { return {event_loop->connection().clock, transport}; }
-  http::EventLoop& loop() { return *event_loop; }
+  EventLoop& loop() { return *event_loop; }
   std::int64_t requests() const { return transport->requests(); }
 
   // `task` must be one of this client.

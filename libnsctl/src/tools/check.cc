@@ -6,9 +6,9 @@
 #include <optional>
 #include <utility>
 
-#include "base/duration.h"
 #include "kube/access_review.h"
 #include "kube/type_names.h"
+#include "nsctl/text.h"
 #include "policy/clearance.h"
 #include "tools/fence.h"
 

@@ -12,7 +12,7 @@
 
 #include "controller/observer_link.h"
 #include "controller/supervisor.h"
-#include "net/http/event_loop.h"
+#include "nsctl/blocking.h"
 #include "tools/deletion_requests.h"
 #include "tools/pending_answer.h"
 
@@ -108,7 +108,7 @@ class Controller::Impl {
     run_->observer.Cut();
   }
 
-  void DriveOnOwnThread(std::unique_ptr<http::EventLoop> loop) {
+  void DriveOnOwnThread(std::unique_ptr<EventLoop> loop) {
     loop_ = std::move(loop);
     // It outlasts a stop, since a later Delete must still be answered.
     thread_ = std::thread(
@@ -155,7 +155,7 @@ class Controller::Impl {
 
  private:
   // First, because it must outlive the connection.
-  std::unique_ptr<http::EventLoop> loop_;
+  std::unique_ptr<EventLoop> loop_;
   std::shared_ptr<Clock> clock_;
   std::shared_ptr<ControllerRun> run_;
   std::shared_future<absl::Status> result_;
@@ -165,7 +165,7 @@ class Controller::Impl {
 absl::StatusOr<std::unique_ptr<Controller>> Controller::Start(const ClusterConfig& cluster,
                                                               const ControllerConfig& config,
                                                               Observer* observer) {
-  auto loop = http::EventLoop::Open(cluster);
+  auto loop = EventLoop::Open(cluster);
   if (!loop.ok()) return loop.status();
   auto controller = Start((*loop)->connection(), config, observer);
   if (controller.ok()) (*controller)->impl_->DriveOnOwnThread(*std::move(loop));

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "base/duration.h"
+#include "nsctl/text.h"
 #include "tools/namespaces.h"
 
 namespace nsctl::tools {

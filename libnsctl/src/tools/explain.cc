@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "base/duration.h"
+#include "nsctl/text.h"
 #include "tools/blockers.h"
 #include "tools/namespaces.h"
 

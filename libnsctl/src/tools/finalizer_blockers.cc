@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "base/escape.h"
+#include "nsctl/text.h"
 #include "policy/tally.h"
 #include "tools/blockers.h"
 

@@ -3,8 +3,8 @@
 #include <boost/json/serialize.hpp>
 #include <set>
 
-#include "base/duration.h"
 #include "controller/read/survey.h"
+#include "nsctl/text.h"
 
 namespace nsctl::tools {
 namespace {

@@ -4,8 +4,7 @@
 #include <algorithm>
 
 #include "absl/strings/str_replace.h"
-#include "base/duration.h"
-#include "base/escape.h"
+#include "nsctl/text.h"
 #include "policy/clearance.h"
 #include "policy/conditions.h"
 #include "tools/blockers.h"

@@ -6,7 +6,7 @@
 #include <set>
 
 #include "absl/strings/ascii.h"
-#include "base/escape.h"
+#include "nsctl/text.h"
 
 namespace nsctl::tools {
 

@@ -1,7 +1,6 @@
 #include "tools/pods.h"
 
-#include "base/duration.h"
-#include "base/escape.h"
+#include "nsctl/text.h"
 
 namespace nsctl::tools {
 

@@ -1,6 +1,6 @@
 #include "tools/sweeper.h"
 
-#include "base/escape.h"
+#include "nsctl/text.h"
 
 namespace nsctl::tools {
 

@@ -2,9 +2,9 @@
 
 #include <boost/json/serialize.hpp>
 
-#include "base/duration.h"
 #include "kube/fence.h"
 #include "kube/json_fields.h"
+#include "nsctl/text.h"
 
 namespace nsctl::controller {
 namespace {

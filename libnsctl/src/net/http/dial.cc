@@ -7,8 +7,8 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
-#include "base/escape.h"
 #include "net/http/reply_parser.h"
+#include "nsctl/text.h"
 
 namespace nsctl::http {
 namespace {
