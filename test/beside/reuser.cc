@@ -16,6 +16,10 @@ std::vector<Object> OneOfEachType(const std::string& ns) {
   std::vector<Object> content = E2eContent(ns);
   const auto repeats = std::ranges::unique(content, {}, &Object::collection);
   content.erase(repeats.begin(), repeats.end());
+  // A whole manager makes the account "default" itself.
+  for (Object& object : content) {
+    if (object.name() == "default") object = object.With("/metadata/name", "tester");
+  }
   return content;
 }
 
