@@ -7,6 +7,7 @@
 #include <random>
 
 #include "absl/strings/str_split.h"
+#include "base/time.h"
 #include "kube/framing.h"
 #include "kube/json_repair.h"
 #include "kube/list_reader.h"
