@@ -1,12 +1,10 @@
-// A plain watch on all namespaces, apart from the one in the controller under test.
+// A watch on the metadata of all namespaces.
 #pragma once
 
-#include <functional>
-#include <string>
-#include <string_view>
+#include <utility>
 
-#include "kube/framing.h"
-#include "nsctl/connection.h"
+#include "common/request.h"
+#include "common/watch.h"
 
 namespace nsctl::bench {
 
@@ -16,32 +14,18 @@ struct NamespaceEvent {
   bool gone = false;
 };
 
-// Starts with an event for each namespace that exists, and resumes when the stream ends.
-class NamespaceWatch {
+class NamespaceWatch : public Watch {
  public:
-  enum class OnFault {
-    // Resumes after a broken connection, and throws from the strand if events were lost.
-    kResumeOrThrow,
-    // Begins again with every namespace that exists, as an informer does.
-    kStartOver,
-  };
-
   NamespaceWatch(Connection connection, std::function<void(const NamespaceEvent&)> on_event,
-                 OnFault on_fault = OnFault::kResumeOrThrow);
-
- private:
-  void Open();
-  void Read(std::string_view line);
-  void Refused(std::string_view cause);
-
-  Connection connection_;
-  std::function<void(const NamespaceEvent&)> on_event_;
-  OnFault on_fault_;
-  std::string resource_version_;
-  kube::LineSplitter lines_;
-  bool refused_ = false;
-  Handle stream_;
-  Handle reopening_;
+                 OnFault on_fault = OnFault::kResumeOrThrow)
+      : Watch(std::move(connection),
+              {.target = "/api/v1/namespaces",
+               .accept = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1"},
+              on_fault, [on_event = std::move(on_event)](const boost::json::value& ns, bool gone) {
+                on_event({.name = StringAt(ns, "/metadata/name"),
+                          .terminating = !StringAt(ns, "/metadata/deletionTimestamp").empty(),
+                          .gone = gone});
+              }) {}
 };
 
 }  // namespace nsctl::bench

@@ -52,6 +52,13 @@ inline std::string StringAt(const boost::json::value& value, std::string_view po
   return found != nullptr && found->is_string() ? std::string(found->get_string()) : "";
 }
 
+// For what was read as YAML, which may nest deeper than Boost allows by default.
+inline boost::json::value ParseDeepJson(std::string_view json) {
+  boost::json::parse_options options;
+  options.max_depth = 128;
+  return boost::json::parse(json, {}, options);
+}
+
 // Why a reply is not a success, in the server's words if it gave any.
 inline std::string ErrorText(const Reply& reply) {
   if (reply.status == 0) return std::string(reply.error.message());

@@ -2,20 +2,18 @@
 
 #include <algorithm>
 #include <cmath>
-#include <iterator>
 #include <optional>
 
-#include "base/status.h"
+#include "common/errors.h"
 #include "fmt/format.h"
-#include "harness/arena.h"
 #include "harness/baseline.h"
-#include "harness/errors.h"
-#include "harness/figures.h"
+#include "harness/venues.h"
+#include "result/figures.h"
 
 namespace nsctl::bench {
 namespace {
 
-// Returns them with both callbacks set, and the controller's reach left to the arena.
+// Returns them with both callbacks set, and the controller's reach left to the venue.
 Options CheckedOptions(Options options) {
   const auto require = [](bool holds, const std::string& cause) {
     if (!holds) throw BadInput(cause);
@@ -39,25 +37,14 @@ Options CheckedOptions(Options options) {
 
   ControllerConfig& config = options.controller;
   if (config.leader_election.enabled || !config.namespace_selector.empty() ||
-      !config.namespace_uids.empty() || config.only_requested) {
+      config.only_requested) {
     options.on_note("leader election and the settings that choose namespaces do not apply here");
   }
   config.leader_election = {};
   config.namespace_selector.clear();
-  config.namespace_uids.clear();
   config.only_requested = false;
-  const absl::Status valid = Validate(config);
-  require(valid.ok(), text::MessageOf(valid));
+  Must<BadInput>(Validate(config));
   return options;
-}
-
-void AddFindings(const Result::Run& run, std::vector<std::string>& findings) {
-  if (const double left = run.figures.at("unfinished_namespaces"); left > 0)
-    findings.push_back(fmt::format("{} did not finish {:.0f} namespaces", run.contender, left));
-  if (const auto leaked = run.figures.find("leaked_objects");
-      leaked != run.figures.end() && leaked->second > 0) {
-    findings.push_back(fmt::format("{} leaked {:.0f} objects", run.contender, leaked->second));
-  }
 }
 
 // Simulates unless there is a cluster.
@@ -67,24 +54,22 @@ Result RaceContenders(const ClusterConfig* cluster, const Options& options) {
   std::vector<Manifest> manifests = ReadManifests(options.shape);
   std::optional<Result> baseline;
   if (!options.baseline.empty()) baseline = LoadBaseline(options, result.simulated);
-  const std::unique_ptr<Arena> arena = result.simulated
-                                           ? OpenSimulatedArena(std::move(manifests), options)
-                                           : OpenLiveArena(*cluster, std::move(manifests), options);
-  result.shape = arena->shape().CountByType();
-  for (const std::string& note : arena->shape().notes) options.on_note(note);
+  const Shape shape = result.simulated ? ShapeOnFake(std::move(manifests))
+                                       : ShapeOnCluster(*cluster, std::move(manifests), options);
+  result.shape = shape.CountByType();
+  for (const std::string& note : shape.notes) options.on_note(note);
   // That may be the very change that the gate is to judge.
   if (baseline && baseline->shape != result.shape)
     options.on_note("the baseline's namespaces held other objects than these");
 
   for (const std::string& contender : options.contenders) {
-    result.runs.push_back(SummarizeRun(contender, arena->Race(contender), options.namespaces));
-    AddFindings(result.runs.back(), result.findings);
-    if (!result.simulated && options.interrupted()) throw Interrupted();
+    Result::Run& run = result.runs.emplace_back(
+        result.simulated ? RaceOnFake(shape, contender, options)
+                         : RaceOnCluster(*cluster, shape, contender, options));
+    run.contender = contender;
+    AddFindings(run, result.findings);
   }
-  if (baseline) {
-    std::ranges::move(Regressions(result, *baseline, options.tolerance),
-                      std::back_inserter(result.findings));
-  }
+  if (baseline) AddRegressions(*baseline, options.tolerance, result);
   return result;
 }
 

@@ -2,14 +2,10 @@
 
 #include <algorithm>
 #include <random>
-#include <set>
-#include <utility>
+#include <thread>
 
-#include "base/invariant.h"
-#include "base/status.h"
 #include "fmt/format.h"
-#include "kube/resource.h"
-#include "nsctl/controller.h"
+#include "nsctl/delete.h"
 #include "nsctl/orphans.h"
 
 namespace nsctl::bench {
@@ -22,48 +18,20 @@ std::string RandomRunId() {
   return fmt::format("{:010x}", std::uniform_int_distribution<std::uint64_t>()(device) >> 24U);
 }
 
-// Finishes the namespaces it is told of. The settings under test may be the very reason why they
-// remain, so it takes only those that say what is safe.
-class CleanUpController {
- public:
-  CleanUpController(const ClusterConfig& cluster, const ControllerConfig& tested)
-      : cluster_(cluster), forces_at_once_(tested.test_cluster) {
-    config_.hold = std::min(config_.hold, tested.hold);
-    config_.order = tested.order;
-    config_.before_pods = tested.before_pods;
-    config_.discovery.stateless_groups = tested.discovery.stateless_groups;
-    // These names are never used again.
-    config_.guard_reused_names = false;
-  }
-
-  // `uids` must not be empty, which would mean every namespace.
-  void Finish(const std::set<std::string>& uids, Duration stalled_for) {
-    NSCTL_INVARIANT(!uids.empty());
-    if (!std::ranges::includes(config_.namespace_uids, uids)) {
-      config_.namespace_uids = {uids.begin(), uids.end()};
-      ordinary_ = Start(/*test_cluster=*/false);
-      forcing_.reset();
-    }
-    // On a bare apiserver nothing else ends a bound pod or releases a claim. Where a node is
-    // alive, this one stops before it does anything.
-    if (!forcing_ && (forces_at_once_ || stalled_for > config_.hold + std::chrono::seconds(3)))
-      forcing_ = Start(/*test_cluster=*/true);
-  }
-
- private:
-  std::unique_ptr<Controller> Start(bool test_cluster) {
-    config_.test_cluster = test_cluster;
-    auto started = Controller::Start(cluster_, config_);
-    if (!started.ok()) throw std::runtime_error(text::MessageOf(started.status()));
-    return *std::move(started);
-  }
-
-  const ClusterConfig& cluster_;
-  bool forces_at_once_;
-  ControllerConfig config_;
-  std::unique_ptr<Controller> ordinary_;
-  std::unique_ptr<Controller> forcing_;
-};
+// The settings under test may be the very reason why namespaces remain, so a clean-up takes only
+// those that say what is safe.
+ControllerConfig CleanUpConfig(const ControllerConfig& tested) {
+  ControllerConfig config;
+  config.hold = std::min(config.hold, tested.hold);
+  config.order = tested.order;
+  config.before_pods = tested.before_pods;
+  config.discovery.stateless_groups = tested.discovery.stateless_groups;
+  config.test_cluster = tested.test_cluster;
+  // These names are never used again, and RemoveLeaks follows.
+  config.guard_reused_names = false;
+  config.orphan_check_delay = Duration::zero();
+  return config;
+}
 
 }  // namespace
 
@@ -77,16 +45,15 @@ LiveNamespaces::LiveNamespaces(const ClusterConfig& cluster, const Options& opti
 
 std::string LiveNamespaces::Selector() const { return fmt::format("{}={}", kRunLabel, id_); }
 
-std::vector<std::string> LiveNamespaces::Create(LiveClient& client) const {
+void LiveNamespaces::Create(Client& client) const {
   std::vector<std::string> names = timed_;
   names.push_back(WarmUp());
-  std::vector<std::string> uids;
   client.SendAll(
       names.size(),
       [&](std::size_t i) {
         const boost::json::object labels = {{kRunLabel, id_}};
         const boost::json::object metadata = {{"name", names[i]}, {"labels", labels}};
-        return JsonRequest(Method::kPost, std::string(kube::kNamespacesPath),
+        return JsonRequest(Method::kPost, "/api/v1/namespaces",
                            {{"apiVersion", "v1"}, {"kind", "Namespace"}, {"metadata", metadata}});
       },
       [&](std::size_t i, const Reply& reply) {
@@ -94,93 +61,48 @@ std::vector<std::string> LiveNamespaces::Create(LiveClient& client) const {
           throw std::runtime_error(
               fmt::format("cannot create namespace {}: {}", names[i], ErrorText(reply)));
         }
-        uids.emplace_back(reply.Json().at_pointer("/metadata/uid").as_string());
       });
-  return uids;
-}
-
-void LiveNamespaces::Fill(LiveClient& client, const Shape& shape) const {
-  for (const auto& wave : shape.waves) {
-    const std::vector<ShapeObject>& objects = wave.second;
-    client.SendAll(
-        timed_.size() * objects.size(),
-        [&](std::size_t i) {
-          return objects[i / timed_.size()].CreateIn(timed_[i % timed_.size()]);
-        },
-        [&](std::size_t i, const Reply& reply) {
-          // The cluster makes some objects by itself, such as the default service account.
-          if (reply.ok() || reply.status == 409) return;
-          throw std::runtime_error(fmt::format("{} cannot be created: {}",
-                                               objects[i / timed_.size()].manifest.Describe(),
-                                               ErrorText(reply)));
-        });
-  }
-}
-
-absl::StatusOr<std::map<std::string, LiveNamespaces::Listed>> LiveNamespaces::List(
-    LiveClient& client) const {
-  Request request = JsonRequest(Method::kGet, std::string(kube::kNamespacesPath));
-  kube::AddQuery(request.target, "labelSelector", Selector());
-  request.accept = kMetadataListAccept;
-  const Reply reply = client.Send(request);
-  if (!reply.ok()) return absl::UnavailableError("cannot list namespaces: " + ErrorText(reply));
-  std::map<std::string, Listed> listed;
-  const boost::json::value list = reply.Json();
-  if (list.at("items").is_null()) return listed;
-  for (const boost::json::value& item : list.at("items").as_array()) {
-    const std::string name = StringAt(item, "/metadata/name");
-    if (!name.starts_with(prefix_)) continue;
-    listed[name] = {StringAt(item, "/metadata/uid"),
-                    !StringAt(item, "/metadata/deletionTimestamp").empty()};
-  }
-  return listed;
 }
 
 // It goes by a list, which also finds a namespace whose creation was never answered.
 void LiveNamespaces::Remove() const {
-  LiveClient client(cluster_, [] { return false; });
-  const Clock& clock = *client.connection().clock;
+  using std::chrono::steady_clock;
+  DeleteOptions deletion{.controller = CleanUpConfig(options_.controller)};
+  deletion.timeout = deletion.controller.hold + std::chrono::seconds(3);
   const Duration patience = std::max<Duration>(options_.timeout, std::chrono::minutes(1));
-  TimePoint progress_at = clock.Now();
+  TimePoint progress_at = steady_clock::now();
   std::size_t fewest = timed_.size() + 1;
-  std::string trouble;
-  CleanUpController controller(cluster_, options_.controller);
-  for (; clock.Now() - progress_at < patience; client.Pause(std::chrono::milliseconds(250))) {
-    const auto listed = List(client);
-    if (!listed.ok()) {
-      trouble = text::MessageOf(listed.status());
-      continue;
+  for (;; std::this_thread::sleep_for(std::chrono::milliseconds(250))) {
+    absl::StatusOr<DeletionPlan> plan = PlanDeletion(cluster_, {.label_selector = Selector()});
+    if (plan.ok()) {
+      std::erase_if(plan->namespaces,
+                    [&](const NamespaceRef& ns) { return !ns.name.starts_with(prefix_); });
+      if (plan->namespaces.empty()) return;
+      if (plan->namespaces.size() < fewest) progress_at = steady_clock::now();
+      fewest = std::min(fewest, plan->namespaces.size());
     }
-    if (listed->empty()) return;
-    if (listed->size() < fewest) progress_at = clock.Now();
-    fewest = std::min(fewest, listed->size());
-    trouble =
-        fmt::format("{} remain, and `nsctl explain -l {}` says why", listed->size(), Selector());
-
-    std::set<std::string> uids;
-    std::vector<Request> deletes;
-    for (const auto& [name, ns] : *listed) {
-      uids.insert(ns.uid);
-      if (ns.terminating) continue;
-      const boost::json::object options = {{"preconditions", boost::json::object{{"uid", ns.uid}}}};
-      deletes.push_back(JsonRequest(Method::kDelete, kube::NamespacePath(name), options));
+    if (steady_clock::now() - progress_at > patience) {
+      throw std::runtime_error(fmt::format(
+          "cannot remove the namespaces labelled {}: {}", Selector(),
+          plan.ok()
+              ? fmt::format("{} remain, and `nsctl delete -l {}` says why", fewest, Selector())
+              : std::string(plan.status().message())));
     }
-    controller.Finish(uids, clock.Now() - progress_at);
-    client.SendAll(
-        deletes.size(), [&](std::size_t i) { return deletes[i]; },
-        [&](std::size_t, const Reply& reply) {
-          if (!reply.ok()) trouble = ErrorText(reply);
-        });
+    if (!plan.ok()) continue;
+    // The next list shows what came of it.
+    DeleteNamespaces(cluster_, *plan, deletion).IgnoreError();
+    // On a bare apiserver nothing but test_cluster ends a bound pod or releases a claim, so every
+    // other round tries it. Where a node is alive, such a round stops before it does anything.
+    deletion.controller.test_cluster = !deletion.controller.test_cluster;
+    deletion.timeout = std::min<Duration>(2 * deletion.timeout, std::chrono::minutes(1));
   }
-  throw std::runtime_error(
-      fmt::format("cannot remove the namespaces labelled {}: {}", Selector(), trouble));
 }
 
 std::optional<std::int64_t> LiveNamespaces::RemoveLeaks() const {
   const InspectOptions inspect{.stateless_groups = options_.controller.discovery.stateless_groups};
   absl::StatusOr<OrphanReport> report = FindOrphans(cluster_, inspect);
   if (!report.ok()) {
-    options_.on_note("leaks are not counted: " + text::MessageOf(report.status()));
+    options_.on_note("leaks are not counted: " + std::string(report.status().message()));
     return std::nullopt;
   }
   std::erase_if(report->orphans,

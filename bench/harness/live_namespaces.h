@@ -2,18 +2,16 @@
 #pragma once
 
 #include <cstdint>
-#include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "harness/live_client.h"
-#include "harness/shape.h"
+#include "arena/client.h"
 #include "nsctl/bench.h"
 
 namespace nsctl::bench {
 
-// Their names and their label share a random id, and nothing that lacks both is ever touched.
+// Their names and their label share a random id, and nothing that lacks either is ever deleted.
 class LiveNamespaces {
  public:
   LiveNamespaces(const ClusterConfig& cluster, const Options& options);
@@ -25,9 +23,8 @@ class LiveNamespaces {
   // An empty one, for a deletion that is not timed.
   std::string WarmUp() const { return prefix_ + "warm-up"; }
 
-  // Creates them all, empty, and returns their UIDs.
-  std::vector<std::string> Create(LiveClient& client) const;
-  void Fill(LiveClient& client, const Shape& shape) const;
+  // Creates them all, empty.
+  void Create(Client& client) const;
 
   // Deletes whichever exist, with a controller of its own, and ignores interrupts. Throws if some
   // stay.
@@ -37,12 +34,6 @@ class LiveNamespaces {
   std::optional<std::int64_t> RemoveLeaks() const;
 
  private:
-  struct Listed {
-    std::string uid;
-    bool terminating = false;
-  };
-  absl::StatusOr<std::map<std::string, Listed>> List(LiveClient& client) const;
-
   const ClusterConfig& cluster_;
   const Options& options_;
   std::string id_;

@@ -1,11 +1,9 @@
 #include "harness/manifests.h"
 
-#include "base/status.h"
-#include "base/yaml_file.h"
-#include "base/yaml_json.h"
+#include "common/errors.h"
 #include "common/request.h"
 #include "fmt/format.h"
-#include "harness/errors.h"
+#include "nsctl/text.h"
 
 namespace nsctl::bench {
 namespace {
@@ -45,24 +43,28 @@ items:
   return manifests;
 }
 
-void AddManifests(const YAML::Node& node, const std::string& file, std::vector<Manifest>& found) {
+// `value` lies at `pointer` in the document.
+void AddManifests(const std::string& file, const text::YamlDocument& document,
+                  const std::string& pointer, const boost::json::value& value,
+                  std::vector<Manifest>& found) {
   // A template whose condition is false leaves an empty document.
-  if (node.IsNull()) return;
-  Manifest manifest{.place = fmt::format("{}:{}", file, node.Mark().line + 1)};
+  if (value.is_null()) return;
+  Manifest manifest{.place = fmt::format("{}:{}", file, document.line_of(pointer)),
+                    .api_version = StringAt(value, "/apiVersion"),
+                    .kind = StringAt(value, "/kind"),
+                    .name = StringAt(value, "/metadata/name")};
   const auto require = [&](bool holds, std::string_view cause) {
     if (!holds) throw BadInput(fmt::format("{}: {}", manifest.place, cause));
   };
-  require(node.IsMap(), "a manifest must be a mapping with apiVersion, kind and metadata");
-  if (const YAML::Node kind = node["kind"], items = node["items"];
-      kind && items && kind.Scalar().ends_with("List")) {
-    require(items.IsSequence() || items.IsNull(), "items must be a list");
-    for (const YAML::Node& item : items) AddManifests(item, file, found);
+  require(value.is_object(), "a manifest must be a mapping with apiVersion, kind and metadata");
+  if (const boost::json::value* items = value.get_object().if_contains("items");
+      items != nullptr && manifest.kind.ends_with("List")) {
+    require(items->is_array() || items->is_null(), "items must be a list");
+    for (std::size_t i = 0; items->is_array() && i < items->get_array().size(); ++i)
+      AddManifests(file, document, fmt::format("{}/items/{}", pointer, i), items->at(i), found);
     return;
   }
-  manifest.body = text::YamlToJson(node);
-  manifest.api_version = StringAt(manifest.body, "/apiVersion");
-  manifest.kind = StringAt(manifest.body, "/kind");
-  manifest.name = StringAt(manifest.body, "/metadata/name");
+  manifest.body = value;
   require(!manifest.api_version.empty(), "apiVersion is missing, or is not text");
   require(!manifest.kind.empty(), "kind is missing, or is not text");
   require(!manifest.name.empty() || !StringAt(manifest.body, "/metadata/generateName").empty(),
@@ -84,11 +86,12 @@ std::string Manifest::Describe() const {
 
 std::vector<Manifest> ReadManifests(const std::filesystem::path& path) {
   const std::string file = path.empty() ? "the e2e shape" : path.string();
-  const absl::StatusOr<std::vector<YAML::Node>> documents =
-      path.empty() ? text::ParseYamlStream(E2eManifests(), file) : text::ReadYamlStream(path);
-  if (!documents.ok()) throw BadInput(text::MessageOf(documents.status()));
+  const std::vector<text::YamlDocument> documents =
+      Must<BadInput>(path.empty() ? text::ParseYamlDocuments(E2eManifests(), file)
+                                  : text::ReadYamlDocuments(path));
   std::vector<Manifest> manifests;
-  for (const YAML::Node& document : *documents) AddManifests(document, file, manifests);
+  for (const text::YamlDocument& document : documents)
+    AddManifests(file, document, "", ParseDeepJson(document.json), manifests);
   // As when the command that was to write it failed.
   if (manifests.empty()) throw BadInput(file + ":1: it holds no manifest");
   return manifests;

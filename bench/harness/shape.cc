@@ -5,9 +5,10 @@
 #include <set>
 #include <utility>
 
+#include "absl/strings/match.h"
+#include "common/errors.h"
 #include "fmt/format.h"
 #include "fmt/ranges.h"
-#include "harness/errors.h"
 #include "nsctl/text.h"
 
 namespace nsctl::bench {
@@ -106,6 +107,24 @@ std::optional<boost::json::value> FindKind(const Reply& version, const Manifest&
   return std::nullopt;
 }
 
+// Has the server validate each object, and store none. A dry run needs a namespace that exists,
+// so what only that namespace's quotas and policies refuse does not count.
+void DryRun(Client& client, const Shape& shape) {
+  for (const auto& [wave, objects] : shape.waves) {
+    for (const ShapeObject& object : objects) {
+      Request request = object.CreateIn("default");
+      request.target += "?dryRun=All&fieldValidation=Strict";
+      const Reply reply = client.Send(request);
+      const bool invalid = reply.status == 400 || reply.status == 413 || reply.status == 422;
+      const std::string cause = invalid ? ErrorText(reply) : "";
+      if (invalid && !absl::StrContains(cause, "admission webhook") &&
+          !absl::StrContains(cause, "denied request")) {
+        throw BadInput(fmt::format("{}: {}", object.manifest.Describe(), cause));
+      }
+    }
+  }
+}
+
 }  // namespace
 
 Request ShapeObject::CreateIn(const std::string& ns) const {
@@ -131,20 +150,39 @@ std::map<std::string, int> Shape::CountByType() const {
   return counts;
 }
 
-Shape ResolveShape(std::vector<Manifest> manifests,
-                   const std::function<Reply(const std::string& path)>& get,
-                   std::string_view remedy) {
+void Shape::Fill(Client& client, const std::vector<std::string>& namespaces) const {
+  const std::size_t count = namespaces.size();
+  for (const auto& wave : waves) {
+    const std::vector<ShapeObject>& objects = wave.second;
+    client.SendAll(
+        count * objects.size(),
+        [&](std::size_t i) { return objects[i / count].CreateIn(namespaces[i % count]); },
+        [&](std::size_t i, const Reply& reply) {
+          // The cluster makes some objects by itself, such as the default service account.
+          if (reply.ok() || reply.status == 409) return;
+          throw std::runtime_error(fmt::format("{} cannot be created: {}",
+                                               objects[i / count].manifest.Describe(),
+                                               ErrorText(reply)));
+        });
+  }
+}
+
+Shape ResolveShape(Client& client, std::vector<Manifest> manifests, std::string_view remedy) {
   Shape shape;
   std::map<std::string, Reply> versions;
   std::set<std::string> cluster_kinds;
   std::map<std::pair<std::string, std::string>, std::string> places;
   for (Manifest& manifest : manifests) {
     if (IsBuiltinClusterKind(manifest)) {
-      if (manifest.kind != "CustomResourceDefinition") cluster_kinds.insert(manifest.kind);
+      if (manifest.kind == "CustomResourceDefinition") {
+        shape.crds.push_back(std::move(manifest));
+      } else {
+        cluster_kinds.insert(manifest.kind);
+      }
       continue;
     }
     const std::string path = VersionPath(manifest);
-    if (!versions.contains(path)) versions[path] = get(path);
+    if (!versions.contains(path)) versions[path] = client.Send(JsonRequest(Method::kGet, path));
     const std::optional<boost::json::value> resource = FindKind(versions[path], manifest);
     if (!resource) {
       throw BadInput(fmt::format("{}: there is no kind {} in {}; {}", manifest.place, manifest.kind,
@@ -176,6 +214,7 @@ Shape ResolveShape(std::vector<Manifest> manifests,
     shape.notes.push_back(
         fmt::format("left out as cluster-wide: {}", fmt::join(cluster_kinds, ", ")));
   }
+  DryRun(client, shape);
   return shape;
 }
 

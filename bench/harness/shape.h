@@ -1,12 +1,11 @@
 // What one namespace holds, as requests that a given cluster will take.
 #pragma once
 
-#include <functional>
 #include <map>
 #include <string>
 #include <vector>
 
-#include "common/request.h"
+#include "arena/client.h"
 #include "harness/manifests.h"
 
 namespace nsctl::bench {
@@ -22,17 +21,19 @@ struct ShapeObject {
 struct Shape {
   // Each wave's objects may need those of the waves before, as a pod needs its service account.
   std::map<int, std::vector<ShapeObject>> waves;
+  // For a cluster that is the benchmark's own.
+  std::vector<Manifest> crds;
   // What was left out, and why.
   std::vector<std::string> notes;
 
   std::map<std::string, int> CountByType() const;
+  // Creates a copy of every object in each of the namespaces.
+  void Fill(Client& client, const std::vector<std::string>& namespaces) const;
 };
 
-// Finds each manifest's type in the cluster's discovery, which `get` reads. Keeps the namespaced
-// objects, without the fields that tie them to anything outside their namespace. Throws BadInput,
-// ending in `remedy`, for a type that is not served.
-Shape ResolveShape(std::vector<Manifest> manifests,
-                   const std::function<Reply(const std::string& path)>& get,
-                   std::string_view remedy);
+// Finds each manifest's type in the cluster's discovery. Keeps the namespaced objects, without the
+// fields that tie them to anything outside their namespace. Throws BadInput for one that the server
+// finds invalid and, ending in `remedy`, for a type that is not served.
+Shape ResolveShape(Client& client, std::vector<Manifest> manifests, std::string_view remedy);
 
 }  // namespace nsctl::bench

@@ -79,13 +79,10 @@ Entrant::Entrant(test::ControlPlane& plane, const Workload& workload, const Cont
   }
 }
 
-void Entrant::OnDeleted(const boost::json::value& object) {
-  if (floor_) floor_->OnDeleted(object);
-}
-
-bool Entrant::Running() {
+void Entrant::Check() {
   if (floor_) floor_->Check();
-  return (!process_ || process_->Running()) && (!neighbour_ || neighbour_->Running());
+  if ((process_ && !process_->Running()) || (neighbour_ && !neighbour_->Running()))
+    throw std::runtime_error("the controller exited");
 }
 
 }  // namespace nsctl::bench

@@ -31,14 +31,15 @@ struct ContenderKind {
   int collection_workers = 1;
 };
 
+// In the order of tables and charts, which lead with nsctl as it is normally installed.
 inline constexpr ContenderKind kContenderKinds[] = {
-    {.name = "nsctl"},
-    {.name = "early", .clears_early = true},
-    {.name = "beside", .beside_stock = true},
-    {.name = "beside-early", .clears_early = true, .beside_stock = true},
     {.name = "fenced", .beside_stock = true, .fenced = true},
-    {.name = "fenced-early", .clears_early = true, .beside_stock = true, .fenced = true},
+    {.name = "beside", .beside_stock = true},
+    {.name = "nsctl"},
     {.name = "stock", .runner = Runner::kStock},
+    {.name = "fenced-early", .clears_early = true, .beside_stock = true, .fenced = true},
+    {.name = "beside-early", .clears_early = true, .beside_stock = true},
+    {.name = "early", .clears_early = true},
     {.name = "tuned", .runner = Runner::kStock, .tuned = true},
     {.name = "remedy", .runner = Runner::kStock, .collection_workers = 100},
     {.name = "floor", .runner = Runner::kFloor},
@@ -69,11 +70,8 @@ class Entrant {
   // The kube-controller-manager next to nsctl, or null.
   test::Process* neighbour() const { return neighbour_.get(); }
 
-  // `object` is a target namespace as its DELETE returned it.
-  void OnDeleted(const boost::json::value& object);
-
-  // False if a process has ended. Throws what stopped a floor.
-  bool Running();
+  // Throws if a process has ended, or what stopped a floor.
+  void Check();
 
  private:
   test::TempDir directory_;

@@ -18,31 +18,31 @@ Floor::Floor(const ClusterConfig& cluster, const Workload& workload, bool clears
     : client_(cluster),
       operations_(client_.loop().connection()),
       clears_early_(clears_early),
-      thread_(client_.loop()) {
+      watch_(operations_.connection(), [this](const NamespaceEvent& event) { OnEvent(event); }) {
   for (const std::string& ns : workload.Targets()) {
-    for (const test::Object& object : workload.ContentOf(ns))
-      namespaces_[ns].collections_left.insert(object.collection);
+    const test::Object object = test::Namespace(ns);
+    namespaces_[ns].finalize = JsonRequest(Method::kPut, object.path() + "/finalize", object.body);
+    for (const test::Object& content : workload.ContentOf(ns))
+      namespaces_[ns].collections_left.insert(content.collection);
   }
+  client_.loop().RunUntil([this] { return watching_; });
+  thread_.emplace(client_.loop());
 }
 
-void Floor::OnDeleted(const boost::json::value& object) {
-  const std::string ns = test::StringAt(object, "/metadata/name");
-  boost::json::value finalized = object;
-  finalized.as_object()["spec"] = boost::json::object();
-  const Request finalize =
-      test::JsonRequest(Method::kPut, test::Namespace(ns).path() + "/finalize", finalized);
-  operations_.connection().clock->Post([this, ns, finalize] {
-    Progress& progress = namespaces_.at(ns);
-    progress.finalize = finalize;
-    operations_.After(ControllerConfig().hold, [this, &progress] {
-      progress.hold_is_over = true;
-      if (!clears_early_) Empty(progress);
-      FinalizeIfDue(progress);
-      SendMore();
-    });
-    if (clears_early_) Empty(progress);
+void Floor::OnEvent(const NamespaceEvent& event) {
+  watching_ = true;
+  const auto found = namespaces_.find(event.name);
+  if (!event.terminating || found == namespaces_.end()) return;
+  Progress& progress = found->second;
+  if (std::exchange(progress.deleted, true)) return;
+  operations_.After(ControllerConfig().hold, [this, &progress] {
+    progress.hold_is_over = true;
+    if (!clears_early_) Empty(progress);
+    FinalizeIfDue(progress);
     SendMore();
   });
+  if (clears_early_) Empty(progress);
+  SendMore();
 }
 
 void Floor::Empty(Progress& progress) {

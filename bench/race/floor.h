@@ -5,9 +5,11 @@
 #include <deque>
 #include <functional>
 #include <map>
+#include <optional>
 #include <set>
 #include <string>
 
+#include "common/namespace_watch.h"
 #include "common/operations.h"
 #include "race/loop_thread.h"
 #include "race/workloads.h"
@@ -18,14 +20,11 @@ namespace nsctl::bench {
 // Works on a thread of its own.
 class Floor {
  public:
-  // If it `clears_early`, only the finalize waits for the hold.
+  // Returns once it is watching. If it `clears_early`, only the finalize waits for the hold.
   Floor(const ClusterConfig& cluster, const Workload& workload, bool clears_early);
 
   // Throws what stopped it, if anything has.
-  void Check() { thread_.Check(); }
-
-  // `object` is the namespace as its DELETE returned it.
-  void OnDeleted(const boost::json::value& object);
+  void Check() { thread_->Check(); }
 
  private:
   struct Step {
@@ -35,10 +34,12 @@ class Floor {
 
   struct Progress {
     std::set<std::string> collections_left;
+    bool deleted = false;
     bool hold_is_over = false;
     Request finalize;
   };
 
+  void OnEvent(const NamespaceEvent& event);
   void Empty(Progress& progress);
   void FinalizeIfDue(const Progress& progress);
   void SendMore();
@@ -49,7 +50,9 @@ class Floor {
   std::map<std::string, Progress> namespaces_;
   std::deque<Step> steps_;
   int in_flight_ = 0;
-  LoopThread thread_;
+  bool watching_ = false;
+  NamespaceWatch watch_;
+  std::optional<LoopThread> thread_;
 };
 
 }  // namespace nsctl::bench

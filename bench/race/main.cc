@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <filesystem>
 #include <iostream>
+#include <set>
 #include <stdexcept>
 
 #include "common/statistics.h"
@@ -10,7 +11,8 @@
 #include "fmt/ranges.h"
 #include "race/prepared.h"
 #include "race/race.h"
-#include "results/report.h"
+#include "result/figures.h"
+#include "result/json.h"
 #include "support/control_plane.h"
 
 namespace nsctl::bench {
@@ -45,19 +47,33 @@ std::vector<Workload> ChosenWorkloads(const RaceOptions& options) {
   return chosen;
 }
 
-Results ResumeResults(const RaceOptions& options) {
-  std::filesystem::create_directories(options.out);
-  Results fresh{.machine = DescribeMachine(), .scale = options.scale};
-  if (options.declare_alone)
-    fresh.machine += "; where no stock controller runs, nsctl has --guard-reused-names=false";
-  if (!std::filesystem::exists(options.ResultsFile())) return fresh;
-  Results saved = LoadResults(options.ResultsFile());
-  if (saved.machine != fresh.machine || saved.scale != fresh.scale) {
-    throw std::runtime_error(
-        options.ResultsFile().string() +
-        " is from another machine, scale or --declare-alone; choose another --out");
+// The workload's entry in `results`, which is added if it is not there.
+Result& ResultOf(const Workload& workload, const std::string& machine,
+                 std::vector<Result>& results) {
+  const auto found = std::ranges::find(results, workload.name, &Result::workload);
+  Result& result = found != results.end()
+                       ? *found
+                       : results.emplace_back(Result{
+                             .simulated = false, .workload = workload.name, .machine = machine});
+  result.namespaces = workload.namespaces;
+  result.rate = workload.deletions_per_second;
+  result.shape = workload.CountByType();
+  return result;
+}
+
+// One workload a line.
+void Save(const RaceOptions& options, std::vector<Result>& results) {
+  std::vector<std::string> lines;
+  for (Result& result : results) {
+    std::ranges::stable_sort(result.runs, {}, [](const Result::Run& run) {
+      return std::ranges::find(kContenderKinds, run.contender.substr(0, run.contender.find(' ')),
+                               &ContenderKind::name);
+    });
+    result.findings.clear();
+    for (const Result::Run& run : result.runs) AddFindings(run, result.findings);
+    lines.push_back(ToJson(result));
   }
-  return saved;
+  test::WriteFile(options.ResultsFile(), fmt::format("[{}]\n", fmt::join(lines, ",")));
 }
 
 std::vector<Contender> ContendersFor(const RaceOptions& options, const Workload& workload) {
@@ -80,64 +96,58 @@ std::vector<Contender> ContendersFor(const RaceOptions& options, const Workload&
   return contenders;
 }
 
-// One workload's contenders, and the cluster that is filled once for all their runs.
-struct Heat {
-  const Workload* workload;
-  std::vector<Contender> contenders;
-  std::filesystem::path prepared;
-  bool failed = false;
-};
-
-void RaceRound(const RaceOptions& options, int round, Heat& heat, Results& results) {
-  const Workload& workload = *heat.workload;
-  for (const Contender& contender : heat.contenders) {
-    if (results.CountRuns(workload.name, contender.Name()) >= round) continue;
+// Runs each of the workload's contenders that has had fewer runs than `round`. Returns false if
+// one failed.
+bool RaceRound(const RaceOptions& options, int round, const Workload& workload, Result& result,
+               const std::function<void()>& save) {
+  bool succeeded = true;
+  for (const Contender& contender : ContendersFor(options, workload)) {
+    if (std::ranges::count(result.runs, contender.Name(), &Result::Run::contender) >= round)
+      continue;
     std::cerr << fmt::format("{}, {}, run {}: ", workload.name, contender.Name(), round);
     const TimePoint start = std::chrono::steady_clock::now();
     try {
-      if (heat.prepared.empty()) heat.prepared = PreparedCluster(workload, options.prepared);
-      const Figures figures = Race(workload, heat.prepared, contender);
-      results.runs.push_back({workload.name, contender.Name(), figures});
-      SaveResults(options.ResultsFile(), results);
-      for (const auto& [name, value] : figures)
-        std::cerr << name << '=' << FormatFigure(value) << ' ';
-      std::cerr << fmt::format("({:.0f} s with set-up)\n",
+      result.runs.push_back(Race(workload, PreparedCluster(workload, options.prepared), contender));
+      std::cerr << fmt::format("{} s ({:.0f} s with set-up)\n",
+                               FormatFigure(FigureOf(result.runs.back(), "seconds")),
                                Seconds(std::chrono::steady_clock::now() - start));
+      save();
     } catch (const std::exception& error) {
       std::cerr << "FAILED: " << error.what() << '\n';
-      heat.failed = true;
+      succeeded = false;
     }
   }
+  return succeeded;
 }
 
 // Each round runs every contender of every workload once, so that a machine whose speed drifts
 // favours neither side of any ratio. Returns false if a run failed.
-bool RaceAll(const RaceOptions& options, Results& results) {
-  const std::vector<Workload> workloads = ChosenWorkloads(options);
-  std::vector<Heat> heats;
-  for (const Workload& workload : workloads) {
-    heats.push_back({&workload, ContendersFor(options, workload)});
-    std::erase_if(results.runs, [&](const RaceRun& run) {
-      return options.redo && run.workload == workload.name &&
-             std::ranges::count(heats.back().contenders, run.contender, &Contender::Name) > 0;
-    });
+bool RaceAll(const RaceOptions& options, std::vector<Result>& results) {
+  std::string machine = DescribeMachine();
+  if (options.declare_alone)
+    machine += "; where no stock controller runs, nsctl has --guard-reused-names=false";
+  machine = AtScale(machine, options.scale);
+  if (std::ranges::count(results, machine, &Result::machine) < std::ssize(results)) {
+    throw std::runtime_error(
+        options.ResultsFile().string() +
+        " is from another machine, scale or --declare-alone; choose another --out");
   }
+  std::filesystem::create_directories(options.out);
+  std::set<std::string> failed;
   for (int round = 1; round <= options.repeats; ++round) {
-    for (Heat& heat : heats) {
-      if (!heat.failed) RaceRound(options, round, heat, results);
+    for (const Workload& workload : ChosenWorkloads(options)) {
+      if (failed.contains(workload.name)) continue;
+      Result& result = ResultOf(workload, machine, results);
+      if (options.redo && round == 1) {
+        for (const Contender& contender : ContendersFor(options, workload))
+          std::erase_if(result.runs,
+                        [&](const Result::Run& run) { return run.contender == contender.Name(); });
+      }
+      if (!RaceRound(options, round, workload, result, [&] { Save(options, results); }))
+        failed.insert(workload.name);
     }
   }
-  return std::ranges::none_of(heats, &Heat::failed);
-}
-
-void WriteReport(const RaceOptions& options, const Results& results) {
-  std::string report = fmt::format("{}\n\n{}", results.machine, TargetTable(results));
-  for (const std::string& workload : results.Workloads()) {
-    report += "\n" + WorkloadTable(results, workload);
-    test::WriteFile(options.out / (workload + ".svg"), WorkloadChart(results, workload));
-  }
-  test::WriteFile(options.out / "results.md", report);
-  std::cout << report;
+  return failed.empty();
 }
 
 int RunRaces(const RaceOptions& options) {
@@ -150,16 +160,19 @@ int RunRaces(const RaceOptions& options) {
     }
     return 0;
   }
-  Results results =
-      options.report_only ? LoadResults(options.ResultsFile()) : ResumeResults(options);
-  const bool succeeded = options.report_only || RaceAll(options, results);
-  WriteReport(options, results);
-  for (const RaceRun& run : results.runs) {
-    if (const auto leaked = run.figures.find("leaked_objects");
-        leaked != run.figures.end() && leaked->second > 0) {
-      throw std::runtime_error(fmt::format("{} leaked objects in {}", run.contender, run.workload));
-    }
+  std::vector<Result> results;
+  if (options.report_only || std::filesystem::exists(options.ResultsFile()))
+    results = LoadResults(options.ResultsFile());
+  bool succeeded = options.report_only || RaceAll(options, results);
+  std::string report;
+  for (const Result& result : results) {
+    if (result.runs.empty()) continue;
+    report += fmt::format("```text\n{}```\n\n", ToText(result));
+    test::WriteFile(options.out / (result.workload + ".svg"), ToSvg(result));
+    succeeded = succeeded && result.findings.empty();
   }
+  test::WriteFile(options.out / "results.md", report);
+  std::cout << report;
   return succeeded ? 0 : 1;
 }
 

@@ -8,10 +8,9 @@
 #include <stdexcept>
 #include <thread>
 
+#include "arena/arena.h"
 #include "common/statistics.h"
-#include "common/stopwatch.h"
 #include "fmt/format.h"
-#include "fmt/ranges.h"
 #include "nsctl/config.h"
 #include "race/application.h"
 #include "race/unrelated_reader.h"
@@ -21,24 +20,30 @@
 namespace nsctl::bench {
 namespace {
 
-TimePoint SteadyNow() { return std::chrono::steady_clock::now(); }
+using Figures = std::map<std::string, double>;
+
+void AwaitAllGone(Arena& arena) {
+  if (!arena.AwaitGone(std::chrono::minutes(5)))
+    throw std::runtime_error(
+        fmt::format("{} namespaces never went", arena.deletions().size() - arena.gone()));
+}
 
 // What a controller does only once, such as finding out whether it is alone, falls in this time.
-double TimeFirstNamespace(test::AdminClient& admin, const std::function<bool()>& alive) {
-  Stopwatch stopwatch(admin.loop(), [](const boost::json::value&) {});
-  stopwatch.Delete({FirstNamespace().name()}, 0);
-  stopwatch.AwaitAllGone(alive);
-  return stopwatch.lifetimes().front();
+double TimeFirstNamespace(Client& client) {
+  Arena arena(client);
+  arena.Delete({FirstNamespace().name()});
+  AwaitAllGone(arena);
+  return arena.Measure().figures.at("seconds");
 }
 
 // Waits, within reason, for the apiserver to finish what starting up has left it to do.
-void AwaitQuietServer(test::ControlPlane& plane) {
+void AwaitQuietServer(test::ControlPlane& plane, Client& client) {
   constexpr Duration kWindow = std::chrono::milliseconds(300);
-  const TimePoint deadline = SteadyNow() + std::chrono::seconds(20);
+  const TimePoint deadline = client.Now() + std::chrono::seconds(20);
   Duration busy = kWindow;
-  while (busy > kWindow / 10 && SteadyNow() < deadline) {
+  while (busy > kWindow / 10 && client.Now() < deadline) {
     const Duration before = plane.apiserver().CpuTime();
-    std::this_thread::sleep_for(kWindow);
+    client.Pause(kWindow);
     busy = plane.apiserver().CpuTime() - before;
   }
 }
@@ -67,18 +72,18 @@ Figures CpuSeconds(test::ControlPlane& plane, const Entrant& entrant) {
 }
 
 // Waits, counting requests if asked, then lets the namespaces go. Returns when it did.
-TimePoint HoldThenRelease(test::ControlPlane& plane, const Workload& workload, Stopwatch& stopwatch,
+TimePoint HoldThenRelease(test::ControlPlane& plane, const Workload& workload, Client& client,
                           TimePoint start, Figures& figures) {
   if (workload.count_waiting_from > Duration::zero()) {
-    stopwatch.RunUntil(start + workload.count_waiting_from);
+    client.Pause(start + workload.count_waiting_from - client.Now());
     const std::int64_t before = plane.ControllerRequests();
-    stopwatch.RunUntil(start + workload.stuck_for);
+    client.Pause(start + workload.stuck_for - client.Now());
     figures["waiting_requests_per_minute"] =
         static_cast<double>(plane.ControllerRequests() - before) * 60 /
         Seconds(workload.stuck_for - workload.count_waiting_from);
   }
-  stopwatch.RunUntil(start + workload.stuck_for);
-  if (!stopwatch.lifetimes().empty())
+  client.Pause(start + workload.stuck_for - client.Now());
+  if (std::ssize(plane.admin().RemainingNamespaces(workload.Targets())) < workload.namespaces)
     throw std::runtime_error("a namespace went despite a finalizer");
 
   const boost::json::object no_finalizers{
@@ -87,69 +92,63 @@ TimePoint HoldThenRelease(test::ControlPlane& plane, const Workload& workload, S
   for (const std::string& ns : workload.Targets()) {
     patches.push_back(test::JsonRequest(Method::kPatch, HeldObject(ns).path(), no_finalizers));
   }
-  const TimePoint released = SteadyNow();
+  const TimePoint released = client.Now();
   plane.admin().MustSendAll(std::move(patches));
   return released;
 }
 
-Figures TimeDeletion(test::ControlPlane& plane, const Workload& workload, const ContenderKind& kind,
-                     Entrant& entrant, const std::function<bool()>& alive) {
-  Stopwatch stopwatch(plane.admin().loop(),
-                      [&](const boost::json::value& object) { entrant.OnDeleted(object); });
+Result::Run TimeDeletion(test::ControlPlane& plane, const Workload& workload,
+                         const ContenderKind& kind, const Entrant& entrant, Client& client) {
+  Arena arena(client);
   const std::int64_t requests_before = plane.ControllerRequests();
-  AwaitQuietServer(plane);
-  stopwatch.RunUntil(SteadyNow() + std::chrono::milliseconds(100));
+  AwaitQuietServer(plane, client);
 
   Figures figures;
-  const Duration hold = workload.test_cluster ? Duration::zero() : ControllerConfig().hold;
   const Figures cpu_before = CpuSeconds(plane, entrant);
-  const TimePoint start = SteadyNow();
-  stopwatch.Delete(workload.Targets(), workload.deletions_per_second);
+  const TimePoint start = client.Now();
+  arena.Delete(workload.Targets(), workload.deletions_per_second);
   // It reads only while the contender works, since idle time would flatter the percentile.
   std::optional<UnrelatedReader> reader;
-  if (workload.unrelated_reader)
-    reader.emplace(plane.Config(test::Account::kVisitor), kind.clears_early ? start : start + hold);
+  if (workload.unrelated_reader) {
+    reader.emplace(plane.Config(test::Account::kVisitor),
+                   kind.clears_early ? start : start + ControllerConfig().hold);
+  }
   std::optional<TimePoint> released;
   if (workload.stuck_for > Duration::zero())
-    released = HoldThenRelease(plane, workload, stopwatch, start, figures);
-  const TimePoint end = stopwatch.AwaitAllGone(alive);
+    released = HoldThenRelease(plane, workload, client, start, figures);
+  AwaitAllGone(arena);
 
+  if (released) figures["release_seconds"] = Seconds(client.Now() - *released);
   for (const auto& [name, seconds] : CpuSeconds(plane, entrant))
     figures[name] = seconds - cpu_before.at(name);
   if (reader) figures["unrelated_get_p99_ms"] = Summarize(reader->Stop()).p99;
   if (entrant.process() != nullptr)
     figures["controller_rss_mib"] =
         static_cast<double>(entrant.process()->PeakRssBytes()) / (1 << 20);
-  if (released) {
-    figures["release_seconds"] = Seconds(end - *released);
-  } else {
-    figures["seconds"] = Seconds(end - start);
-    figures["past_hold_p99_seconds"] = Summarize(stopwatch.lifetimes()).p99 - Seconds(hold);
-  }
   // The count cannot tell the whole manager's other controllers from the contender.
-  if (!released && !workload.live()) {
-    figures["requests_per_namespace"] =
-        static_cast<double>(plane.ControllerRequests() - requests_before) / workload.namespaces;
-  }
-  return figures;
+  Result::Run run = workload.live() ? arena.Measure()
+                                    : arena.Measure(plane.ControllerRequests() - requests_before);
+  run.figures.merge(figures);
+  return run;
 }
 
-Figures RunContender(test::ControlPlane& plane, const Workload& workload,
-                     const Contender& contender) {
+Result::Run RunContender(test::ControlPlane& plane, const Workload& workload,
+                         const Contender& contender) {
   std::optional<StandInNode> node;
   if (workload.live()) node.emplace(plane.Config(test::Account::kAdmin));
   Entrant entrant(plane, workload, contender);
-  const auto alive = [&] {
+  Client client(plane.admin().loop(), [&] {
     if (node) node->Check();
-    return entrant.Running();
-  };
+    entrant.Check();
+  });
   Figures figures;
-  if (entrant.process() != nullptr)
-    figures["first_namespace_seconds"] = TimeFirstNamespace(plane.admin(), alive);
+  if (entrant.process() != nullptr) figures["first_namespace_seconds"] = TimeFirstNamespace(client);
   if (node) AwaitApplications(plane, *node, workload.Targets());
   StrandNeighbours(plane.admin(), workload);
-  figures.merge(TimeDeletion(plane, workload, contender.kind, entrant, alive));
-  return figures;
+  Result::Run run = TimeDeletion(plane, workload, contender.kind, entrant, client);
+  run.contender = contender.Name();
+  run.figures.merge(figures);
+  return run;
 }
 
 std::string FirstLineAfter(const std::string& text, std::string_view marker) {
@@ -161,8 +160,8 @@ std::string FirstLineAfter(const std::string& text, std::string_view marker) {
 
 }  // namespace
 
-Figures Race(const Workload& workload, const std::filesystem::path& prepared,
-             const Contender& contender) {
+Result::Run Race(const Workload& workload, const std::filesystem::path& prepared,
+                 const Contender& contender) {
   test::ControlPlane plane({.etcd_on_disk = workload.etcd_on_disk,
                             .apiserver_flags = {fmt::format("--delete-collection-workers={}",
                                                             contender.kind.collection_workers)},
@@ -171,7 +170,7 @@ Figures Race(const Workload& workload, const std::filesystem::path& prepared,
   if (test::ObjectsIn(plane.admin(), workload.Targets()).empty()) {
     throw std::runtime_error("the prepared cluster has nothing to delete");
   }
-  Figures figures = RunContender(plane, workload, contender);
+  Result::Run run = RunContender(plane, workload, contender);
 
   std::vector<std::string> namespaces = workload.Targets();
   if (workload.other_objects > 0)
@@ -183,8 +182,8 @@ Figures Race(const Workload& workload, const std::filesystem::path& prepared,
     throw std::runtime_error(
         fmt::format("{} of {} other objects survived", others, workload.other_objects));
   }
-  figures["leaked_objects"] = static_cast<double>(std::ssize(left) - others);
-  return figures;
+  run.figures["leaked_objects"] = static_cast<double>(std::ssize(left) - others);
+  return run;
 }
 
 std::string ServerVersions() {

@@ -4,14 +4,14 @@
 #include <filesystem>
 #include <string>
 
+#include "nsctl/bench.h"
 #include "race/contenders.h"
 #include "race/workloads.h"
-#include "results/results.h"
 
 namespace nsctl::bench {
 
-Figures Race(const Workload& workload, const std::filesystem::path& prepared,
-             const Contender& contender);
+Result::Run Race(const Workload& workload, const std::filesystem::path& prepared,
+                 const Contender& contender);
 
 std::string ServerVersions();
 

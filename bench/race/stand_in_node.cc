@@ -43,11 +43,13 @@ test::Object NodeLease() {
 StandInNode::StandInNode(const ClusterConfig& cluster)
     : client_(WithFewConnections(cluster)),
       operations_(client_.loop().connection()),
+      watch_(operations_.connection(), JsonRequest(Method::kGet, "/api/v1/pods"),
+             Watch::OnFault::kStartOver,
+             [this](const boost::json::value& pod, bool gone) {
+               if (!gone) OnPod(pod);
+             }),
       thread_(client_.loop()) {
-  operations_.connection().clock->Post([this] {
-    RenewLease();
-    WatchPods();
-  });
+  operations_.connection().clock->Post([this] { RenewLease(); });
 }
 
 void StandInNode::RenewLease() {
@@ -56,32 +58,6 @@ void StandInNode::RenewLease() {
   Write(JsonRequest(Method::kPatch, NodeLease().path(),
                     boost::json::object{{"spec", boost::json::object{{"renewTime", now}}}}));
   operations_.After(kLeaseRenewal, [this] { RenewLease(); });
-}
-
-// Each watch begins with every pod as it stands, so nothing is lost between two.
-void StandInNode::WatchPods() {
-  lines_ = {};
-  ResponseHandler handler;
-  handler.on_head = [](const ResponseHead& head) {
-    if (head.status != 200)
-      throw std::runtime_error(fmt::format("watching pods: HTTP {}", head.status));
-  };
-  handler.on_data = [this](std::string_view data) {
-    const absl::Status split = lines_.Feed(data, [this](std::string_view line) {
-      const boost::json::value event = boost::json::parse(line);
-      if (event.at("type") == "ADDED" || event.at("type") == "MODIFIED") OnPod(event.at("object"));
-      return absl::OkStatus();
-    });
-    if (!split.ok()) throw std::runtime_error("watching pods: " + split.ToString());
-  };
-  handler.on_end = [this](const absl::Status&) {
-    operations_.After(std::chrono::milliseconds(10), [this] { WatchPods(); });
-  };
-  watch_ = operations_.connection().transport->Send({.target = "/api/v1/pods?watch=true",
-                                                     .accept = "application/json",
-                                                     .timeout = std::chrono::hours(24),
-                                                     .is_watch = true},
-                                                    std::move(handler));
 }
 
 void StandInNode::OnPod(const boost::json::value& pod) {

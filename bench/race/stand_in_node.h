@@ -8,7 +8,7 @@
 #include <utility>
 
 #include "common/operations.h"
-#include "kube/framing.h"
+#include "common/watch.h"
 #include "race/loop_thread.h"
 #include "support/admin_client.h"
 #include "support/objects.h"
@@ -32,7 +32,6 @@ class StandInNode {
   enum class Duty { kBind, kStart, kStop };
 
   void RenewLease();
-  void WatchPods();
   void OnPod(const boost::json::value& pod);
   void Write(
       Request request, const std::function<void()>& then = [] {});
@@ -41,8 +40,7 @@ class StandInNode {
   Operations operations_;
   // By the pod's UID.
   std::set<std::pair<std::string, Duty>> begun_;
-  kube::LineSplitter lines_;
-  Handle watch_;
+  Watch watch_;
   LoopThread thread_;
 };
 

@@ -5,6 +5,7 @@
 #include <iterator>
 #include <utility>
 
+#include "absl/strings/str_split.h"
 #include "common/statistics.h"
 #include "fmt/format.h"
 #include "race/application.h"
@@ -16,8 +17,8 @@ std::vector<Workload> Workloads(double scale) {
   return {
       {.name = "burst",
        .description = "500 e2e namespaces at once",
-       .default_contenders = {"nsctl", "early", "floor", "floor-early", "beside", "beside-early",
-                              "fenced", "fenced-early", "stock", "tuned"},
+       .default_contenders = {"fenced", "beside", "nsctl", "stock", "fenced-early", "early",
+                              "tuned", "floor", "floor-early"},
        .namespaces = scaled(500),
        .unrelated_reader = true},
       {.name = "crds",
@@ -36,7 +37,7 @@ std::vector<Workload> Workloads(double scale) {
        .deletions_per_second = 10},
       {.name = "single",
        .description = "one e2e namespace",
-       .default_contenders = {"nsctl", "beside", "fenced", "stock"}},
+       .default_contenders = {"fenced", "beside", "nsctl", "stock"}},
       {.name = "huge",
        .description = "one namespace of 20,000 secrets of 4 KiB",
        .default_contenders = {"nsctl", "stock"},
@@ -97,12 +98,12 @@ std::vector<Workload> Workloads(double scale) {
        .declared_alone = true},
       {.name = "live",
        .description = "100 running applications at once, under the whole manager",
-       .default_contenders = {"nsctl", "early", "beside", "beside-early", "fenced-early", "stock"},
+       .default_contenders = {"fenced", "beside", "nsctl", "stock", "fenced-early", "early"},
        .namespaces = scaled(100),
        .content = Content::kApplication},
       {.name = "live-single",
        .description = "one of them",
-       .default_contenders = {"nsctl", "early", "beside-early", "stock"},
+       .default_contenders = {"fenced", "nsctl", "stock", "fenced-early", "early"},
        .content = Content::kApplication},
       {.name = "large",
        .description = "3,000 e2e namespaces at once",
@@ -155,6 +156,16 @@ std::vector<test::Object> Workload::ContentOf(const std::string& ns) const {
   }
   if (stuck_for > Duration::zero()) all.push_back(HeldObject(ns));
   return all;
+}
+
+std::map<std::string, int> Workload::CountByType() const {
+  std::map<std::string, int> counts;
+  for (const test::Object& object : ContentOf("any")) {
+    const std::vector<std::string> path = absl::StrSplit(object.collection, '/');
+    if (std::ranges::count(path, "namespaces") > 0)
+      ++counts[path[1] == "apis" ? path.back() + "." + path[2] : path.back()];
+  }
+  return counts;
 }
 
 test::Object HeldObject(const std::string& ns) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <chrono>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -48,6 +49,8 @@ struct Workload {
   std::vector<std::string> Targets() const;
   std::vector<std::string> StuckNeighbours() const;
   std::vector<test::Object> ContentOf(const std::string& ns) const;
+  // As Result::shape.
+  std::map<std::string, int> CountByType() const;
 };
 
 // `scale` multiplies every count and wait.

@@ -7,6 +7,7 @@
 
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_join.h"
+#include "common/statistics.h"
 #include "fmt/format.h"
 
 namespace nsctl::bench {
@@ -65,10 +66,13 @@ struct StockClient::Fetch {
 };
 
 StockClient::StockClient(Connection connection, const StockConfig& config)
-    : config_(config), operations_(std::move(connection)), bucket_(config.qps, config.burst) {}
+    : config_(config), operations_(std::move(connection)) {}
 
 void StockClient::Send(Request request, std::function<void(Reply)> done, int retries_left) {
-  const Duration wait = bucket_.Take(operations_.Now());
+  const TimePoint now = operations_.Now();
+  const Duration token = FromSeconds(1 / config_.qps);
+  bucket_full_at_ = std::max(bucket_full_at_, now) + token;
+  const Duration wait = std::max(Duration::zero(), bucket_full_at_ - now - config_.burst * token);
   operations_.After(
       wait, [this, request = std::move(request), done = std::move(done), retries_left] {
         operations_.Send(request, [=, this](Reply reply) {

@@ -8,7 +8,6 @@
 
 #include "common/operations.h"
 #include "stock/stock_config.h"
-#include "stock/token_bucket.h"
 
 namespace nsctl::bench {
 
@@ -46,7 +45,8 @@ class StockClient {
 
   StockConfig config_;
   Operations operations_;
-  TokenBucket bucket_;
+  // When the rate limit's bucket will have all its tokens back.
+  TimePoint bucket_full_at_ = TimePoint::min();
   std::shared_ptr<const StockDiscovery> cached_;
   TimePoint cached_at_;
 };

@@ -4,9 +4,9 @@
 #include <array>
 
 #include "absl/strings/str_join.h"
-#include "absl/time/time.h"
 #include "common/request.h"
 #include "fmt/format.h"
+#include "nsctl/text.h"
 
 namespace nsctl::bench {
 namespace {
@@ -69,10 +69,7 @@ bool UpdateStockConditions(const StockFindings& findings, WallTime now, boost::j
     const boost::json::object before = condition;
     const bool fine = wording.trouble.empty();
     const char* status = fine ? "False" : "True";
-    if (condition["status"] != status) {
-      condition["lastTransitionTime"] =
-          absl::FormatTime("%Y-%m-%dT%H:%M:%SZ", absl::FromChrono(now), absl::UTCTimeZone());
-    }
+    if (condition["status"] != status) condition["lastTransitionTime"] = text::FormatTimestamp(now);
     condition["status"] = status;
     condition["reason"] = fine ? wording.fine_reason : wording.trouble_reason;
     condition["message"] = fine ? wording.fine_message : wording.trouble;

@@ -9,7 +9,29 @@ StockModel::StockModel(const Connection& connection, const StockConfig& config, 
     : config_(config),
       observer_(observer),
       client_(connection, config),
-      informer_(connection, [this](const std::string& name) { AddAfter(name, config_.hold); }) {}
+      watch_(
+          connection, [this](const NamespaceEvent& event) { OnEvent(event); },
+          Watch::OnFault::kStartOver) {
+  ResyncLater();
+}
+
+void StockModel::OnEvent(const NamespaceEvent& event) {
+  if (event.gone) {
+    is_terminating_.erase(event.name);
+    return;
+  }
+  is_terminating_[event.name] = event.terminating;
+  if (event.terminating) AddAfter(event.name, config_.hold);
+}
+
+void StockModel::ResyncLater() {
+  client_.operations().After(std::chrono::minutes(5), [this] {
+    for (const auto& [name, terminating] : is_terminating_) {
+      if (terminating) AddAfter(name, config_.hold);
+    }
+    ResyncLater();
+  });
+}
 
 void StockModel::AddAfter(const std::string& name, Duration delay) {
   const TimePoint due_at = client_.operations().Now() + delay;
@@ -31,7 +53,7 @@ void StockModel::StartPasses() {
     const std::string& name = queue_.front();
     Entry& entry = entries_.at(name);
     entry.wanted = false;
-    if (!informer_.Knows(name)) {
+    if (!is_terminating_.contains(name)) {
       Forget(name);
       continue;
     }
@@ -55,8 +77,7 @@ void StockModel::FinishPass(const std::string& name, StockPassResult result) {
     return std::min(config_.backoff_max, base * (1 << std::min(entry.retries++, kMostDoublings)));
   };
   if (result.failed) {
-    AddAfter(name, std::max(backoff(std::chrono::milliseconds(5)),
-                            retry_bucket_.Take(client_.operations().Now())));
+    AddAfter(name, backoff(std::chrono::milliseconds(5)));
   } else if (result.estimate > Duration::zero()) {
     const Duration interval = result.estimate / 2 + std::chrono::seconds(1);
     AddAfter(name, config_.back_off_when_content_remains ? backoff(interval) : interval);

@@ -2,7 +2,8 @@
 // the neighbour that nsctl must be safe beside.
 //
 // It reproduces the queue, the requests and the conditions, defects included. It takes the types in
-// a fixed order, and is no controller to run on a cluster.
+// a fixed order, lacks the queue's limit of ten retries a second over all names, and is no
+// controller to run on a cluster.
 #pragma once
 
 #include <deque>
@@ -10,10 +11,10 @@
 #include <optional>
 #include <string>
 
+#include "common/namespace_watch.h"
 #include "nsctl/observer.h"
 #include "stock/stock_client.h"
 #include "stock/stock_config.h"
-#include "stock/stock_informer.h"
 #include "stock/stock_pass.h"
 
 namespace nsctl::bench {
@@ -35,6 +36,8 @@ class StockModel {
     int retries = 0;
   };
 
+  void OnEvent(const NamespaceEvent& event);
+  void ResyncLater();
   void AddAfter(const std::string& name, Duration delay);
   void StartPasses();
   void FinishPass(const std::string& name, StockPassResult result);
@@ -43,12 +46,12 @@ class StockModel {
   StockConfig config_;
   Observer* observer_;
   StockClient client_;
-  // Shared by the retries of all names.
-  TokenBucket retry_bucket_{10, 100};
   std::map<std::string, Entry> entries_;
   std::deque<std::string> queue_;
   int running_ = 0;
-  StockInformer informer_;
+  // The informer's cache.
+  std::map<std::string, bool> is_terminating_;
+  NamespaceWatch watch_;
 };
 
 }  // namespace nsctl::bench

@@ -5,8 +5,8 @@
 #include <utility>
 #include <vector>
 
-#include "absl/time/time.h"
 #include "fmt/format.h"
+#include "nsctl/text.h"
 #include "stock/stock_conditions.h"
 
 namespace nsctl::bench {
@@ -107,10 +107,9 @@ class StockPass : public std::enable_shared_from_this<StockPass> {
       if (seconds != nullptr && phase != "Succeeded" && phase != "Failed")
         grace = std::max(grace, std::chrono::seconds(seconds->as_int64()));
     }
-    absl::Time deleted;
-    absl::ParseTime(absl::RFC3339_sec, StringAt(object_, "/metadata/deletionTimestamp"), &deleted,
-                    nullptr);
-    return WallNow() - absl::ToChronoTime(deleted) > grace ? std::chrono::seconds::zero() : grace;
+    const WallTime deleted =
+        text::ParseTimestamp(StringAt(object_, "/metadata/deletionTimestamp")).value_or(WallTime());
+    return WallNow() - deleted > grace ? std::chrono::seconds::zero() : grace;
   }
 
   void DeleteMoreTypes() {

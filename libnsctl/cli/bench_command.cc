@@ -1,6 +1,8 @@
 // `nsctl bench`: races nsctl against the stock controller, simulated or on a live cluster.
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <boost/json/parse.hpp>
 #include <cerrno>
 #include <csignal>
 #include <fstream>
@@ -11,7 +13,6 @@
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 #include "commands.h"
-#include "harness/baseline.h"
 #include "nsctl/bench.h"
 #include "output.h"
 #include "stop_signal.h"
@@ -25,6 +26,14 @@ std::optional<double> ParseTolerance(absl::string_view text) {
   double value = 0;
   if (!absl::SimpleAtod(text, &value) || (!is_percent && value >= 1)) return std::nullopt;
   return is_percent ? value / 100 : value;
+}
+
+// Boost may be a bit off in reading a decimal, which would then print with 17 digits.
+void RestoreDecimals(boost::json::value& value) {
+  if (double* number = value.if_double()) *number = std::stod(fmt::format("{:.15g}", *number));
+  if (boost::json::array* array = value.if_array()) std::ranges::for_each(*array, RestoreDecimals);
+  if (!value.is_object()) return;
+  for (auto& field : value.get_object()) RestoreDecimals(field.value());
 }
 
 class BenchCommand final : public Command {
@@ -89,7 +98,12 @@ class BenchCommand final : public Command {
 
   ExitCode Report(const bench::Result& result, bool json) const {
     if (json) {
-      PrintJson(bench::ResultDocument(result));
+      boost::json::value document = boost::json::parse(bench::ToJson(result));
+      RestoreDecimals(document);
+      PrintJson(document);
+      for (const bench::Result::Run& run : result.runs) {
+        if (!run.note.empty()) PrintNote(run.contender + ": " + run.note);
+      }
       for (const std::string& finding : result.findings) PrintNote(finding);
     } else {
       const std::string text = bench::ToText(result);

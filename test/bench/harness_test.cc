@@ -5,7 +5,7 @@
 
 #include "cli/nsctl_program.h"
 #include "harness/manifests.h"
-#include "harness/shape.h"
+#include "harness/venues.h"
 #include "nsctl/bench.h"
 #include "nsctl/fake/api_server.h"
 #include "nsctl/fake/virtual_clock.h"
@@ -35,12 +35,7 @@ class Harness : public testing::Test {
 
   // The body that the shape's only object is created with.
   boost::json::value Created(const std::string& manifest) const {
-    fake::ApiServer server(std::make_shared<fake::VirtualClock>());
-    const auto get = [&](const std::string& path) {
-      const fake::Reply reply = server.Call(Method::kGet, path);
-      return Reply{.status = reply.status, .body = reply.body};
-    };
-    const Shape shape = ResolveShape(ReadManifests(folder_.Write("one.yaml", manifest)), get, "");
+    const Shape shape = ShapeOnFake(ReadManifests(folder_.Write("one.yaml", manifest)));
     return boost::json::parse(shape.waves.begin()->second.front().CreateIn("copy").body);
   }
 
@@ -179,6 +174,18 @@ TEST_F(Harness, ABaselineThatWouldJudgeNothingIsRefused) {
   expect_refused(R"("seconds":)", R"("seconds":"soon","x":)", R"(:1: "seconds" must be a number)");
 }
 
+TEST_F(Harness, ABaselineOfTheLastReleaseStillCatchesARegression) {
+  options_ = {.shape = test::SourcePath("test/bench/gate/shape.yaml"),
+              .contenders = {"nsctl"},
+              .baseline = test::SourcePath("test/bench/stored/bench_result_1.json")};
+  EXPECT_THAT(MustSimulate().findings, IsEmpty());
+  options_.controller.hold = std::chrono::seconds(7);
+  EXPECT_THAT(MustSimulate().findings,
+              testing::Contains(HasSubstr("nsctl regressed: seconds rose from 5.69")));
+  options_.baseline = test::SourcePath("test/bench/stored/race_results_1.json");
+  ExpectRefused("not a result of `nsctl bench");
+}
+
 TEST_F(Harness, TheCommandGatesOnItsOwnOutput) {
   const auto bench = [](const test::Words& flags) {
     return test::RunCommand(test::NsctlCommand({"bench", "--namespaces=10"}, flags));
@@ -186,6 +193,7 @@ TEST_F(Harness, TheCommandGatesOnItsOwnOutput) {
   for (const std::string format : {"json", "yaml"}) {
     const test::CommandResult first = bench({"-o", format});
     ASSERT_EQ(first.exit_code, 0) << first.err;
+    EXPECT_THAT(first.out, testing::Not(testing::ContainsRegex("[0-9]{12}")));
     const std::string baseline = "--baseline=" + folder_.Write("baseline", first.out).string();
     EXPECT_EQ(bench({baseline, "--tolerance=0%"}).exit_code, 0);
     const test::CommandResult slow = bench({baseline, "--qps=10", "--burst=10"});
@@ -217,7 +225,7 @@ TEST_F(Harness, TheCommandNamesABadFlag) {
       {"--namespaces=0", "namespaces must be"},
       {"--rate=-1", "rate must be"},
       {"--contenders=tuned", "\"tuned\""},
-      {"--contenders=", "contenders must"},
+      {"--contenders=", "--contenders: must not be empty"},
       {"--tolerance=10", "10% or 0.1"},
       {"--tolerance=-5%", "tolerance must"},
       {"--qps=0", "qps"},

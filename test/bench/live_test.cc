@@ -8,6 +8,7 @@
 #include "nsctl/bench.h"
 #include "nsctl/fake/http_server.h"
 #include "nsctl/orphans.h"
+#include "stock/stock_model.h"
 #include "support/cluster_test.h"
 
 namespace nsctl::bench {
@@ -76,7 +77,8 @@ class Live : public test::ClusterTest {
       const std::string verb = StringAt(events[i], "/verb");
       const std::string uri = StringAt(events[i], "/requestURI");
       if (verb == "get" || verb == "list" || verb == "watch" ||
-          uri.find("dryRun=All") != std::string::npos || uri.ends_with("accessreviews")) {
+          uri.find("dryRun=All") != std::string::npos ||
+          StringAt(events[i], "/objectRef/resource") == "selfsubjectaccessreviews") {
         continue;
       }
       writes.insert(uri == "/api/v1/namespaces"
@@ -104,6 +106,7 @@ TEST_F(Live, ARunTouchesOnlyItsOwnNamespacesWhateverTheSettings) {
   EXPECT_GE(figures.at("lag_p50_seconds").to_number<double>(), 0.1);
   EXPECT_GE(figures.at("requests_per_namespace").to_number<double>(), 9);
   EXPECT_EQ(figures.at("leaked_objects"), 0);
+  EXPECT_FALSE(document.at_pointer("/runs/0").as_object().contains("note"));
   EXPECT_THAT(Writes(), testing::Contains(HasSubstr("/replicasets")));
 }
 
@@ -170,6 +173,27 @@ TEST_F(LiveOnTheFake, WhatAContenderLeaksIsCountedAndRemoved) {
   const Result result = RunLive(server_->cluster(), options_).value();
   EXPECT_THAT(result.findings, testing::ElementsAre("stock leaked 28 objects"));
   EXPECT_FALSE(result.runs.at(0).figures.contains("requests"));
+}
+
+TEST_F(LiveOnTheFake, BesideStockWithNoFenceTheResultSaysWhoSetThePaceAndBothCures) {
+  options_.contenders = {"nsctl"};
+  // nsctl finds each namespace empty, or stock takes it away before nsctl looks.
+  for (const bool stock_is_first : {false, true}) {
+    std::optional<StockModel> stock;
+    server_->With([&](fake::ApiServer& api) {
+      api.Create("serviceaccounts", "kube-system", "namespace-controller").IgnoreError();
+      stock.emplace(api.Connect({.name = "stock"}),
+                    StockConfig{.hold = std::chrono::seconds(stock_is_first ? 0 : 1)});
+    });
+    options_.controller.hold = std::chrono::seconds(stock_is_first ? 60 : 0);
+    const absl::StatusOr<Result> result = RunLive(server_->cluster(), options_);
+    server_->With([&](fake::ApiServer&) { stock.reset(); });
+    ASSERT_TRUE(result.ok()) << result.status();
+    EXPECT_THAT(result->findings, testing::IsEmpty());
+    EXPECT_THAT(ToText(*result),
+                testing::AllOf(HasSubstr("stock controller"), HasSubstr("nsctl fence --apply"),
+                               HasSubstr("--guard-reused-names=false")));
+  }
 }
 
 TEST_F(LiveOnTheFake, AContenderThatDeletesNothingIsAFindingAndGetsNoTimes) {

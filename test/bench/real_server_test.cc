@@ -4,7 +4,7 @@
 #include <map>
 #include <thread>
 
-#include "results/results.h"
+#include "result/json.h"
 #include "stock/stock_model.h"
 #include "support/cluster_test.h"
 
@@ -71,11 +71,14 @@ TEST_F(RealServer, RaceCountsTheFloorsRequestsAndResumesFromItsFile) {
     const test::CommandResult result = test::RunCommand(command);
     ASSERT_EQ(result.exit_code, 0) << result.err;
   }
-  const Results results = LoadResults(out.path() / "results.json");
+  const std::vector<Result> results = LoadResults(out.path() / "results.json");
+  ASSERT_EQ(results.size(), 1);
+  EXPECT_EQ(results[0].namespaces, 5);
+  EXPECT_EQ(results[0].shape.at("replicasets.apps"), 1);
+  ASSERT_EQ(results[0].runs.size(), 1);
   // Nine types and a finalize.
-  EXPECT_THAT(results.Samples("burst", "floor", "requests_per_namespace"),
-              testing::ElementsAre(10));
-  EXPECT_THAT(results.Samples("burst", "floor", "leaked_objects"), testing::ElementsAre(0));
+  EXPECT_EQ(results[0].runs[0].figures.at("requests_per_namespace"), 10);
+  EXPECT_EQ(results[0].runs[0].figures.at("leaked_objects"), 0);
   EXPECT_TRUE(std::filesystem::exists(out.path() / "burst.svg"));
 }
 

@@ -2,7 +2,8 @@
 // cost model, so recalibrating it can move them.
 #include <gtest/gtest.h>
 
-#include "simulated/scenarios.h"
+#include "benchmarks/scenarios.h"
+#include "common/statistics.h"
 
 namespace nsctl::bench {
 namespace {
@@ -11,56 +12,55 @@ const double kHoldSeconds = Seconds(ControllerConfig().hold);
 
 TEST(Budget, ABurstCostsLittleMoreThanItsContent) {
   const Batch batch{.namespaces = 100};
-  const Measured ours = SimulateBatch(ControllerConfig(), batch);
-  const Measured tuned = SimulateBatch(StockConfig().AddWorkers(), batch);
-  EXPECT_LE(ours.requests_per_namespace, 12);
-  EXPECT_LE(2.5 * (ours.seconds - kHoldSeconds), tuned.seconds - kHoldSeconds);
+  const Figures ours = SimulateBatch(ControllerConfig(), batch);
+  const Figures tuned = SimulateBatch(StockConfig().AddWorkers(), batch);
+  EXPECT_LE(ours.at("requests_per_namespace"), 12);
+  EXPECT_LE(2.5 * (ours.at("seconds") - kHoldSeconds), tuned.at("seconds") - kHoldSeconds);
 
-  const Measured again = SimulateBatch(ControllerConfig(), batch);
-  EXPECT_EQ(again.seconds, ours.seconds);
-  EXPECT_EQ(again.requests_per_namespace, ours.requests_per_namespace);
+  const Figures again = SimulateBatch(ControllerConfig(), batch);
+  EXPECT_EQ(again.at("seconds"), ours.at("seconds"));
+  EXPECT_EQ(again.at("requests_per_namespace"), ours.at("requests_per_namespace"));
 }
 
 TEST(Budget, MoreWorkersThanRequestsInFlightCostNothing) {
   const Batch batch{.namespaces = 400};
-  EXPECT_LE(SimulateBatch(ControllerConfig{.workers = 64}, batch).seconds,
-            1.05 * SimulateBatch(ControllerConfig(), batch).seconds);
+  EXPECT_LE(SimulateBatch(ControllerConfig{.workers = 64}, batch).at("seconds"),
+            1.05 * SimulateBatch(ControllerConfig(), batch).at("seconds"));
 }
 
 TEST(Budget, AnUnusedCrdCostsRequestsForEachSweepNotEachNamespace) {
-  const Measured without = SimulateBatch(ControllerConfig(), {.namespaces = 100});
-  const Measured with = SimulateBatch(ControllerConfig(), {.namespaces = 100, .unused_crds = 200});
-  EXPECT_LE(with.requests_per_namespace - without.requests_per_namespace, 8);
+  const Figures without = SimulateBatch(ControllerConfig(), {.namespaces = 100});
+  const Figures with = SimulateBatch(ControllerConfig(), {.namespaces = 100, .unused_crds = 200});
+  EXPECT_LE(with.at("requests_per_namespace") - without.at("requests_per_namespace"), 8);
 }
 
 TEST(Budget, SteadyArrivalsShareSweepsWithoutWaitingLong) {
-  const Measured steady = SimulateBatch(ControllerConfig(), {.namespaces = 100, .per_second = 10});
-  EXPECT_LE(steady.requests_per_namespace, 20);
-  EXPECT_LE(steady.lifetime.p99, kHoldSeconds + 1);
+  const Figures steady = SimulateBatch(ControllerConfig(), {.namespaces = 100, .per_second = 10});
+  EXPECT_LE(steady.at("requests_per_namespace"), 20);
+  EXPECT_LE(steady.at("lag_p99_seconds"), kHoldSeconds + 1);
 }
 
 TEST(Budget, ALoneNamespaceGoesRightAfterItsHold) {
-  const Measured single = SimulateBatch(ControllerConfig(), {.namespaces = 1});
-  EXPECT_GE(single.seconds, kHoldSeconds);
-  EXPECT_LE(single.seconds, kHoldSeconds + 0.2);
+  const Figures single = SimulateBatch(ControllerConfig(), {.namespaces = 1});
+  EXPECT_GE(single.at("seconds"), kHoldSeconds);
+  EXPECT_LE(single.at("seconds"), kHoldSeconds + 0.2);
 }
 
 TEST(Budget, StuckNamespacesAreQuietAndFinishAtOnce) {
-  const StuckMeasured stuck = SimulateStuck(ControllerConfig(), 50);
+  const Figures stuck = SimulateStuck(ControllerConfig(), 50);
   // Renewing the two watches takes two; no more than that would mean that the span held no recheck.
-  EXPECT_GT(stuck.requests_per_minute, 2);
-  EXPECT_LE(stuck.requests_per_minute, 60);
-  EXPECT_LE(stuck.release_seconds, 2);
+  EXPECT_GT(stuck.at("waiting_requests_per_minute"), 2);
+  EXPECT_LE(stuck.at("waiting_requests_per_minute"), 60);
+  EXPECT_LE(stuck.at("release_seconds"), 2);
 }
 
 TEST(Budget, StuckNamespacesThatCannotBeWatchedFinishWithinAPoll) {
-  EXPECT_LE(SimulateStuck(ControllerConfig(), 50, /*may_watch=*/false).release_seconds, 4);
+  EXPECT_LE(SimulateStuck(ControllerConfig(), 50, /*may_watch=*/false).at("release_seconds"), 4);
 }
 
 TEST(Budget, ASmallMasterKeepsUpWithParallelE2eSuites) {
-  const E2eRunMeasured run =
-      SimulateE2eRun(ControllerConfig(), {.length = std::chrono::minutes(2)});
-  EXPECT_LT(run.all.lag.mean, kHoldSeconds + 1);
+  const Figures run = SimulateE2eRun(ControllerConfig(), {.length = std::chrono::minutes(2)});
+  EXPECT_LT(run.at("wait_mean_seconds"), kHoldSeconds + 1);
 }
 
 }  // namespace

@@ -1,28 +1,41 @@
-#include "results/results.h"
-
+// The one result: its file, what earlier releases saved, its table and its chart.
 #include <gmock/gmock.h>
 
 #include <numeric>
 #include <stdexcept>
 
+#include "cli/nsctl_program.h"
 #include "common/statistics.h"
-#include "results/report.h"
+#include "result/json.h"
 #include "support/files.h"
 
 namespace nsctl::bench {
 namespace {
 
+using testing::ContainsRegex;
+using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::Not;
+using testing::Pair;
 using testing::ThrowsMessage;
 
-Results ThreeBursts() {
-  return {.machine = "a \"test\"",
-          .runs = {{"burst", "nsctl", {{"seconds", 30}, {"leaked_objects", 0}}},
-                   {"burst", "nsctl", {{"seconds", 10}, {"leaked_objects", 2}}},
-                   {"burst", "nsctl", {{"seconds", 12.5}, {"leaked_objects", 0}}},
-                   {"burst", "stock", {{"seconds", 100}}},
-                   {"burst", "tuned", {{"seconds", 25}}}}};
+Result ThreeBursts() {
+  return {.simulated = false,
+          .namespaces = 2,
+          .rate = 0.3,
+          .shape = {{"pods", 3}},
+          .runs = {{"fenced", {{"seconds", 30}, {"leaked_objects", 0}}, {29, 30}},
+                   {"fenced", {{"seconds", 10}, {"leaked_objects", 2}}, {9, 10}},
+                   {"stock", {{"seconds", 100}}, {50, 100}, "a note"},
+                   {"fenced", {{"seconds", 12.5}, {"leaked_objects", 0}}, {11, 12.5}}},
+          .findings = {"fenced leaked 2 objects"},
+          .workload = "burst",
+          .machine = "a \"test\""};
+}
+
+Result Reread(const Result& result) {
+  const test::TempDir directory;
+  return LoadResults(directory.Write("result.json", ToJson(result))).at(0);
 }
 
 TEST(Statistics, SummarizesAndRefusesToSummarizeNothing) {
@@ -33,76 +46,105 @@ TEST(Statistics, SummarizesAndRefusesToSummarizeNothing) {
   EXPECT_THROW(Summarize({}), std::runtime_error);
 }
 
-TEST(ResultsFile, ReadsBackWhatWasSaved) {
-  const test::TempDir directory;
-  SaveResults(directory.path() / "results.json", ThreeBursts());
-  const Results loaded = LoadResults(directory.path() / "results.json");
-  EXPECT_EQ(loaded.machine, ThreeBursts().machine);
-  EXPECT_THAT(loaded.Samples("burst", "nsctl", "seconds"), testing::ElementsAre(30, 10, 12.5));
+TEST(ResultFile, ReadsBackWhatWasSaved) {
+  const Result loaded = Reread(ThreeBursts());
+  EXPECT_EQ(ToJson(loaded), ToJson(ThreeBursts()));
+  EXPECT_EQ(ToText(loaded), ToText(ThreeBursts()));
 }
 
-TEST(ResultsFile, NamesWhatIsWrongWithAnother) {
-  const test::TempDir directory;
-  const auto load = [&](const char* text) {
-    return [&, text] { LoadResults(directory.Write("bad.json", text)); };
+TEST(ResultFile, KeepsAnEvenSampleOfALongRunsTimes) {
+  Result result{.namespaces = 1000, .runs = {{"nsctl", {}, std::vector<double>(1000)}}};
+  std::iota(result.runs[0].gone_after.begin(), result.runs[0].gone_after.end(), 1);
+  const std::vector<double> kept = Reread(result).runs.at(0).gone_after;
+  ASSERT_EQ(kept.size(), 100);
+  EXPECT_EQ(kept[0], 10);
+  EXPECT_EQ(kept[49], 500);
+  EXPECT_EQ(kept[99], 1000);
+}
+
+TEST(ResultFile, NamesWhatIsWrongWithAnother) {
+  const std::vector<std::pair<std::string, std::string>> cases = {
+      {"{", "bad.json:1: "},
+      {"[3]", "bad.json:1: not a result"},
+      {R"({"version": 2, "scale": 1})", "only version 1"},
+      {R"({"version": 1, "scale": 1})", R"("machine" is missing)"},
+      {R"({"version": 1, "machine": "", "scale": 1, "runs": [
+           {"workload": "../up", "contender": "", "figures": {}}]})",
+       R"(bad.json:2: "../up" is not)"},
+      {"kind: nsctl-bench\nversion: 1\nsimulated: true\nnamespaces: 1.5\n",
+       R"(bad.json:4: "namespaces" must be a whole number)"},
   };
-  EXPECT_THAT(load("{"), ThrowsMessage<std::runtime_error>(HasSubstr("bad.json")));
-  EXPECT_THAT(load(R"({"version": 2})"), ThrowsMessage<std::runtime_error>(HasSubstr("version 1")));
-  EXPECT_THAT(load(R"({"version": 1})"), ThrowsMessage<std::runtime_error>(HasSubstr("machine")));
-  EXPECT_THAT(load(R"({"version": 1, "machine": "", "scale": 1, "runs": [
-                       {"workload": "../up", "contender": "", "figures": {}}]})"),
-              ThrowsMessage<std::runtime_error>(HasSubstr("../up")));
+  const test::TempDir directory;
+  for (const auto& [content, cause] : cases) {
+    const std::filesystem::path file = directory.Write("bad.json", content);
+    EXPECT_THAT([&] { LoadResults(file); }, ThrowsMessage<std::runtime_error>(HasSubstr(cause)));
+  }
+}
+
+TEST(StoredResults, AResultOfNsctlBenchOpensWhole) {
+  const std::filesystem::path path = test::SourcePath("test/bench/stored/bench_result_1.json");
+  std::string saved_again = ToJson(LoadResults(path).at(0));
+  const std::string added = R"(,"gone_after":[])";
+  for (int run = 0; run < 2; ++run) saved_again.erase(saved_again.find(added), added.size());
+  EXPECT_EQ(saved_again, test::ReadFile(path));
+}
+
+TEST(StoredResults, TheRacesOwnFormOpensWhole) {
+  const Result single =
+      Reread(LoadResults(test::SourcePath("test/compat/stored/results.json")).at(0));
+  EXPECT_FALSE(single.simulated);
+  EXPECT_EQ(single.workload, "single");
+  EXPECT_EQ(single.machine, "2 cores of AMD EPYC, 24 GiB; kube-apiserver 1.34.3, etcd 3.5.16");
+  EXPECT_EQ(single.runs.at(0).contender, "nsctl");
+  EXPECT_THAT(
+      single.runs.at(0).figures,
+      ElementsAre(Pair("apiserver_cpu_seconds", 0.17534), Pair("controller_cpu_seconds", 0.0575307),
+                  Pair("controller_rss_mib", 14.8789), Pair("etcd_cpu_seconds", 0.0937005),
+                  Pair("lag_p99_seconds", 5.634338), Pair("leaked_objects", 0),
+                  Pair("requests_per_namespace", 55), Pair("seconds", 5.63434)));
+}
+
+TEST(StoredResults, TheRacesOwnFormBecomesAResultForEachWorkload) {
+  const std::vector<Result> results =
+      LoadResults(test::SourcePath("test/bench/stored/race_results_1.json"));
+  ASSERT_EQ(results.size(), 3);
+  EXPECT_EQ(results[0].machine, "a test; at scale 0.01");
+  EXPECT_EQ(results[0].runs.at(0).figures.at("lag_p99_seconds"), 0.25);
+  EXPECT_EQ(results[0].runs.at(1).contender, "stock");
+  EXPECT_THAT(results[0].findings, ElementsAre("nsctl --hold=0 leaked 2 objects"));
+  EXPECT_THAT(ToSvg(results[0]), HasSubstr("stock, 6 s"));
+  EXPECT_EQ(results[1].runs.at(0).figures.at("release_seconds"), 5e-05);
+  // No release measures this any more.
+  EXPECT_THAT(ToText(results[1]), ContainsRegex("\nwaiting_requests +2\n"));
+  EXPECT_EQ(results[2].runs.at(0).figures.at("lag_p99_seconds"), 0.04);
 }
 
 TEST(Report, ShowsTheMedianTimeButTheWorstLeak) {
-  EXPECT_THAT(WorkloadTable(ThreeBursts(), "burst"),
-              HasSubstr("| nsctl | 3 | 12.5 (10 to 30) | 2 |"));
+  EXPECT_THAT(ToText(ThreeBursts()),
+              testing::StartsWith(R"(burst: 2 namespaces of 3 objects, deleted at 0.3 a second
+a "test"
+
+                          fenced     stock
+runs                           3         1
+seconds                     12.5       100
+  fastest run                 10       100
+  slowest run                 30       100
+leaked objects                 2         -
+)"));
+  EXPECT_THAT(ToText(ThreeBursts()),
+              testing::EndsWith("stock: a note\n\nfenced leaked 2 objects\n"));
 }
 
-TEST(Report, TellsMetFromMissedFromUnmeasured) {
-  const std::string table = TargetTable(ThreeBursts());
-  EXPECT_THAT(table, HasSubstr("as stock | 8 | at least 5 | met |"));
-  EXPECT_THAT(table, HasSubstr("as tuned | 2 | at least 2.50 | **missed** |"));
-  EXPECT_THAT(table, HasSubstr("floor's |  | at most 1.10 | not measured |"));
-}
-
-TEST(Report, JudgesNsctlBesideStockAgainstStockAlone) {
-  Results results = ThreeBursts();
-  results.runs.insert(results.runs.end(), {{"burst", "beside", {{"seconds", 20}}},
-                                           {"burst", "fenced", {{"seconds", 50}}},
-                                           {"single", "stock", {{"seconds", 5}}},
-                                           {"single", "beside", {{"seconds", 6}}}});
-  const std::string table = TargetTable(results);
-  EXPECT_THAT(table,
-              HasSubstr("beside stock, times as fast as stock alone | 5 | at least 4 | met"));
-  EXPECT_THAT(table, HasSubstr("fenced, times as fast as stock alone | 2 | at least 4 | **missed"));
-  EXPECT_THAT(table, HasSubstr("later than stock alone | 1 | at most 0.500 | **missed"));
-}
-
-TEST(Report, ComparesWorkloadsPastTheHoldAndByTheNamespace) {
-  const Results results{.runs = {{"burst", "early", {{"seconds", 15}}},
-                                 {"no-crds", "early", {{"seconds", 6}}},
-                                 {"burst", "nsctl", {{"apiserver_cpu_seconds", 10}}},
-                                 {"large", "nsctl", {{"apiserver_cpu_seconds", 120}}}}};
-  const std::string table = TargetTable(results);
-  EXPECT_THAT(table, HasSubstr("past the hold over that of `burst` | 0.100 | at most 0.120 | met"));
-  EXPECT_THAT(table, HasSubstr("a namespace over that of `burst` | 2 | at most 1.10 | **missed"));
-}
-
-TEST(Report, ShowsASavedSecondMinuteButDoesNotTakeItForTheLongRun) {
-  const Results results{.runs = {{"stuck", "nsctl", {{"waiting_requests", 2}}}}};
-  EXPECT_THAT(WorkloadTable(results, "stuck"), HasSubstr("requests in the second minute"));
-  EXPECT_THAT(TargetTable(results), HasSubstr("requests a minute |  | at most 60 | not measured"));
-}
-
-TEST(Report, DrawsBarsToScaleAndKeepsNamesText) {
-  Results results = ThreeBursts();
-  results.runs.push_back({"burst", "nsctl <b>&", {{"seconds", 20}}});
-  const std::string chart = WorkloadChart(results, "burst");
-  EXPECT_THAT(chart, HasSubstr(R"(width="175.0")"));
-  EXPECT_THAT(chart, HasSubstr(R"(width="35.0")"));
-  EXPECT_THAT(chart, HasSubstr("nsctl &lt;b&gt;&amp;"));
-  EXPECT_THAT(chart, Not(HasSubstr("RSS")));
+TEST(Report, DrawsTheMedianRunToScaleAndKeepsNamesText) {
+  Result result = ThreeBursts();
+  result.runs.push_back({"nsctl <b>&", {{"unfinished_namespaces", 1}}, {20}});
+  const std::string chart = ToSvg(result);
+  // 100 s are 520 wide, so the median run's first namespace goes at 64 + 57.2.
+  EXPECT_THAT(chart, HasSubstr("120,64.0 122,164.0 "));
+  EXPECT_THAT(chart, HasSubstr("fenced, 12.5 s"));
+  EXPECT_THAT(chart, HasSubstr(R"(584,164.0 ")"));
+  EXPECT_THAT(chart, HasSubstr("nsctl &lt;b&gt;&amp;, no time"));
+  EXPECT_THAT(chart, Not(HasSubstr("<b>")));
 }
 
 }  // namespace

@@ -39,8 +39,10 @@ foreach(header nsctl/connection.h kube/api_client.h)
   expect(nsctl_policy ${header} fails)
 endforeach()
 
+include(${CMAKE_CURRENT_LIST_DIR}/bench.cmake)
+
 # A relative path would get around all of that.
-file(GLOB_RECURSE sources ${src}/*.h ${src}/*.cc ${ROOT}/examples/*.cc)
+file(GLOB_RECURSE sources ${src}/*.h ${src}/*.cc ${ROOT}/examples/*.cc ${ROOT}/bench/*.h ${ROOT}/bench/*.cc)
 foreach(source IN LISTS sources)
   file(STRINGS ${source} escapes REGEX "^#include.*\\.\\./")
   if(escapes)

@@ -52,6 +52,9 @@ struct Result {
     std::map<std::string, double> figures;
     // Seconds from the first deletion to each namespace's going, in order.
     std::vector<double> gone_after;
+    // What to know before reading the figures, such as that stock set the pace. It may hold text
+    // from the cluster.
+    std::string note;
   };
 
   bool simulated = true;
@@ -59,10 +62,15 @@ struct Result {
   double rate = 0;
   // The objects of one namespace, by type: "pods", "deployments.apps".
   std::map<std::string, int> shape;
+  // Where a contender has several, the table gives their median.
   std::vector<Run> runs;
 
   // One line for each regression, leak, or contender that did not finish. A gate passes on none.
   std::vector<std::string> findings;
+
+  // Optional labels: a name for what was deleted, and what it ran on.
+  std::string workload;
+  std::string machine;
 };
 
 // Both block. InvalidArgument is for the options, the shape or the baseline, and comes before

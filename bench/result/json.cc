@@ -1,0 +1,194 @@
+#include "result/json.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "common/errors.h"
+#include "common/request.h"
+#include "fmt/format.h"
+#include "nsctl/text.h"
+#include "result/figures.h"
+
+namespace nsctl::bench {
+namespace {
+
+constexpr const char* kResultKind = "nsctl-bench";
+// Keys may be added within a version. One changes only if a key's meaning does.
+constexpr int kResultVersion = 1;
+
+boost::json::value JsonNumber(double value) {
+  if (value == std::round(value) && std::abs(value) < 1e15) return static_cast<std::int64_t>(value);
+  return value;
+}
+
+boost::json::object RunDocument(const Result::Run& run) {
+  boost::json::object figures;
+  for (const auto& [name, value] : run.figures) figures[name] = JsonNumber(value);
+  // Enough for the chart.
+  const std::size_t kept = std::min<std::size_t>(run.gone_after.size(), 100);
+  boost::json::array gone_after;
+  for (std::size_t i = 1; i <= kept; ++i) {
+    const double seconds = run.gone_after[i * run.gone_after.size() / kept - 1];
+    gone_after.push_back(JsonNumber(std::round(seconds * 1e3) / 1e3));
+  }
+  boost::json::object document = {
+      {"contender", run.contender}, {"figures", figures}, {"gone_after", gone_after}};
+  if (!run.note.empty()) document["note"] = run.note;
+  return document;
+}
+
+// A value in a file. Reading it as what it is not throws BadInput.
+struct Saved {
+  [[noreturn]] void Refuse(std::string_view cause) const {
+    throw BadInput(fmt::format("{}:{}: {}", file, document.line_of(pointer), cause));
+  }
+  void Require(bool holds, std::string_view expected) const {
+    if (holds) return;
+    Refuse(fmt::format("\"{}\" must be {}", pointer.substr(pointer.rfind('/') + 1), expected));
+  }
+
+  bool Has(std::string_view key) const {
+    return value.is_object() && value.get_object().contains(key);
+  }
+  Saved operator[](const std::string& key) const {
+    if (!Has(key)) Refuse(fmt::format("\"{}\" is missing", key));
+    return {file, document, value.at(key), pointer + "/" + key};
+  }
+  std::vector<std::string> Keys() const {
+    Require(value.is_object(), "a mapping");
+    std::vector<std::string> keys;
+    for (const auto& entry : value.get_object()) keys.emplace_back(entry.key());
+    return keys;
+  }
+  std::vector<Saved> Items() const {
+    Require(value.is_array(), "a list");
+    std::vector<Saved> items;
+    for (const boost::json::value& item : value.get_array())
+      items.push_back({file, document, item, fmt::format("{}/{}", pointer, items.size())});
+    return items;
+  }
+  std::string Text() const {
+    Require(value.is_string(), "text");
+    return std::string(value.get_string());
+  }
+  double Number(double least = 0) const {
+    Require(value.is_number() && value.to_number<double>() >= least, "a number, and not negative");
+    // Boost may be a bit off in reading a decimal.
+    return std::stod(fmt::format("{:.15g}", value.to_number<double>()));
+  }
+  int Count() const {
+    Require(value.is_int64() && Number() <= 1e6, "a whole number, up to a million");
+    return static_cast<int>(value.get_int64());
+  }
+
+  const std::string& file;
+  const text::YamlDocument& document;
+  const boost::json::value& value;
+  std::string pointer;
+};
+
+void RequireVersion(const Saved& saved) {
+  if (saved["version"].value != kResultVersion)
+    saved["version"].Refuse(fmt::format("only version {} can be read", kResultVersion));
+}
+
+// A chart's file is named after it.
+std::string ReadWorkload(const Saved& saved) {
+  std::string name = saved["workload"].Text();
+  if (name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-") != std::string::npos)
+    saved["workload"].Refuse(fmt::format("\"{}\" is not a workload's name", name));
+  return name;
+}
+
+Result::Run ReadRun(const Saved& saved) {
+  Result::Run run{.contender = saved["contender"].Text()};
+  for (const std::string& name : saved["figures"].Keys()) {
+    if (name != "past_hold_p99_seconds") run.figures[name] = saved["figures"][name].Number();
+  }
+  if (saved.Has("note")) run.note = saved["note"].Text();
+  if (!saved.Has("gone_after")) return run;
+  for (const Saved& seconds : saved["gone_after"].Items())
+    run.gone_after.push_back(seconds.Number());
+  std::ranges::sort(run.gone_after);
+  return run;
+}
+
+Result ReadResult(const Saved& saved) {
+  if (StringAt(saved.value, "/kind") != kResultKind)
+    saved.Refuse("not a result of `nsctl bench -o json`");
+  RequireVersion(saved);
+  saved["simulated"].Require(saved["simulated"].value.is_bool(), "true or false");
+  Result result{.simulated = saved["simulated"].value.get_bool(),
+                .namespaces = saved["namespaces"].Count(),
+                .rate = saved["rate"].Number()};
+  for (const std::string& type : saved["shape"].Keys())
+    result.shape[type] = saved["shape"][type].Count();
+  for (const Saved& run : saved["runs"].Items()) result.runs.push_back(ReadRun(run));
+  if (saved.Has("findings")) {
+    for (const Saved& finding : saved["findings"].Items())
+      result.findings.push_back(finding.Text());
+  }
+  if (saved.Has("workload")) result.workload = ReadWorkload(saved);
+  if (saved.Has("machine")) result.machine = saved["machine"].Text();
+  return result;
+}
+
+// Up to release 0.2.0 the race had a form of its own, with the runs of all workloads in one list.
+std::vector<Result> MigrateRaceResults(const Saved& saved) {
+  RequireVersion(saved);
+  const std::string machine = AtScale(saved["machine"].Text(), saved["scale"].Number());
+  std::vector<Result> results;
+  for (const Saved& entry : saved["runs"].Items()) {
+    const std::string workload = ReadWorkload(entry);
+    auto result = std::ranges::find(results, workload, &Result::workload);
+    if (result == results.end())
+      result =
+          results.insert(result, {.simulated = false, .workload = workload, .machine = machine});
+    Result::Run& run = result->runs.emplace_back(ReadRun(entry));
+    if (entry["figures"].Has("past_hold_p99_seconds")) {
+      const double hold = workload == "test-cluster" ? 0 : 5;
+      run.figures["lag_p99_seconds"] =
+          hold + entry["figures"]["past_hold_p99_seconds"].Number(-hold);
+    }
+    AddFindings(run, result->findings);
+  }
+  return results;
+}
+
+}  // namespace
+
+std::string ToJson(const Result& result) {
+  boost::json::array runs;
+  for (const Result::Run& run : result.runs) runs.push_back(RunDocument(run));
+  boost::json::object document = {
+      {"kind", kResultKind},
+      {"version", kResultVersion},
+      {"simulated", result.simulated},
+      {"namespaces", result.namespaces},
+      {"rate", JsonNumber(result.rate)},
+      {"shape", boost::json::object(result.shape.begin(), result.shape.end())},
+      {"runs", runs},
+      {"findings", boost::json::array(result.findings.begin(), result.findings.end())}};
+  if (!result.workload.empty()) document["workload"] = result.workload;
+  if (!result.machine.empty()) document["machine"] = result.machine;
+  return boost::json::serialize(document) + "\n";
+}
+
+std::vector<Result> LoadResults(const std::filesystem::path& path) {
+  const std::string file = path.string();
+  const std::vector<text::YamlDocument> documents = Must<BadInput>(text::ReadYamlDocuments(path));
+  if (documents.size() != 1) throw BadInput(file + ":1: not a result of `nsctl bench -o json`");
+  const boost::json::value value = ParseDeepJson(documents.front().json);
+  const Saved saved{file, documents.front(), value};
+  if (saved.Has("scale")) return MigrateRaceResults(saved);
+  if (!value.is_array()) return {ReadResult(saved)};
+  std::vector<Result> results;
+  for (const Saved& each : saved.Items()) results.push_back(ReadResult(each));
+  return results;
+}
+
+std::string AtScale(const std::string& machine, double scale) {
+  return scale == 1 ? machine : fmt::format("{}; at scale {:g}", machine, scale);
+}
+
+}  // namespace nsctl::bench
