@@ -1,7 +1,7 @@
 find_package(GTest CONFIG REQUIRED)
 
 # Each example deletes namespaces on the fake apiserver, and exits non-zero if that goes wrong.
-foreach(name embed_in_io_context tune_the_controller test_on_the_fake)
+foreach(name embed_in_io_context tune_the_controller test_on_the_fake test_protection)
   add_executable(${name} ${name}.cc)
   nsctl_configure_target(${name})
   target_link_libraries(${name} PRIVATE nsctl::nsctl nsctl::fakeapiserver)
@@ -9,6 +9,7 @@ foreach(name embed_in_io_context tune_the_controller test_on_the_fake)
   set_tests_properties(example_${name} PROPERTIES TIMEOUT 120)
 endforeach()
 target_link_libraries(test_on_the_fake PRIVATE GTest::gtest_main)
+target_link_libraries(test_protection PRIVATE GTest::gtest_main)
 
 # It needs a kubeconfig, so test/call runs it.
 if(TARGET nsctl::metrics)

@@ -11,7 +11,7 @@ configure_file(version.h.in ${NSCTL_GENERATED_INCLUDE_DIR}/nsctl/version.h @ONLY
 target_link_libraries(nsctl PUBLIC ${public_dependencies} PRIVATE ${private_dependencies})
 
 # Compiles src/<layer> into nsctl. It can include only itself and the layers after SEES;
-# "api" is the public headers.
+# "public" is the public headers.
 function(nsctl_add_layer layer)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" SEES)
   # A folder with one link in it keeps the layer's name in each #include.
@@ -27,18 +27,19 @@ function(nsctl_add_layer layer)
   target_sources(nsctl PRIVATE $<TARGET_OBJECTS:nsctl_${layer}>)
 endfunction()
 
-nsctl_add_layer(base SEES api)
+nsctl_add_layer(base SEES public)
 # This public header is base's own, so a layer that sees no other sees it.
 file(MAKE_DIRECTORY ${NSCTL_LAYERS_DIR}/base/nsctl)
 file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/include/nsctl/text.h
   ${NSCTL_LAYERS_DIR}/base/nsctl/text.h SYMBOLIC)
-nsctl_add_layer(net SEES api base)
-nsctl_add_layer(kube SEES api base)
-nsctl_add_layer(settings SEES api base kube)
+nsctl_add_layer(net SEES public base)
+nsctl_add_layer(kube SEES public base)
+nsctl_add_layer(settings SEES public base kube)
 # Without the public headers there is no clock, handle or client.
 nsctl_add_layer(policy SEES base kube)
-nsctl_add_layer(controller SEES api base net kube policy)
-nsctl_add_layer(tools SEES api base net kube policy controller)
+nsctl_add_layer(controller SEES public base net kube policy)
+nsctl_add_layer(tools SEES public base kube policy controller)
+nsctl_add_layer(api SEES public base kube policy controller tools)
 
 # A plugin that links the library should not export its Asio.
 set_target_properties(nsctl_net PROPERTIES CXX_VISIBILITY_PRESET hidden)
@@ -50,7 +51,7 @@ set_source_files_properties(src/base/boost_implementation.cc PROPERTIES
 
 # The linker takes this object only into a host that calls nsctl::Connect.
 add_library(nsctl_host_asio OBJECT src/host_asio.cc)
-nsctl_configure_target(nsctl_host_asio HOST_BOOST SEES api base net)
+nsctl_configure_target(nsctl_host_asio HOST_BOOST SEES public base net)
 set_target_properties(nsctl_host_asio PROPERTIES POSITION_INDEPENDENT_CODE ON UNITY_BUILD OFF)
 target_link_libraries(nsctl_host_asio PRIVATE ${public_dependencies} ${private_dependencies})
 target_sources(nsctl PRIVATE $<TARGET_OBJECTS:nsctl_host_asio>)

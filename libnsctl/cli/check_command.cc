@@ -6,9 +6,9 @@
 #include <boost/json/object.hpp>
 
 #include "commands.h"
+#include "nsctl/check.h"
 #include "output.h"
 #include "stuck/report.h"
-#include "tools/check.h"
 
 namespace nsctl::cli {
 namespace {
@@ -112,10 +112,9 @@ class CheckCommand final : public Command {
   }
 
   ExitCode Run(const Invocation& invocation) override {
-    const auto client = OpenClient(invocation);
-    if (!client.ok()) return FailOn(client.status());
-    const absl::StatusOr<CheckReport> report =
-        (*client)->Run(tools::Check(**client, invocation.settings.controller));
+    const auto session = Session::Open(invocation);
+    if (!session.ok()) return FailOn(session.status());
+    const auto report = session->Call<CheckReport>(Check, invocation.settings.controller);
     if (!report.ok()) return FailOn(report.status());
     (invocation.json ? PrintCheckJson : PrintCheckText)(
         invocation.cluster.server, *report, ProtectionOf(*report, invocation.settings.controller));

@@ -182,7 +182,7 @@ TEST_F(Delete, ARetryDoesNotReachTheNextOwnerOfTheName) {
 
 TEST_F(Delete, RefusesWhatIsProtectedOrMalformed) {
   config_.namespace_selector = "preview=yes";
-  config_.namespace_uids = {UidOf("shop")};
+  config_.protected_namespaces = {"oth*"};
   ASSERT_OK(server_.CreateNamespace("other"));
   ASSERT_OK(
       server_.Patch("namespaces", "", "other", R"({"metadata":{"labels":{"preview":"yes"}}})"));

@@ -23,7 +23,8 @@ class Tools : public Calls {
 
   UnstickPlan Plan() {
     Answers<UnstickPlan> plan;
-    const Handle call = PlanUnstick(connection_, "shop", "example.com/hold", {}, plan.Sink());
+    const Handle call =
+        PlanUnstick(connection_, {.names = {"shop"}}, {"example.com/hold"}, {}, plan.Sink());
     return Await(plan).value();
   }
 
@@ -102,11 +103,12 @@ TEST_F(Tools, BadArgumentsAreAnsweredLaterAndSendNothing) {
   Answers<std::vector<Explanation>> explained;
   Answers<CheckReport> checked;
   Answers<Changes> changed;
-  const std::array calls = {Explain(connection_, {"No Name"}, {}, explained.Sink()),
-                            Explain(connection_, {}, {.client = {.qps = 0}}, explained.Sink()),
-                            Explain(Connection{clock_}, {}, {}, explained.Sink()),
-                            Check(connection_, {.workers = 0}, checked.Sink()),
-                            Unstick(connection_, {.ns = {"shop"}}, nullptr, {}, changed.Sink())};
+  const std::array calls = {
+      Explain(connection_, {"No Name"}, {}, explained.Sink()),
+      Explain(connection_, {}, {.client = {.qps = 0}}, explained.Sink()),
+      Explain(Connection{clock_}, {}, {}, explained.Sink()),
+      Check(connection_, {.workers = 0}, checked.Sink()),
+      Unstick(connection_, {{"shop"}, "example.com/hold", {}}, nullptr, {}, changed.Sink())};
   EXPECT_EQ(explained.size() + checked.size() + changed.size(), 0);
   clock_->RunFor(1s);
   ASSERT_THAT(explained, SizeIs(3));

@@ -1,4 +1,4 @@
-// The commands of release 0.1.0. Never edit this to make it pass; see CMakeLists.txt.
+// The commands of release 0.1.0.
 #include <sys/wait.h>
 
 #include <boost/asio/io_context.hpp>

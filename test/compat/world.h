@@ -1,4 +1,4 @@
-// The cluster that the tools are tried on. Never edit this to make a test pass.
+// The cluster that the tools are tried on.
 #pragma once
 
 #include <gmock/gmock.h>

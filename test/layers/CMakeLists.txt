@@ -1,7 +1,10 @@
 # Shows that the build enforces the layers, by compiling an #include on each target's own path.
 set(paths "")
-foreach(target nsctl_base nsctl_net nsctl_kube nsctl_settings nsctl_policy nsctl_controller nsctl_tools
-    embed_in_io_context tune_the_controller test_on_the_fake
+if(NSCTL_BUILD_CLI)
+  set(command nsctl_cli)
+endif()
+foreach(target ${command} nsctl_api nsctl_base nsctl_net nsctl_kube nsctl_settings nsctl_policy
+    nsctl_controller nsctl_tools embed_in_io_context tune_the_controller test_on_the_fake
     nsctl_bench_library nsctl_bench_support nsctl_race nsctl_bench nsctl_demo)
   string(APPEND paths "set(${target} \"$<TARGET_PROPERTY:${target},INCLUDE_DIRECTORIES>\")\n")
 endforeach()

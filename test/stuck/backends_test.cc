@@ -124,9 +124,8 @@ TEST_F(Backends, AWebhookOnTheNamespacesOwnWritesComesFirst) {
 TEST_F(Backends, APolicyThatRefusesTheControllersAccountComesFirst) {
   if (plane().minor_version() < 30) GTEST_SKIP() << "no admission policies";
   const std::string ns = GuardedNamespace();
-  const DenyingPolicy policy(
-      admin(), ns, "DELETE", "configmaps",
-      "request.userInfo.username == 'system:serviceaccount:kube-system:namespace-controller'");
+  const DenyingPolicy policy(admin(), ns, "DELETE", "configmaps",
+                             "request.userInfo.username == 'someone-else'");
   const std::string dry_delete = ConfigMap(ns, "precious").path() + "?dryRun=All";
   ASSERT_TRUE(WaitFor([&] { return !admin().Send(Method::kDelete, dry_delete).ok(); }));
   SweepUntil(ns, [&] {
@@ -137,7 +136,7 @@ TEST_F(Backends, APolicyThatRefusesTheControllersAccountComesFirst) {
   EXPECT_EQ(StringAt(blocker, "/name"), ns);
   EXPECT_THAT(Nsctl({"explain", ns}).out, Not(HasSubstr("nsctl delete")));
   EXPECT_EQ(Paste(StringAt(blocker, "/next_step"),
-                  "sed -i s/system:serviceaccount:kube-system:namespace-controller/admin/")
+                  "sed -i s/someone-else/system:serviceaccount:kube-system:namespace-controller/")
                 .exit_code,
             0);
   EXPECT_EQ(Nsctl({"delete", ns}).exit_code, 0);

@@ -262,6 +262,14 @@ TEST_F(DeleteCommand, TakesKubectlsWordForTheTypeUnlessItIsANamespacesName) {
   EXPECT_EQ(deleted.out + deleted.err, "namespace " + ns + " deleted\n");
 }
 
+TEST_F(DeleteCommand, ReadsNamesAsAnEditorSavesThemUpToALimit) {
+  const std::string ns = NewNamespace();
+  const auto command = CommandLine({"delete", "-", "--dry-run", "-o", "name"});
+  EXPECT_EQ(RunCommand(command, {.input = "\xEF\xBB\xBF" + ns + "\r\n\r\n"}).out,
+            "namespace/" + ns + "\n");
+  EXPECT_EQ(Paste("yes " + ns + " | " + absl::StrJoin(command, " ")).exit_code, 2);
+}
+
 TEST_F(DeleteCommand, ChoosesByAgeAndNeedNotWait) {
   const std::string ns = NewNamespace();
   EXPECT_THAT(Nsctl({"delete", ns, "--older-than=6h"}).err, HasSubstr("is not older than 6h"));
@@ -341,6 +349,31 @@ TEST_F(DeleteCommand, LogsInOnceAndCountsEveryRequest) {
   EXPECT_GT(boost::json::parse(result.out).at("requests").as_int64(), logged);
 }
 
+TEST_F(DeleteCommand, OneBoundHoldsForTheWholeCommand) {
+  const std::vector<std::string> names = NumberedNames(UniqueName("bounded"), 20);
+  admin().CreateE2eNamespaces(names);
+  const std::size_t before = plane().AuditEvents().size();
+  std::vector<std::string> words = {"delete", "--max-in-flight=3"};
+  words.insert(words.end(), names.begin(), names.end());
+  EXPECT_EQ(Nsctl(words, Account::kController).exit_code, 0);
+
+  // By the server's own clock.
+  std::multimap<std::string, int> steps;
+  const auto events = plane().AuditEvents();
+  for (std::size_t i = before; i < events.size(); ++i) {
+    if (!StringAt(events[i], "/user/username").ends_with("namespace-controller") ||
+        !StringAt(events[i], "/verb").starts_with("delete"))
+      continue;
+    steps.emplace(StringAt(events[i], "/requestReceivedTimestamp"), 1);
+    steps.emplace(StringAt(events[i], "/stageTimestamp"), -1);
+  }
+  int in_flight = 0;
+  int most = 0;
+  for (const auto& [time, step] : steps) most = std::max(most, in_flight += step);
+  EXPECT_GT(steps.size(), 200U);
+  EXPECT_LE(most, 3);
+}
+
 TEST_F(DeleteCommand, ExplainsWhatIsLeftAtTheTimeout) {
   const Object ns = Terminating(Namespace(UniqueName("slow")).WithFinalizer(kHold));
   const auto report = NsctlJson({"delete", ns.name(), "--timeout=1s"}, 3);
@@ -355,7 +388,7 @@ TEST_F(DeleteCommand, WaitsForABlockerToGo) {
   admin().Create(held);
   Process command(CommandLine({"delete", ns}));
   ASSERT_TRUE(command.WaitForOutput("; waiting for finalizers"));
-  EXPECT_THAT(command.Stderr(), HasSubstr("objects carry finalizer example.com/hold"));
+  EXPECT_TRUE(command.WaitForOutput("objects carry finalizer example.com/hold"));
   admin().RemoveFinalizers(held.path());
   EXPECT_EQ(command.Wait(), 0);
   EXPECT_FALSE(admin().Exists(Namespace(ns).path()));

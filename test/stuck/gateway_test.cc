@@ -59,7 +59,7 @@ TEST_P(Gateway, DoesNotMakeANamespaceAbsent) {
   EXPECT_THAT(changes.at(0).result,
               testing::AnyOf(Change::Result::kPending, Change::Result::kFailed));
   const UnstickAudit audit = [](const UnstickRecord&) { return absl::OkStatus(); };
-  const UnstickPlan plan = PlanUnstick(direct, ns, kHold).value();
+  const UnstickPlan plan = PlanUnstick(direct, {.names = {ns}}, {kHold}).value();
   EXPECT_EQ(Unstick(cluster, plan, audit).value().at(0).result, Change::Result::kFailed);
   const HttpsMock hiding_object(Swallowing(held.path()));
   EXPECT_EQ(Unstick(Through(hiding_object), plan, audit).value().at(0).result,

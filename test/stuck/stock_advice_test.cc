@@ -1,6 +1,7 @@
 // What the commands advise beside the whole kube-controller-manager, and that following it helps.
 #include "absl/cleanup/cleanup.h"
 #include "stuck/on_call.h"
+#include "support/fence.h"
 #include "support/https_mock.h"
 
 namespace nsctl::test {
@@ -171,6 +172,9 @@ TEST_F(OnCall, ADeadMetricsApiThatHoldsTheStockControllerIsNamedWithBothCures) {
   EXPECT_EQ(StringAt(blocker, "/name"), "v1beta1.metrics.k8s.io");
   EXPECT_THAT(StringAt(blocker, "/advice"), HasSubstr("delete the APIService"));
   EXPECT_THAT(Nsctl({"explain", ns}).out, Not(HasSubstr("nothing is in its way")));
+  EXPECT_THAT(StringAt(blocker, "/advice"), HasSubstr("nsctl fence --apply"));
+  if (plane().minor_version() < 30) return;
+  const ScopedFence fence(plane());
   EXPECT_EQ(Paste(StringAt(blocker, "/next_step")).exit_code, 0);
   EXPECT_FALSE(admin().Exists(Namespace(ns).path()));
 }

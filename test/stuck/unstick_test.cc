@@ -111,7 +111,7 @@ TEST_F(UnstickCommand, AStalePlanOrARacingWriterDoesNoHarm) {
                             boost::json::array{kHold, "example.com/a", "example.com/b"}));
   admin().DeleteNamespaces({ns});
   const ClusterConfig cluster = plane().Config(Account::kAdmin);
-  const UnstickPlan plan = PlanUnstick(cluster, ns, kHold).value();
+  const UnstickPlan plan = PlanUnstick(cluster, {.names = {ns}}, {kHold}).value();
   int records = 0;
   const UnstickAudit race = [&](const UnstickRecord&) {
     EXPECT_EQ(FinalizerOf(held), kHold);
@@ -123,7 +123,7 @@ TEST_F(UnstickCommand, AStalePlanOrARacingWriterDoesNoHarm) {
   };
 
   UnstickPlan other_namespace = plan;
-  other_namespace.ns.uid = "earlier";
+  other_namespace.namespaces.at(0).uid = "earlier";
   UnstickPlan other_object = plan;
   other_object.objects.at(0).uid = "earlier";
   for (const UnstickPlan& stale : {other_namespace, other_object}) {

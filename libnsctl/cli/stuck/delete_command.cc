@@ -11,16 +11,19 @@
 #include "../stop_signal.h"
 #include "absl/cleanup/cleanup.h"
 #include "absl/strings/ascii.h"
+#include "absl/strings/str_split.h"
 #include "delete_preview.h"
 #include "explanations.h"
 #include "last_look.h"
+#include "nsctl/delete.h"
+#include "nsctl/text.h"
 #include "progress_display.h"
 #include "report.h"
-#include "tools/delete.h"
-#include "tools/deletion_preview.h"
 
 namespace nsctl::cli {
 namespace {
+
+constexpr std::size_t kMostBytesOfNames = std::size_t{16} << 20;
 
 bool ConfirmDeletion(const DeletionPlan& plan, const std::string& server) {
   for (const NamespaceRef& ns : plan.namespaces) PrintNote("  " + ns.name);
@@ -30,18 +33,6 @@ bool ConfirmDeletion(const DeletionPlan& plan, const std::string& server) {
   std::getline(std::cin, answer);
   answer = absl::AsciiStrToLower(absl::StripAsciiWhitespace(answer));
   return answer == "y" || answer == "yes";
-}
-
-std::vector<Explanation> ExplainStuck(tools::BlockingClient& client,
-                                      const tools::FailedSweeps& stuck) {
-  if (stuck.empty() || client.GaveUp()) return {};
-  NamespaceQuery query;
-  for (const auto& [name, last_report] : stuck) query.names.push_back(name);
-  auto explanations = client.Run(tools::Explain(client, query, stuck));
-  if (client.GaveUp()) return {};
-  if (explanations.ok()) return *std::move(explanations);
-  Fail(explanations.status());
-  return {};
 }
 
 double InSeconds(Duration duration) {
@@ -59,9 +50,9 @@ class DeleteCommand final : public Command {
             {{"namespaces", "NAME, NAME@UID, namespace/NAME, or - to read them from stdin",
               &operands_},
              {"-l,--selector", "Delete those with these labels", &query_.label_selector},
-             {"--older-than", "Only those created longer ago", &filter_.older_than},
+             {"--older-than", "Only those created longer ago", &options_.older_than},
              {"--skip-protected", "Let a selector pass over protected matches",
-              &filter_.skip_protected},
+              &options_.skip_protected},
              {"--ignore-not-found", "A name that does not exist is no error", &ignore_not_found_},
              {.names = "--dry-run",
               .help = "Only show what would go; =client is the same",
@@ -70,7 +61,7 @@ class DeleteCommand final : public Command {
              {"--drain", "First delete the objects that operators finalize, and wait for them",
               &options_.drain},
              {"-y,--yes", "Do not ask before deleting by selector", &yes_},
-             {"--wait", "Sweep them and wait until they are gone", &extras_.wait},
+             {"--wait", "Sweep them and wait until they are gone", &options_.wait},
              {"--timeout", "Then explain what is left; 0 waits for ever", &options_.timeout}},
         .has_name_output = true,
         .settings = kForDelete};
@@ -94,13 +85,15 @@ class DeleteCommand final : public Command {
     ProgressDisplay display(invocation.settings.log_level);
     options_.controller = invocation.settings.controller;
     options_.on_warning = [&display](const std::string& message) { display.Warn(message); };
-    filter_.on_skipped = [&invocation](const std::string& name, const std::string& why) {
-      Inform(invocation, fmt::format("namespace {} is skipped: it {}", name, why));
-    };
-    const auto client = OpenClient(invocation);
-    if (!client.ok()) return FailOn(client.status());
-    const absl::StatusOr<DeletionPlan> plan = Plan(**client);
+    options_.explain = !invocation.names_only;
+    const auto session = Session::Open(invocation);
+    if (!session.ok()) return FailOn(session.status());
+    const absl::StatusOr<DeletionPlan> plan = Plan(*session);
     if (!plan.ok()) return FailOn(plan.status());
+    for (const Change& change : plan->skipped) {
+      Inform(invocation,
+             fmt::format("namespace {} is skipped: {}", change.object.name, change.detail));
+    }
     const bool lacks_some = !plan->absent.empty() && !ignore_not_found_;
     for (const std::string& name : plan->absent) {
       if (lacks_some) Fail("namespace " + name + " does not exist");
@@ -109,26 +102,33 @@ class DeleteCommand final : public Command {
     const bool selects = !query_.label_selector.empty();
     if (selects && plan->namespaces.empty())
       Inform(invocation, "no namespace matches the selector");
-    const auto warn = [&display](const std::map<std::string, std::int64_t>& finalizers) {
-      if (!finalizers.empty()) display.Warn(FinalizerWarning(finalizers));
+    const auto warn = [&display](const absl::StatusOr<DeletionPreview>& preview) {
+      if (preview.ok() && !preview->finalizers.empty())
+        display.Warn(FinalizerWarning(preview->finalizers));
     };
-    const bool warns = !options_.drain && invocation.settings.log_level <= LogLevel::kWarning;
+    // With no guards, which the deletion checks itself.
+    const DeleteOptions to_count{
+        {.client = options_.controller.client, .discovery = options_.controller.discovery}};
     const bool asks = selects && !plan->namespaces.empty() && !dry_run && !yes_;
-    if (warns && !dry_run && (asks || !extras_.wait) && !plan->namespaces.empty()) {
-      const auto preview = tools::PreviewDeletion(**client, *plan, options_);
-      if (preview.ok()) warn(preview->finalizers);
-    } else if (warns) {
-      extras_.on_finalizers = warn;
+    // Where nothing depends on the warning, it is found out during the hold.
+    Handle counting;
+    if (!options_.drain && !dry_run && !plan->namespaces.empty() &&
+        invocation.settings.log_level <= LogLevel::kWarning) {
+      if (asks || !options_.wait) {
+        warn(session->Call<DeletionPreview>(PreviewDeletion, *plan, to_count));
+      } else {
+        counting = PreviewDeletion(session->connection(), *plan, to_count, warn);
+      }
     }
     if (asks && !ConfirmDeletion(*plan, invocation.cluster.server)) {
       return Fail("not confirmed, so nothing was deleted; --yes skips the question");
     }
-    const ExitCode code = dry_run ? PrintPreview(**client, *plan, options_, invocation)
-                                  : DeleteAndReport(**client, *plan, display, invocation);
+    const ExitCode code = dry_run ? PrintPreview(*session, *plan, options_, invocation)
+                                  : DeleteAndReport(*session, *plan, display, invocation);
     return lacks_some ? ExitCode::kFailure : code;
   }
 
-  absl::StatusOr<DeletionPlan> Plan(tools::BlockingClient& client) {
+  absl::StatusOr<DeletionPlan> Plan(const Session& session) {
     // `nsctl delete ns shop`, from a hand that is used to kubectl.
     const bool selects = !query_.label_selector.empty();
     std::string type_word;
@@ -137,35 +137,39 @@ class DeleteCommand final : public Command {
       operands_.erase(operands_.begin());
     }
     if (!type_word.empty() && !selects) {
-      const absl::Status read = client.Run(client.Get(kube::NamespacePath(type_word))).status();
-      if (!absl::IsNotFound(read)) {
+      const auto found = session.Call<std::vector<Explanation>>(Explain, std::vector{type_word},
+                                                                session.options());
+      if (!found.ok() || found->front().state != Explanation::State::kAbsent) {
         return absl::InvalidArgumentError(fmt::format(
             "\"{0}\" may be a namespace's name; leave it out, or write namespace/{0}", type_word));
       }
     }
     if (std::erase(operands_, "-") > 0) {
       if (selects) return absl::InvalidArgumentError("give either namespaces or a label selector");
-      for (std::string word; std::cin >> word;) operands_.push_back(word);
+      const absl::StatusOr<std::string> names = text::ReadText("-", kMostBytesOfNames);
+      if (!names.ok()) return absl::InvalidArgumentError(names.status().message());
+      for (const auto word : absl::StrSplit(*names, absl::ByAnyChar(" \t\r\n"), absl::SkipEmpty()))
+        operands_.emplace_back(word);
       if (operands_.empty()) return DeletionPlan();
     }
     query_.names = WithoutTypePrefix(operands_);
-    return tools::PlanDeletion(client, query_, options_, filter_);
+    return session.Call<DeletionPlan>(PlanDeletion, query_, options_);
   }
 
-  ExitCode DeleteAndReport(tools::BlockingClient& client, const DeletionPlan& plan,
+  ExitCode DeleteAndReport(const Session& session, const DeletionPlan& plan,
                            ProgressDisplay& display, const Invocation& invocation) {
     CatchStopSignals();
-    const Handle interruption = client.GiveUpWhen([] { return ReceivedStopSignal() != 0; });
-    const std::jthread waker([&client] {
+    const std::stop_source interruption;
+    const std::jthread waker([source = interruption]() mutable {
       WaitForStopRequest();
-      client.clock().Post([] {});
+      source.request_stop();
     });
     const absl::Cleanup end_waker = RequestStop;
-
-    extras_.on_status = std::bind_front(&ProgressDisplay::Show, &display);
-    const TimePoint started_at = client.clock().Now();
-    const auto report = tools::DeleteNamespaces(client, plan, options_, extras_);
-    const Duration duration = client.clock().Now() - started_at;
+    options_.stop = interruption.get_token();
+    options_.on_progress = std::bind_front(&ProgressDisplay::Show, &display);
+    const TimePoint started_at = std::chrono::steady_clock::now();
+    const auto report = session.Call<DeletionReport>(DeleteNamespaces, plan, options_);
+    const Duration duration = std::chrono::steady_clock::now() - started_at;
     display.Clear();
     if (!report.ok()) return FailOn(report.status());
     need_last_look_ = report->need_last_look;
@@ -173,23 +177,23 @@ class DeleteCommand final : public Command {
     if (invocation.json) {
       boost::json::array changes = ToJson(report->changes);
       for (boost::json::value& change : changes) {
-        const auto took = report->durations.find(tools::TextAt(change, "/name"));
+        const auto took = report->durations.find(change.at("name").as_string().c_str());
         boost::json::value& seconds = change.as_object()["duration_seconds"];
         if (took != report->durations.end()) seconds = InSeconds(took->second);
       }
       PrintJson({{"changes", changes},
                  {"absent", boost::json::array(plan.absent.begin(), plan.absent.end())},
-                 {"stuck", ToJson(ExplainStuck(client, report->stuck), invocation)},
+                 {"stuck", ToJson(report->stuck, invocation)},
                  {"drained", ToJson(report->drained)},
                  {"duration_seconds", InSeconds(duration)},
-                 {"requests", client.requests()},
+                 {"requests", session.requests()},
                  {"interrupted", ReceivedStopSignal() != 0}});
     } else if (invocation.names_only) {
-      PrintNames(report->changes, /*pending_is_done=*/!extras_.wait);
+      PrintNames(report->changes, /*pending_is_done=*/!options_.wait);
     } else {
       PrintChanges(report->drained, "deleted");
       PrintChanges(report->changes, "deleted");
-      PrintByCause(ExplainStuck(client, report->stuck), invocation);
+      PrintByCause(report->stuck, invocation);
       if (report->drain_ran_out_of_time && ReceivedStopSignal() == 0) {
         PrintProse(
             "Check that the finalizers' controllers run, then drain again. If one is gone for "
@@ -199,14 +203,12 @@ class DeleteCommand final : public Command {
     }
     if (report->drain_ran_out_of_time) return ExitCode::kFindings;
     const ExitCode code = ExitCodeFor(report->changes, /*partial=*/false);
-    return code == ExitCode::kFindings && !extras_.wait ? ExitCode::kSuccess : code;
+    return code == ExitCode::kFindings && !options_.wait ? ExitCode::kSuccess : code;
   }
 
   std::vector<std::string> operands_;
   NamespaceQuery query_;
-  tools::PlanFilter filter_;
   DeleteOptions options_;
-  tools::DeleteExtras extras_;
   std::vector<NamespaceRef> need_last_look_;
   std::string dry_run_;
   bool ignore_not_found_ = false;

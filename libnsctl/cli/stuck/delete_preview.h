@@ -7,11 +7,11 @@
 
 #include "../command.h"
 #include "nsctl/delete.h"
-#include "tools/blocking_client.h"
+#include "session.h"
 
 namespace nsctl::cli {
 
-ExitCode PrintPreview(tools::BlockingClient& client, const DeletionPlan& plan,
+ExitCode PrintPreview(const Session& session, const DeletionPlan& plan,
                       const DeleteOptions& options, const Invocation& invocation);
 
 // Takes numbers of objects by finalizer, which must not be empty.

@@ -4,8 +4,8 @@
 #include "../commands.h"
 #include "../output.h"
 #include "explanations.h"
+#include "nsctl/explain.h"
 #include "report.h"
-#include "tools/explain.h"
 
 namespace nsctl::cli {
 namespace {
@@ -24,10 +24,11 @@ class ExplainCommand final : public Command {
   }
 
   ExitCode Run(const Invocation& invocation) override {
-    const auto client = OpenClient(invocation);
-    if (!client.ok()) return FailOn(client.status());
+    const auto session = Session::Open(invocation);
+    if (!session.ok()) return FailOn(session.status());
     query_.names = WithoutTypePrefix(query_.names);
-    const auto explanations = (*client)->Run(tools::Explain(**client, query_, {}));
+    const auto explanations =
+        session->Call<std::vector<Explanation>>(ExplainMatching, query_, session->options());
     if (!explanations.ok()) return FailOn(explanations.status());
     const auto is_stuck = [](const Explanation& explanation) {
       return explanation.state == Explanation::State::kTerminating;

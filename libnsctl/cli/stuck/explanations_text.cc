@@ -8,10 +8,10 @@
 #include "../output.h"
 #include "../terminal.h"
 #include "explanations.h"
+#include "nsctl/explain.h"
 #include "nsctl/text.h"
 #include "pasteable.h"
 #include "report.h"
-#include "tools/explain.h"
 
 namespace nsctl::cli {
 namespace {
@@ -58,7 +58,7 @@ std::vector<Blocker> WorthShowing(std::vector<Blocker> blockers) {
   });
   std::vector<std::string> hidden;
   for (const Blocker& blocker : blockers) {
-    if (blocker.cause == tools::kMayNotList) hidden.push_back(blocker.type);
+    if (blocker.cause == kMayNotList) hidden.push_back(blocker.type);
   }
   if (hidden.size() > 1) {
     // They come last.
@@ -104,7 +104,7 @@ std::vector<SharedCause> GroupByCause(const std::vector<Explanation>& explanatio
     }
   }
   std::ranges::stable_sort(causes, std::greater(), [](const SharedCause& cause) {
-    return cause.example.cause == tools::kMayNotList ? 0 : cause.namespaces.size();
+    return cause.example.cause == kMayNotList ? 0 : cause.namespaces.size();
   });
   return causes;
 }
@@ -159,7 +159,7 @@ void PrintByCause(const std::vector<Explanation>& explanations, const Invocation
     PrintLine();
     page.Paragraph(fmt::format("{}: ", cause.namespaces.size()),
                    quotes ? example.message : example.cause, Style::kHeading);
-    if (example.cause != tools::kMayNotList && cause.shared_step.empty()) {
+    if (example.cause != kMayNotList && cause.shared_step.empty()) {
       page.Paragraph("  in ", FirstFew(cause.namespaces, kMostNamespacesShown));
     }
     page.Paragraph("  ", example.advice);

@@ -6,9 +6,9 @@
 
 #include "../commands.h"
 #include "../output.h"
+#include "nsctl/orphans.h"
 #include "pasteable.h"
 #include "report.h"
-#include "tools/orphans.h"
 
 namespace nsctl::cli {
 namespace {
@@ -67,9 +67,10 @@ class OrphansCommand final : public Command {
 
   ExitCode Run(const Invocation& invocation) override {
     if (yes_ && !delete_) return Fail("--yes needs --delete", ExitCode::kUsage);
-    const auto client = OpenClient(invocation);
-    if (!client.ok()) return FailOn(client.status());
-    const absl::StatusOr<OrphanReport> report = (*client)->Run(tools::FindOrphans(**client));
+    const auto session = Session::Open(invocation);
+    if (!session.ok()) return FailOn(session.status());
+    const absl::StatusOr<OrphanReport> report =
+        session->Call<OrphanReport>(FindOrphans, session->options());
     if (!report.ok()) return FailOn(report.status());
     const std::vector<Orphan>& orphans = report->orphans;
     std::vector<ObjectRef> objects;
@@ -81,8 +82,10 @@ class OrphansCommand final : public Command {
                                       "--yes"};
     const std::string next_step =
         acts || orphans.empty() ? "" : PasteableCommand(command, invocation);
-    const absl::StatusOr<std::vector<Change>> changes =
-        acts ? (*client)->Run(tools::DeleteOrphans(**client, orphans)) : std::vector<Change>();
+    absl::StatusOr<std::vector<Change>> changes = std::vector<Change>();
+    if (acts) {
+      changes = session->Call<std::vector<Change>>(DeleteOrphans, orphans, session->options());
+    }
     if (!changes.ok()) return FailOn(changes.status());
 
     if (invocation.json) {

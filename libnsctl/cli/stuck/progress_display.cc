@@ -6,10 +6,7 @@
 
 #include "../output.h"
 #include "../terminal.h"
-#include "absl/strings/str_join.h"
-#include "absl/strings/str_split.h"
 #include "nsctl/text.h"
-#include "tools/sweeper.h"
 
 namespace nsctl::cli {
 namespace {
@@ -18,33 +15,19 @@ constexpr std::size_t kBarWidth = 10;
 // A log that is silent for longer looks hung.
 constexpr Duration kRepeatInterval = std::chrono::seconds(15);
 
-// After "cannot list pods: 403 Forbidden", the authorizer's own sentence adds three lines and no
-// news.
-std::string WithoutRbacDetail(const std::string& message) {
-  constexpr std::string_view kRefusal = ": 403 Forbidden";
-  std::vector<std::string> clauses = absl::StrSplit(message, "; ");
-  for (std::string& clause : clauses) {
-    const std::size_t refusal = clause.find(kRefusal);
-    if (clause.find(tools::kRbacRefusal, refusal) != std::string::npos) {
-      clause.resize(refusal + kRefusal.size());
-    }
-  }
-  return absl::StrJoin(clauses, "; ");
-}
-
 }  // namespace
 
 ProgressDisplay::ProgressDisplay(LogLevel level)
     : level_(level), width_(level == LogLevel::kInfo ? TerminalWidth(stderr) : std::nullopt) {}
 
-void ProgressDisplay::Show(const DeleteProgress& progress, const std::string& awaited) {
+void ProgressDisplay::Show(const DeleteProgress& progress) {
   if (level_ > LogLevel::kInfo) return;
   const TimePoint now = std::chrono::steady_clock::now();
   std::string line = fmt::format("{}/{} gone", progress.gone, progress.total);
-  const std::string news = line + awaited;
-  if (!awaited.empty()) {
+  const std::string news = line + progress.awaited;
+  if (!progress.awaited.empty()) {
     const auto elapsed = std::chrono::floor<std::chrono::seconds>(now - started_at_);
-    line += fmt::format(" after {}s; waiting for {}", elapsed.count(), awaited);
+    line += fmt::format(" after {}s; waiting for {}", elapsed.count(), progress.awaited);
   }
   if (width_) {
     const std::string filled(kBarWidth * progress.gone / progress.total, '#');
@@ -62,7 +45,7 @@ void ProgressDisplay::Show(const DeleteProgress& progress, const std::string& aw
 void ProgressDisplay::Warn(const std::string& message) const {
   if (level_ > LogLevel::kWarning) return;
   Clear();
-  for (const std::string& line : FitToTerminal("nsctl: " + WithoutRbacDetail(message), stderr)) {
+  for (const std::string& line : FitToTerminal("nsctl: " + message, stderr)) {
     PrintNote(line);
   }
   Draw(bar_);

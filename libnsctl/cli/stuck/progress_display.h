@@ -14,7 +14,7 @@ class ProgressDisplay {
  public:
   explicit ProgressDisplay(LogLevel level);
 
-  void Show(const DeleteProgress& progress, const std::string& awaited);
+  void Show(const DeleteProgress& progress);
   void Warn(const std::string& message) const;
   void Clear() const { Draw(""); }
 

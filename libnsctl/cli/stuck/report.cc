@@ -4,7 +4,6 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <array>
 
 #include "../output.h"
 #include "nsctl/names.h"
@@ -12,29 +11,11 @@
 namespace nsctl::cli {
 namespace {
 
-const char* MethodName(Method method) {
-  constexpr std::array kNames = {"GET", "POST", "PUT", "PATCH", "DELETE"};
-  return kNames.at(static_cast<std::size_t>(method));
-}
-
 std::string KubectlName(const ObjectRef& object) {
   return (object.ns.empty() ? "namespace" : object.type) + "/" + object.name;
 }
 
 }  // namespace
-
-absl::StatusOr<std::unique_ptr<tools::BlockingClient>> OpenClient(const Invocation& invocation) {
-  const ControllerConfig& config = invocation.settings.controller;
-  tools::RequestTrace trace;
-  if (invocation.settings.log_level == LogLevel::kDebug) {
-    trace = [](Method method, const std::string& target, int code) {
-      PrintNote(fmt::format("{} {}: {}", MethodName(method), target,
-                            code == 0 ? "no reply" : std::to_string(code)));
-    };
-  }
-  return tools::BlockingClient::Open(invocation.cluster,
-                                     {config.client, config.discovery.stateless_groups}, trace);
-}
 
 void Inform(const Invocation& invocation, const std::string& note) {
   if (invocation.settings.log_level <= LogLevel::kInfo) PrintNote(note);

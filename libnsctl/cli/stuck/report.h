@@ -8,12 +8,9 @@
 
 #include "../command.h"
 #include "nsctl/inspection.h"
-#include "tools/blocking_client.h"
+#include "session.h"
 
 namespace nsctl::cli {
-
-// The command's one connection: one login, and one rate limit.
-absl::StatusOr<std::unique_ptr<tools::BlockingClient>> OpenClient(const Invocation& invocation);
 
 // A line on standard error, unless --log-level is above info.
 void Inform(const Invocation& invocation, const std::string& note);

@@ -3,13 +3,16 @@
 #include <pwd.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <array>
+
 #include "../commands.h"
 #include "../output.h"
 #include "audit_file.h"
 #include "nsctl/text.h"
+#include "nsctl/unstick.h"
 #include "pasteable.h"
 #include "report.h"
-#include "tools/unstick.h"
 
 namespace nsctl::cli {
 namespace {
@@ -53,23 +56,20 @@ class UnstickCommand final : public Command {
       return Fail("give either --finalizer or --node", ExitCode::kUsage);
     }
     query_.names = WithoutTypePrefix(query_.names);
-    const auto client = OpenClient(invocation);
-    if (!client.ok()) return FailOn(client.status());
-    const absl::StatusOr<tools::CurePlan> plan =
-        (*client)->Run(tools::PlanCure(**client, query_, obstacle_));
+    const auto session = Session::Open(invocation);
+    if (!session.ok()) return FailOn(session.status());
+    const auto plan =
+        session->Call<UnstickPlan>(PlanUnstick, query_, obstacle_, session->options());
     if (!plan.ok()) return FailOn(plan.status());
-    std::vector<ObjectRef> objects;
+    const std::vector<ObjectRef>& objects = plan->objects;
     boost::json::array namespaces;
-    for (const auto& part : plan->namespaces) {
-      objects.insert(objects.end(), part.objects.begin(), part.objects.end());
-      namespaces.emplace_back(part.ns.name);
-    }
+    for (const NamespaceRef& ns : plan->namespaces) namespaces.emplace_back(ns.name);
     const bool is_stale = !digest_.empty() && !objects.empty() && digest_ != DigestOf(objects);
     const bool acts = yes_ && !objects.empty() && !is_stale;
     const std::string next_step =
-        acts || objects.empty() ? "" : PasteableCommand(CommandFor(*plan, objects), invocation);
+        acts || objects.empty() ? "" : PasteableCommand(CommandFor(*plan), invocation);
     const absl::StatusOr<std::vector<Change>> changes =
-        acts ? Apply(**client, *plan, invocation.cluster.server) : std::vector<Change>();
+        acts ? Apply(*session, *plan, invocation.cluster.server) : std::vector<Change>();
     if (!changes.ok()) return FailOn(changes.status());
 
     if (invocation.json) {
@@ -94,53 +94,53 @@ class UnstickCommand final : public Command {
   }
 
  private:
-  SuggestedCommand CommandFor(const tools::CurePlan& plan,
-                              const std::vector<ObjectRef>& objects) const {
+  SuggestedCommand CommandFor(const UnstickPlan& plan) const {
+    std::set<std::string> affected;
+    for (const ObjectRef& object : plan.objects)
+      affected.insert(object.ns.empty() ? object.name : object.ns);
     SuggestedCommand command = {"nsctl", "unstick"};
-    for (const auto& part : plan.namespaces) {
-      if (!part.objects.empty()) command.push_back(PinnedName(part.ns));
+    for (const NamespaceRef& ns : plan.namespaces) {
+      if (affected.contains(ns.name)) command.push_back(PinnedName(ns));
     }
     command.push_back(obstacle_.node.empty() ? "--finalizer=" + obstacle_.finalizer
                                              : "--node=" + obstacle_.node);
     if (audit_file_ != kDefaultAuditFile) command.push_back("--audit-file=" + audit_file_);
-    command.insert(command.end(), {"--plan=" + DigestOf(objects), "--yes"});
+    command.insert(command.end(), {"--plan=" + DigestOf(plan.objects), "--yes"});
     return command;
   }
 
-  absl::StatusOr<std::vector<Change>> Apply(tools::BlockingClient& client,
-                                            const tools::CurePlan& plan,
+  absl::StatusOr<std::vector<Change>> Apply(const Session& session, const UnstickPlan& plan,
                                             const std::string& server) const {
-    const std::string user = client.Run(tools::AskUsername(client));
     const std::string local_user = LocalUser();
-    const tools::CureAudit audit = [&](const NamespaceRef& ns, const UnstickRecord& record) {
+    const UnstickAudit audit = [&](const UnstickRecord& record) {
       const std::vector<std::string>& before = record.finalizers_before;
       const boost::json::object entry{
           {"version", kAuditRecordVersion},
           {"time", text::FormatTimestamp(std::chrono::system_clock::now())},
           {"server", server},
-          {"namespace_uid", ns.uid},
+          {"namespace_uid", record.namespace_uid},
           {"object", ToJson(record.object)},
           {"resource_version", record.resource_version},
           {"finalizer", obstacle_.finalizer},
           {"finalizers_before", boost::json::array(before.begin(), before.end())},
           {"node", obstacle_.node},
-          {"user", user},
+          {"user", record.user},
           {"local_user", local_user}};
       return AppendAuditRecord(audit_file_, SerializeJson(entry));
     };
-    return client.Run(tools::ApplyCure(client, plan, audit));
+    return session.Call<std::vector<Change>>(Unstick, plan, audit, session.options());
   }
 
-  void PrintNothingFound(const tools::CurePlan& plan) const {
+  void PrintNothingFound(const UnstickPlan& plan) const {
     const std::string where = plan.namespaces.size() == 1
-                                  ? plan.namespaces[0].ns.name
+                                  ? plan.namespaces[0].name
                                   : Counted(std::ssize(plan.namespaces), "terminating namespace");
     const char* limit = plan.unreadable.empty() ? "" : "as far as could be seen, ";
     PrintProse(limit +
                (obstacle_.node.empty()
                     ? fmt::format("no terminating object in {} has {}", where, obstacle_.finalizer)
                     : fmt::format("no pod in {} is overdue on node {}", where, obstacle_.node)));
-    if (obstacle_.finalizer == kube::kOurFinalizer) {
+    if (obstacle_.finalizer == "kubernetes") {
       PrintLine("unstick never removes the Namespace's own, since that would leak its content.");
     }
     if (plan.others.empty()) return;
@@ -165,7 +165,7 @@ class UnstickCommand final : public Command {
   }
 
   NamespaceQuery query_;
-  tools::Obstacle obstacle_;
+  Obstacle obstacle_;
   std::string audit_file_ = kDefaultAuditFile;
   std::string digest_;
   bool all_ = false;

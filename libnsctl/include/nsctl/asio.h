@@ -6,6 +6,8 @@
 #include <boost/asio/any_io_executor.hpp>
 #include <boost/asio/associated_cancellation_slot.hpp>
 #include <boost/asio/async_result.hpp>
+#include <boost/asio/dispatch.hpp>
+#include <boost/asio/execution_context.hpp>
 #include <boost/asio/executor_work_guard.hpp>
 #include <boost/asio/post.hpp>
 #include <boost/version.hpp>
@@ -37,6 +39,31 @@ namespace nsctl {
 absl::StatusOr<Connection> Connect(const boost::asio::any_io_executor& executor,
                                    const ClusterConfig& cluster);
 
+// A Clock's strand as an executor, so that a coroutine from co_spawn runs in the fake's virtual
+// time. Asio's own timers and sockets do not.
+class ClockExecutor {
+ public:
+  explicit ClockExecutor(std::shared_ptr<Clock> clock) : clock_(std::move(clock)) {}
+
+  template <typename Function>
+  void execute(Function function) const {
+    clock_->Post([once = std::make_shared<Function>(std::move(function))] { (*once)(); });
+  }
+  boost::asio::execution_context& query(boost::asio::execution::context_t) const noexcept {
+    return *context_;
+  }
+  static constexpr boost::asio::execution::blocking_t query(
+      boost::asio::execution::blocking_t) noexcept {
+    return boost::asio::execution::blocking_t::never;
+  }
+  bool operator==(const ClockExecutor& other) const noexcept { return clock_ == other.clock_; }
+
+ private:
+  std::shared_ptr<Clock> clock_;
+  std::shared_ptr<boost::asio::execution_context> context_ =
+      std::make_shared<boost::asio::execution_context>();
+};
+
 // Not for use by name.
 namespace detail {
 
@@ -54,25 +81,26 @@ class AsyncDeletion : public std::enable_shared_from_this<AsyncDeletion<Handler>
         const auto self = (type & (terminal | partial)) != none ? weak.lock() : nullptr;
         if (!self) return;
         self->call_.Reset();
-        self->Complete(absl::CancelledError("the caller cancelled it"));
+        self->Complete(absl::CancelledError("the caller cancelled it"), /*may_run_here=*/false);
       });
     }
     call_ =
         controller.Delete(std::move(ns), patience,
                           [self = this->shared_from_this()](absl::StatusOr<Explanation> answer) {
-                            self->Complete(std::move(answer));
+                            self->Complete(std::move(answer), /*may_run_here=*/true);
                           });
   }
 
  private:
-  void Complete(absl::StatusOr<Explanation> answer) {
+  void Complete(absl::StatusOr<Explanation> answer, bool may_run_here) {
     if (completed_.exchange(true)) return;
     const auto work = std::move(work_);
-    boost::asio::post(work.get_executor(),
-                      [handler = std::move(handler_), answer = std::move(answer)]() mutable {
-                        boost::asio::get_associated_cancellation_slot(handler).clear();
-                        std::move(handler)(std::move(answer));
-                      });
+    auto call = [handler = std::move(handler_), answer = std::move(answer)]() mutable {
+      boost::asio::get_associated_cancellation_slot(handler).clear();
+      std::move(handler)(std::move(answer));
+    };
+    may_run_here ? boost::asio::dispatch(work.get_executor(), std::move(call))
+                 : boost::asio::post(work.get_executor(), std::move(call));
   }
 
   Handler handler_;
@@ -84,9 +112,9 @@ class AsyncDeletion : public std::enable_shared_from_this<AsyncDeletion<Handler>
 
 }  // namespace detail
 
-// Controller::Delete for a completion token, such as use_awaitable or use_future. It
-// completes on the handler's executor with an absl::StatusOr<Explanation>, which is
-// Cancelled after a terminal or partial cancellation. The controller may run elsewhere.
+// Controller::Delete for a completion token, such as use_awaitable or use_future. It completes
+// with an absl::StatusOr<Explanation>, which is Cancelled after a terminal or partial
+// cancellation. It does so on the handler's executor or, if that has none, as `done` would run.
 //
 // It takes no NamespaceRef, since g++ 12 miscompiles a braced argument under co_await.
 template <typename Token>

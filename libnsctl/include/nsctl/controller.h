@@ -49,8 +49,7 @@ class Controller {
   //  - state kTerminating: it is stuck on these blockers. It has outlasted the hold and
   //    its pods' grace periods by `patience`; zero means no limit. If only a controller's
   //    own work remains, it gets `patience` again for as long as that work shrinks;
-  //  - FailedPrecondition: it is among `protected_namespaces`, or outside `namespace_selector`
-  //    or `namespace_uids`;
+  //  - FailedPrecondition: it is among `protected_namespaces`, or outside `namespace_selector`;
   //  - Cancelled: the controller has stopped or been destroyed;
   //  - another error: the apiserver refused, or kept failing for `patience`.
   //

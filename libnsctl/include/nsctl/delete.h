@@ -6,12 +6,14 @@
 #include <cstdint>
 #include <functional>
 #include <map>
+#include <stop_token>
 #include <string>
 #include <vector>
 
 #include "absl/status/statusor.h"
 #include "nsctl/cluster.h"
 #include "nsctl/config.h"
+#include "nsctl/explain.h"
 #include "nsctl/inspection.h"
 #include "nsctl/observer.h"
 
@@ -22,13 +24,15 @@ struct DeleteProgress {
   std::size_t gone = 0;
   // Found to be waiting on something, at their last pass.
   std::size_t blocked = 0;
+  // What is being waited for, in words.
+  std::string awaited;
 
   bool operator==(const DeleteProgress&) const = default;
 };
 
 struct DeleteOptions {
   // A namespace that its namespace_selector does not match counts as protected.
-  // Its namespace_uids and leader_election are not used.
+  // Its leader_election is not used.
   ControllerConfig controller;
 
   // Added to those of `controller`.
@@ -37,7 +41,8 @@ struct DeleteOptions {
   // How long to wait for the namespaces to go. Zero means no limit.
   Duration timeout = std::chrono::minutes(5);
 
-  // Optional. Called when the figures change, and on trouble that is being retried.
+  // Optional. Called about once a second, and on trouble that is being retried. Neither may
+  // drop the call's Handle: use `stop`.
   std::function<void(const DeleteProgress&)> on_progress;
   std::function<void(const std::string&)> on_warning;
 
@@ -46,13 +51,18 @@ struct DeleteOptions {
   // deleted, it touches nothing. Unless it finishes, every namespace is left as it
   // was, and its Change is kFailed.
   bool drain = false;
-};
 
-// Exactly one of the two must be set.
-struct NamespaceQuery {
-  // Each may be pinned; see PinnedName.
-  std::vector<std::string> names;
-  std::string label_selector;
+  // For the plan: it skips those that were created less than this long ago and, with
+  // `skip_protected`, a selector's protected matches, which would otherwise fail it.
+  Duration older_than{};
+  bool skip_protected = false;
+
+  // If not, the deletion ends once the DELETEs are accepted, and runs no controller.
+  bool wait = true;
+  // Fills in DeletionReport::stuck.
+  bool explain = true;
+  // Ends the deletion at once, with its results so far. Any thread may request it.
+  std::stop_token stop;
 };
 
 struct DeletionPlan {
@@ -61,31 +71,70 @@ struct DeletionPlan {
   std::vector<std::string> absent;
   // What chose them, if not their names. One that stops matching it is skipped.
   std::string label_selector;
+  // Those that `older_than` or `skip_protected` left out.
+  std::vector<Change> skipped;
 };
 
-// Changes nothing. FailedPrecondition if any of the namespaces is protected.
+// Changes nothing. The query must not be empty. FailedPrecondition if a namespace is protected.
 absl::StatusOr<DeletionPlan> PlanDeletion(const ClusterConfig& cluster, const NamespaceQuery& query,
                                           const DeleteOptions& options = {});
+Handle PlanDeletion(Connection connection, const NamespaceQuery& query,
+                    const DeleteOptions& options,
+                    std::function<void(absl::StatusOr<DeletionPlan>)> done);
 
 struct DeletionPreview {
   // Numbers of objects, by namespace and then by type.
   std::map<std::string, std::map<std::string, std::int64_t>> objects;
   std::vector<Unreadable> unreadable;
+  // Numbers of objects, by the third party's finalizer that they carry.
+  std::map<std::string, std::int64_t> finalizers;
 };
 
 // Counts what would go. It sends nothing but GET requests.
 absl::StatusOr<DeletionPreview> PreviewDeletion(const ClusterConfig& cluster,
                                                 const DeletionPlan& plan,
                                                 const DeleteOptions& options = {});
+Handle PreviewDeletion(Connection connection, const DeletionPlan& plan,
+                       const DeleteOptions& options,
+                       std::function<void(absl::StatusOr<DeletionPreview>)> done);
 
-// Deletes the planned UIDs, and runs a Controller on them alone until they are
-// gone. Returns one Change for each; those left at the timeout are kPending,
-// and so are those that the caller loses the right to read. One whose labels come to
-// guard it before its DELETE is spared.
-//
-// It does not wait for the creates that may still land: follow it with RemoveLateObjects.
+// Cluster-wide objects that a deletion affects. Each has the namespace that it is tied to.
+struct SideEffects {
+  // Webhook configurations, APIServices and CRDs that call a Service in there.
+  std::vector<ObjectRef> served_from_inside;
+  // PersistentVolumes that outlive their claims.
+  std::vector<ObjectRef> retained_volumes;
+  std::vector<Unreadable> unchecked;
+};
+
+// It sends nothing but GET requests.
+Handle FindSideEffects(Connection connection, const DeletionPlan& plan,
+                       const DeleteOptions& options,
+                       std::function<void(absl::StatusOr<SideEffects>)> done);
+
+struct DeletionReport {
+  // One for each namespace. Those left at the timeout are kPending, and so are those that the
+  // caller loses the right to read.
+  std::vector<Change> changes;
+  // One for each object of a drain.
+  std::vector<Change> drained;
+  bool drain_ran_out_of_time = false;
+  // By name: from the start until it was seen to have gone.
+  std::map<std::string, Duration> durations;
+  // Those left at the timeout.
+  std::vector<Explanation> stuck;
+  // Those in which a webhook may have stalled a create: give them to RemoveLateObjects.
+  std::vector<NamespaceRef> need_last_look;
+};
+
+// Deletes the planned UIDs, and runs a controller on them alone until they are gone. One whose
+// labels come to guard it before its DELETE is spared. It does not wait for the creates that may
+// still land: follow it with RemoveLateObjects. The blocking form gives the report's `changes`.
 absl::StatusOr<std::vector<Change>> DeleteNamespaces(const ClusterConfig& cluster,
                                                      const DeletionPlan& plan,
                                                      const DeleteOptions& options = {});
+Handle DeleteNamespaces(Connection connection, const DeletionPlan& plan,
+                        const DeleteOptions& options,
+                        std::function<void(absl::StatusOr<DeletionReport>)> done);
 
 }  // namespace nsctl

@@ -62,6 +62,9 @@ struct Blocker {
   std::string cause;
 };
 
+// The cause of every blocker that stands for a type that the caller may not list.
+inline constexpr const char* kMayNotList = "you may not list some types, so more may remain";
+
 struct Explanation {
   enum class State { kAbsent, kActive, kTerminating };
 
@@ -83,5 +86,10 @@ absl::StatusOr<std::vector<Explanation>> Explain(const ClusterConfig& cluster,
 Handle Explain(Connection connection, const std::vector<std::string>& namespaces,
                const InspectOptions& options,
                std::function<void(absl::StatusOr<std::vector<Explanation>>)> done);
+
+// The same for a query, whose selector chooses among the terminating namespaces.
+Handle ExplainMatching(Connection connection, const NamespaceQuery& query,
+                       const InspectOptions& options,
+                       std::function<void(absl::StatusOr<std::vector<Explanation>>)> done);
 
 }  // namespace nsctl

@@ -6,7 +6,7 @@
 // One that takes a Connection must be made on that connection's strand. It copies
 // its arguments and returns at once. Its `done` runs later, once, on the strand,
 // unless the Handle has gone; a write that had already left may still take effect.
-// Each such call has the limits of its own options to itself.
+// All calls and controllers on one Connection share the lowest of their limits.
 //
 // Names and messages come from the cluster: escape them before they reach a terminal.
 #pragma once
@@ -32,6 +32,13 @@ inline constexpr std::size_t kShortestPin = 8;
 inline std::string PinnedName(const NamespaceRef& ns) {
   return ns.name + "@" + ns.uid.substr(0, kShortestPin);
 }
+
+// At most one of the two may be set.
+struct NamespaceQuery {
+  // Each may be pinned.
+  std::vector<std::string> names;
+  std::string label_selector;
+};
 
 struct ObjectRef {
   // As kubectl takes it: "pods", "widgets.example.com".

@@ -31,7 +31,7 @@ Handle FindOrphans(Connection connection, const InspectOptions& options,
                    std::function<void(absl::StatusOr<OrphanReport>)> done);
 
 // Returns one Change for each orphan, pods first. An object is deleted only if
-// its namespace is still absent and its UID the same. While a pod remains,
+// its namespace was just seen to be absent and its UID the same. While a pod remains,
 // nothing else of its namespace is deleted.
 absl::StatusOr<std::vector<Change>> DeleteOrphans(const ClusterConfig& cluster,
                                                   std::vector<Orphan> orphans,

@@ -1,9 +1,9 @@
-// Removes one finalizer from the terminating objects of a terminating namespace,
-// and from the Namespace itself; never "kubernetes" from its spec.finalizers.
-// Whatever that finalizer's controller would have cleaned up is left behind.
+// Gives up on one finalizer, or on one node's kubelet, in terminating namespaces. Whatever that
+// finalizer's controller would have cleaned up is left behind.
 #pragma once
 
 #include <functional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -14,19 +14,36 @@
 
 namespace nsctl {
 
-struct UnstickPlan {
-  NamespaceRef ns;
+// Exactly one of the two must be set.
+struct Obstacle {
+  // To remove from terminating objects and from the Namespaces; never "kubernetes" from their
+  // spec.finalizers.
   std::string finalizer;
-  // The Namespace itself, if it has the finalizer, comes last.
-  std::vector<ObjectRef> objects;
-  std::vector<Unreadable> unreadable;
+  // NotReady or gone. Its overdue pods are deleted by force.
+  std::string node;
 };
 
-// Changes nothing. FailedPrecondition if the namespace is not terminating.
-absl::StatusOr<UnstickPlan> PlanUnstick(const ClusterConfig& cluster, const std::string& ns,
-                                        const std::string& finalizer,
+struct UnstickPlan {
+  UnstickPlan() = default;
+  // For a controller that knows where its own finalizer is.
+  UnstickPlan(NamespaceRef ns, std::string finalizer, std::vector<ObjectRef> held)
+      : namespaces{std::move(ns)}, obstacle{std::move(finalizer), ""}, objects(std::move(held)) {}
+
+  std::vector<NamespaceRef> namespaces;
+  Obstacle obstacle;
+  // A Namespace itself, if it has the finalizer, comes after its content.
+  std::vector<ObjectRef> objects;
+  std::vector<Unreadable> unreadable;
+  // The other finalizers, or nodes, that hold something there.
+  std::set<std::string> others;
+};
+
+// Changes nothing. An empty `query` means every terminating namespace. FailedPrecondition if a
+// named one is active, or if the node is Ready. One of several names may have gone already.
+absl::StatusOr<UnstickPlan> PlanUnstick(const ClusterConfig& cluster, const NamespaceQuery& query,
+                                        const Obstacle& obstacle,
                                         const InspectOptions& options = {});
-Handle PlanUnstick(Connection connection, const std::string& ns, const std::string& finalizer,
+Handle PlanUnstick(Connection connection, const NamespaceQuery& query, const Obstacle& obstacle,
                    const InspectOptions& options,
                    std::function<void(absl::StatusOr<UnstickPlan>)> done);
 
@@ -35,6 +52,9 @@ struct UnstickRecord {
   ObjectRef object;
   std::string resource_version;
   std::vector<std::string> finalizers_before;
+  std::string namespace_uid;
+  // Who the apiserver takes the caller for. Empty if it does not say, as before 1.28.
+  std::string user;
 };
 
 // Must be set. If it fails, neither that change nor any later one is made.

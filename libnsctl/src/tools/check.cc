@@ -160,7 +160,7 @@ class Checker {
     const auto list = [&](auto done) {
       return kube::ListPage(client_.api(), terminating, on_namespace, done);
     };
-    const auto page = co_await client_.Await<absl::StatusOr<kube::PageInfo>>(NoReplyInTime(), list);
+    const auto page = co_await client_.Await<absl::StatusOr<kube::PageInfo>>(list);
     page.IgnoreError();
     if (!written.empty()) {
       stock_wrote_ =

@@ -25,35 +25,31 @@ absl::StatusOr<Json> ObjectOf(const kube::Call& call, const kube::Reply& reply) 
 }  // namespace
 
 Client::Client(kube::ApiClient& api, std::vector<std::string> stateless_groups, kube::Lane lane)
-    : api_(api), stateless_groups_(std::move(stateless_groups)), lane_(lane), progress_(clock()) {}
+    : api_(api), stateless_groups_(std::move(stateless_groups)), lane_(lane) {}
 
 bool Client::IsStateless(const std::string& group) const {
   return std::ranges::count(stateless_groups_, group) > 0;
 }
 
-void Client::SetInterrupted(bool interrupted) {
-  interrupted_ = interrupted;
-  if (interrupted) progress_.Ring();
-}
-
-Task<void> Client::RunAll(std::size_t count, Starter start) {
+Task<void> Client::RunAll(std::size_t count, Starter start, int most) {
+  Bell progress(clock());
   std::map<std::size_t, Handle> running;
   std::vector<std::size_t> finished;
-  for (std::size_t next = 0; !interrupted_ && (next < count || !running.empty());) {
-    for (; next < count && std::ssize(running) < width(); ++next) {
-      running[next] = start(next, [this, &finished, next] {
+  for (std::size_t next = 0; next < count || !running.empty();) {
+    for (; next < count && std::ssize(running) < std::min(width(), most); ++next) {
+      running[next] = start(next, [&progress, &finished, next] {
         finished.push_back(next);
-        progress_.Ring();
+        progress.Ring();
       });
     }
-    co_await progress_.Wait();
+    co_await progress.Wait();
     for (const std::size_t index : finished) running.erase(index);
     finished.clear();
   }
 }
 
 Task<std::vector<absl::StatusOr<Json>>> Client::SendAll(const std::vector<kube::Call>& calls) {
-  std::vector<absl::StatusOr<Json>> results(calls.size(), NoReplyInTime());
+  std::vector<absl::StatusOr<Json>> results(calls.size());
   const Starter send = [&](std::size_t index, const std::function<void()>& finished) {
     kube::Call call = calls[index];
     call.priority = priority();
@@ -69,8 +65,8 @@ Task<std::vector<absl::StatusOr<Json>>> Client::SendAll(const std::vector<kube::
 
 Task<kube::Reply> Client::SendForReply(kube::Call call) {
   call.priority = priority();
-  return Await(kube::Reply{NoReplyInTime()},
-               [this, call = std::move(call)](auto done) { return api_.Send(call, done); });
+  return Await<kube::Reply>(
+      [this, call = std::move(call)](auto done) { return api_.Send(call, done); });
 }
 
 Task<absl::StatusOr<Json>> Client::Send(const kube::Call& call) {
@@ -86,14 +82,14 @@ Task<absl::StatusOr<Json>> Client::Get(std::string path, const char* accept) {
 Task<absl::Status> Client::List(kube::ListQuery query, kube::ItemSink on_item) {
   query.priority = priority();
   const auto list = [&](auto done) { return kube::ListAll(api_, query, on_item, done); };
-  const auto page = co_await Await<absl::StatusOr<kube::PageInfo>>(NoReplyInTime(), list);
+  const auto page = co_await Await<absl::StatusOr<kube::PageInfo>>(list);
   co_return AsNoProofOfAbsence(page.status());
 }
 
 Task<absl::StatusOr<kube::Discovered>> Client::DiscoverAll() {
   kube::Discoverer discoverer(api_);
   const auto fetch = [&](auto done) { return discoverer.Fetch(done); };
-  co_return co_await Await<absl::StatusOr<kube::Discovered>>(NoReplyInTime(), fetch);
+  co_return co_await Await<absl::StatusOr<kube::Discovered>>(fetch);
 }
 
 Task<absl::StatusOr<kube::Discovered>> Client::Discover() {
@@ -108,8 +104,6 @@ Task<absl::StatusOr<kube::Discovered>> Client::Discover() {
   co_return std::move(result);
 }
 
-absl::Status NoReplyInTime() { return absl::DeadlineExceededError("no reply came in time"); }
-
 kube::Call DeleteByUid(std::string path, const std::string& uid, kube::DeleteTerms terms) {
   terms.uid = uid.empty() ? "unknown" : uid;
   return kube::DeleteCall(std::move(path), terms);
@@ -118,16 +112,6 @@ kube::Call DeleteByUid(std::string path, const std::string& uid, kube::DeleteTer
 Change ChangeFromError(const ObjectRef& object, const absl::Status& status) {
   if (absl::IsNotFound(status)) return {object, Change::Result::kSkipped, "it is already gone"};
   return {object, Change::Result::kFailed, MessageOf(status)};
-}
-
-Task<Change> ChangeFromFailedWrite(Client& client, const ObjectRef& object, const std::string& path,
-                                   const absl::Status& status) {
-  if (!absl::IsNotFound(status)) co_return ChangeFromError(object, status);
-  const absl::StatusOr<Json> now = co_await client.Get(path, kube::kAcceptMetadata);
-  if (!now.ok()) co_return ChangeFromError(object, Cannot("confirm that it went", now.status()));
-  if (TextAt(*now, "/metadata/uid") != object.uid) co_return ChangeFromError(object, status);
-  co_return Change{object, Change::Result::kFailed,
-                   "it is still there, and admission refuses the change: " + MessageOf(status)};
 }
 
 }  // namespace nsctl::tools

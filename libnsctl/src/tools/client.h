@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <functional>
+#include <limits>
 #include <string>
 #include <vector>
 
@@ -27,7 +28,7 @@ using kube::TextsAt;
 using text::Cannot;
 using text::MessageOf;
 
-// It serves one Task at a time; several may share an ApiClient. NotFound, in place of an object,
+// NotFound, in place of an object,
 // means that the apiserver itself said that the object is absent.
 class Client {
  public:
@@ -47,8 +48,8 @@ class Client {
   // How many operations may wait in the ApiClient, whose window decides how many are sent.
   int width() const { return api_.config().max_in_flight; }
 
-  // Runs `count` operations, width() at once.
-  Task<void> RunAll(std::size_t count, Starter start);
+  // Runs `count` operations, width() at once but no more than `most`.
+  Task<void> RunAll(std::size_t count, Starter start, int most = std::numeric_limits<int>::max());
 
   // Each result is the reply's JSON object. That of a GET is a named object.
   Task<std::vector<absl::StatusOr<Json>>> SendAll(const std::vector<kube::Call>& calls);
@@ -63,42 +64,29 @@ class Client {
   // groups that are down are left out.
   Task<absl::StatusOr<kube::Discovered>> Discover();
 
-  // Waits for the one result of what `start(done)` starts. `result` stands if it is interrupted.
+  // Waits for the one result of what `start(done)` starts.
   template <typename Result, typename Start>
-  Task<Result> Await(Result result, Start start) {
-    const Starter starter = [&](std::size_t, const std::function<void()>& finished) {
-      return start([&result, finished](Result given) {
-        result = std::move(given);
-        finished();
-      });
-    };
-    co_await RunAll(1, starter);
-    co_return std::move(result);
+  Task<Result> Await(Start start) {
+    std::optional<Result> result;
+    Bell answered(clock());
+    const Handle work = start([&](Result given) {
+      result = std::move(given);
+      answered.Ring();
+    });
+    co_await answered.Wait();
+    co_return *std::move(result);
   }
-
- protected:
-  // While it is, every wait ends at once, and requests fail with NoReplyInTime.
-  void SetInterrupted(bool interrupted);
 
  private:
   kube::ApiClient& api_;
   std::vector<std::string> stateless_groups_;
   kube::Lane lane_;
-  bool interrupted_ = false;
-  Bell progress_;
 };
-
-absl::Status NoReplyInTime();
 
 // A DELETE that can hit only the object with this UID, and so none if that is empty.
 kube::Call DeleteByUid(std::string path, const std::string& uid, kube::DeleteTerms terms = {});
 
 // For an object that a request failed on: skipped if it is gone, else failed.
 Change ChangeFromError(const ObjectRef& object, const absl::Status& status);
-
-// Likewise for a write to `path`. Admission can answer NotFound about something else, such as the
-// object's namespace, so only a read shows that the object is gone.
-Task<Change> ChangeFromFailedWrite(Client& client, const ObjectRef& object, const std::string& path,
-                                   const absl::Status& status);
 
 }  // namespace nsctl::tools

@@ -5,40 +5,9 @@
 #include <algorithm>
 
 #include "nsctl/text.h"
-#include "tools/namespaces.h"
 
 namespace nsctl::tools {
 namespace {
-
-ControllerConfig WithAllGuards(const DeleteOptions& options) {
-  ControllerConfig config = options.controller;
-  std::ranges::copy(options.protected_namespaces, std::back_inserter(config.protected_namespaces));
-  return config;
-}
-
-absl::Status ValidateDeleteOptions(const DeleteOptions& options) {
-  if (options.timeout < Duration::zero()) {
-    return absl::InvalidArgumentError("timeout must not be negative");
-  }
-  return Validate(WithAllGuards(options));
-}
-
-// Empty if it may be deleted. With a null `object`, only the name is looked at.
-std::string WhyGuarded(const std::string& name, const Json& object, const DeleteOptions& options) {
-  const auto matches = [&name](std::string_view pattern) {
-    return pattern.ends_with('*') ? name.starts_with(pattern.substr(0, pattern.size() - 1))
-                                  : name == pattern;
-  };
-  if (matches("default") || matches("kube-*") ||
-      std::ranges::any_of(options.protected_namespaces, matches) ||
-      std::ranges::any_of(options.controller.protected_namespaces, matches)) {
-    return "is protected";
-  }
-  const std::string& selector = options.controller.namespace_selector;
-  if (object.is_null() || kube::LabelSelector::Parse(selector)->Matches(LabelsOf(object)))
-    return {};
-  return fmt::format("is protected, as it does not match namespace_selector \"{}\"", selector);
-}
 
 bool IsOlder(const Json& object, Duration age, WallTime now) {
   if (age == Duration::zero()) return true;
@@ -49,73 +18,105 @@ bool IsOlder(const Json& object, Duration age, WallTime now) {
 
 }  // namespace
 
-absl::Status CheckDeletable(const std::string& name, const Json& object,
-                            const DeleteOptions& options) {
+absl::StatusOr<Guards> Guards::Of(const DeleteOptions& options, const std::string& chosen_by) {
+  if (std::min(options.timeout, options.older_than) < Duration::zero()) {
+    return absl::InvalidArgumentError("timeout and older_than must not be negative");
+  }
+  ControllerConfig config = options.controller;
+  std::ranges::copy(options.protected_namespaces, std::back_inserter(config.protected_namespaces));
+  absl::Status valid = Validate(config);
+  valid.Update(ValidateQuery({.label_selector = chosen_by}));
+  if (!valid.ok()) return valid;
+  Guards guards;
+  guards.patterns_ = std::move(config.protected_namespaces);
+  guards.patterns_.insert(guards.patterns_.end(), {"default", "kube-*"});
+  guards.selector_ = config.namespace_selector;
+  guards.allowed_ = *kube::LabelSelector::Parse(config.namespace_selector);
+  guards.has_choice_ = !chosen_by.empty();
+  guards.chosen_ = *kube::LabelSelector::Parse(chosen_by);
+  return guards;
+}
+
+std::string Guards::WhyProtected(const std::string& name, const Json& object) const {
+  const auto matches = [&name](std::string_view pattern) {
+    return pattern.ends_with('*') ? name.starts_with(pattern.substr(0, pattern.size() - 1))
+                                  : name == pattern;
+  };
+  if (std::ranges::any_of(patterns_, matches)) return "is protected";
+  if (object.is_null() || allowed_.Matches(LabelsOf(object))) return {};
+  return fmt::format("is protected, as it does not match namespace_selector \"{}\"", selector_);
+}
+
+std::string Guards::WhySpared(const std::string& name, const Json& object) const {
+  return chosen_.Matches(LabelsOf(object)) ? WhyProtected(name, object)
+                                           : "no longer matches the selector";
+}
+
+absl::Status Guards::Check(const std::string& name, const Json& object) const {
   if (absl::Status valid = ValidateNamespaceName(name); !valid.ok()) return valid;
-  const std::string why = WhyGuarded(name, object, options);
+  const std::string why = WhyProtected(name, object);
   if (why.empty()) return absl::OkStatus();
   return absl::FailedPreconditionError(
       fmt::format("namespace {} {}; nothing was deleted", name, why));
 }
 
-std::string WhySpared(const Json& object, const DeletionPlan& plan, const DeleteOptions& options) {
-  if (!kube::LabelSelector::Parse(plan.label_selector)->Matches(LabelsOf(object))) {
-    return "it no longer matches the selector";
-  }
-  const std::string why = WhyGuarded(TextAt(object, "/metadata/name"), object, options);
-  return why.empty() ? why : "it " + why;
-}
-
-absl::StatusOr<DeletionPlan> PlanDeletion(BlockingClient& client, const NamespaceQuery& query,
-                                          const DeleteOptions& options, const PlanFilter& filter) {
+Task<absl::StatusOr<DeletionPlan>> PlanDeletion(Client& client, const NamespaceQuery& query,
+                                                const DeleteOptions& options) {
   if (query.names.empty() == query.label_selector.empty()) {
-    return absl::InvalidArgumentError("give either namespaces or a label selector");
+    co_return absl::InvalidArgumentError("give either namespaces or a label selector");
   }
-  absl::Status allowed = ValidateDeleteOptions(options);
+  const absl::StatusOr<Guards> guards = Guards::Of(options);
+  absl::Status allowed = guards.status();
   for (const std::string& name : query.names) {
-    if (allowed.ok()) allowed = CheckDeletable(SplitPin(name).name, nullptr, options);
+    if (allowed.ok()) allowed = guards->Check(SplitPin(name).name, nullptr);
   }
-  if (!allowed.ok()) return allowed;
-  const absl::StatusOr<NamespaceObjects> objects = client.Run(ReadNamespaces(client, query));
-  if (!objects.ok()) return objects.status();
+  if (!allowed.ok()) co_return allowed;
+  const absl::StatusOr<NamespaceObjects> objects = co_await ReadNamespaces(client, query);
+  if (!objects.ok()) co_return objects.status();
 
-  const auto skip = [&filter](const std::string& name, const std::string& why) {
-    if (filter.on_skipped) filter.on_skipped(name, why);
-  };
   DeletionPlan plan{.label_selector = query.label_selector};
   for (const auto& [name, object] : *objects) {
-    allowed = CheckDeletable(name, object, options);
+    const NamespaceRef ns{name, TextAt(object, "/metadata/uid")};
+    allowed = guards->Check(name, object);
     if (object.is_null()) {
       plan.absent.push_back(name);
-    } else if (!IsOlder(object, filter.older_than, client.clock().WallNow())) {
-      skip(name, "is not older than " + text::FormatDuration(filter.older_than));
+    } else if (!IsOlder(object, options.older_than, client.clock().WallNow())) {
+      plan.skipped.push_back({AsObject(ns), Change::Result::kSkipped,
+                              "it is not older than " + text::FormatDuration(options.older_than)});
     } else if (allowed.ok()) {
-      plan.namespaces.push_back({name, TextAt(object, "/metadata/uid")});
-    } else if (filter.skip_protected && query.names.empty()) {
-      skip(name, WhyGuarded(name, object, options));
+      plan.namespaces.push_back(ns);
+    } else if (options.skip_protected && query.names.empty()) {
+      plan.skipped.push_back(
+          {AsObject(ns), Change::Result::kSkipped, "it " + guards->WhyProtected(name, object)});
     } else {
-      return allowed;
+      co_return allowed;
     }
   }
-  return plan;
+  co_return plan;
 }
 
-absl::Status CheckPlan(BlockingClient& client, const DeletionPlan& plan,
-                       const DeleteOptions& options) {
-  absl::Status allowed = ValidateDeleteOptions(options);
-  allowed.Update(ValidateQuery({.label_selector = plan.label_selector}));
+Task<absl::StatusOr<NamespaceObjects>> CheckPlan(Client& client, const DeletionPlan& plan,
+                                                 const Guards& guards) {
+  absl::Status allowed;
   for (const NamespaceRef& ns : plan.namespaces) {
-    if (allowed.ok()) allowed = CheckDeletable(ns.name, nullptr, options);
+    allowed.Update(guards.Check(ns.name, nullptr));
+    if (ns.uid.empty())
+      allowed.Update(absl::InvalidArgumentError("namespace " + ns.name + " has no UID"));
   }
-  if (!allowed.ok() || options.controller.namespace_selector.empty()) return allowed;
-  auto ns = plan.namespaces.begin();
-  for (const absl::StatusOr<Json>& object : client.Run(ReadAgain(client, plan.namespaces))) {
-    const std::string& name = (ns++)->name;
-    if (absl::IsNotFound(object.status())) continue;
-    allowed.Update(object.ok() ? CheckDeletable(name, *object, options)
-                               : Cannot("read namespace " + name, object.status()));
+  if (!allowed.ok()) co_return allowed;
+  NamespaceObjects planned;
+  if (!guards.go_by_labels() || plan.namespaces.empty()) co_return planned;
+  NamespaceQuery query{.label_selector = plan.label_selector};
+  if (query.label_selector.empty()) query.names = NamesOf(plan.namespaces);
+  absl::StatusOr<NamespaceObjects> objects = co_await ReadNamespaces(client, query);
+  if (!objects.ok()) co_return objects.status();
+  for (const NamespaceRef& ns : plan.namespaces) {
+    const Json& object = (*objects)[ns.name];
+    if (TextAt(object, "/metadata/uid") != ns.uid) continue;
+    if (allowed = guards.Check(ns.name, object); !allowed.ok()) co_return allowed;
+    planned[ns.name] = object;
   }
-  return allowed;
+  co_return planned;
 }
 
 }  // namespace nsctl::tools

@@ -1,37 +1,44 @@
 // Chooses the namespaces to delete, and keeps the guarded ones out.
 #pragma once
 
-#include <functional>
 #include <string>
 
 #include "nsctl/delete.h"
-#include "tools/blocking_client.h"
+#include "tools/namespaces.h"
 
 namespace nsctl::tools {
 
-// Leaves namespaces out of a plan.
-struct PlanFilter {
-  // Those that were created less than this long ago.
-  Duration older_than{};
-  // A selector's protected matches, which would otherwise fail the plan.
-  bool skip_protected = false;
-  // Told of each, with the reason.
-  std::function<void(const std::string& name, const std::string& why)> on_skipped;
+// What may not be deleted or drained, on any path.
+class Guards {
+ public:
+  // Also validates `options`. `chosen_by` is the selector that a plan was made with, if any.
+  static absl::StatusOr<Guards> Of(const DeleteOptions& options, const std::string& chosen_by = "");
+
+  bool go_by_labels() const { return !selector_.empty() || has_choice_; }
+
+  // "is protected", and so on; empty if it may go. A null `object` has only its name looked at.
+  std::string WhyProtected(const std::string& name, const Json& object) const;
+  // That, or that it would no longer be chosen.
+  std::string WhySpared(const std::string& name, const Json& object) const;
+  // InvalidArgument for a bad name, and FailedPrecondition if it is protected.
+  absl::Status Check(const std::string& name, const Json& object) const;
+
+ private:
+  Guards() = default;
+
+  std::vector<std::string> patterns_;
+  std::string selector_;
+  kube::LabelSelector allowed_;
+  bool has_choice_ = false;
+  kube::LabelSelector chosen_;
 };
 
-absl::StatusOr<DeletionPlan> PlanDeletion(BlockingClient& client, const NamespaceQuery& query,
-                                          const DeleteOptions& options,
-                                          const PlanFilter& filter = {});
+Task<absl::StatusOr<DeletionPlan>> PlanDeletion(Client& client, const NamespaceQuery& query,
+                                                const DeleteOptions& options);
 
-// FailedPrecondition if it is protected. With a null `object`, only the name is looked at.
-absl::Status CheckDeletable(const std::string& name, const Json& object,
-                            const DeleteOptions& options);
-
-// Why a planned namespace must stay after all, going by its labels now. Empty if it may go.
-std::string WhySpared(const Json& object, const DeletionPlan& plan, const DeleteOptions& options);
-
-// A plan may be stale or made by hand, so whatever acts on one checks the guards again.
-absl::Status CheckPlan(BlockingClient& client, const DeletionPlan& plan,
-                       const DeleteOptions& options);
+// A plan may be stale or made by hand, so whatever acts on one checks the guards again. Returns
+// those of its namespaces that this took a read of.
+Task<absl::StatusOr<NamespaceObjects>> CheckPlan(Client& client, const DeletionPlan& plan,
+                                                 const Guards& guards);
 
 }  // namespace nsctl::tools

@@ -41,7 +41,7 @@ Task<absl::Status> InstallFencePart(Client& client, const kube::FencePart& part)
 }  // namespace
 
 Task<kube::ControlPlaneFacts> LookAtControlPlane(Client& client, const ControllerConfig& config) {
-  return client.Await(kube::ControlPlaneFacts(), [&client, &config](auto done) {
+  return client.Await<kube::ControlPlaneFacts>([&client, &config](auto done) {
     return kube::ReadControlPlane(client.api(), config.fence.stock_user, done);
   });
 }
@@ -53,16 +53,13 @@ Task<absl::StatusOr<AppliedFence>> ApplyFence(Client& client, const ControllerCo
     if (!installed.ok()) co_return Cannot("install the fence", installed);
   }
   const TimePoint deadline = client.clock().Now() + kEnforcementPatience;
-  const auto pause = [&client](auto done) {
-    return client.clock().Schedule(kEnforcementPoll, [done] { done(true); });
-  };
   kube::ControlPlaneFacts control_plane = co_await LookAtControlPlane(client, config);
   while (!control_plane.fence_flaw.empty()) {
     if (client.clock().Now() >= deadline) {
       co_return absl::FailedPreconditionError("the fence is installed, but " +
                                               control_plane.fence_flaw);
     }
-    co_await client.Await(false, pause);
+    co_await Sleep(client.clock(), kEnforcementPoll);
     control_plane = co_await LookAtControlPlane(client, config);
   }
   const absl::StatusOr<kube::Discovered> discovered = co_await client.DiscoverAll();

@@ -42,8 +42,6 @@ Task<Inventory> TakeInventory(Client& client, const kube::Discovered& discovered
   policy::Planner planner({.objects_per_request = SweepConfig().objects_per_request,
                            .request_timeout = client.api().config().request_timeout});
   const auto names = std::make_shared<const std::vector<std::string>>(namespaces);
-  // A type leaves this once its survey has ended.
-  std::map<std::string, kube::TypeRef> unread = discovered.types;
   auto next = discovered.types.begin();
 
   const Client::Starter survey = [&](std::size_t, const std::function<void()>& finished) {
@@ -69,15 +67,9 @@ Task<Inventory> TakeInventory(Client& client, const kube::Discovered& discovered
           if (tally.ok() || client.IsStateless(type->group)) return;
           inventory[namespaces[index]][name] = {.type = type, .status = tally.status()};
         },
-        [&unread, name, finished](std::int64_t) {
-          unread.erase(name);
-          finished();
-        });
+        [finished](std::int64_t) { finished(); });
   };
   co_await client.RunAll(discovered.types.size(), survey);
-  for (const auto& [name, type] : unread) {
-    for (auto& [ns, holdings] : inventory) holdings[name] = {type, NoReplyInTime()};
-  }
   co_return inventory;
 }
 
@@ -100,16 +92,6 @@ std::vector<Unreadable> UnreadableIn(const kube::Discovered& discovered,
     }
   }
   return unreadable;
-}
-
-std::map<std::string, std::int64_t> CountClaims(const Inventory& inventory) {
-  std::map<std::string, std::int64_t> counts;
-  for (const auto& [ns, holdings] : inventory) {
-    for (const auto& [type, holding] : holdings) {
-      for (const auto& [finalizer, objects] : holding.claimed) counts[finalizer] += objects.count;
-    }
-  }
-  return counts;
 }
 
 std::string FinalizerManager(const Json& object, const std::string& finalizer) {

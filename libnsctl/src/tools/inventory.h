@@ -52,9 +52,6 @@ inline constexpr std::size_t kSampleAll = std::numeric_limits<std::size_t>::max(
 Task<Inventory> TakeInventory(Client& client, const kube::Discovered& discovered,
                               const std::vector<std::string>& namespaces, std::size_t max_samples);
 
-// Numbers of objects, by the third party's finalizer that they carry.
-std::map<std::string, std::int64_t> CountClaims(const Inventory& inventory);
-
 // The APIs that are down and the types that could not be listed, each once.
 std::vector<Unreadable> UnreadableIn(const kube::Discovered& discovered,
                                      const Inventory& inventory);

@@ -88,26 +88,12 @@ Task<absl::StatusOr<NamespaceObjects>> ReadNamespaces(Client& client, const Name
   co_return objects;
 }
 
-Task<std::vector<absl::StatusOr<Json>>> ReadAgain(Client& client,
-                                                  const std::vector<NamespaceRef>& namespaces) {
-  std::vector<kube::Call> reads;
-  reads.reserve(namespaces.size());
-  for (const NamespaceRef& ns : namespaces) {
-    reads.push_back({.request = {.target = kube::NamespacePath(ns.name)}});
+Task<absl::StatusOr<Json>> ReadAgain(Client& client, const NamespaceRef& ns) {
+  absl::StatusOr<Json> object = co_await client.Get(kube::NamespacePath(ns.name));
+  if (object.ok() && !ns.uid.empty() && TextAt(*object, "/metadata/uid") != ns.uid) {
+    co_return absl::NotFoundError("its name has been reused");
   }
-  std::vector<absl::StatusOr<Json>> objects = co_await client.SendAll(reads);
-  for (std::size_t index = 0; index < objects.size(); ++index) {
-    if (objects[index].ok() && TextAt(*objects[index], "/metadata/uid") != namespaces[index].uid) {
-      objects[index] = absl::NotFoundError("its name has been reused");
-    }
-  }
-  co_return objects;
-}
-
-Task<absl::StatusOr<Json>> ReadOneAgain(Client& client, const NamespaceRef& ns) {
-  const std::vector<NamespaceRef> one(1, ns);
-  std::vector<absl::StatusOr<Json>> objects = co_await ReadAgain(client, one);
-  co_return std::move(objects[0]);
+  co_return std::move(object);
 }
 
 std::vector<std::string> NamesOf(const std::vector<NamespaceRef>& namespaces) {

@@ -6,7 +6,6 @@
 #include <vector>
 
 #include "kube/label_selector.h"
-#include "nsctl/delete.h"
 #include "tools/client.h"
 
 namespace nsctl::tools {
@@ -27,10 +26,8 @@ enum class Listed { kAll, kTerminating };
 Task<absl::StatusOr<NamespaceObjects>> ReadNamespaces(Client& client, const NamespaceQuery& query,
                                                       Listed listed = Listed::kAll);
 
-// One result for each of `namespaces`. NotFound also means that its name has been reused.
-Task<std::vector<absl::StatusOr<Json>>> ReadAgain(Client& client,
-                                                  const std::vector<NamespaceRef>& namespaces);
-Task<absl::StatusOr<Json>> ReadOneAgain(Client& client, const NamespaceRef& ns);
+// NotFound also means that its name has been reused, unless the UID is empty.
+Task<absl::StatusOr<Json>> ReadAgain(Client& client, const NamespaceRef& ns);
 
 std::vector<std::string> NamesOf(const std::vector<NamespaceRef>& namespaces);
 ObjectRef AsObject(const NamespaceRef& ns);

@@ -4,9 +4,11 @@
 // name first.
 #pragma once
 
+#include <algorithm>
 #include <coroutine>
 #include <optional>
 #include <utility>
+#include <vector>
 
 #include "base/invariant.h"
 #include "nsctl/connection.h"
@@ -45,6 +47,7 @@ class [[nodiscard]] Task {
     void unhandled_exception() { throw; }
 
     std::coroutine_handle<> caller = std::noop_coroutine();
+    bool started = false;
   };
 
   Task(Task&& other) noexcept : frame_(std::exchange(other.frame_, nullptr)) {}
@@ -53,15 +56,16 @@ class [[nodiscard]] Task {
     if (frame_) frame_.destroy();
   }
 
-  // Runs it up to its first wait.
-  void Start() { frame_.resume(); }
-  bool done() const { return frame_.done(); }
+  // Runs it up to its first wait, unless it has begun.
+  void Start() {
+    if (!std::exchange(frame_.promise().started, true)) frame_.resume();
+  }
 
   bool await_ready() const { return false; }
   // One that ends without waiting returns here, so that a loop over many cannot fill the stack.
   bool await_suspend(std::coroutine_handle<> caller) {
     Start();
-    if (done()) return false;
+    if (frame_.done()) return false;
     frame_.promise().caller = caller;
     return true;
   }
@@ -108,6 +112,12 @@ class Bell {
   // Ends once it has rung since the last wait ended.
   Waiting Wait() { return Waiting(*this); }
 
+  // Or after `delay`.
+  Task<void> WaitFor(Duration delay) {
+    const Handle timer = clock_.Schedule(std::max(delay, Duration::zero()), [this] { Ring(); });
+    co_await Wait();
+  }
+
  private:
   void Wake() {
     wake_ = clock_.Schedule(Duration::zero(), [waiter = waiter_] { waiter.resume(); });
@@ -118,6 +128,17 @@ class Bell {
   std::coroutine_handle<> waiter_;
   Handle wake_;
 };
+
+inline Task<void> Sleep(Clock& clock, Duration delay) {
+  Bell silent(clock);
+  co_await silent.WaitFor(delay);
+}
+
+// Runs them side by side.
+inline Task<void> All(std::vector<Task<void>>& tasks) {
+  for (Task<void>& task : tasks) task.Start();
+  for (Task<void>& task : tasks) co_await std::move(task);
+}
 
 // Runs a Task on behalf of a callback. `done` runs later than the constructor, and may destroy
 // this.

@@ -1,6 +1,5 @@
 #include "controller/read/late_objects.h"
 
-#include "controller/write/delete_calls.h"
 #include "kube/list.h"
 
 namespace nsctl::controller {
@@ -115,47 +114,30 @@ void LateObjects::ListSuspect() {
         ++found.count;
         if (found.sample_names.size() < kSampleNames) found.sample_names.push_back(object.name);
         if (context_.config.remove_late_objects && !object.uid.empty()) {
-          suspect.to_remove.push_back({object.name, object.uid});
+          suspect.to_remove.push_back({suspect.type, object.name, object.uid});
         }
       },
       [this, &suspect](absl::StatusOr<kube::PageInfo> page) {
         if (!page.ok()) suspect.found.count = 0;
         if (suspect.found.count == 0) return CloseSuspect(page.ok());
-        activity_ = identity_.Await([this] { IfNameIsFree([this] { RemoveAfterPods(); }); });
+        activity_ = identity_.Await([this] { IfNameIsFree([this] { Remove(); }); });
       });
 }
 
-// Safety rule 5.
-void LateObjects::RemoveAfterPods() {
-  const Suspect& suspect = suspects_.front();
-  if (suspect.to_remove.empty() || suspect.type->IsPods()) return RemoveNext();
-  const auto any = std::make_shared<bool>(false);
-  activity_ = kube::ListPage(
-      context_.client,
-      {.path = kube::NamespacePath(suspect.look->ns.name) + "/pods",
-       .limit = 1,
-       .priority = kUnhurried},
-      [any](const kube::ObjectMeta&, std::string_view) { *any = true; },
-      [this, any](absl::StatusOr<kube::PageInfo> page) {
-        page.ok() && !*any && page->continue_token.empty() ? RemoveNext() : CloseSuspect(false);
-      });
-}
-
-void LateObjects::RemoveNext() {
+void LateObjects::Remove() {
   Suspect& suspect = suspects_.front();
-  if (suspect.to_remove.empty()) {
-    return CloseSuspect(!context_.config.remove_late_objects ||
-                        suspect.found.removed == suspect.found.count);
-  }
-  kube::Call call = DeleteObjectCall(*suspect.type, suspect.look->ns.name, suspect.to_remove.back(),
-                                     context_.config.test_cluster);
-  call.priority = kUnhurried;
-  call.request.as_user = identity_.user();
-  suspect.to_remove.pop_back();
-  activity_ = context_.client.Send(std::move(call), [this, &suspect](const kube::Reply& reply) {
-    suspect.found.removed += reply.status.ok() ? 1 : 0;
-    RemoveNext();
-  });
+  if (suspect.to_remove.empty()) return CloseSuspect(!context_.config.remove_late_objects);
+  activity_ = RemoveOrphans(context_.client,
+                            {suspect.look->ns.name, std::move(suspect.to_remove), kUnhurried,
+                             context_.config.test_cluster, identity_.user()},
+                            [this, &suspect](const std::vector<Change>& changes) {
+                              suspect.found.removed =
+                                  std::ranges::count_if(changes, [](const Change& change) {
+                                    return change.result == Change::Result::kDone ||
+                                           change.result == Change::Result::kPending;
+                                  });
+                              CloseSuspect(suspect.found.removed == suspect.found.count);
+                            });
 }
 
 void LateObjects::CloseSuspect(bool complete) {

@@ -6,6 +6,7 @@
 #include <deque>
 #include <map>
 
+#include "controller/orphans.h"
 #include "controller/read/discovery_cache.h"
 #include "controller/read/survey.h"
 #include "controller/write/stock_identity.h"
@@ -41,17 +42,16 @@ class LateObjects {
     Look* look = nullptr;
     TypeRef type;
     OrphansFound found;
-    std::vector<policy::ObjectId> to_remove;
+    std::vector<OrphanOrder::Target> to_remove;
   };
 
   void Enqueue(Look look);
   void WaitForNextRound();
   void BeginRound(const absl::StatusOr<SnapshotRef>& snapshot);
-  // A round runs one survey or one request at a time: it is in no hurry.
+  // A round runs one survey or one removal at a time: it is in no hurry.
   void Step();
   void ListSuspect();
-  void RemoveAfterPods();
-  void RemoveNext();
+  void Remove();
   void CloseSuspect(bool complete);
   // Otherwise the suspect is closed.
   void IfNameIsFree(std::function<void()> then);

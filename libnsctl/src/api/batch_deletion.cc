@@ -1,0 +1,248 @@
+#include "api/batch_deletion.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <deque>
+
+#include "api/deletion.h"
+#include "api/sweep_status.h"
+#include "tools/explain/explain.h"
+#include "tools/repair/drain.h"
+#include "tools/repair/last_look.h"
+
+namespace nsctl::api {
+namespace {
+
+constexpr Duration kProgressInterval = std::chrono::seconds(1);
+
+// The report is true at every step, since the work may be cut short at any.
+class Batch {
+ public:
+  Batch(tools::Client& client, const Connection& connection, const DeletionPlan& plan,
+        const DeleteOptions& options, const tools::Guards& guards)
+      : connection_(connection),
+        plan_(plan),
+        options_(options),
+        services_(client.api(), config_, guards) {
+    for (const NamespaceRef& ns : plan.namespaces) {
+      report_.changes.push_back({tools::AsObject(ns), kFailed, "it was left as it was"});
+    }
+  }
+
+  Task<absl::StatusOr<DeletionReport>> Run() {
+    const Duration limit = options_.timeout > Duration::zero() ? options_.timeout : kLongestWait;
+    const std::optional<absl::Status> status = co_await Within(limit, Work());
+    next_progress_.Reset();
+    if (!failure_.ok()) co_return failure_;
+    if (status && !status->ok()) co_return *status;
+    if (status && options_.wait && !deletions_.empty()) TellProgress();
+    if (!status && draining_) AbandonDrain("the drain did not finish");
+    report_.drain_ran_out_of_time = !status && draining_;
+    for (const auto& [uid, change] : drain_.changes) report_.drained.push_back(change);
+    std::ranges::sort(report_.drained, {}, [](const Change& change) {
+      return std::tie(change.object.ns, change.object.type, change.object.name);
+    });
+    if (!may_stall_creates_) report_.need_last_look.clear();
+
+    NamespaceQuery stuck;
+    tools::FailedSweeps last_reports;
+    for (const std::size_t index : awaited_) {
+      const auto& [name, uid] = plan_.namespaces[index];
+      const absl::Status& read = deletions_[index].last_read();
+      if (!read.ok())
+        Settle(index, kPending, "it is being deleted, but could not be read: " + MessageOf(read));
+      stuck.names.push_back(PinnedName({name, uid}));
+      last_reports[name] = sweep_.blocked().contains(uid) ? sweep_.blocked().at(uid).message : "";
+    }
+    deletions_.clear();
+    supervisor_.reset();
+    if (options_.wait && options_.explain && !stuck.names.empty()) {
+      auto found =
+          co_await Within(kLongestWait, tools::Explain(services_.client, stuck, last_reports));
+      if (found && found->ok())
+        report_.stuck = **std::move(found);
+      else if (found && options_.on_warning)
+        options_.on_warning(MessageOf(found->status()));
+    }
+    co_return std::move(report_);
+  }
+
+ private:
+  using enum Change::Result;
+
+  // Nothing if it was cut short: by `limit`, a stop, or the controller giving up.
+  template <typename Result>
+  Task<std::optional<Result>> Within(Duration limit, Task<Result> task) {
+    std::optional<Result> result;
+    if (options_.stop.stop_requested()) co_return result;
+    const std::stop_callback on_stop(options_.stop,
+                                     [&clock = clock_, weak = std::weak_ptr(ended_)] {
+                                       clock.Post([weak] {
+                                         if (const auto ended = weak.lock()) ended->Ring();
+                                       });
+                                     });
+    const tools::RunningTask<Result> running(clock_, std::move(task), [&](Result given) {
+      result = std::move(given);
+      ended_->Ring();
+    });
+    co_await ended_->WaitFor(std::min(limit, kLongestWait));
+    co_return std::move(result);
+  }
+
+  Task<absl::Status> Work() {
+    tools::Client& client = services_.client;
+    const auto known = co_await tools::CheckPlan(client, plan_, services_.guards);
+    if (!known.ok() || plan_.namespaces.empty()) co_return known.status();
+    if (options_.wait) StartController();
+    // A cluster that is no test cluster must be refused before anything is deleted.
+    if (options_.wait && config_.test_cluster) co_await synced_.Wait();
+    if (!sweep_.refusal().ok()) co_return Cannot("list namespaces", sweep_.refusal());
+    KeepTellingProgress();
+    if (options_.drain) {
+      draining_ = true;
+      const absl::Status drained =
+          co_await tools::Drain(client, plan_.namespaces, services_.guards, options_, drain_);
+      draining_ = false;
+      if (!drained.ok()) {
+        AbandonDrain(MessageOf(drained));
+        co_return absl::OkStatus();
+      }
+    }
+    std::vector<Task<void>> tasks;
+    if (may_stall_creates_) tasks.push_back(LookForWebhooks());
+    for (const NamespaceRef& ns : plan_.namespaces) {
+      deletions_.emplace_back(services_, supervisor_.get(), ns);
+      std::optional<Json> object;
+      if (known->contains(ns.name)) object = known->at(ns.name);
+      if (!services_.guards.go_by_labels()) object.emplace();
+      tasks.push_back(SeeOut(deletions_.size() - 1, std::move(object)));
+    }
+    co_await tools::All(tasks);
+    co_return absl::OkStatus();
+  }
+
+  // It takes on only what a Deletion gives it, so it leaves a drain alone.
+  void StartController() {
+    ControllerConfig config = config_;
+    config.only_requested = true;
+    config.namespace_selector.clear();
+    config.leader_election = {};
+    config.orphan_check_delay = Duration::zero();
+    supervisor_ = std::make_unique<controller::Supervisor>(connection_, std::move(config), sweep_,
+                                                           [this](const absl::Status& cause) {
+                                                             failure_ = cause;
+                                                             ended_->Ring();
+                                                           });
+  }
+
+  Task<void> LookForWebhooks() {
+    may_stall_creates_ = co_await tools::MayStallCreates(services_.client);
+  }
+
+  Task<void> SeeOut(std::size_t index, std::optional<Json> known) {
+    const NamespaceRef& ns = plan_.namespaces[index];
+    Deletion& deletion = deletions_[index];
+    if (drain_.spared.contains(ns.name)) co_return Spare(index, drain_.spared.at(ns.name));
+    Settle(index, kFailed, "no reply came in time");
+    absl::Status status = co_await deletion.Send(std::move(known));
+    if (!deletion.spared().empty()) co_return Spare(index, deletion.spared());
+    if (absl::IsNotFound(status)) co_return Settle(index, kSkipped, "it had already gone");
+    if (!status.ok()) co_return Settle(index, kFailed, MessageOf(status));
+    Settle(index, kPending, "it is still terminating");
+    report_.need_last_look.push_back(ns);
+    if (!options_.wait) co_return;
+
+    awaited_.insert(index);
+    status = co_await deletion.AwaitDeparture(clock_.Now() + kLongestWait);
+    awaited_.erase(index);
+    if (!absl::IsNotFound(status)) {
+      co_return Settle(
+          index, kPending,
+          "it is being deleted, but you may no longer read it, as when your rights go with it; "
+          "whether it has gone is unknown");
+    }
+    Settle(index, kDone, "");
+    report_.durations[ns.name] = clock_.Now() - started_at_;
+  }
+
+  void Settle(std::size_t index, Change::Result result, std::string detail) {
+    report_.changes[index] = {tools::AsObject(plan_.namespaces[index]), result, std::move(detail)};
+  }
+
+  // Whoever named it must not be told that all went well.
+  void Spare(std::size_t index, const std::string& why) {
+    Settle(index, plan_.label_selector.empty() ? kFailed : kSkipped, "it " + why);
+  }
+
+  void AbandonDrain(const std::string& why) {
+    for (Change& change : report_.changes) change.detail += "; " + why;
+  }
+
+  void KeepTellingProgress() {
+    TellProgress();
+    next_progress_ = clock_.Schedule(kProgressInterval, [this] { KeepTellingProgress(); });
+  }
+
+  void TellProgress() const {
+    if (!options_.on_progress) return;
+    std::map<std::string, int> counts;
+    for (const std::size_t index : awaited_)
+      ++counts[sweep_.WhatIsAwaited(plan_.namespaces[index].uid)];
+    std::vector<std::string> parts;
+    parts.reserve(counts.size());
+    for (const auto& [what, count] : counts) {
+      parts.push_back(counts.size() == 1 ? what : fmt::format("{} ({})", what, count));
+    }
+    const std::size_t gone = std::ranges::count_if(report_.changes, [](const Change& change) {
+      return change.result == kDone || change.result == kSkipped;
+    });
+    options_.on_progress(
+        {.total = plan_.namespaces.size(),
+         .gone = gone,
+         .blocked = sweep_.blocked().size(),
+         .awaited = draining_ ? drain_.awaited : fmt::format("{}", fmt::join(parts, ", "))});
+  }
+
+  const Connection& connection_;
+  const DeletionPlan& plan_;
+  const DeleteOptions& options_;
+  const ControllerConfig config_ = WithLocalDefaults(options_.controller);
+  Clock& clock_ = *connection_.clock;
+  const TimePoint started_at_ = clock_.Now();
+  const std::shared_ptr<tools::Bell> ended_ = std::make_shared<tools::Bell>(clock_);
+  tools::Bell synced_{clock_};
+
+  DeletionReport report_;
+  tools::DrainState drain_;
+  bool draining_ = false;
+  // Until the webhooks show otherwise.
+  bool may_stall_creates_ = config_.remove_late_objects &&
+                            config_.orphan_check_delay > Duration::zero();
+  // Why the controller gave up, if it has.
+  absl::Status failure_;
+  // Indexes of the namespaces that are being deleted and can still be seen.
+  std::set<std::size_t> awaited_;
+
+  SweepStatus sweep_{options_.on_warning, [this] { synced_.Ring(); }};
+  DeletionServices services_;
+  std::unique_ptr<controller::Supervisor> supervisor_;
+  // In the order of the plan.
+  std::deque<Deletion> deletions_;
+  Handle next_progress_;
+};
+
+}  // namespace
+
+Task<absl::StatusOr<DeletionReport>> DeleteBatch(tools::Client& client,
+                                                 const Connection& connection,
+                                                 const DeletionPlan& plan,
+                                                 const DeleteOptions& options) {
+  const absl::StatusOr<tools::Guards> guards = tools::Guards::Of(options, plan.label_selector);
+  if (!guards.ok()) co_return guards.status();
+  Batch batch(client, connection, plan, options, *guards);
+  co_return co_await batch.Run();
+}
+
+}  // namespace nsctl::api

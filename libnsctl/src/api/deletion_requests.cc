@@ -1,0 +1,168 @@
+#include "api/deletion_requests.h"
+
+#include <algorithm>
+
+namespace nsctl::api {
+namespace {
+
+// A look costs a request for each type, so they must not follow each other closely.
+constexpr Duration kShortestExtension = std::chrono::seconds(1);
+
+// Long enough for a DELETE that is on its way to land, and for the engine to see it.
+constexpr Duration kTicketAfterlife = std::chrono::minutes(5);
+
+bool MayPass(const absl::Status& error) {
+  return !absl::IsPermissionDenied(error) && !absl::IsFailedPrecondition(error) &&
+         !absl::IsInvalidArgument(error) && !absl::IsUnimplemented(error);
+}
+
+// How long until every pod has had its grace period and then `patience`. Zero if all have.
+Duration TimeOwedToPods(const Explanation& look, WallTime now, Duration patience) {
+  Duration owed{};
+  for (const Blocker& blocker : look.blockers) {
+    if (blocker.kind != BlockerKind::kTerminatingPod || !blocker.since) continue;
+    const WallTime grace_ends = std::clamp(*blocker.since, now - kLongestWait, now + kLongestWait);
+    owed = std::max<Duration>(owed, grace_ends - now + patience);
+  }
+  return owed;
+}
+
+// How many things remain, if a namespace controller can remove them all by itself.
+std::optional<std::int64_t> WorkLeft(const Explanation& look) {
+  std::int64_t count = 0;
+  for (const Blocker& blocker : look.blockers) {
+    const bool is_ours =
+        blocker.kind == BlockerKind::kLeftToStock ||
+        (blocker.kind == BlockerKind::kSpecFinalizer && blocker.finalizer == kube::kOurFinalizer);
+    if (!is_ours && blocker.kind != BlockerKind::kContent) return std::nullopt;
+    count += blocker.count;
+  }
+  return count;
+}
+
+}  // namespace
+
+class DeletionRequests::Request : Deletion {
+ public:
+  Request(DeletionRequests& owner, NamespaceRef ns, Duration patience,
+          std::function<void(absl::StatusOr<Explanation>)> done)
+      : Deletion(owner.services_, &owner.supervisor_, std::move(ns)),
+        owner_(owner),
+        patience_(patience == Duration::zero() ? kLongestWait : std::min(patience, kLongestWait)),
+        task_(clock_, Answer(), std::move(done)) {}
+
+  // Under `only_requested`, a deletion that we began and the engine has yet to see would be
+  // left half done.
+  ~Request() {
+    if (ticket_ && !seen_gone_) owner_.KeepForAWhile(*std::move(ticket_));
+  }
+
+ private:
+  Task<absl::StatusOr<Explanation>> Answer() {
+    const absl::Status status = co_await Run();
+    if (status.ok()) co_return std::move(look_);
+    if (!absl::IsNotFound(status)) co_return status;
+    seen_gone_ = true;
+    co_return Explanation{.name = ns_.name, .state = Explanation::State::kAbsent};
+  }
+
+  // OK if it is stuck on what `look_` says.
+  Task<absl::Status> Run() {
+    if (patience_ < Duration::zero()) {
+      co_return absl::InvalidArgumentError("patience must not be negative");
+    }
+    absl::Status status = services_.guards.Check(ns_.name, nullptr);
+    if (status.ok()) status = co_await Persist(&Request::TryToDelete);
+    for (Duration wait = owner_.hold_ + patience_; status.ok() && wait > Duration::zero();
+         wait = FurtherWait()) {
+      const TimePoint until = clock_.Now() + wait;
+      // A credential may come back, and rights do not.
+      do {
+        status = co_await AwaitDeparture(until);
+      } while (absl::IsUnauthenticated(status));
+      if (status.ok()) status = co_await Persist(&Request::TryToLook);
+    }
+    co_return status;
+  }
+
+  // Repeats a step, within the caller's patience, while it fails in a way that may pass.
+  Task<absl::Status> Persist(Task<absl::Status> (Request::*step)()) {
+    const TimePoint until = clock_.Now() + patience_;
+    for (int failures = 0;; ++failures) {
+      Task<absl::Status> attempt = (this->*step)();
+      const absl::Status status = co_await std::move(attempt);
+      if (HasDeparted()) co_return absl::NotFoundError("");
+      if (status.ok() || absl::IsNotFound(status) || !MayPass(status) || clock_.Now() >= until) {
+        co_return status;
+      }
+      const Duration delay = std::min(until - clock_.Now(), RetryDelay(failures));
+      co_await news_.WaitFor(delay);
+    }
+  }
+
+  Task<absl::Status> TryToDelete() { return Send(std::nullopt); }
+
+  Task<absl::Status> TryToLook() {
+    std::optional<absl::StatusOr<Explanation>> look;
+    const Handle question =
+        owner_.explanations_.Ask(ns_.name, [this, &look](absl::StatusOr<Explanation> answer) {
+          look = std::move(answer);
+          news_.Ring();
+        });
+    while (!look) {
+      if (HasDeparted()) co_return absl::NotFoundError("");
+      co_await news_.Wait();
+    }
+    // Explain goes by name, and takes a while.
+    const absl::StatusOr<Json> object = co_await Read();
+    if (!object.ok()) co_return object.status();
+    if (!look->ok()) {
+      co_return Cannot("tell why namespace " + ns_.name + " is still terminating", look->status());
+    }
+    if ((*look)->state != Explanation::State::kTerminating) {
+      co_return absl::UnknownError("namespace " + ns_.name + " is not terminating after all");
+    }
+    look_ = **std::move(look);
+    co_return absl::OkStatus();
+  }
+
+  // After a look. Zero means that it is stuck.
+  Duration FurtherWait() {
+    const Duration owed = TimeOwedToPods(look_, clock_.WallNow(), patience_);
+    const std::optional<std::int64_t> left = WorkLeft(look_);
+    if (owed > Duration::zero()) return std::max(owed, kShortestExtension);
+    if (!left || *left >= least_work_left_) return Duration::zero();
+    least_work_left_ = *left;
+    return std::max(patience_, kShortestExtension);
+  }
+
+  DeletionRequests& owner_;
+  const Duration patience_;
+  bool seen_gone_ = false;
+  Explanation look_;
+  std::int64_t least_work_left_ = std::numeric_limits<std::int64_t>::max();
+  // Last, since it starts at once.
+  tools::RunningTask<absl::StatusOr<Explanation>> task_;
+};
+
+DeletionRequests::DeletionRequests(controller::Supervisor& supervisor,
+                                   const ControllerConfig& config)
+    : supervisor_(supervisor),
+      hold_(config.test_cluster ? Duration::zero() : config.hold),
+      services_(supervisor.client(), config, *tools::Guards::Of({config})) {}
+
+Handle DeletionRequests::Start(NamespaceRef ns, Duration patience,
+                               std::function<void(absl::StatusOr<Explanation>)> done) {
+  return Handle(
+      [request = std::make_shared<Request>(*this, std::move(ns), patience, std::move(done))] {});
+}
+
+void DeletionRequests::KeepForAWhile(Handle ticket) {
+  const auto place = kept_tickets_.emplace(kept_tickets_.end());
+  *place = supervisor_.client().clock().Schedule(
+      kTicketAfterlife, [this, place, kept = std::make_shared<Handle>(std::move(ticket))] {
+        kept_tickets_.erase(place);
+      });
+}
+
+}  // namespace nsctl::api

@@ -1,0 +1,36 @@
+// Controller::Delete, on the controller's strand: a Deletion that is retried within the caller's
+// patience, and explained once that is spent.
+#pragma once
+
+#include <functional>
+#include <list>
+
+#include "api/deletion.h"
+#include "api/explain_queue.h"
+
+namespace nsctl::api {
+
+// Must outlive its Handles.
+class DeletionRequests {
+ public:
+  // `config` is the supervisor's.
+  DeletionRequests(controller::Supervisor& supervisor, const ControllerConfig& config);
+
+  // `done` runs later, and may drop the Handle.
+  Handle Start(NamespaceRef ns, Duration patience,
+               std::function<void(absl::StatusOr<Explanation>)> done);
+
+ private:
+  class Request;
+
+  void KeepForAWhile(Handle ticket);
+
+  controller::Supervisor& supervisor_;
+  const Duration hold_;
+  DeletionServices services_;
+  ExplainQueue explanations_{services_.client};
+  // Each is a timer that owns a ticket: a Handle from Supervisor::Request.
+  std::list<Handle> kept_tickets_;
+};
+
+}  // namespace nsctl::api

@@ -1,0 +1,92 @@
+#include "api/sweep_status.h"
+
+#include "absl/strings/str_join.h"
+#include "absl/strings/str_split.h"
+#include "nsctl/text.h"
+
+namespace nsctl::api {
+namespace {
+
+// The authorizer's wording, which goes on: "job" cannot list resource "pods" in API group "".
+constexpr const char* kRbacRefusal = "is forbidden: User ";
+
+// After "cannot list pods: 403 Forbidden", the authorizer's own sentence adds three lines and no
+// news.
+std::string WithoutRbacDetail(const std::string& message) {
+  constexpr std::string_view kRefusal = ": 403 Forbidden";
+  std::vector<std::string> clauses = absl::StrSplit(message, "; ");
+  for (std::string& clause : clauses) {
+    const std::size_t refusal = clause.find(kRefusal);
+    if (clause.find(kRbacRefusal, refusal) != std::string::npos)
+      clause.resize(refusal + kRefusal.size());
+  }
+  return absl::StrJoin(clauses, "; ");
+}
+
+const char* DescribeBlockReason(BlockReason reason) {
+  switch (reason) {
+    case BlockReason::kPodsTerminating:
+      return "pods to stop";
+    case BlockReason::kFinalizers:
+      return "finalizers";
+    case BlockReason::kRequestFailed:
+      return "a failed request to be retried";
+    case BlockReason::kDiscoveryFailed:
+      return "an API that is down";
+    case BlockReason::kLeftToStock:
+      return "the stock controller to finalize";
+    case BlockReason::kContentRemains:
+      break;
+  }
+  return "objects to go";
+}
+
+}  // namespace
+
+const char* SweepStatus::WhatIsAwaited(const std::string& uid) const {
+  if (!refusal_.ok()) return "the cluster's controller";
+  if (finished_.contains(uid)) return "the Namespace's own finalizers";
+  if (const auto pass = blocked_.find(uid); pass != blocked_.end()) {
+    const bool lacks_rights = pass->second.message.find(kRbacRefusal) != std::string::npos;
+    return lacks_rights ? "the cluster's controller" : DescribeBlockReason(pass->second.reason);
+  }
+  return begun_.contains(uid) ? "the sweep or the finalize" : "the sweep to begin";
+}
+
+void SweepStatus::OnWarning(const std::string& message) {
+  if (on_warning_ && refusal_.ok()) on_warning_(WithoutRbacDetail(message));
+}
+
+void SweepStatus::OnSynced() {
+  synced_ = true;
+  refusal_ = absl::OkStatus();
+  on_sync_();
+}
+
+void SweepStatus::OnSyncLost(const absl::Status& cause) {
+  if (synced_ || !absl::IsPermissionDenied(cause)) return;
+  OnWarning("may not list namespaces, so cannot sweep; waiting for the cluster's own controller");
+  refusal_ = cause;
+  on_sync_();
+}
+
+void SweepStatus::OnBlocked(const Blocked& event) {
+  blocked_[event.ns.uid] = event;
+  if (event.reason == BlockReason::kLeftToStock) {
+    if (!std::exchange(warned_of_stock_, true)) OnWarning(event.message);
+    return;
+  }
+  const std::size_t refusal = event.message.find(kRbacRefusal);
+  if (refusal == std::string::npos || std::exchange(warned_of_rights_, true)) return;
+  const std::string first =
+      event.message.substr(refusal, event.message.find_first_of(",;", refusal) - refusal);
+  OnWarning("lacks rights, so cannot sweep; waiting for the cluster's own controller (" +
+            text::Abbreviate(first.substr(first.find("User ")), 200) + ")");
+}
+
+void SweepStatus::OnFinished(const Finished& event) {
+  blocked_.erase(event.ns.uid);
+  finished_.insert(event.ns.uid);
+}
+
+}  // namespace nsctl::api

@@ -1,0 +1,143 @@
+#include "controller/orphans.h"
+
+#include "base/status.h"
+#include "kube/delete_options.h"
+#include "kube/list.h"
+
+namespace nsctl::controller {
+namespace {
+
+// Deletes that are sent together, on one look at the namespace's name.
+constexpr std::size_t kOrphansPerLook = 32;
+
+class OrphanRemoval {
+ public:
+  OrphanRemoval(kube::ApiClient& client, OrphanOrder order, Done<std::vector<Change>> done)
+      : client_(client), order_(std::move(order)), done_(std::move(done)) {
+    for (const auto& [type, name, uid] : order_.targets) {
+      changes_.push_back({{type->Name(), order_.ns, name, uid}});
+    }
+  }
+
+  // Takes the next batch, which is all pods or has none.
+  void Start() {
+    begin_ = end_;
+    if (begin_ == changes_.size()) return done_(std::move(changes_));
+    const bool pods = IsPod(begin_);
+    while (end_ < changes_.size() && end_ - begin_ < kOrphansPerLook && IsPod(end_) == pods) ++end_;
+    if (pods) return CheckName("");
+    pods_remain_ = false;
+    check_ = kube::ListPage(
+        client_,
+        {.path = kube::NamespacePath(order_.ns) + "/pods", .limit = 1, .priority = order_.priority},
+        [this](const kube::ObjectMeta&, std::string_view) { pods_remain_ = true; },
+        [this](const absl::StatusOr<kube::PageInfo>& page) {
+          if (!page.ok())
+            return CheckName("cannot check for pods: " + text::MessageOf(page.status()));
+          CheckName(pods_remain_ || !page->continue_token.empty()
+                        ? "pods of its namespace must go first"
+                        : "");
+        });
+  }
+
+ private:
+  using enum Change::Result;
+
+  bool IsPod(std::size_t index) const { return order_.targets[index].type->IsPods(); }
+  std::string PathOf(std::size_t index) const {
+    return order_.targets[index].type->ObjectPath(order_.ns, order_.targets[index].name);
+  }
+
+  // NotFound only if the apiserver itself says so.
+  Handle Read(std::string path, std::function<void(absl::StatusOr<kube::ObjectMeta>)> done) {
+    return client_.Send({.request = {.target = std::move(path), .accept = kube::kAcceptMetadata},
+                         .priority = order_.priority},
+                        [this, done = std::move(done)](const kube::Reply& reply) {
+                          if (reply.status.ok()) return done(reader_.Object(reply.body));
+                          done(kube::SaysObjectIsGone(reply)
+                                   ? reply.status
+                                   : absl::UnknownError(reply.status.message()));
+                        });
+  }
+
+  // Last before the DELETEs, which can take no precondition on the namespace.
+  void CheckName(const std::string& obstacle) {
+    check_ = Read(kube::NamespacePath(order_.ns),
+                  [this, obstacle](const absl::StatusOr<kube::ObjectMeta>& ns) {
+                    if (ns.ok()) return GiveUp(kSkipped, "its namespace exists");
+                    if (!absl::IsNotFound(ns.status()))
+                      return GiveUp(kFailed, text::MessageOf(ns.status()));
+                    if (!obstacle.empty()) return GiveUp(kFailed, obstacle);
+                    for (std::size_t index = begin_; index < end_; ++index) Delete(index);
+                  });
+  }
+
+  void GiveUp(Change::Result result, const std::string& why) {
+    for (std::size_t index = begin_; index < changes_.size(); ++index) {
+      changes_[index] = {changes_[index].object, result, why};
+    }
+    done_(std::move(changes_));
+  }
+
+  void Delete(std::size_t index) {
+    kube::Call call = kube::DeleteCall(
+        PathOf(index),
+        {.uid = order_.targets[index].uid, .without_grace = order_.test_cluster && IsPod(index)});
+    call.priority = order_.priority;
+    call.request.as_user = order_.as_user;
+    requests_[index] = client_.Send(std::move(call), [this, index](const kube::Reply& reply) {
+      if (absl::IsAborted(reply.status)) return Settle(index, kSkipped, "its name has been reused");
+      // Admission can answer NotFound about something else, such as the namespace.
+      if (!reply.status.ok() && !absl::IsNotFound(reply.status)) {
+        return Settle(index, kFailed, text::MessageOf(reply.status));
+      }
+      requests_[index] = Read(PathOf(index), [this, index, deleted = reply.status](
+                                                 const auto& now) { Judge(index, deleted, now); });
+    });
+  }
+
+  void Judge(std::size_t index, const absl::Status& deleted,
+             const absl::StatusOr<kube::ObjectMeta>& now) {
+    if (now.ok() ? now->uid != order_.targets[index].uid : absl::IsNotFound(now.status())) {
+      return deleted.ok() ? Settle(index, kDone, "")
+                          : Settle(index, kSkipped, "it is already gone");
+    }
+    if (!now.ok())
+      return Settle(index, kFailed,
+                    "cannot confirm that it went: " + text::MessageOf(now.status()));
+    if (!deleted.ok()) {
+      return Settle(
+          index, kFailed,
+          "it is still there, and admission refuses the change: " + text::MessageOf(deleted));
+    }
+    if (!now->terminating) return Settle(index, kFailed, "it is still there after its delete");
+    Settle(index, kPending,
+           now->finalizers.empty() ? "it is in its grace period" : "a finalizer holds it");
+  }
+
+  void Settle(std::size_t index, Change::Result result, std::string detail) {
+    changes_[index] = {changes_[index].object, result, std::move(detail)};
+    requests_.erase(index);
+    if (requests_.empty()) Start();
+  }
+
+  kube::ApiClient& client_;
+  const OrphanOrder order_;
+  Done<std::vector<Change>> done_;
+  kube::Reader reader_;
+  std::vector<Change> changes_;
+  // The batch at hand.
+  std::size_t begin_ = 0;
+  std::size_t end_ = 0;
+  bool pods_remain_ = false;
+  Handle check_;
+  std::map<std::size_t, Handle> requests_;
+};
+
+}  // namespace
+
+Handle RemoveOrphans(kube::ApiClient& client, OrphanOrder order, Done<std::vector<Change>> done) {
+  return kube::Launch<OrphanRemoval>(client, std::move(order), std::move(done));
+}
+
+}  // namespace nsctl::controller

@@ -1,0 +1,34 @@
+// Deletes objects whose namespace does not exist: each by its UID, just after the name was seen to
+// be free, and none but pods while a pod remains (safety rules 3 and 5).
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "kube/api_client.h"
+#include "kube/resource.h"
+#include "nsctl/inspection.h"
+
+namespace nsctl::controller {
+
+struct OrphanOrder {
+  struct Target {
+    kube::TypeRef type;
+    std::string name;
+    std::string uid;
+  };
+
+  std::string ns;
+  // Pods first. No field is empty.
+  std::vector<Target> targets;
+  kube::Priority priority;
+  bool test_cluster = false;
+  // Whom to delete as, if not the login.
+  std::string as_user;
+};
+
+// `done` takes one Change for each target, of which there must be some. Each is judged by what
+// the server holds afterwards.
+Handle RemoveOrphans(kube::ApiClient& client, OrphanOrder order, Done<std::vector<Change>> done);
+
+}  // namespace nsctl::controller

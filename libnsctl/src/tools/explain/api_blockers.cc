@@ -1,0 +1,139 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+
+#include "absl/strings/str_split.h"
+#include "nsctl/text.h"
+#include "tools/explain/blockers.h"
+
+namespace nsctl::tools {
+namespace {
+
+constexpr const char* kApiServicesPath = "/apis/apiregistration.k8s.io/v1/apiservices/";
+
+std::string ApiServiceName(const kube::FailedGroup& api) {
+  return api.group_version.substr(api.group_version.rfind('/') + 1) + "." + api.group;
+}
+
+Blocker DeadApi(Diagnosis& diagnosis, const kube::FailedGroup& api) {
+  const std::string name = ApiServiceName(api);
+  const Json& api_service =
+      diagnosis.cluster.GetOrNull(kApiServicesPath + text::PercentEncode(name));
+  Blocker blocker{.kind = BlockerKind::kDeadApi,
+                  .type = "apiservices",
+                  .name = name,
+                  .cause = fmt::format("APIService {} is down", name)};
+  std::string cause = api.cause;
+  for (const Json& condition : ItemsAt(api_service, "/status/conditions")) {
+    if (TextAt(condition, "/type") == "Available" && TextAt(condition, "/status") != "True") {
+      cause = text::Abbreviate(TextAt(condition, "/message"), 400);
+      blocker.since = text::ParseTimestamp(TextAt(condition, "/lastTransitionTime"));
+    }
+  }
+  const bool is_stateless = diagnosis.cluster.client().IsStateless(api.group);
+  blocker.message = fmt::format(
+      "{} {} ({})", blocker.cause,
+      is_stateless ? "and stores nothing, but the controller waits for it" : "and may hold objects",
+      cause);
+  NameBackend(diagnosis.name, api_service, "/spec", blocker);
+  if (is_stateless) {
+    blocker.advice = "Repair its server, or delete the APIService if it was uninstalled.";
+    SuggestSweep(
+        diagnosis,
+        "Or, once `nsctl fence --apply` has installed the fence, let nsctl finish:", blocker);
+  } else if (blocker.depends_on_itself) {
+    blocker.advice =
+        "Its server cannot come back here. Point the APIService elsewhere, or remove it, which "
+        "abandons what it stored:";
+    // Only this version of it: once it has been installed again, it serves someone else.
+    std::string target = kApiServicesPath + text::PercentEncode(name);
+    kube::AddQuery(target, "resourceVersion", TextAt(api_service, "/metadata/resourceVersion"));
+    blocker.next_step = {"kubectl", "delete", "--raw=" + target};
+  } else {
+    blocker.advice =
+        "Repair its server, or delete the APIService if it was uninstalled. If it stores nothing, "
+        "add its group to --stateless-groups.";
+    blocker.next_step = Kubectl({"describe"}, "apiservices/" + name);
+  }
+  return blocker;
+}
+
+// The stateless APIs that the namespace's controller says it waits for, unless they have recovered.
+std::vector<kube::FailedGroup> AwaitedStatelessApis(Diagnosis& diagnosis) {
+  std::vector<kube::FailedGroup> apis;
+  const std::string recorded = diagnosis.Condition("NamespaceDeletionDiscoveryFailure");
+  for (const absl::string_view word : absl::StrSplit(recorded, absl::ByAnyChar(" :,"))) {
+    const std::string version(word);
+    const kube::FailedGroup api{version.substr(0, version.find('/')), version, "discovery failed"};
+    if (!diagnosis.cluster.client().IsStateless(api.group)) continue;
+    const auto& api_service =
+        diagnosis.cluster.Get(kApiServicesPath + text::PercentEncode(ApiServiceName(api)));
+    const bool is_available =
+        api_service.ok() &&
+        std::ranges::any_of(ItemsAt(*api_service, "/status/conditions"), [](const Json& condition) {
+          return TextAt(condition, "/type") == "Available" &&
+                 TextAt(condition, "/status") == "True";
+        });
+    if (!is_available && !absl::IsNotFound(api_service.status())) apis.push_back(api);
+  }
+  return apis;
+}
+
+Blocker FailedType(Diagnosis& diagnosis, const std::string& type, const absl::Status& error) {
+  if (absl::IsPermissionDenied(error)) return Unlistable(diagnosis.name, type, error);
+  const Json& crd = diagnosis.cluster.GetOrNull(
+      "/apis/apiextensions.k8s.io/v1/customresourcedefinitions/" + text::PercentEncode(type));
+  if (TextAt(crd, "/spec/conversion/strategy") != "Webhook") {
+    return Unlistable(diagnosis.name, type, error);
+  }
+  Blocker blocker{.kind = BlockerKind::kConversionWebhook,
+                  .type = "customresourcedefinitions",
+                  .name = type,
+                  .advice = "Repair the webhook, or change the CRD's spec.conversion:",
+                  .next_step = Kubectl({"edit"}, "customresourcedefinitions/" + type),
+                  .cause = fmt::format("CRD {} needs its conversion webhook", type)};
+  blocker.message = fmt::format("{} and cannot be read ({})", blocker.cause, MessageOf(error));
+  NameBackend(diagnosis.name, crd, "/spec/conversion/webhook/clientConfig", blocker);
+  return blocker;
+}
+
+}  // namespace
+
+Blocker Unlistable(const std::string& ns, const std::string& type, const absl::Status& error) {
+  Blocker blocker{
+      .kind = BlockerKind::kUnreadableType,
+      .type = type,
+      .message = fmt::format("{} cannot be listed, so any may remain ({})", type, MessageOf(error)),
+      .advice = "See if it persists:",
+      .next_step = Kubectl({"get", "--namespace=" + ns}, type),
+      .cause = type + " cannot be listed"};
+  if (absl::IsPermissionDenied(error)) {
+    blocker.cause = kMayNotList;
+    blocker.advice = "Ask again as someone who may list them. Your own rights:";
+    blocker.next_step = {"kubectl", "auth", "can-i", "--list", "--namespace=" + ns};
+  }
+  return blocker;
+}
+
+void AddApiBlockers(Diagnosis& diagnosis) {
+  std::set<std::string> dead;
+  const auto add_dead = [&](const kube::FailedGroup& api) {
+    if (!dead.insert(api.group_version).second) return;
+    diagnosis.blockers.push_back(DeadApi(diagnosis, api));
+  };
+  std::ranges::for_each(diagnosis.discovered.failed, add_dead);
+  for (const auto& [name, holding] : diagnosis.holdings) {
+    if (holding.status.ok()) continue;
+    const kube::ResourceType& type = *holding.type;
+    // Discovery learns late that an API has died.
+    if (type.aggregated && absl::IsUnavailable(holding.status)) {
+      add_dead({type.group, type.group + "/" + type.version, MessageOf(holding.status)});
+    } else {
+      diagnosis.blockers.push_back(FailedType(diagnosis, name, holding.status));
+    }
+  }
+  std::ranges::for_each(AwaitedStatelessApis(diagnosis), add_dead);
+}
+
+}  // namespace nsctl::tools

@@ -1,0 +1,77 @@
+// Turns what was read about a terminating namespace into blockers.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "tools/explain/explain.h"
+#include "tools/explain/object_cache.h"
+#include "tools/inventory.h"
+#include "tools/pods.h"
+
+namespace nsctl::tools {
+
+// Past this many objects with one cause, the rest are counted.
+inline constexpr std::size_t kNamedObjectsPerCause = 10;
+
+// One terminating namespace, and the blockers found in it so far.
+struct Diagnosis {
+  ObjectCache& cluster;
+  const kube::Discovered& discovered;
+  const std::string& name;
+  const Json& object;
+  const Holdings& holdings;
+  const absl::StatusOr<std::vector<StoppingPod>>& stopping_pods;
+  // Set if this command has just failed to delete it: what its controller last reported.
+  std::optional<std::string> failed_sweep;
+  std::vector<Blocker> blockers;
+
+  // The name for a command that changes something.
+  std::string Pinned() const { return PinnedName({name, TextAt(object, "/metadata/uid")}); }
+  // The message of that status condition, if it is True.
+  std::string Condition(std::string_view type) const;
+  bool Has(BlockerKind kind) const;
+  bool MayNotList(const std::string& type) const;
+};
+
+// Call these in order: the advice of each depends on what the earlier ones found.
+
+// Pods in or past their grace period.
+void AddPodBlockers(Diagnosis& diagnosis);
+// Finalizers on objects.
+void AddFinalizerBlockers(Diagnosis& diagnosis);
+// Webhooks and policies that refuse a write that the deletion needs.
+void AddAdmissionBlockers(Diagnosis& diagnosis);
+// Dead APIs, conversion webhooks and types that cannot be read.
+void AddApiBlockers(Diagnosis& diagnosis);
+// Objects that have not been deleted.
+void AddContentBlockers(Diagnosis& diagnosis);
+// The namespace's own finalizers.
+void AddNamespaceBlockers(Diagnosis& diagnosis);
+
+Blocker Unlistable(const std::string& ns, const std::string& type, const absl::Status& error);
+
+// The webhooks that must approve a change to the Namespace's metadata.
+std::vector<std::string> WebhooksGuardingMetadata(Diagnosis& diagnosis);
+
+// "kubectl <words> <operand>", with an operand that cannot pass for a flag.
+SuggestedCommand Kubectl(SuggestedCommand words, const std::string& operand);
+
+// Says which Service is behind the blocker, and whether it is going with the namespace.
+void NameBackend(const std::string& ns, const Json& owner, const std::string& config,
+                 Blocker& blocker);
+
+// Ends the blocker's advice with `nsctl delete`, unless that would harm, fail or has just failed.
+void SuggestSweep(const Diagnosis& diagnosis, const std::string& lead, Blocker& blocker);
+
+// In whole seconds. Times come from another machine's clock, and may lie ahead or far back.
+std::string TimeBetween(WallTime from, WallTime to);
+
+std::string SetBy(const std::string& manager);
+
+// The names and counts in a condition's list of "<name><infix><count> resource instances".
+std::map<std::string, std::int64_t> RecordedCounts(const std::string& message,
+                                                   const std::string& infix);
+
+}  // namespace nsctl::tools

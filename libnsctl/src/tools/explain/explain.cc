@@ -1,0 +1,89 @@
+#include "tools/explain/explain.h"
+
+#include <algorithm>
+#include <array>
+
+#include "nsctl/text.h"
+#include "tools/explain/blockers.h"
+#include "tools/namespaces.h"
+
+namespace nsctl::tools {
+namespace {
+
+// Lower comes first. What only limits the view holds nothing up, so it comes last.
+std::ptrdiff_t UrgencyOf(const Blocker& blocker) {
+  using enum BlockerKind;
+  constexpr std::array kOrder = {kAdmissionPolicy,   kAdmissionWebhook, kDeadApi,
+                                 kConversionWebhook, kUnreadableType,   kTerminatingPod,
+                                 kObjectFinalizer,   kContent,          kLeftToStock,
+                                 kSpecFinalizer,     kMetadataFinalizer};
+  if (blocker.cause == kMayNotList) return std::ssize(kOrder) + 1;
+  if (blocker.kind == kUnreadableType && blocker.type.ends_with("webhookconfigurations")) {
+    return std::ssize(kOrder);
+  }
+  return std::ranges::find(kOrder, blocker.kind) - kOrder.begin();
+}
+
+std::vector<Blocker> Diagnose(Diagnosis diagnosis) {
+  AddPodBlockers(diagnosis);
+  AddFinalizerBlockers(diagnosis);
+  AddAdmissionBlockers(diagnosis);
+  AddApiBlockers(diagnosis);
+  AddContentBlockers(diagnosis);
+  AddNamespaceBlockers(diagnosis);
+  std::ranges::stable_sort(diagnosis.blockers, {}, UrgencyOf);
+  return std::move(diagnosis.blockers);
+}
+
+Task<absl::StatusOr<std::vector<StoppingPod>>> StoppingPodsAmong(Client& client,
+                                                                 const std::string& ns,
+                                                                 const Holdings& holdings) {
+  const auto pods = holdings.find("pods");
+  if (pods == holdings.end() || pods->second.in_grace_period == 0) {
+    co_return std::vector<StoppingPod>();
+  }
+  co_return co_await ListStoppingPods(client, ns);
+}
+
+}  // namespace
+
+Task<absl::StatusOr<std::vector<Explanation>>> Explain(Client& client, const NamespaceQuery& query,
+                                                       const FailedSweeps& failed_sweeps) {
+  const auto objects = co_await ReadNamespaces(client, query, Listed::kTerminating);
+  if (!objects.ok()) co_return objects.status();
+
+  std::vector<Explanation> explanations;
+  std::vector<std::string> terminating;
+  for (const auto& [name, object] : *objects) {
+    Explanation& explanation = explanations.emplace_back(
+        Explanation{.name = name, .uid = TextAt(object, "/metadata/uid")});
+    if (object.is_object()) explanation.state = Explanation::State::kActive;
+    if (!IsTerminating(object)) continue;
+    explanation.state = Explanation::State::kTerminating;
+    explanation.deleted_at = text::ParseTimestamp(TextAt(object, "/metadata/deletionTimestamp"));
+    terminating.push_back(name);
+  }
+  if (terminating.empty()) co_return explanations;
+
+  const absl::StatusOr<kube::Discovered> discovered = co_await client.Discover();
+  if (!discovered.ok()) co_return discovered.status();
+  const Inventory inventory =
+      co_await TakeInventory(client, *discovered, terminating, kNamedObjectsPerCause);
+  ObjectCache cluster(client);
+  for (Explanation& explanation : explanations) {
+    if (explanation.state != Explanation::State::kTerminating) continue;
+    const std::string& name = explanation.name;
+    const Holdings& holdings = inventory.at(name);
+    const auto pods = co_await StoppingPodsAmong(client, name, holdings);
+    Diagnosis diagnosis{cluster, *discovered, name, objects->at(name), holdings, pods};
+    if (failed_sweeps.contains(name)) diagnosis.failed_sweep = failed_sweeps.at(name);
+    explanation.blockers = Diagnose(diagnosis);
+    while (!cluster.IsComplete()) {
+      co_await cluster.ReadMissing();
+      explanation.blockers = Diagnose(diagnosis);
+    }
+  }
+  co_return explanations;
+}
+
+}  // namespace nsctl::tools

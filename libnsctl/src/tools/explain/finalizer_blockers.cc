@@ -1,0 +1,121 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "nsctl/text.h"
+#include "policy/tally.h"
+#include "tools/explain/blockers.h"
+
+namespace nsctl::tools {
+namespace {
+
+// A wildcard group is left out: it marks an administrator, not this type's operator.
+bool LetsUpdate(const Json& role, const kube::ResourceType& type) {
+  return std::ranges::any_of(ItemsAt(role, "/rules"), [&](const Json& rule) {
+    const auto lists = [&rule](const char* field, const std::string& wanted) {
+      return std::ranges::count(TextsAt(rule, field), wanted) > 0;
+    };
+    return lists("/apiGroups", type.group) &&
+           (lists("/resources", type.resource) || lists("/resources", "*")) &&
+           (lists("/verbs", "update") || lists("/verbs", "patch") || lists("/verbs", "*"));
+  });
+}
+
+// An operator's pods and ServiceAccount go with the namespace, but its ClusterRoleBinding stays.
+// Returns the account in this namespace that may update the custom type, if there is one.
+std::string OperatorAccountInside(Diagnosis& diagnosis, const kube::ResourceType& type) {
+  if (type.group.find('.') == std::string::npos) return {};
+  const std::string rbac = "/apis/rbac.authorization.k8s.io/v1/";
+  for (const Json& binding : diagnosis.cluster.List(rbac + "clusterrolebindings").items) {
+    for (const Json& subject : ItemsAt(binding, "/subjects")) {
+      if (TextAt(subject, "/namespace") != diagnosis.name) continue;
+      const std::string role = text::PercentEncode(TextAt(binding, "/roleRef/name"));
+      if (LetsUpdate(diagnosis.cluster.GetOrNull(rbac + "clusterroles/" + role), type)) {
+        return TextAt(subject, "/name");
+      }
+    }
+  }
+  return {};
+}
+
+Blocker WaitingFor(const Diagnosis& diagnosis, const std::string& finalizer) {
+  return {.kind = BlockerKind::kObjectFinalizer,
+          .finalizer = finalizer,
+          .advice =
+              "Get its controller running; one that ran in the namespace cannot come back there. "
+              "To skip its clean-up:",
+          .next_step = {"nsctl", "unstick", diagnosis.Pinned(), "--finalizer=" + finalizer},
+          .cause = "objects wait for finalizer " + finalizer};
+}
+
+Blocker HeldBy(Diagnosis& diagnosis, const kube::ResourceType& type, const std::string& finalizer) {
+  Blocker blocker = WaitingFor(diagnosis, finalizer);
+  blocker.type = type.Name();
+  const auto pods = diagnosis.holdings.find("pods");
+  const bool has_pods = pods != diagnosis.holdings.end() && pods->second.count > 0;
+  if (policy::IsBuiltInFinalizer(finalizer) && has_pods && !type.IsPods()) {
+    blocker.cause.clear();
+    blocker.advice = "Kubernetes clears it once the pods have gone. To see those:";
+    blocker.next_step = Kubectl({"get", "--namespace=" + diagnosis.name}, "pods");
+  } else if (policy::IsBuiltInFinalizer(finalizer)) {
+    blocker.advice = "kube-controller-manager clears it. If none runs, to skip its clean-up:";
+  } else if (const std::string account = OperatorAccountInside(diagnosis, type);
+             !account.empty() && !has_pods) {
+    blocker.depends_on_itself = true;
+    blocker.advice = fmt::format(
+        "Its controller seems to have run in this namespace, as ServiceAccount {}, and cannot come "
+        "back here. Run it elsewhere or, to skip its clean-up:",
+        account);
+  }
+  return blocker;
+}
+
+void AddHeldObjects(Diagnosis& diagnosis, const Blocker& common, const Sampled& held) {
+  const WallTime now = diagnosis.cluster.client().clock().WallNow();
+  for (const Sample& object : held.samples) {
+    Blocker& blocker = diagnosis.blockers.emplace_back(common);
+    blocker.name = object.name;
+    blocker.manager = object.manager;
+    blocker.since = object.deleted_at;
+    blocker.message = fmt::format("{}/{} has waited {} for finalizer {}{}", common.type,
+                                  object.name, TimeBetween(object.deleted_at.value_or(now), now),
+                                  common.finalizer, SetBy(object.manager));
+  }
+  if (const std::int64_t more = held.count - std::ssize(held.samples); more > 0) {
+    Blocker& blocker = diagnosis.blockers.emplace_back(common);
+    blocker.count = more;
+    blocker.message =
+        fmt::format("{} more {} wait for finalizer {}", more, common.type, common.finalizer);
+  }
+}
+
+// For types that the user may not list, the controller's own account is all there is to go by.
+void AddRecordedFinalizers(Diagnosis& diagnosis) {
+  if (std::ranges::none_of(diagnosis.holdings,
+                           [&](const auto& entry) { return diagnosis.MayNotList(entry.first); })) {
+    return;
+  }
+  for (const auto& [finalizer, count] :
+       RecordedCounts(diagnosis.Condition("NamespaceFinalizersRemaining"), " in ")) {
+    if (std::ranges::count(diagnosis.blockers, finalizer, &Blocker::finalizer) > 0) continue;
+    Blocker& blocker = diagnosis.blockers.emplace_back(WaitingFor(diagnosis, finalizer));
+    blocker.count = count;
+    blocker.message = fmt::format("the namespace controller last saw finalizer {} on {} object{}",
+                                  finalizer, count, count == 1 ? "" : "s");
+    blocker.advice = "Tell whoever runs that finalizer's controller. The whole report:";
+    blocker.next_step = Kubectl({"get", "-o", "yaml"}, "namespaces/" + diagnosis.name);
+  }
+}
+
+}  // namespace
+
+void AddFinalizerBlockers(Diagnosis& diagnosis) {
+  for (const auto& [type, holding] : diagnosis.holdings) {
+    for (const auto& [finalizer, held] : holding.held) {
+      AddHeldObjects(diagnosis, HeldBy(diagnosis, *holding.type, finalizer), held);
+    }
+  }
+  AddRecordedFinalizers(diagnosis);
+}
+
+}  // namespace nsctl::tools

@@ -1,0 +1,112 @@
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "absl/strings/str_replace.h"
+#include "nsctl/text.h"
+#include "policy/clearance.h"
+#include "policy/conditions.h"
+#include "tools/explain/blockers.h"
+
+namespace nsctl::tools {
+namespace {
+
+// Why the controller could not delete something is known to it alone: its rights may differ.
+std::string RecordedFailure(const Diagnosis& diagnosis) {
+  std::string failure = diagnosis.Condition("NamespaceDeletionContentFailure");
+  if (failure.empty()) failure = diagnosis.failed_sweep.value_or("");
+  return text::Abbreviate(failure, 600);
+}
+
+Blocker ControllersFinalizer(const Diagnosis& diagnosis) {
+  Blocker blocker{.kind = BlockerKind::kSpecFinalizer,
+                  .finalizer = kube::kOurFinalizer,
+                  .message = "the namespace has kubernetes in spec.finalizers"};
+  const std::string failure = RecordedFailure(diagnosis);
+  if (!failure.empty()) blocker.message += "; the namespace controller last reported: " + failure;
+  const auto is_explanation = [&failure](const Blocker& other) {
+    if (other.cause.empty() || other.cause == kMayNotList) return false;
+    return failure.empty() || other.kind != BlockerKind::kContent;
+  };
+  if (std::ranges::none_of(diagnosis.blockers, is_explanation)) {
+    const std::string& ns = diagnosis.name;
+    // Without the namespace's name, the same failure reads the same everywhere.
+    const std::string common = absl::StrReplaceAll(
+        failure, {{"namespace: " + ns, "namespace"}, {"namespace \"" + ns + "\"", "namespace"}});
+    blocker.cause = failure.empty()
+                        ? "the namespace controller has not finished"
+                        : "the namespace controller reports: " + text::Abbreviate(common, 200);
+  }
+  blocker.advice = diagnosis.blockers.empty() && failure.empty()
+                       ? "The namespace controller clears it, and nothing is in its way."
+                       : "The namespace controller clears it once the rest is resolved. Removing "
+                         "it by hand would leak what is left.";
+  SuggestSweep(diagnosis, "If none is running:", blocker);
+  return blocker;
+}
+
+std::optional<Blocker> LeftToStock(const Diagnosis& diagnosis) {
+  const std::string recorded = diagnosis.Condition(policy::kLeftToStockCondition);
+  if (recorded.empty()) return std::nullopt;
+  const std::string why = text::Abbreviate(
+      recorded.substr(0, recorded.find(fmt::format(". {}", policy::kCuresForLeavingToStock))), 600);
+  return Blocker{.kind = BlockerKind::kLeftToStock,
+                 .message = "nsctl has emptied it, and it is " + why,
+                 .advice =
+                     "If no stock controller runs, or names are never reused, give nsctl "
+                     "--guard-reused-names=false. Otherwise, to let nsctl finalize:",
+                 .next_step = {"nsctl", "fence", "--apply"},
+                 .cause = "emptied by nsctl, and " + why};
+}
+
+Blocker ForeignFinalizer(const Diagnosis& diagnosis, BlockerKind kind,
+                         const std::string& finalizer) {
+  return {
+      .kind = kind,
+      .finalizer = finalizer,
+      .message = fmt::format("the namespace has {} in {}.finalizers", finalizer,
+                             kind == BlockerKind::kSpecFinalizer ? "spec" : "metadata"),
+      .advice = "The controller that added it clears it. If that is gone, to skip its clean-up:",
+      .next_step = {"nsctl", "unstick", diagnosis.Pinned(), "--finalizer=" + finalizer},
+      .cause = "the Namespace itself waits for finalizer " + finalizer};
+}
+
+}  // namespace
+
+void AddNamespaceBlockers(Diagnosis& diagnosis) {
+  std::vector<Blocker> own;
+  if (std::optional<Blocker> left = LeftToStock(diagnosis)) {
+    left->type = "namespaces";
+    left->name = diagnosis.name;
+    diagnosis.blockers.push_back(*std::move(left));
+  }
+  for (const std::string& finalizer : TextsAt(diagnosis.object, "/spec/finalizers")) {
+    own.push_back(finalizer == kube::kOurFinalizer
+                      ? ControllersFinalizer(diagnosis)
+                      : ForeignFinalizer(diagnosis, BlockerKind::kSpecFinalizer, finalizer));
+  }
+  for (const std::string& finalizer : TextsAt(diagnosis.object, "/metadata/finalizers")) {
+    Blocker& blocker =
+        own.emplace_back(ForeignFinalizer(diagnosis, BlockerKind::kMetadataFinalizer, finalizer));
+    if (finalizer == "foregroundDeletion" || finalizer == "orphan") {
+      blocker.advice =
+          "kube-controller-manager's garbage collector clears it, once it has dealt with the "
+          "objects that the Namespace owns. If none runs, to skip that:";
+    }
+    blocker.manager = FinalizerManager(diagnosis.object, finalizer);
+    blocker.message += SetBy(blocker.manager);
+    if (const auto webhooks = WebhooksGuardingMetadata(diagnosis); !webhooks.empty()) {
+      blocker.message +=
+          fmt::format("; its removal needs the approval of webhook {}", fmt::join(webhooks, ", "));
+    }
+  }
+  for (Blocker& blocker : own) {
+    blocker.type = "namespaces";
+    blocker.name = diagnosis.name;
+    blocker.since = text::ParseTimestamp(TextAt(diagnosis.object, "/metadata/deletionTimestamp"));
+    diagnosis.blockers.push_back(std::move(blocker));
+  }
+}
+
+}  // namespace nsctl::tools

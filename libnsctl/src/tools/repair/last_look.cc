@@ -1,0 +1,74 @@
+#include "tools/repair/last_look.h"
+
+#include "controller/read/late_objects.h"
+#include "tools/admission_rules.h"
+#include "tools/namespaces.h"
+
+namespace nsctl::tools {
+namespace {
+
+constexpr Duration kLongestLastLook = std::chrono::minutes(5);
+
+bool CoversCreates(const Json& rule) {
+  return TextAt(rule, "/scope") != "Cluster" &&
+         std::ranges::any_of(TextsAt(rule, "/operations"), [](const std::string& operation) {
+           return operation == "CREATE" || operation == "*";
+         });
+}
+
+struct OrphanCollector final : Observer {
+  void OnOrphansFound(const OrphansFound& event) override { found.push_back(event); }
+
+  std::vector<OrphansFound> found;
+};
+
+}  // namespace
+
+Task<bool> MayStallCreates(Client& client) {
+  bool covered = false;
+  const kube::ItemSink look = [&covered](const kube::ObjectMeta&, std::string_view json) {
+    const Json configuration = ParseJson(json);
+    for (const Json& webhook : ItemsAt(configuration, "/webhooks")) {
+      covered = covered || std::ranges::any_of(ItemsAt(webhook, "/rules"), CoversCreates);
+    }
+  };
+  for (const char* kind : kWebhookConfigurations) {
+    const kube::ListQuery query{.path = kAdmissionApi + std::string(kind), .metadata_only = false};
+    const absl::Status listed = co_await client.List(query, look);
+    if (covered) co_return true;
+    if (listed.ok()) continue;
+    // A server that says that it has no such API has no webhooks.
+    const absl::StatusOr<Json> api = co_await client.Get(query.path);
+    if (!absl::IsNotFound(api.status())) co_return true;
+  }
+  co_return false;
+}
+
+Task<absl::StatusOr<std::vector<OrphansFound>>> RemoveLateObjects(
+    Client& client, const std::vector<NamespaceRef>& namespaces, const ControllerConfig& config) {
+  for (const NamespaceRef& ns : namespaces) {
+    if (absl::Status valid = ValidateNamespaceName(ns.name); !valid.ok()) co_return valid;
+  }
+  OrphanCollector collector;
+  const Duration delay = controller::LateObjects::DelayUnder(config);
+  if (namespaces.empty() || delay == Duration::zero()) co_return collector.found;
+
+  std::mt19937_64 random(config.random_seed.value_or(0));
+  controller::Context context{config, client.clock(), client.api(), collector, random};
+  controller::DiscoveryCache discovery(context);
+  policy::Planner planner({.objects_per_request = config.sweep.objects_per_request,
+                           .request_timeout = config.client.request_timeout});
+  controller::StockIdentity identity(context);
+  Bell ended(client.clock());
+  bool finished = false;
+  controller::LateObjects looks(context, discovery, planner, identity, [&] {
+    finished = true;
+    ended.Ring();
+  });
+  for (const NamespaceRef& ns : namespaces) looks.Add(ns);
+  co_await ended.WaitFor(delay + kLongestLastLook);
+  if (!finished) co_return absl::DeadlineExceededError("the look for late objects did not finish");
+  co_return collector.found;
+}
+
+}  // namespace nsctl::tools

@@ -1,0 +1,112 @@
+#include "tools/repair/orphans.h"
+
+#include <algorithm>
+#include <set>
+#include <tuple>
+
+#include "controller/orphans.h"
+#include "tools/inventory.h"
+#include "tools/namespaces.h"
+
+namespace nsctl::tools {
+namespace {
+
+// More would keep deletes queued for long after the look at their namespace's name.
+constexpr int kOrphanedNamespacesAtOnce = 8;
+
+Task<absl::Status> AddNamespaceNames(Client& client, std::set<std::string>& names) {
+  const kube::ListQuery all{.path = std::string(kube::kNamespacesPath)};
+  const kube::ItemSink add = [&names](const kube::ObjectMeta& meta, std::string_view) {
+    names.insert(meta.name);
+  };
+  const absl::Status status = co_await client.List(all, add);
+  co_return status.ok() ? status : Cannot("list namespaces", status);
+}
+
+Task<OrphanReport> ListOutside(Client& client, const kube::Discovered& discovered,
+                               const std::set<std::string>& namespaces) {
+  OrphanReport report{.unreadable = UnreadableIn(discovered, {})};
+  std::vector<kube::TypeRef> types;
+  for (const auto& [name, type] : discovered.types) {
+    if (!client.IsStateless(type->group)) types.push_back(type);
+  }
+  const Client::Starter list = [&](std::size_t index, const std::function<void()>& finished) {
+    const std::string type = types[index]->Name();
+    return kube::ListAll(
+        client.api(), {.path = types[index]->CollectionPath(), .priority = client.priority()},
+        [&, type](const kube::ObjectMeta& meta, std::string_view) {
+          if (namespaces.contains(meta.ns) || !ValidateNamespaceName(meta.ns).ok()) return;
+          report.orphans.push_back({{type, meta.ns, meta.name, meta.uid}, meta.finalizers});
+        },
+        [&report, type, finished](const absl::StatusOr<kube::PageInfo>& page) {
+          if (!page.ok()) report.unreadable.push_back({type, std::string(page.status().message())});
+          finished();
+        });
+  };
+  co_await client.RunAll(types.size(), list);
+  co_return report;
+}
+
+}  // namespace
+
+Task<absl::StatusOr<OrphanReport>> FindOrphans(Client& client) {
+  std::set<std::string> namespaces;
+  absl::Status listed = co_await AddNamespaceNames(client, namespaces);
+  if (!listed.ok()) co_return listed;
+  const absl::StatusOr<kube::Discovered> discovered = co_await client.Discover();
+  if (!discovered.ok()) co_return discovered.status();
+  OrphanReport report = co_await ListOutside(client, *discovered, namespaces);
+
+  // A namespace may have been created while its objects were being listed.
+  listed = co_await AddNamespaceNames(client, namespaces);
+  if (!listed.ok()) co_return listed;
+  std::erase_if(report.orphans,
+                [&](const Orphan& orphan) { return namespaces.contains(orphan.object.ns); });
+  std::ranges::sort(report.orphans, {}, [](const Orphan& orphan) {
+    return std::tie(orphan.object.ns, orphan.object.type, orphan.object.name);
+  });
+  std::ranges::sort(report.unreadable, {}, &Unreadable::type);
+  co_return report;
+}
+
+Task<absl::StatusOr<std::vector<Change>>> DeleteOrphans(Client& client,
+                                                        std::vector<Orphan> orphans) {
+  const absl::StatusOr<kube::Discovered> discovered = co_await client.Discover();
+  if (!discovered.ok()) co_return discovered.status();
+
+  std::stable_partition(orphans.begin(), orphans.end(),
+                        [](const Orphan& orphan) { return orphan.object.type == "pods"; });
+  std::vector<Change> changes;
+  changes.reserve(orphans.size());
+  // By namespace: what to remove, and where in `changes` each belongs.
+  std::map<std::string, std::pair<controller::OrphanOrder, std::vector<std::size_t>>> orders;
+  for (const auto& [object, finalizers] : orphans) {
+    Change& change = changes.emplace_back(Change{object, Change::Result::kFailed});
+    const auto type = discovered->types.find(object.type);
+    if (type == discovered->types.end()) {
+      change.detail = "its type is not being served";
+    } else if (object.name.empty() || object.uid.empty() ||
+               !ValidateNamespaceName(object.ns).ok()) {
+      change.detail = "it lacks a name, a UID or a valid namespace";
+    } else {
+      auto& [order, places] = orders[object.ns];
+      order.ns = object.ns;
+      order.targets.push_back({type->second, object.name, object.uid});
+      places.push_back(changes.size() - 1);
+    }
+  }
+  auto next = orders.begin();
+  const Client::Starter remove = [&](std::size_t, const std::function<void()>& finished) {
+    auto& work = (next++)->second;
+    return controller::RemoveOrphans(client.api(), std::move(work.first),
+                                     [&changes, &work, finished](std::vector<Change> made) {
+                                       for (std::size_t i = 0; i < made.size(); ++i)
+                                         changes[work.second[i]] = std::move(made[i]);
+                                       finished();
+                                     });
+  };
+  co_await client.RunAll(orders.size(), remove, kOrphanedNamespacesAtOnce);
+  co_return changes;
+}
+
+}  // namespace nsctl::tools

@@ -1,0 +1,19 @@
+// nsctl/unstick.h, on a client that is already open.
+#pragma once
+
+#include "nsctl/unstick.h"
+#include "tools/client.h"
+
+namespace nsctl::tools {
+
+Task<absl::StatusOr<UnstickPlan>> PlanUnstick(Client& client, const NamespaceQuery& query,
+                                              const Obstacle& obstacle);
+Task<absl::StatusOr<std::vector<Change>>> Unstick(Client& client, const UnstickPlan& plan,
+                                                  const UnstickAudit& audit);
+
+absl::Status ValidateObstacle(const Obstacle& obstacle);
+
+// OK if the node is NotReady or gone.
+Task<absl::Status> CheckNodeIsLost(Client& client, const std::string& node);
+
+}  // namespace nsctl::tools
