@@ -144,10 +144,6 @@ struct ControllerConfig {
   // Touch only namespaces that match this label selector. Empty means all.
   std::string namespace_selector;
 
-  // Touch only the namespaces with these UIDs. Empty means all: for a set that may be
-  // empty, or grows, use `only_requested`.
-  std::vector<std::string> namespace_uids;
-
   // For a cluster with no kubelet and no controller manager, such as envtest:
   // no hold, pods go without a grace period, and built-in finalizers are
   // removed. The controller stops with an error if a Node has a fresh heartbeat.

@@ -35,7 +35,6 @@ Engine::Timetables::Timetables(Engine& engine, Lane lane)
 Engine::Engine(Context& context, const std::multiset<std::string>& requested)
     : context_(context),
       selector_(*kube::LabelSelector::Parse(context.config.namespace_selector)),
-      chosen_uids_(context.config.namespace_uids.begin(), context.config.namespace_uids.end()),
       requested_uids_(requested),
       services_(context, *this, [this] { feed_.Relist(); }),
       rechecks_(services_, Lane::kRetry,
@@ -52,8 +51,7 @@ Engine::~Engine() {
 
 void Engine::OnTerminating(const kube::ObjectMeta& meta, const kube::NamespaceState& state,
                            std::string_view json) {
-  const bool ours =
-      (chosen_uids_.empty() || chosen_uids_.contains(meta.uid)) && selector_.Matches(state.labels);
+  const bool ours = selector_.Matches(state.labels);
   Deletion* deletion = Find(meta.name);
   if (deletion != nullptr && (!ours || deletion->ref.uid != meta.uid)) {
     // It still has our finalizer.

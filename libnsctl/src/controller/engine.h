@@ -92,7 +92,6 @@ class Engine final : private NamespaceFeed::Listener, private IdentityCheck::Dir
 
   Context& context_;
   const kube::LabelSelector selector_;
-  const std::set<std::string> chosen_uids_;
   const std::multiset<std::string>& requested_uids_;
   // Under `only_requested`: by name, the UIDs of those that nobody has asked for yet.
   std::map<std::string, std::string, std::less<>> unrequested_;
