@@ -5,13 +5,13 @@
 #include <map>
 #include <memory>
 
+#include "controller/finalize/finalizer.h"
 #include "controller/namespace_feed.h"
-#include "controller/read/late_objects.h"
-#include "controller/sweep.h"
+#include "controller/orphans/late_objects.h"
+#include "controller/sweep/early_deletion.h"
+#include "controller/sweep/sweep.h"
 #include "controller/timetable.h"
 #include "controller/wait/wait.h"
-#include "controller/write/early_deletion.h"
-#include "controller/write/finalizer.h"
 #include "policy/phase.h"
 
 namespace nsctl::controller {

@@ -1,10 +1,10 @@
 // What the work on all namespaces shares. It must outlive that work's Handles.
 #pragma once
 
-#include "controller/read/discovery_cache.h"
-#include "controller/write/identity.h"
-#include "controller/write/reuse_guard.h"
-#include "controller/write/stock_identity.h"
+#include "controller/finalize/reuse_guard.h"
+#include "controller/sweep/discovery_cache.h"
+#include "controller/sweep/identity.h"
+#include "controller/sweep/stock_identity.h"
 #include "policy/planner.h"
 #include "policy/purge_plan.h"
 #include "policy/stall_memory.h"

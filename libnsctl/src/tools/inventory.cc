@@ -3,7 +3,7 @@
 #include <boost/json/serialize.hpp>
 #include <set>
 
-#include "controller/read/survey.h"
+#include "controller/sweep/survey.h"
 #include "nsctl/text.h"
 
 namespace nsctl::tools {

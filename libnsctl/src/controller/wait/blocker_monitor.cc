@@ -1,6 +1,6 @@
 #include "controller/wait/blocker_monitor.h"
 
-#include "controller/read/survey.h"
+#include "controller/sweep/survey.h"
 #include "kube/watch.h"
 
 namespace nsctl::controller {

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "controller/read/discovery_cache.h"
+#include "controller/sweep/discovery_cache.h"
 
 namespace nsctl::controller {
 

@@ -1,6 +1,6 @@
 #include "tools/repair/last_look.h"
 
-#include "controller/read/late_objects.h"
+#include "controller/orphans/late_objects.h"
 #include "tools/admission_rules.h"
 #include "tools/namespaces.h"
 

@@ -4,7 +4,7 @@
 #include <set>
 #include <tuple>
 
-#include "controller/orphans.h"
+#include "controller/orphans/remover.h"
 #include "tools/inventory.h"
 #include "tools/namespaces.h"
 

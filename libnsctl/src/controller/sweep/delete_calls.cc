@@ -1,4 +1,4 @@
-#include "controller/write/delete_calls.h"
+#include "controller/sweep/delete_calls.h"
 
 #include <boost/json/serialize.hpp>
 #include <boost/json/value.hpp>

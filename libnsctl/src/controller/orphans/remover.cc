@@ -1,4 +1,4 @@
-#include "controller/orphans.h"
+#include "controller/orphans/remover.h"
 
 #include "base/status.h"
 #include "kube/delete_options.h"

@@ -1,4 +1,4 @@
-#include "controller/sweep.h"
+#include "controller/sweep/sweep.h"
 
 namespace nsctl::controller {
 

@@ -1,4 +1,4 @@
-#include "controller/read/discovery_cache.h"
+#include "controller/sweep/discovery_cache.h"
 
 #include <fmt/format.h>
 #include "policy/clearance.h"

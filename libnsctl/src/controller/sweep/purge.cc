@@ -1,8 +1,8 @@
-#include "controller/write/purge.h"
+#include "controller/sweep/purge.h"
 
 #include <list>
 
-#include "controller/write/delete_calls.h"
+#include "controller/sweep/delete_calls.h"
 #include "kube/fence.h"
 #include "kube/list.h"
 

@@ -1,4 +1,4 @@
-#include "controller/write/stock_identity.h"
+#include "controller/sweep/stock_identity.h"
 
 #include "kube/fence.h"
 

@@ -1,6 +1,6 @@
-#include "controller/pass.h"
+#include "controller/sweep/pass.h"
 
-#include "controller/write/purge.h"
+#include "controller/sweep/purge.h"
 
 namespace nsctl::controller {
 

@@ -1,6 +1,6 @@
-#include "controller/write/early_deletion.h"
+#include "controller/sweep/early_deletion.h"
 
-#include "controller/write/purge.h"
+#include "controller/sweep/purge.h"
 
 namespace nsctl::controller {
 namespace {

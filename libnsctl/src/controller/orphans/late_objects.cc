@@ -1,4 +1,4 @@
-#include "controller/read/late_objects.h"
+#include "controller/orphans/late_objects.h"
 
 #include "kube/list.h"
 

@@ -1,6 +1,6 @@
-#include "controller/write/identity.h"
+#include "controller/sweep/identity.h"
 
-#include "controller/write/terminating_query.h"
+#include "controller/sweep/terminating_query.h"
 
 namespace nsctl::controller {
 namespace {

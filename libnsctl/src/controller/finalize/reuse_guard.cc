@@ -1,4 +1,4 @@
-#include "controller/write/reuse_guard.h"
+#include "controller/finalize/reuse_guard.h"
 
 #include <fmt/format.h>
 

@@ -5,9 +5,9 @@
 #include <map>
 #include <string>
 
+#include "controller/finalize/control_plane_check.h"
 #include "controller/namespace_record.h"
-#include "controller/read/discovery_cache.h"
-#include "controller/write/control_plane_check.h"
+#include "controller/sweep/discovery_cache.h"
 #include "policy/clearance.h"
 
 namespace nsctl::controller {

@@ -1,4 +1,4 @@
-#include "controller/write/control_plane_check.h"
+#include "controller/finalize/control_plane_check.h"
 
 #include "kube/control_plane.h"
 #include "kube/fence.h"

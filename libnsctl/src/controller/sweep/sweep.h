@@ -6,7 +6,7 @@
 #include <memory>
 #include <vector>
 
-#include "controller/pass.h"
+#include "controller/sweep/pass.h"
 
 namespace nsctl::controller {
 

@@ -1,4 +1,4 @@
-#include "controller/write/finalizer.h"
+#include "controller/finalize/finalizer.h"
 
 #include <boost/json/serialize.hpp>
 

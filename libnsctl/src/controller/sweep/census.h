@@ -8,8 +8,8 @@
 #include <memory>
 #include <vector>
 
-#include "controller/read/survey.h"
 #include "controller/services.h"
+#include "controller/sweep/survey.h"
 
 namespace nsctl::controller {
 

@@ -1,4 +1,4 @@
-#include "controller/read/census.h"
+#include "controller/sweep/census.h"
 
 namespace nsctl::controller {
 namespace {

@@ -5,7 +5,7 @@
 #include <optional>
 #include <vector>
 
-#include "controller/read/census.h"
+#include "controller/sweep/census.h"
 #include "policy/ledger.h"
 
 namespace nsctl::controller {

@@ -6,10 +6,10 @@
 #include <deque>
 #include <map>
 
-#include "controller/orphans.h"
-#include "controller/read/discovery_cache.h"
-#include "controller/read/survey.h"
-#include "controller/write/stock_identity.h"
+#include "controller/orphans/remover.h"
+#include "controller/sweep/discovery_cache.h"
+#include "controller/sweep/stock_identity.h"
+#include "controller/sweep/survey.h"
 #include "kube/reader.h"
 
 namespace nsctl::controller {

@@ -1,4 +1,4 @@
-#include "controller/read/survey.h"
+#include "controller/sweep/survey.h"
 
 #include "kube/list.h"
 
