@@ -171,7 +171,7 @@ TEST_F(BesideStock, OnABareApiserverRunAndDeleteFinishWithNoFlagAndNeitherWaitsF
   EXPECT_THAT(ObjectsIn(admin(), {"shop", "job", "later"}), testing::IsEmpty());
 }
 
-TEST_F(FenceTrust, AnAdministratorsSweepIsRefusedWhateverStockIs) {
+TEST_F(FenceTrust, AnAdministratorsSweepAndDrainAreRefusedWhateverStockIs) {
   const Object kept = Secret("shop", "kept").WithLabel("keep", "yes");
   admin().CreateE2eNamespaces({"shop"});
   admin().CreateAll(
@@ -192,6 +192,13 @@ TEST_F(FenceTrust, AnAdministratorsSweepIsRefusedWhateverStockIs) {
                "True";
   }));
   EXPECT_THAT(ObjectsIn(admin(), {"shop"}), testing::ElementsAre("shop/secrets/kept"));
+
+  const Object claimed =
+      Secret("drained", "kept").WithLabel("keep", "yes").WithFinalizer("example.com/hold");
+  admin().Create(Namespace("drained"));
+  admin().Create(claimed);
+  EXPECT_EQ(NsctlOn(plane(), {"delete", "drained", "--drain"}).exit_code, 1);
+  EXPECT_EQ(StringAt(admin().Get(claimed.path()), "/metadata/deletionTimestamp"), "");
 }
 
 }  // namespace

@@ -9,14 +9,10 @@ namespace {
 
 using enum Change::Result;
 
-// Counts at the server's side of a connection. Watches take no slot, nor does the list of
-// namespaces that a controller's watch starts from.
+// Counts at the server's side of a connection. Watches take no slot.
 struct Turnstile final : Transport {
   Handle Send(Request request, ResponseHandler handler) override {
-    if (request.is_watch || (request.target.starts_with("/api/v1/namespaces?") &&
-                             request.accept == "application/json")) {
-      return inner->Send(std::move(request), std::move(handler));
-    }
+    if (request.is_watch) return inner->Send(std::move(request), std::move(handler));
     most = std::max(most, ++in_flight);
     const auto place = std::make_shared<Handle>([this] { --in_flight; });
     handler.on_end = [place, next = std::move(handler.on_end)](absl::Status status) {

@@ -19,7 +19,8 @@ struct ClientConfig {
   double qps = 1000;
   int burst = 2000;
 
-  // Most requests in flight, across all namespaces; watches do not count. At least 1.
+  // Most requests in flight, across all namespaces. At least 1. Watches do not count, nor do
+  // the Lease and the few reads that other requests wait for.
   int max_in_flight = 255;
 
   // Steers the window of requests within that bound: wide enough to fill the link,

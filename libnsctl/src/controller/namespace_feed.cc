@@ -33,7 +33,7 @@ void NamespaceFeed::List(Occasion occasion) {
       {.path = std::string(kube::kNamespacesPath),
        .metadata_only = false,
        .label_selector = server_selector_,
-       .priority = {Lane::kUrgent}},
+       .priority = {Lane::kAhead}},
       [this](const kube::ObjectMeta& meta, std::string_view json) {
         ++total_;
         if (Report(meta, json)) listed_.insert(meta.name);

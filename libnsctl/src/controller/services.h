@@ -53,7 +53,7 @@ struct Services {
   DiscoveryCache discovery;
   IdentityCheck identity;
   ReuseGuard guard;
-  StockIdentity stock_identity{context};
+  StockIdentity stock_identity{context.client, context.observer, context.config.test_cluster};
   // Known without discovery.
   const TypeRef pods = std::make_shared<const kube::ResourceType>(
       kube::ResourceType{.version = "v1", .resource = "pods"});

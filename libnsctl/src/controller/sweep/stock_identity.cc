@@ -14,9 +14,9 @@ constexpr int kFailuresWorthAWarning = 5;
 }  // namespace
 
 Handle StockIdentity::Await(Done<> done) {
-  if (context_.clock.Now() >= review_at_) Review();
+  if (clock_.Now() >= review_at_) Review();
   if (!known_) return waiters_.Add(TimePoint::min(), std::move(done));
-  return context_.clock.Schedule(Duration::zero(), [done = std::move(done)]() mutable { done(); });
+  return clock_.Schedule(Duration::zero(), [done = std::move(done)]() mutable { done(); });
 }
 
 void StockIdentity::Review() {
@@ -34,8 +34,8 @@ void StockIdentity::Ask(const kube::Access& access, std::string as_user,
   kube::Call call = kube::AccessReview(access);
   call.request.as_user = std::move(as_user);
   call.priority = {Lane::kAhead};
-  activity_ = context_.client.Send(
-      std::move(call), [this, allowed = std::move(allowed)](const kube::Reply& reply) {
+  activity_ =
+      client_.Send(std::move(call), [this, allowed = std::move(allowed)](const kube::Reply& reply) {
         const absl::Status& status = reply.status;
         if (status.ok()) {
           const kube::Json review = kube::ParseJson(reply.body);
@@ -47,11 +47,10 @@ void StockIdentity::Ask(const kube::Access& access, std::string as_user,
           return Conclude("");
         }
         if (++failures_ == kFailuresWorthAWarning) {
-          context_.observer.OnWarning("cannot ask whom to delete as: " + MessageOf(status) +
-                                      "; retrying");
+          observer_.OnWarning("cannot ask whom to delete as: " + MessageOf(status) + "; retrying");
         }
-        activity_ = context_.clock.Schedule(kReviewBackoff.After(failures_, context_.random()),
-                                            [this] { Review(); });
+        activity_ =
+            clock_.Schedule(kReviewBackoff.After(failures_, /*random=*/0), [this] { Review(); });
       });
 }
 
@@ -59,8 +58,8 @@ void StockIdentity::Conclude(std::string user) {
   user_ = std::move(user);
   known_ = true;
   failures_ = 0;
-  review_at_ = context_.clock.Now() + kReviewInterval;
-  waiters_.Serve(context_.clock.Now());
+  review_at_ = clock_.Now() + kReviewInterval;
+  waiters_.Serve(clock_.Now());
 }
 
 }  // namespace nsctl::controller

@@ -14,7 +14,9 @@ namespace nsctl::controller {
 // Must outlive the Handles that it returns.
 class StockIdentity {
  public:
-  explicit StockIdentity(Context& context) : context_(context) {}
+  // A test cluster has no stock controller to match, and needs more rights than that has.
+  StockIdentity(kube::ApiClient& client, Observer& observer, bool test_cluster)
+      : client_(client), observer_(observer), known_(test_cluster) {}
 
   // `done` runs, never before this returns, once the apiserver has said whom to write as.
   Handle Await(Done<> done);
@@ -28,11 +30,12 @@ class StockIdentity {
   void Ask(const kube::Access& access, std::string as_user, std::function<void()> allowed);
   void Conclude(std::string user);
 
-  Context& context_;
+  kube::ApiClient& client_;
+  Clock& clock_ = client_.clock();
+  Observer& observer_;
   Waiters<> waiters_;
   std::string user_;
-  // A test cluster has no stock controller to match, and needs more rights than that has.
-  bool known_ = context_.config.test_cluster;
+  bool known_;
   // TimePoint::max() while a review is under way.
   TimePoint review_at_ = known_ ? TimePoint::max() : TimePoint::min();
   int failures_ = 0;

@@ -7,6 +7,7 @@
 #include <map>
 #include <set>
 
+#include "controller/sweep/stock_identity.h"
 #include "kube/type_names.h"
 #include "tools/inventory.h"
 
@@ -48,6 +49,8 @@ struct Drainer {
     std::erase_if(discovered->types, [](const auto& entry) { return entry.second->aggregated; });
     const std::vector<kube::Discovered> tiers = SplitIntoTiers(*discovered);
 
+    const auto ask = [this](auto done) { return identity.Await([done] { done(true); }); };
+    co_await client.Await<bool>(ask);
     for (int round = 0;; ++round) {
       const absl::StatusOr<ClaimedObjects> claimed = co_await FindClaimed(*discovered);
       if (!claimed.ok() || claimed->empty()) co_return claimed.status();
@@ -170,6 +173,7 @@ struct Drainer {
           state.changes[uid] = {object.ref, Change::Result::kPending, DescribeWait(object)};
       if (object.terminating) continue;
       calls.push_back(DeleteByUid(object.type->ObjectPath(object.ref.ns, object.ref.name), uid));
+      calls.back().request.as_user = identity.user();
       changes.push_back(&change);
     }
     const std::vector<absl::StatusOr<Json>> replies = co_await client.SendAll(calls);
@@ -224,6 +228,8 @@ struct Drainer {
   DrainState& state;
   std::set<std::string> drained_types;
   bool warned = false;
+  Observer nobody;
+  controller::StockIdentity identity{client.api(), nobody, options.controller.test_cluster};
 };
 
 }  // namespace

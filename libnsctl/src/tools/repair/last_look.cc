@@ -58,7 +58,7 @@ Task<absl::StatusOr<std::vector<OrphansFound>>> RemoveLateObjects(
   controller::DiscoveryCache discovery(context);
   policy::Planner planner({.objects_per_request = config.sweep.objects_per_request,
                            .request_timeout = config.client.request_timeout});
-  controller::StockIdentity identity(context);
+  controller::StockIdentity identity(client.api(), collector, config.test_cluster);
   Bell ended(client.clock());
   bool finished = false;
   controller::LateObjects looks(context, discovery, planner, identity, [&] {
