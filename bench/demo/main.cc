@@ -19,7 +19,7 @@ int RunDemo(int namespaces, const std::string& hold) {
                // The fake has no other namespace controller to guard against.
                .controller = {.hold = Must(text::ParseDuration(hold)), .guard_reused_names = false},
                .on_note = [](const std::string& note) {
-                 std::cout << text::Printable(note) << std::endl;
+                 std::cout << text::Printable(note) << "\n" << std::flush;
                }}));
   result.simulated = true;
   result.machine = "On a fake apiserver in real time, with a safety hold of " + hold +

@@ -172,7 +172,7 @@ TEST_F(Extensions, AWebhookThatSleepsDelaysNoOtherNamespace) {
   ExpectGoneWithoutLeaks({ns});
 }
 
-TEST_F(Extensions, ACreateThatAWebhookStallsPastTheFinalizeIsReported) {
+TEST_F(Extensions, ACreateThatAWebhookStallsPastTheFinalizeIsOnlyReportedOnRequest) {
   std::atomic<int> reviews = 0;
   std::atomic<bool> stalling = false;
   const HttpsMock guard([&](const MockRequest& review) {
@@ -193,6 +193,7 @@ TEST_F(Extensions, ACreateThatAWebhookStallsPastTheFinalizeIsReported) {
                            [&] { AdminClient(plane().Config(Account::kAdmin)).Create(late); });
   ASSERT_TRUE(WaitFor([&] { return reviews > 0; }));
   config_.orphan_check_delay = 3s;
+  config_.remove_late_objects = false;
   Start();
   admin().DeleteNamespaces({ns});
   EXPECT_TRUE(admin().WaitUntilGone({ns}));

@@ -42,10 +42,9 @@ void StockIdentity::Ask(const kube::Access& access, std::string as_user,
           const kube::Json* answer = kube::Find(review, "/status/allowed");
           return answer != nullptr && *answer == true ? allowed() : Conclude("");
         }
-        if (absl::IsPermissionDenied(status) || absl::IsNotFound(status) ||
-            absl::IsUnimplemented(status) || absl::IsInvalidArgument(status)) {
-          return Conclude("");
-        }
+        const bool is_final = reply.head.status / 100 == 4 && !absl::IsUnauthenticated(status) &&
+                              !absl::IsResourceExhausted(status);
+        if (is_final) return Conclude("");
         if (++failures_ == kFailuresWorthAWarning) {
           observer_.OnWarning("cannot ask whom to delete as: " + MessageOf(status) + "; retrying");
         }
