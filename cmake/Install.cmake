@@ -14,7 +14,7 @@ install(DIRECTORY
   TYPE INCLUDE COMPONENT library)
 
 install(EXPORT nsctl-targets NAMESPACE nsctl:: DESTINATION ${package_dir} COMPONENT library)
-# The API only grows, so any later release will do.
+# What the manual shows keeps working, so any later release will do. CHANGELOG.md has the exceptions.
 write_basic_package_version_file(${generated}/nsctl-config-version.cmake
   COMPATIBILITY AnyNewerVersion)
 install(FILES cmake/nsctl-config.cmake ${generated}/nsctl-config-version.cmake

@@ -17,4 +17,4 @@ images:
   # Push the image that `./dev release` makes, and name it here.
   - name: nsctl
     newName: registry.example.com/nsctl
-    newTag: 0.2.0
+    newTag: 0.3.0
