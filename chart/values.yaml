@@ -8,7 +8,7 @@ imagePullSecrets: []
 replicas: 2
 resources:
   requests: {cpu: 100m, memory: 100Mi}
-  limits: {memory: 100Mi}
+  limits: {memory: 200Mi}
 # null means system-cluster-critical in kube-system, and none elsewhere, where a quota may forbid it.
 priorityClassName: null
 nodeSelector: {}

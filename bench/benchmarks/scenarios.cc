@@ -86,8 +86,15 @@ Duration NextArrivalGap(std::mt19937& random, double per_minute) {
 
 }  // namespace
 
+fake::CostConfig ControlPlaneCost(int cores, Duration etcd_latency) {
+  fake::CostConfig cost = fake::TwoCoreLoopbackCost();
+  cost.cores = cores;
+  cost.etcd_latency = etcd_latency;
+  return cost;
+}
+
 Figures SimulateBatch(const Simulated& contender, const Batch& batch) {
-  Simulation simulation;
+  Simulation simulation({.cost = batch.cost});
   simulation.Enter(contender);
   for (int i = 0; i < batch.unused_crds; ++i) {
     Must(simulation.server().InstallCrd({.group = fmt::format("group{}.example.com", i / 10),
@@ -100,7 +107,15 @@ Figures SimulateBatch(const Simulated& contender, const Batch& batch) {
       Must(simulation.server().Create("secrets", ns, fmt::format("extra-{}", i)));
   }
   simulation.Delete(names, batch.per_second);
-  return FinishAndAudit(simulation);
+  const Duration hold = ControllerConfig().hold;
+  if (batch.per_second > 0) return FinishAndAudit(simulation);
+  Duration used_in_hold{};
+  simulation.client().operations().After(
+      hold, [&] { used_in_hold = simulation.server().ProcessorTime(); });
+  Figures figures = FinishAndAudit(simulation);
+  figures["busy_after_hold"] = Seconds(simulation.server().ProcessorTime() - used_in_hold) /
+                               batch.cost.cores / (figures.at("seconds") - Seconds(hold));
+  return figures;
 }
 
 Figures SimulateE2eRun(const Simulated& contender, const E2eRun& run) {

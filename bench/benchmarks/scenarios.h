@@ -13,15 +13,19 @@ namespace nsctl::bench {
 
 using Figures = std::map<std::string, double>;
 
-// E2e namespaces on the cost model of two cores.
+// E2e namespaces, by default on the cost model of two cores.
 struct Batch {
   int namespaces = 500;
   int extra_secrets_each = 0;
   int unused_crds = 0;
   // Zero deletes them all at once.
   double per_second = 0;
+  fake::CostConfig cost = fake::TwoCoreLoopbackCost();
 };
 Figures SimulateBatch(const Simulated& contender, const Batch& batch);
+
+// The cost model of two cores, with that many, and an etcd whose replies are that late.
+fake::CostConfig ControlPlaneCost(int cores, Duration etcd_latency);
 
 // kubernetes/kubernetes#86417: parallel e2e suites on a one-core master with legacy discovery.
 // They delete namespaces at random moments. One every 100 s is held by a finalizer for 20

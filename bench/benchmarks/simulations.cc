@@ -12,6 +12,8 @@
 namespace nsctl::bench {
 namespace {
 
+constexpr Duration kEtcdLatency = std::chrono::milliseconds(5);
+
 template <typename Simulate, typename... Arguments>
 void Add(const std::string& name, Simulate simulate, Arguments... arguments) {
   const auto run = [=](benchmark::State& state) {
@@ -57,6 +59,15 @@ void AddScale() {
     Add(fmt::format("Queue/namespaces:{}", count), WeighBurst, count, /*in_hold=*/true);
     Add(fmt::format("Heap/namespaces:{}", count), WeighBurst, count, /*in_hold=*/false);
   }
+  for (const int cores : {1, 2, 8, 32, 64}) {
+    Add(fmt::format("Cores/cores:{}", cores), SimulateBatch, ControllerConfig(),
+        Batch{.namespaces = 10000, .cost = ControlPlaneCost(cores, kEtcdLatency)});
+  }
+  for (const int late : {0, 5, 20}) {
+    const Batch batch{.cost = ControlPlaneCost(2, std::chrono::milliseconds(late))};
+    Add(fmt::format("Etcd/stock/late_ms:{}", late), SimulateBatch, StockConfig(), batch);
+    Add(fmt::format("Etcd/nsctl/late_ms:{}", late), SimulateBatch, ControllerConfig(), batch);
+  }
   for (const int crds : {0, 200, 2000}) {
     const Batch batch{.namespaces = 100, .unused_crds = crds};
     Add(fmt::format("Crds/nsctl/crds:{}", crds), SimulateBatch, ControllerConfig(), batch);
@@ -70,16 +81,17 @@ void AddScale() {
 
 void AddSweeps() {
   const auto sweep = [](const char* setting, int value, const ControllerConfig& config,
-                        const Batch& batch = {}) {
+                        Batch batch = {}) {
+    batch.cost.etcd_latency = kEtcdLatency;
     Add(fmt::format("Sweep/{}:{}", setting, value), SimulateBatch, config, batch);
   };
-  for (const int workers : {1, 2, 4, 16, 255}) sweep("workers", workers, {.workers = workers});
-  for (const int qps : {50, 200, 500, 1000, 5000}) {
+  for (const int workers : {1, 4, 16, 800}) sweep("workers", workers, {.workers = workers});
+  for (const int qps : {50, 200, 1000, 50000}) {
     sweep("qps", qps, {.client = {.qps = static_cast<double>(qps), .burst = 2 * qps}});
   }
-  for (const int bound : {2, 4, 8, 16, 255})
+  for (const int bound : {4, 8, 16, 32, 800})
     sweep("max_in_flight", bound, {.client = {.max_in_flight = bound}});
-  for (const int bound : {1, 2, 4, 8, 16})
+  for (const int bound : {1, 8, 800})
     sweep("parallel_deletes", bound, {.parallel_deletes = bound},
           {.namespaces = 1, .extra_secrets_each = 5000});
   for (const int linger : {0, 150, 300, 600, 1200}) {

@@ -23,6 +23,7 @@ struct RaceOptions {
   std::vector<std::string> contenders;
   int repeats = 3;
   double scale = 1;
+  int etcd_latency_ms = 5;
   std::filesystem::path out = "build/race";
   std::filesystem::path nsctl =
       std::filesystem::read_symlink("/proc/self/exe").parent_path() / "nsctl";
@@ -42,6 +43,7 @@ std::vector<Workload> ChosenWorkloads(const RaceOptions& options) {
   std::vector<Workload> chosen;
   for (const std::string& name : options.workloads) {
     chosen.push_back(*std::ranges::find(all, name, &Workload::name));
+    chosen.back().etcd_latency = std::chrono::milliseconds(options.etcd_latency_ms);
     if (options.declare_alone) chosen.back().declared_alone = true;
   }
   return chosen;
@@ -124,13 +126,15 @@ bool RaceRound(const RaceOptions& options, int round, const Workload& workload, 
 // favours neither side of any ratio. Returns false if a run failed.
 bool RaceAll(const RaceOptions& options, std::vector<Result>& results) {
   std::string machine = DescribeMachine();
+  if (options.etcd_latency_ms > 0)
+    machine += fmt::format(", its replies {} ms late", options.etcd_latency_ms);
   if (options.declare_alone)
     machine += "; where no stock controller runs, nsctl has --guard-reused-names=false";
   machine = AtScale(machine, options.scale);
   if (std::ranges::count(results, machine, &Result::machine) < std::ssize(results)) {
     throw std::runtime_error(
         options.ResultsFile().string() +
-        " is from another machine, scale or --declare-alone; choose another --out");
+        " is from another machine, scale, --etcd-latency or --declare-alone; choose another --out");
   }
   std::filesystem::create_directories(options.out);
   std::set<std::string> failed;
@@ -206,6 +210,10 @@ int RaceMain(int argc, char** argv) {
       ->capture_default_str();
   app.add_option("--scale", options.scale, "Multiplies every workload's size")
       ->check(CLI::Range(0.001, 10.0))
+      ->capture_default_str();
+  app.add_option("--etcd-latency", options.etcd_latency_ms,
+                 "Milliseconds that etcd's replies are late")
+      ->check(CLI::Range(0, 100))
       ->capture_default_str();
   app.add_option("--out", options.out, "Folder for results.json, results.md and charts")
       ->capture_default_str();

@@ -64,6 +64,8 @@ void StrandNeighbours(test::AdminClient& admin, const Workload& workload) {
 Figures CpuSeconds(test::ControlPlane& plane, const Entrant& entrant) {
   Figures figures = {{"apiserver_cpu_seconds", Seconds(plane.apiserver().CpuTime())},
                      {"etcd_cpu_seconds", Seconds(plane.etcd().CpuTime())}};
+  if (plane.etcd_relay() != nullptr)
+    figures["relay_cpu_seconds"] = Seconds(plane.etcd_relay()->CpuTime());
   if (entrant.process() != nullptr)
     figures["controller_cpu_seconds"] = Seconds(entrant.process()->CpuTime());
   if (entrant.neighbour() != nullptr)
@@ -163,6 +165,7 @@ std::string FirstLineAfter(const std::string& text, std::string_view marker) {
 Result::Run Race(const Workload& workload, const std::filesystem::path& prepared,
                  const Contender& contender) {
   test::ControlPlane plane({.etcd_on_disk = workload.etcd_on_disk,
+                            .relay_to_etcd = workload.etcd_latency > Duration::zero(),
                             .apiserver_flags = {fmt::format("--delete-collection-workers={}",
                                                             contender.kind.collection_workers)},
                             .saved_state = prepared});
@@ -170,6 +173,7 @@ Result::Run Race(const Workload& workload, const std::filesystem::path& prepared
   if (test::ObjectsIn(plane.admin(), workload.Targets()).empty()) {
     throw std::runtime_error("the prepared cluster has nothing to delete");
   }
+  if (plane.etcd_relay() != nullptr) plane.etcd_relay()->SetReplyDelay(workload.etcd_latency);
   Result::Run run = RunContender(plane, workload, contender);
 
   std::vector<std::string> namespaces = workload.Targets();

@@ -112,11 +112,17 @@ std::vector<Workload> Workloads(double scale) {
        // As in the burst, whose apiserver CPU this is compared with.
        .unrelated_reader = true},
       {.name = "events",
-       .description = "10 namespaces of 5,000 Events each",
-       .default_contenders = {"nsctl", "stock", "remedy"},
+       .description = "10 namespaces of 2,000 Events each",
+       .default_contenders = {"fenced", "beside", "nsctl", "stock", "remedy"},
        .namespaces = 10,
        .content = Content::kEvents,
-       .objects = scaled(5000)},
+       .objects = scaled(2000),
+       .unrelated_reader = true},
+      {.name = "one-app",
+       .description = "one namespace of 400 each of Events, config maps and unscheduled pods",
+       .default_contenders = {"fenced", "beside", "nsctl", "stock"},
+       .content = Content::kOneApp,
+       .objects = scaled(400)},
   };
 }
 
@@ -138,6 +144,10 @@ std::vector<test::Object> Workload::ContentOf(const std::string& ns) const {
       for (const std::string& secret : test::NumberedNames("secret", objects))
         all.push_back(test::Secret(ns, secret, 4096));
       break;
+    case Content::kOneApp:
+      for (const std::string& part : test::NumberedNames("part", objects))
+        all.insert(all.end(), {test::ConfigMap(ns, part), test::Pod(ns, part)});
+      [[fallthrough]];
     case Content::kEvents:
       for (const std::string& event : test::NumberedNames("event", objects)) {
         all.push_back(

@@ -11,7 +11,7 @@
 
 namespace nsctl::bench {
 
-enum class Content { kE2e, kSecrets, kEvents, kBoundPodAndClaim, kApplication };
+enum class Content { kE2e, kSecrets, kEvents, kOneApp, kBoundPodAndClaim, kApplication };
 
 struct Workload {
   std::string name;
@@ -23,7 +23,7 @@ struct Workload {
   // The namespaces whose deletion is timed.
   int namespaces = 1;
   Content content = Content::kE2e;
-  // In each namespace, of kSecrets or kEvents.
+  // In each namespace, of each type of kSecrets, kEvents or kOneApp.
   int objects = 0;
   // Zero deletes them all at once.
   double deletions_per_second = 0;
@@ -37,6 +37,8 @@ struct Workload {
   int other_objects = 0;
   int stuck_neighbours = 0;
   bool etcd_on_disk = false;
+  // How late each of its replies is.
+  Duration etcd_latency{};
   bool unrelated_reader = false;
   bool test_cluster = false;
   // Between the contender and the apiserver.

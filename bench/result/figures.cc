@@ -25,6 +25,7 @@ const std::vector<Figure>& KnownFigures() {
       {"stock_cpu_seconds", "stock's CPU beside it, s"},
       {"apiserver_cpu_seconds", "apiserver CPU, s"},
       {"etcd_cpu_seconds", "etcd CPU, s"},
+      {"relay_cpu_seconds", "etcd's relay CPU, s"},
       {"unrelated_get_p99_ms", "unrelated GET p99, ms"},
       {"leaked_objects", "leaked objects"},
       {"unfinished_namespaces", "unfinished namespaces"},

@@ -56,7 +56,7 @@ spec:
             httpGet: {path: /readyz, port: metrics}
           resources:
             requests: {cpu: 100m, memory: 100Mi}
-            limits: {memory: 100Mi}
+            limits: {memory: 200Mi}
           securityContext:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true

@@ -302,6 +302,8 @@ std::int64_t ApiServer::CountObjects(std::string_view resource, std::string_view
   return count;
 }
 
+Duration ApiServer::ProcessorTime() const { return impl_->capacity.used(); }
+
 std::int64_t ApiServer::CountLeakedObjects() const {
   std::int64_t count = 0;
   for (const auto& [name, collection] : impl_->cluster.store.collections()) {

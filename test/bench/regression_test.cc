@@ -28,6 +28,18 @@ TEST(Budget, MoreWorkersThanRequestsInFlightCostNothing) {
             1.05 * SimulateBatch(ControllerConfig(), batch).at("seconds"));
 }
 
+TEST(Budget, ALargeControlPlaneIsKeptBusy) {
+  const Batch batch{.namespaces = 3000, .cost = ControlPlaneCost(32, std::chrono::milliseconds(5))};
+  EXPECT_GE(SimulateBatch(ControllerConfig(), batch).at("busy_after_hold"), 0.8);
+}
+
+TEST(Budget, UnderALowRateNamespacesGoAllAlong) {
+  const Figures slow =
+      SimulateBatch(ControllerConfig{.client = {.qps = 50, .burst = 100}}, {.namespaces = 300});
+  EXPECT_LE(slow.at("lag_p50_seconds"), 0.6 * slow.at("seconds"));
+  EXPECT_LE(slow.at("lag_p90_seconds"), 0.95 * slow.at("seconds"));
+}
+
 TEST(Budget, AnUnusedCrdCostsRequestsForEachSweepNotEachNamespace) {
   const Figures without = SimulateBatch(ControllerConfig(), {.namespaces = 100});
   const Figures with = SimulateBatch(ControllerConfig(), {.namespaces = 100, .unused_crds = 200});

@@ -19,6 +19,17 @@ TEST_F(Neighbours, RelayCarriesLargeBodiesAndNeverAnswersSoonerThanItsRoundTrip)
   EXPECT_GE(std::chrono::steady_clock::now() - start, kRoundTrip);
 }
 
+TEST_F(Neighbours, RelayToEtcdDelaysEachItemOfADeleteCollection) {
+  constexpr std::chrono::milliseconds kDelay(50);
+  ControlPlane slow({.relay_to_etcd = true});
+  for (const std::string& name : NumberedNames("map", 5))
+    slow.admin().Create(ConfigMap("default", name));
+  slow.etcd_relay()->SetReplyDelay(kDelay);
+  const TimePoint start = std::chrono::steady_clock::now();
+  slow.admin().Delete(ConfigMap("default", "any").collection);
+  EXPECT_GE(std::chrono::steady_clock::now() - start, 5 * 2 * kDelay);
+}
+
 TEST_F(Neighbours, WholeManagerRunsItsOtherControllers) {
   if (!FindTool("kube-controller-manager")) GTEST_SKIP() << "no kube-controller-manager";
   const auto manager = plane().StartControllerManager(StockTuning::kWhole, 3);

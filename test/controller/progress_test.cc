@@ -50,32 +50,38 @@ TEST_F(Progress, RepliesSlowerThanTheIdentityWindowStillLetDeletesLeave) {
   controller_.reset();
 }
 
-TEST_F(Progress, APriorityLevelWithOneSeatAndNoQueueIsEnough) {
+// A priority level with no queue, by its shares.
+class FewSeats : public ControllerTest, public testing::WithParamInterface<int> {};
+
+TEST_P(FewSeats, AreEnoughAndFewRequestsAreRefused) {
   if (plane().minor_version() < 30) GTEST_SKIP() << "needs priority levels with no shares";
   const char* flow_control = "flowcontrol.apiserver.k8s.io/v1";
-  // A level without shares may still run one request at a time.
   const Object level = MakeObject(flow_control, "PriorityLevelConfiguration",
-                                  "prioritylevelconfigurations", "", "one")
+                                  "prioritylevelconfigurations", "", "few")
                            .With("/spec", boost::json::parse(R"({"type":"Limited","limited":{
-              "nominalConcurrencyShares":0,"borrowingLimitPercent":0,
-              "limitResponse":{"type":"Reject"}}})"));
-  const Object schema = MakeObject(flow_control, "FlowSchema", "flowschemas", "", "one")
+              "borrowingLimitPercent":0,"limitResponse":{"type":"Reject"}}})"))
+                           .With("/spec/limited/nominalConcurrencyShares", GetParam());
+  const Object schema = MakeObject(flow_control, "FlowSchema", "flowschemas", "", "few")
                             .With("/spec", boost::json::parse(R"({"matchingPrecedence":10,
-              "priorityLevelConfiguration":{"name":"one"},"rules":[{
+              "priorityLevelConfiguration":{"name":"few"},"rules":[{
               "subjects":[{"kind":"Group","group":{"name":"system:serviceaccounts"}}],
               "resourceRules":[{"verbs":["*"],"apiGroups":["*"],"resources":["*"],
               "namespaces":["*"],"clusterScope":true}]}]})"));
   admin().CreateAll({level, schema});
-  const auto names = NumberedNames(UniqueName("seated"), 10);
+  const auto names = NumberedNames(UniqueName("seated"), 100);
   admin().CreateE2eNamespaces(names);
   Start();
   admin().DeleteNamespaces(names);
   ExpectGoneWithoutLeaks(names);
+  std::cerr << "TMP " << log_.Count("request 429") << " of " << log_.Count("request") << "\n";
   EXPECT_GT(log_.Count("request 429"), 0);
-  EXPECT_LT(log_.Count("request 429"), log_.Count("request 200") / 2);
+  EXPECT_LT(log_.Count("request 429"), log_.Count("request") / 20);
   admin().Delete(schema.path());
   admin().Delete(level.path());
 }
+
+// A level without shares may still run one request at a time; two shares are five seats.
+INSTANTIATE_TEST_SUITE_P(Shares, FewSeats, testing::Values(0, 2));
 
 }  // namespace
 }  // namespace nsctl::test

@@ -1,4 +1,5 @@
-// The window of requests, with default settings, on links of several lengths.
+// The window of requests, with default settings, on links of several lengths and servers of several
+// sizes.
 #include "core/scenario.h"
 
 namespace nsctl {
@@ -6,11 +7,12 @@ namespace {
 
 class Link : public Scenario {
  protected:
-  explicit Link(Duration round_trip) : Scenario(Server(round_trip)) {}
+  explicit Link(Duration round_trip, int cores = 2, Duration etcd_latency = 0ms)
+      : Scenario(Server(round_trip, cores, etcd_latency)) {}
 
   // The limit after each request of a burst that goes within `limit` of its deletion.
   std::vector<int> LimitsInABurst(int namespaces, Duration limit) {
-    Start();
+    if (!controller_) Start();
     DeleteBurst(namespaces);
     std::vector<int> limits;
     server_.OnRequest([&](const fake::RequestSeen&) { limits.push_back(events_.concurrency); });
@@ -21,9 +23,11 @@ class Link : public Scenario {
   }
 
  private:
-  static fake::ServerConfig Server(Duration round_trip) {
+  static fake::ServerConfig Server(Duration round_trip, int cores, Duration etcd_latency) {
     fake::ServerConfig config{.cost = fake::TwoCoreLoopbackCost()};
     config.cost.round_trip = round_trip;
+    config.cost.cores = cores;
+    config.cost.etcd_latency = etcd_latency;
     return config;
   }
 };
@@ -36,9 +40,55 @@ struct LongLink : Link {
   LongLink() : Link(100ms) {}
 };
 
+struct OneCore : Link {
+  OneCore() : Link(100us, 1, 5ms) {}
+};
+
+struct ManyCores : Link {
+  ManyCores() : Link(100us, 64, 5ms) {}
+
+  // The deletecollections for 2,000 Events, until they have gone or `limit` has passed the hold.
+  std::int64_t RequestsForEvents(Duration limit) {
+    Start();
+    EXPECT_EQ(server_.CreateNamespace("noisy"), absl::OkStatus());
+    for (int i = 0; i < 2000; ++i) {
+      EXPECT_EQ(server_.Create("events", "noisy", std::to_string(i)), absl::OkStatus());
+    }
+    EXPECT_EQ(server_.DeleteNamespace("noisy"), absl::OkStatus());
+    went_in_time_ = AllGoWithin(config_.hold + limit);
+    return Requests(Verb::kDeleteCollection, "events");
+  }
+
+  bool went_in_time_ = false;
+};
+
+TEST_F(OneCore, IsKeptBusyByANarrowWindow) {
+  const std::vector<int> limits = LimitsInABurst(200, 9500ms);
+  EXPECT_LE(limits[limits.size() / 2], 24);
+}
+
+TEST_F(ManyCores, GetAWideWindowWhichTheNextBurstStartsWith) {
+  const std::vector<int> first = LimitsInABurst(1500, 6s);
+  EXPECT_GE(first[first.size() / 2], 500);
+  clock_->RunFor(1h);
+  EXPECT_GE(LimitsInABurst(20, 5500ms).front(), 500);
+}
+
+TEST_F(ManyCores, ShareOneCollection) {
+  // One request would take 32 s.
+  EXPECT_LT(RequestsForEvents(2500ms), 100);
+  EXPECT_TRUE(went_in_time_);
+}
+
+TEST_F(ManyCores, ShareItNoWiderThanTheUserAllows) {
+  config_.parallel_deletes = 4;
+  EXPECT_EQ(RequestsForEvents(8s), 4);
+  EXPECT_FALSE(went_in_time_);
+}
+
 TEST_F(ShortLink, LeavesFewRequestsQueuedInTheServer) {
   const std::vector<int> limits = LimitsInABurst(200, 7600ms);
-  EXPECT_LE(limits[limits.size() / 2], 13);
+  EXPECT_LE(limits[limits.size() / 2], 32);
 }
 
 TEST_F(LongLink, IsFilled) {

@@ -73,6 +73,16 @@ TEST_F(Sweeping, OnlyUnscheduledPodsGoDuringTheHold) {
   EXPECT_EQ(events_.finished[0].lag, 5s);
 }
 
+TEST_F(Sweeping, ManyUnscheduledPodsGoPageByPageWhileTheHoldLasts) {
+  ASSERT_OK(server_.CreateNamespace("many"));
+  for (int i = 0; i < 400; ++i) ASSERT_OK(server_.Create("pods", "many", std::to_string(i)));
+  Start();
+  ASSERT_OK(server_.DeleteNamespace("many"));
+  clock_->RunFor(4990ms);
+  EXPECT_EQ(server_.CountObjects("pods"), 0);
+  EXPECT_LT(Requests(Verb::kDeleteCollection, "pods"), 20);
+}
+
 TEST_F(Sweeping, ABacklogIsPickedUpAndHeldAfresh) {
   DeleteBurst(3);
   clock_->RunFor(1h);
@@ -281,7 +291,7 @@ TEST_P(HangingDeletes, DelayOtherNamespacesOnlyOnce) {
   for (int i = 0; i < 20; ++i) DeleteHolding("quick-" + std::to_string(i), "configmaps");
   clock_->RunFor(5500ms);
   for (int i = 0; i < 20; ++i) EXPECT_FALSE(server_.HasNamespace("quick-" + std::to_string(i)));
-  EXPECT_GT(server_.CountTerminatingNamespaces(), 50);
+  EXPECT_GT(server_.CountTerminatingNamespaces(), 25);
   EXPECT_TRUE(AllGoWithin(5min));
 }
 
@@ -317,6 +327,7 @@ class SlowSweeping : public Scenario {
 };
 
 TEST_F(SlowSweeping, ACollectionTooBigForOneRequestShrinksWithEachAttempt) {
+  config_.sweep.split_collections = false;
   ASSERT_OK(server_.CreateNamespace("huge"));
   for (int i = 0; i < 1500; ++i)
     ASSERT_OK(server_.Create("secrets", "huge", "s" + std::to_string(i)));

@@ -13,9 +13,18 @@ TEST(Cost, AddsUpWireVerbResourceAndItems) {
   EXPECT_EQ(rig.TimeOf({{.target = kShop}}), 2ms);
 }
 
+TEST(Cost, EachItemOfADeleteCollectionWaitsForEtcdTwice) {
+  Rig rig({.cost = {.etcd_latency = 5ms}});
+  rig.AddConfigMaps(10);
+  EXPECT_EQ(rig.TimeOf({{.target = kShop}}), 5ms);
+  EXPECT_EQ(rig.TimeOf({{.target = std::string(kShopConfigMaps) + "?resourceVersion=0"}}), 0ms);
+  EXPECT_EQ(rig.TimeOf({{.method = Method::kDelete, .target = kShopConfigMaps}}), 105ms);
+}
+
 TEST(Cost, RequestsShareTheCores) {
   Rig rig({.cost = {.per_verb = {{Verb::kGet, 1s}}, .cores = 2}});
   EXPECT_EQ(rig.TimeOf(std::vector<Request>(5, {.target = kShop})), 3s);
+  EXPECT_EQ(rig.server.ProcessorTime(), 5s);
 }
 
 TEST(Cost, AFullQueueOrALongWaitGetsAPlainText429) {

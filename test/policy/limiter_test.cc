@@ -50,7 +50,7 @@ TEST(LaneShares, EachLaneGetsItsShareOfEightySends) {
 TEST(LaneShares, LongRequestsLeaveSlotsFree) {
   using enum Lane;
   const std::vector<std::tuple<std::vector<Lane>, int, int>> cases = {
-      {{kSmall}, 16, 16},  {{kBulk}, 16, 8},   {{kRetry}, 16, 8},
+      {{kSmall}, 16, 16},  {{kBulk}, 16, 12},  {{kRetry}, 16, 8},
       {{kStalled}, 16, 4}, {{kStalled}, 1, 1}, {{kBulk, kStalled, kRetry}, 16, 12}};
   for (const auto& [lanes, window, taken] : cases) {
     LaneShares shares;
@@ -62,17 +62,20 @@ TEST(LaneShares, LongRequestsLeaveSlotsFree) {
 TEST(Window, FollowsItsReplies) {
   // f is a fine reply, s a slow one, t a 429, T a 429 to a request sent before the
   // last one, and a dot lets five seconds pass.
-  const std::vector<std::pair<std::string, int>> cases = {{"ffffffffff", 8},
-                                                          {"t", 4},
-                                                          {"tTTT", 4},
-                                                          {"tffff", 5},
-                                                          {"ttt", 1},
-                                                          {"tttt", 1},
-                                                          {"tttffff", 1},
-                                                          {"ttt.f", 2},
-                                                          {"sssssfff", 4},
-                                                          {"ssssffff", 8},
-                                                          {"ssssssssssssssssssss", 2}};
+  const std::vector<std::pair<std::string, int>> cases = {
+      {"ffffffffff", 8},
+      {"t", 4},
+      {"tTTT", 4},
+      {"tffff", 5},
+      {"tffffffffffffffffffffffffffffffffffff", 7},
+      {"tffffffffffffffffff.ffff", 8},
+      {"ttt", 1},
+      {"tttt", 1},
+      {"tttffff", 1},
+      {"ttt.f", 2},
+      {"sssssfff", 4},
+      {"ssssffff", 8},
+      {"ssssssssssssssssssss", 2}};
   for (const auto& [replies, size] : cases) {
     Window window(8);
     TimePoint now(1s);

@@ -43,6 +43,35 @@ TEST(PurgePlan, IsByUidWhereverTheNameMayChangeHands) {
   }
 }
 
+TEST(PurgePlan, SpreadsACollectionOverTheRoomThatThereIs) {
+  using enum DeleteMethod;
+  const kube::Room near{.now = 16, .most = 800, .qps = 50000};
+  const auto with = [&](auto kube::Room::*field, auto value) {
+    kube::Room room = near;
+    room.*field = value;
+    return room;
+  };
+  const kube::Room far{.now = 200, .most = 800, .qps = 50000, .round_trip = 100ms};
+  const std::vector<std::tuple<const char*, int, kube::Room, DeleteMethod, int>> cases = {
+      {"too few", 8, near, kCollection, 500},
+      {"all fit the window", 12, near, kEach, 500},
+      {"small", 100, near, kPages, 8},
+      {"large", 2000, near, kPages, 32},
+      {"huge", 1'000'000, near, kPages, 500},
+      {"a full window", 60, with(&kube::Room::now, 0), kCollection, 500},
+      {"a full window, and too long to steer by", 200, with(&kube::Room::now, 0), kPages, 64},
+      {"a bound on parallel deletes", 2000, with(&kube::Room::most, 8), kPages, 250},
+      {"one at a time", 400, with(&kube::Room::most, 1), kCollection, 500},
+      {"a low rate", 2000, with(&kube::Room::qps, 20.0), kPages, 200},
+      {"far, in a narrow window", 400, with(&kube::Room::round_trip, 100ms), kPages, 65},
+      {"far, in a wide one", 400, far, kEach, 500}};
+  for (const auto& [name, objects, room, method, page] : cases) {
+    const PurgePlan plan = PlanPurge({}, {.objects = objects, .page_size = 500, .room = room});
+    EXPECT_EQ(plan.method, method) << name;
+    EXPECT_EQ(plan.page_size, page) << name;
+  }
+}
+
 TEST(PurgePlan, IsOutdatedOnlyWhereGoingOnIsUnsafeOrMuchSlower) {
   const auto plan = [](std::int64_t objects, bool contested, bool stalled = false) {
     return PlanPurge({}, {.objects = objects,

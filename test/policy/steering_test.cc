@@ -7,66 +7,123 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// A server that ends a request each millisecond, and a client that always has more.
+// A server that deletes an object each `service`, and a client that always has more.
 struct Path {
-  Duration LatencyWith(int in_flight) const {
-    return std::max<Duration>(round_trip + 1ms, in_flight * 1ms);
+  explicit Path(Duration its_wait, Duration its_service = 1ms)
+      : wait(its_wait), service(its_service) {
+    steering.Record({kind, /*is_write=*/true, LatencyWith(1)});
   }
-  int Queued() const { return steering.size() - static_cast<int>(round_trip / 1ms) - 1; }
 
-  void Run(Duration length, int one_slow_in = 0) {
-    for (const TimePoint end = now + length; now < end; ++replies) {
-      const int in_flight = steering.size();
-      const Duration latency = LatencyWith(in_flight);
-      now += latency / in_flight;
-      const bool slow = one_slow_in > 0 && replies % one_slow_in == 0;
-      steering.Record({"delete", latency + (slow ? 1s : 0s), in_flight, /*limited=*/true}, now);
+  // The fewest in flight that keep the server busy.
+  int Knee() const { return static_cast<int>((wait + service) / service); }
+  Duration LatencyWith(int in_flight) const {
+    return std::max(wait + service, in_flight * service);
+  }
+  Duration Queue() const { return LatencyWith(steering.size()) - LatencyWith(1); }
+
+  void Run(Duration length, const std::function<void(Steering::Sample&)>& alter = nullptr) {
+    for (Duration passed{}; passed < length;) {
+      const int width = steering.size();
+      Steering::Sample sample{.kind = kind,
+                              .is_write = true,
+                              .latency = LatencyWith(width),
+                              .load = {width, width, /*limited=*/true}};
+      passed += sample.latency / width;
+      if (alter) alter(sample);
+      steering.Record(sample);
     }
   }
 
-  explicit Path(Duration its_round_trip) : round_trip(its_round_trip) {
-    steering.Record({"delete", LatencyWith(1), 1}, now);
+  // It is busy, and has no longer a queue than batching pays for.
+  testing::AssertionResult IsAtItsKnee() const {
+    const Duration longest =
+        std::clamp(Steering::kQueued * service, Steering::kShortestQueue, Steering::kLongestQueue);
+    if (steering.size() >= Knee() && Queue() <= longest + 3 * service) {
+      return testing::AssertionSuccess();
+    }
+    return testing::AssertionFailure() << steering.size() << " for a knee of " << Knee();
   }
 
-  Duration round_trip;
+  Duration wait;
+  Duration service;
+  std::string kind = "delete";
   Steering steering;
-  TimePoint now;
-  int replies = 0;
 };
 
-TEST(Steering, FillsAnyLinkAndQueuesLittle) {
-  for (const Duration round_trip : {0ms, 10ms, 100ms, 200ms}) {
-    Path path(round_trip);
-    path.Run(10s);
-    EXPECT_NEAR(path.Queued(), Steering::kQueued, 2) << round_trip / 1ms;
+TEST(Steering, FindsTheKneeOfAnyServerOnAnyLinkWithinSeconds) {
+  for (const Duration wait : {10ms, 40ms, 200ms}) {
+    for (const Duration service : {20us, 200us, 1000us}) {
+      Path path{wait, service};
+      path.Run(4s);
+      EXPECT_TRUE(path.IsAtItsKnee()) << wait / 1ms << " ms, " << service / 1us << " us";
+    }
   }
+}
+
+TEST(Steering, StaysNarrowOnASlowServer) {
+  Path path{0ms, 9ms};
+  path.Run(1min);
+  EXPECT_LE(path.steering.size(), kFirstWindow);
 }
 
 TEST(Steering, AFewSlowRepliesAreNoQueue) {
-  Path path(100ms);
-  path.Run(10s, /*one_slow_in=*/3);
-  EXPECT_GE(path.Queued(), 0);
+  Path path{100ms};
+  int replies = 0;
+  path.Run(10s, [&](Steering::Sample& sample) { sample.latency += ++replies % 3 == 0 ? 1s : 0s; });
+  EXPECT_GE(path.steering.size(), path.Knee());
+}
+
+TEST(Steering, AFewQuickRepliesAreNoMeasure) {
+  Path path{100ms};
+  int replies = 0;
+  path.Run(10s, [&](Steering::Sample& sample) { sample.latency /= ++replies % 7 == 0 ? 3 : 1; });
+  EXPECT_GE(path.steering.size(), path.Knee());
+}
+
+TEST(Steering, APageIsJudgedByItsTimeForEachObject) {
+  Path path{10ms};
+  int replies = 0;
+  path.Run(10s, [&](Steering::Sample& sample) {
+    sample.objects = 16 + ++replies % 16;
+    sample.latency *= sample.objects;
+  });
+  EXPECT_TRUE(path.IsAtItsKnee());
 }
 
 TEST(Steering, FollowsARouteThatGrowsLonger) {
-  Path path(10ms);
+  Path path{10ms};
   path.Run(10s);
-  path.round_trip = 100ms;
-  path.Run(140s);
-  EXPECT_NEAR(path.Queued(), Steering::kQueued, 2);
+  path.wait = 100ms;
+  path.Run(5s);
+  EXPECT_TRUE(path.IsAtItsKnee());
 }
 
-TEST(Steering, ItsOwnQueueDoesNotGrowOverTime) {
-  for (const Duration round_trip : {0ms, 100ms}) {
-    Path path(round_trip);
-    path.Run(1230s);
-    EXPECT_LE(path.Queued(), 2 * Steering::kQueued) << round_trip / 1ms;
+TEST(Steering, ItsOwnQueueGrowsNeitherOverTimeNorWithEachNewKind) {
+  Path path{40ms};
+  for (int i = 0; i < 50; ++i) {
+    path.kind = std::to_string(i);
+    path.Run(5s);
   }
+  EXPECT_TRUE(path.IsAtItsKnee());
+}
+
+TEST(Steering, KeepsItsSizeThroughATrickleAndThroughReadsThatWait) {
+  Path path{100ms};
+  path.Run(5s);
+  path.Run(5s, [](Steering::Sample& sample) {
+    sample.latency = 101ms;
+    sample.load = {1, 1};
+  });
+  path.Run(5s, [](Steering::Sample& sample) {
+    sample.is_write = false;
+    sample.latency += 100ms;
+  });
+  EXPECT_TRUE(path.IsAtItsKnee());
 }
 
 TEST(Steering, DoesNotGrowUnused) {
   Steering steering;
-  for (int i = 0; i < 100; ++i) steering.Record({"get", 100ms, 15}, TimePoint());
+  for (int i = 0; i < 100; ++i) steering.Record({"delete", true, 100ms, 1, {15, 15}});
   EXPECT_EQ(steering.size(), kFirstWindow);
 }
 

@@ -59,6 +59,19 @@ TEST(TurnQueue, GrantsWithTwoWorkersOfTwoTurnsEach) {
   }
 }
 
+TEST(TurnQueue, OneNamespaceFillsOnlyTheLanesThatLeaveSlotsFree) {
+  TurnQueue queue;
+  for (const Lane lane : {Lane::kSmall, Lane::kBulk}) {
+    for (int i = 0; i < 4; ++i) Claim(queue, lane, TimePoint(), 1);
+  }
+  Claim(queue, Lane::kSmall, TimePoint(), 2);
+  EXPECT_EQ(queue.CountOwners(), 2);
+  const auto turns = GrantAll(queue, {.workers = 2, .turns_each = 100, .quick_turns_each = 2});
+  EXPECT_THAT(OwnersOf(turns), ElementsAre(1, 1, 2, 1, 1, 1, 1));
+  queue.Release(turns[2]);
+  EXPECT_EQ(queue.CountOwners(), 1);
+}
+
 TEST(TurnQueue, OlderWorkIsNotKeptOutByThoseThatHaveAWorker) {
   TurnQueue queue;
   const OwnerBounds bounds{1, 8};

@@ -37,15 +37,15 @@ ControllerConfig DrawControllerConfig(Dice& dice, const Neighbours& neighbours) 
   if (!neighbours.stock || !dice.OneIn(3)) config.fence.aggregated_groups = {kAggregatedGroup};
   config.remove_late_objects = !dice.OneIn(4);
   config.hold = dice.Pick<Duration>({0s, 1s, 5s, 5s});
-  config.workers = dice.Pick({1, 2, 255});
-  config.parallel_deletes = dice.Pick({1, 2, 8});
+  config.workers = dice.Pick({1, 2, 800});
+  config.parallel_deletes = dice.Pick({1, 8, 800});
   config.identity_window = dice.Pick<Duration>({1s, 2s});
   config.orphan_check_delay = dice.Pick<Duration>({0s, 3s, 30s});
   if (dice.OneIn(5)) config.order = {"*.example.com", "configmaps"};
 
-  config.client.qps = dice.Pick({20.0, 1000.0, 1000.0});
+  config.client.qps = dice.Pick({20.0, 1000.0, 50000.0});
   config.client.burst = dice.Pick({5, 2000});
-  config.client.max_in_flight = dice.Pick({1, 4, 32, 255});
+  config.client.max_in_flight = dice.Pick({1, 4, 32, 800});
   config.client.adaptive_concurrency = !dice.OneIn(4);
   config.client.request_timeout = dice.Pick<Duration>({3s, 10s});
   config.client.watch_timeout = dice.Pick<Duration>({20s, 60s});

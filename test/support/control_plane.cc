@@ -93,6 +93,9 @@ ControlPlane::ControlPlane(const ControlPlaneOptions& options)
                           std::filesystem::copy_options::recursive);
   }
   StartEtcd();
+  if (options.relay_to_etcd) {
+    etcd_relay_ = std::make_unique<Relay>(ClusterConfig{.server = etcd_url_}, Duration::zero());
+  }
 
   const std::string key = directory_.Write("server.key", keys_.key_pem);
   const std::string certificate = directory_.Write("server.crt", keys_.certificate_pem);
@@ -101,7 +104,7 @@ ControlPlane::ControlPlane(const ControlPlaneOptions& options)
                                 "system:serviceaccount:kube-system:namespace-controller"));
   apiserver_command_ = {
       program,
-      "--etcd-servers=" + etcd_url_,
+      "--etcd-servers=" + (etcd_relay_ ? etcd_relay_->config().server : etcd_url_),
       "--cert-dir=" + directory_.path().string(),
       "--tls-cert-file=" + certificate,
       "--tls-private-key-file=" + key,

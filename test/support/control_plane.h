@@ -14,12 +14,15 @@
 #include "support/certificate.h"
 #include "support/files.h"
 #include "support/process.h"
+#include "support/relay.h"
 
 namespace nsctl::test {
 
 struct ControlPlaneOptions {
   // On disk etcd pays for every fsync, as in production; otherwise it lives in /dev/shm.
   bool etcd_on_disk = false;
+  // Has the apiserver reach etcd through etcd_relay, which can then delay its replies.
+  bool relay_to_etcd = false;
   // Records the requests of every account but the admin, for AuditEvents.
   bool audit = false;
   std::vector<std::string> apiserver_flags;
@@ -70,6 +73,8 @@ class ControlPlane {
   int minor_version() const { return minor_version_; }
   Process& apiserver() { return *apiserver_; }
   Process& etcd() { return *etcd_; }
+  // Null unless it was asked for.
+  Relay* etcd_relay() { return etcd_relay_.get(); }
   const std::string& etcd_url() const { return etcd_url_; }
 
   // kill -9. StartApiserver brings it back on the same port, and waits until it is ready.
@@ -108,6 +113,7 @@ class ControlPlane {
   int minor_version_ = 0;
   std::vector<std::string> apiserver_command_;
   std::unique_ptr<Process> etcd_;
+  std::unique_ptr<Relay> etcd_relay_;
   std::unique_ptr<Process> apiserver_;
   std::unique_ptr<AdminClient> admin_;
 };

@@ -8,11 +8,12 @@
 
 namespace nsctl::test {
 
-// A TCP relay on a thread of its own. Bytes, and the end of a stream, take half of `round_trip`
-// in each direction. It limits no bandwidth, and what a client sent before it left still arrives.
+// A TCP relay on a thread of its own, which delays bytes and the end of a stream. It limits no
+// bandwidth, and what a client sent before it left still arrives.
 class Relay {
  public:
-  // `cluster.server` must be on 127.0.0.1 and end in its port.
+  // `cluster.server` must be on 127.0.0.1 and end in its port. Each direction takes half of
+  // `round_trip`.
   Relay(const ClusterConfig& cluster, Duration round_trip);
   Relay(const Relay&) = delete;
   Relay& operator=(const Relay&) = delete;
@@ -20,6 +21,11 @@ class Relay {
 
   // The same cluster and credentials, reached through the relay.
   const ClusterConfig& config() const { return config_; }
+
+  // Of what the server sends from now on.
+  void SetReplyDelay(Duration delay);
+  // What the relay's thread has used.
+  Duration CpuTime() const;
 
   // From when this returns, nothing passes in either direction. Connections stay open.
   void Freeze();

@@ -29,6 +29,7 @@ void Capacity::Leave() {
 
 void Capacity::Work(Duration time, std::function<void()> done) {
   if (time <= Duration::zero()) return done();
+  used_ += time;
   const TimePoint now = cluster_.clock->Now();
   TimePoint start = now;
   if (const int cores = cluster_.config.cost.cores; cores > 0) {

@@ -20,6 +20,7 @@ class Capacity {
 
   // Calls `done` once a processor has spent `time`; at once if that is zero.
   void Work(Duration time, std::function<void()> done);
+  Duration used() const { return used_; }
 
   // How long a consistent list waits for the collection's cache.
   Duration CacheWait(Collection& collection);
@@ -31,6 +32,7 @@ class Capacity {
   };
 
   Cluster& cluster_;
+  Duration used_{};
   int seated_ = 0;
   std::map<std::uint64_t, Waiter> queue_;
   std::uint64_t next_ticket_ = 0;

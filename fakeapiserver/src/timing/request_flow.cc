@@ -39,6 +39,19 @@ Duration CostOf(const std::map<Key, Duration>& costs, const Key& key) {
   return found != costs.end() ? found->second : Duration::zero();
 }
 
+// The apiserver reads an object before it deletes it. Events have no cache, so they are read
+// twice; a pod is marked in between, which the cache has yet to see.
+int EtcdRepliesToDelete(const ApiRequest& request) {
+  return request.plural == "pods" ? 4 : request.plural == "events" ? 3 : 2;
+}
+
+// Not counting those for the items of a deletecollection.
+int EtcdReplies(const ApiRequest& request) {
+  if (request.resource == "discovery" || request.Query("resourceVersion") == "0") return 0;
+  if (request.verb == Verb::kDelete) return EtcdRepliesToDelete(request);
+  return request.verb == Verb::kWatch ? 0 : 1;
+}
+
 class RequestFlow : public std::enable_shared_from_this<RequestFlow> {
  public:
   RequestFlow(Cluster& cluster, Capacity& capacity, ApiRequest request,
@@ -80,7 +93,8 @@ class RequestFlow : public std::enable_shared_from_this<RequestFlow> {
   }
 
   void Wait() {
-    Duration wait = CostOf(cost().per_resource, request_.resource);
+    Duration wait = CostOf(cost().per_resource, request_.resource) +
+                    cost().etcd_latency * EtcdReplies(request_);
     if (cost().cache_catch_up_interval > Duration::zero() &&
         (request_.verb == Verb::kList || request_.verb == Verb::kDeleteCollection) &&
         request_.Query("resourceVersion").empty() && request_.Query("continue").empty()) {
@@ -102,7 +116,7 @@ class RequestFlow : public std::enable_shared_from_this<RequestFlow> {
         if (!channel_->closed()) StartWatch(cluster_, request_, *channel_);
         capacity_.Leave();
       } else if (request_.verb == Verb::kDeleteCollection &&
-                 cost().per_item_deleted > Duration::zero()) {
+                 cost().per_item_deleted + cost().etcd_latency > Duration::zero()) {
         deletion_.emplace(cluster_, request_);
         ContinueDeletion();
       } else {
@@ -115,11 +129,16 @@ class RequestFlow : public std::enable_shared_from_this<RequestFlow> {
   }
 
   void ContinueDeletion() {
-    if (!deletion_->done())
-      return capacity_.Work(cost().per_item_deleted, Then(&RequestFlow::DeleteOne));
-    answer_ = deletion_->Finish();
-    Finish();
+    if (deletion_->done()) {
+      answer_ = deletion_->Finish();
+      return Finish();
+    }
+    if (cost().etcd_latency <= Duration::zero()) return WorkOnItem();
+    cluster_.After(cost().etcd_latency * EtcdRepliesToDelete(request_),
+                   Then(&RequestFlow::WorkOnItem));
   }
+
+  void WorkOnItem() { capacity_.Work(cost().per_item_deleted, Then(&RequestFlow::DeleteOne)); }
 
   void DeleteOne() {
     try {

@@ -15,17 +15,17 @@ namespace nsctl {
 // How hard nsctl may press the apiserver.
 struct ClientConfig {
   // One token bucket over all requests: `qps` a second, and up to `burst` at
-  // once after a pause. Both must be positive.
-  double qps = 1000;
+  // once after a pause. Both must be positive. The default leaves the pace to the window.
+  double qps = 50000;
   int burst = 2000;
 
   // Most requests in flight, across all namespaces. At least 1. Watches do not count, nor do
-  // the Lease and the few reads that other requests wait for.
-  int max_in_flight = 255;
+  // the Lease and the few reads that other requests wait for. Each takes a connection.
+  int max_in_flight = 800;
 
-  // Steers the window of requests within that bound: wide enough to fill the link,
-  // and narrower while they queue in the apiserver, get 429s, or mostly take longer
-  // than `slow_request`. Without it the window is `max_in_flight`.
+  // Steers the window of requests within that bound: wider while more objects go each
+  // second, and narrower while requests only queue in the apiserver, get 429s, or mostly
+  // take longer than `slow_request`. Without it the window is `max_in_flight`.
   bool adaptive_concurrency = true;
   Duration slow_request = std::chrono::seconds(2);
 
@@ -36,7 +36,7 @@ struct ClientConfig {
   // has gone silent stays unnoticed. At least 1 s.
   Duration watch_timeout = std::chrono::seconds(60);
 
-  // Objects in one page of a list or of a deletecollection. At least 1.
+  // Most objects in one page of a list or of a deletecollection. At least 1.
   int page_size = 500;
 };
 
@@ -81,8 +81,8 @@ struct SweepConfig {
   // controller would. Pods that have a node always wait for its end.
   bool early_pods = true;
 
-  // Deletes a collection of several pages with up to `parallel_deletes`
-  // requests at once; the apiserver works through each on a single thread.
+  // Spreads a collection over the room in the window, within `parallel_deletes`: the
+  // apiserver deletes the objects of one request one after another.
   bool split_collections = true;
 
   // Wakes a blocked namespace from a watch on what blocks it, or from a shared
@@ -132,10 +132,10 @@ struct ControllerConfig {
   // Most fresh namespaces having content deleted at once; beyond 16, only as many as
   // the window of requests has room for. At least 1. Large collections, stalled types
   // and retries each have half as many of their own.
-  int workers = 255;
+  int workers = 800;
 
   // Most delete requests in flight for one namespace. At least 1.
-  int parallel_deletes = 8;
+  int parallel_deletes = 800;
 
   // Types to remove one after another, after pods and before everything else, as
   // kubectl names them in lower case, or "*.example.com" for a whole group. A stock

@@ -12,9 +12,7 @@ Admission& Admission::Of(const Connection& connection, const Limits& limits) {
 }
 
 Admission::Admission(const Limits& limits, TimePoint now)
-    : limits_(limits),
-      tokens_(limits.client.qps, limits.client.burst, now),
-      window_(Ceiling(limits.client.max_in_flight, limits.client.adaptive_concurrency)) {}
+    : limits_(limits), tokens_(limits.client.qps, limits.client.burst, now), window_(Ceiling()) {}
 
 Handle Admission::Join(std::shared_ptr<Clock> clock, const Limits& limits) {
   if (!clock_) clock_ = std::move(clock);
@@ -40,12 +38,34 @@ void Admission::ApplyLimits() {
     limits_.owners.turns_each = std::min(limits_.owners.turns_each, member.owners.turns_each);
   }
   tokens_.SetRate(client.qps, client.burst, clock_->Now());
-  window_.SetCeiling(Ceiling(client.max_in_flight, client.adaptive_concurrency, steering_.size()));
+  window_.SetCeiling(Ceiling());
   if (!entries_.empty()) PumpAfter(Duration::zero());
 }
 
-int Admission::MostQuickWrites() const {
+// Writes are what keeps the apiserver's cores busy, so they are what is steered. The rest is for
+// reads, which often just wait for its cache, and for the quarter that long requests leave free.
+int Admission::Ceiling() const {
+  const ClientConfig& client = limits_.client;
+  if (!client.adaptive_concurrency) return client.max_in_flight;
+  return std::min(client.max_in_flight, std::max(kFirstWindow, (4 * steering_.size() + 2) / 3));
+}
+
+int Admission::MostWrites() const {
   return limits_.client.adaptive_concurrency ? std::min(steering_.size(), window()) : window();
+}
+
+OwnerBounds Admission::bounds() const {
+  return {workers(), limits_.owners.turns_each, std::max(Steering::kNarrowest, MostWrites() / 2)};
+}
+
+Room Admission::RoomForOne() const {
+  const ClientConfig& client = limits_.client;
+  const int sharing = std::max(1, turns_.CountOwners());
+  const int most = std::min(client.max_in_flight, limits_.owners.turns_each);
+  return {.now = std::min(most, MostWrites() / sharing),
+          .most = most,
+          .qps = client.qps,
+          .round_trip = steering_.round_trip()};
 }
 
 Handle Admission::Claim(const Priority& priority, bool is_write, Done<Load> granted) {
@@ -94,9 +114,11 @@ const Turn* Admission::NextIn(Lane lane) {
   const Turn* const next = !unowned.empty() && (owned == nullptr || *unowned.begin() < *owned)
                                ? &*unowned.begin()
                                : owned;
-  const bool held_back =
-      next != nullptr && quick_writes_ >= MostQuickWrites() && EntryOf(*next).is_quick_write;
-  return held_back ? nullptr : next;
+  if (next == nullptr) return nullptr;
+  const int writes = lane == Lane::kBulk             ? shares_.slots(lane)
+                     : EntryOf(*next).is_quick_write ? quick_writes_
+                                                     : 0;
+  return writes < MostWrites() ? next : nullptr;
 }
 
 const Turn* Admission::Next() {
@@ -142,7 +164,7 @@ void Admission::Pump() {
     if (const Duration wait = tokens_.Take(now); wait > Duration::zero()) return PumpAfter(wait);
     Grant(turn);
   }
-  if (shares_.slots() < window() && quick_writes_ < MostQuickWrites()) slow_start_.Relax();
+  if (shares_.slots() < MostWrites()) slow_start_.Relax();
 }
 
 void Admission::Grant(Turn turn) {
@@ -154,25 +176,22 @@ void Admission::Grant(Turn turn) {
   shares_.TakeSlot(turn.lane);
   quick_writes_ += entry.is_quick_write ? 1 : 0;
   // Those still in line are about to join it, as far as they may.
-  const int allowed =
-      std::min(entry.is_quick_write ? MostQuickWrites() : window(), slow_start_.limit());
+  const int allowed = std::min(MostWrites(), slow_start_.limit());
   const auto wanted =
       shares_.slots() + std::ssize(unowned) +
       turns_.CountReady(turn.lane, bounds(), std::max(0, allowed - shares_.slots()));
-  entry.granted(
-      {.in_flight = std::max<int>(shares_.slots(), std::min<std::int64_t>(wanted, allowed)),
-       .limited = wanted >= allowed && !IsOutOfTokens()});
+  entry.granted({.in_flight = shares_.slots(),
+                 .width = static_cast<int>(std::min<std::int64_t>(wanted, allowed)),
+                 .limited = wanted >= allowed && !IsOutOfTokens()});
 }
 
-void Admission::Record(const Load& load, bool succeeded, bool throttled, TimePoint sent_at) {
-  const ClientConfig& client = limits_.client;
-  if (!client.adaptive_concurrency) return;
-  if (succeeded) {
-    steering_.Record(load, clock_->Now());
-    window_.SetCeiling(Ceiling(client.max_in_flight, /*adaptive=*/true, steering_.size()));
-  }
+void Admission::Record(const Steering::Sample& sample, bool succeeded, bool throttled,
+                       TimePoint sent_at) {
+  if (succeeded) steering_.Record(sample);
+  if (!limits_.client.adaptive_concurrency) return;
+  window_.SetCeiling(Ceiling());
   using enum Window::Signal;
-  const Window::Signal pace = load.latency > client.slow_request ? kSlow : kFine;
+  const Window::Signal pace = sample.TimeForEach() > limits_.client.slow_request ? kSlow : kFine;
   window_.Record(throttled ? kThrottled : pace, sent_at, clock_->Now());
 }
 

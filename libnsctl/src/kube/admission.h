@@ -28,8 +28,7 @@ class Admission {
     OwnerBounds owners{std::numeric_limits<int>::max(), std::numeric_limits<int>::max()};
   };
 
-  // How full the window was as a request left; `verb` and `latency` are for the caller to add.
-  using Load = Steering::Sample;
+  using Load = Steering::Load;
 
   // Made at the first use of any copy of the connection.
   static Admission& Of(const Connection& connection, const Limits& limits);
@@ -50,11 +49,12 @@ class Admission {
   Handle AwaitTurn(const Priority& priority, Done<> ready);
 
   // Steers the window by one reply.
-  void Record(const Load& load, bool succeeded, bool throttled, TimePoint sent_at);
+  void Record(const Steering::Sample& sample, bool succeeded, bool throttled, TimePoint sent_at);
 
-  // How many requests may be in flight now, and how many quick writes among them.
+  // How many requests may be in flight now; and among them how many quick writes, or bulk ones.
   int window() const { return window_.size(); }
-  int MostQuickWrites() const;
+  int MostWrites() const;
+  Room RoomForOne() const;
   // Enough namespaces at once to fill the window, within the user's bound.
   int workers() const { return std::min(limits_.owners.workers, std::max(kFirstWindow, window())); }
   bool IsOutOfTokens() const { return tokens_.IsEmpty(clock_->Now()); }
@@ -74,7 +74,8 @@ class Admission {
     Done<Load> granted;
   };
 
-  OwnerBounds bounds() const { return {workers(), limits_.owners.turns_each}; }
+  OwnerBounds bounds() const;
+  int Ceiling() const;
   Entry& EntryOf(const Turn& turn) { return entries_.at({turn.owner, turn.ticket}); }
   void ApplyLimits();
   Handle Enqueue(const Priority& priority, Entry entry);

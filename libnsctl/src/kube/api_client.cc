@@ -1,5 +1,8 @@
 #include "kube/api_client.h"
 
+#include <fmt/format.h>
+
+#include <bit>
 #include <optional>
 
 #include "absl/strings/ascii.h"
@@ -27,6 +30,17 @@ std::optional<Duration> RetryDelay(const ResponseHead& head) {
   // A 504 has used up its time; the caller should ask for less.
   if (head.status != 429 && (!stated || head.status < 500 || head.status == 504)) return {};
   return seconds(std::clamp(delay, 1, 300));
+}
+
+Steering::Sample SampleOf(const Call& call, const Reply& reply, const Admission::Load& load) {
+  const int objects = call.count_objects && Succeeded(reply.head.status) ? call.count_objects() : 1;
+  // With few objects, the request's own time weighs too much to compare them with more.
+  const auto magnitude = std::bit_width(static_cast<unsigned>(objects));
+  return {.kind = fmt::format("{} {} {}", call.verb, call.resource, magnitude),
+          .is_write = call.request.method != Method::kGet,
+          .latency = reply.latency,
+          .objects = std::max(1, objects),
+          .load = load};
 }
 
 }  // namespace
@@ -154,16 +168,15 @@ void ApiClient::End(Pending& pending, absl::Status status) {
     throttled = code == 429 && message.value_or("").find("initializing") == std::string::npos;
   }
   if (!pending.call.request.is_watch && (!pending.call.expected_slow || throttled)) {
-    pending.load.verb = pending.call.verb;
-    pending.load.latency = reply.latency;
-    admission_.Record(pending.load, Succeeded(code), throttled, pending.sent_at);
+    admission_.Record(SampleOf(pending.call, reply, pending.load), Succeeded(code), throttled,
+                      pending.sent_at);
   }
   if (observer_ != nullptr) {
     observer_->OnRequestFinished({.verb = std::string(pending.call.verb),
                                   .code = code,
                                   .limiter_wait = pending.sent_at - pending.queued_at,
                                   .latency = reply.latency,
-                                  .concurrency_limit = admission_.MostQuickWrites()});
+                                  .concurrency_limit = admission_.MostWrites()});
   }
   const std::optional<Duration> delay = RetryDelay(reply.head);
   if (!delay) return Deliver(pending, std::move(status));

@@ -34,6 +34,10 @@ struct Call {
   Request request;
   // As RBAC names it. Must be a literal.
   std::string_view verb = "get";
+  // Of a delete: some types take the server longer.
+  std::string resource;
+  // Of a deletecollection, once it has ended: how many objects it went through.
+  std::function<int()> count_objects;
   Priority priority;
   // Expected to be slow, so its latency says nothing about overload.
   bool expected_slow = false;

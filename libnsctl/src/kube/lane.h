@@ -14,7 +14,7 @@ enum class Lane : std::uint8_t {
   // Goes first and needs no slot, so it can run on behalf of requests that hold
   // them all: watches, the checks before a write, the lease.
   kUrgent,
-  // Reads, writes, and the deletes of collections that fit one request.
+  // Reads, writes, and the deletes of small collections.
   kSmall,
   kBulk,
   // Types that lately kept a request waiting.
@@ -34,6 +34,15 @@ constexpr std::size_t IndexOf(Lane lane) { return static_cast<std::size_t>(lane)
 struct Owner {
   std::uint64_t serial = 0;
   std::string_view name;
+};
+
+// What the connection has for one namespace's deletes.
+struct Room {
+  // Requests at once: its share of the window as it is, and the user's bound.
+  int now = 1;
+  int most = 1;
+  double qps = 1;
+  Duration round_trip{};
 };
 
 struct Priority {

@@ -70,7 +70,7 @@ class Window {
     if (signal == Signal::kThrottled) {
       // Those that were already in flight say nothing of the new size.
       if (sent_at < halved_at_) return;
-      if (size_ <= 2) grow_from_ = now + kRestAtOne;
+      refused_size_ = size_;
       halved_at_ = now;
       return Resize(std::max(1, size_ / 2));
     }
@@ -79,12 +79,14 @@ class Window {
     // One slow webhook is no sign of overload, so slowness takes a majority. It may
     // also be the link, where a single request would crawl.
     if (2 * slow_ > replies_) return Resize(std::max(std::min(size_, 2), size_ / 2));
-    Resize(std::min(ceiling_, size_ + (now >= grow_from_ ? 1 : 0)));
+    const bool rests = now < halved_at_ + kRest && size_ + 1 >= refused_size_;
+    Resize(std::min(ceiling_, size_ + (rests ? 0 : 1)));
   }
 
  private:
-  // Without it, a server with one seat would refuse every other request.
-  static constexpr Duration kRestAtOne = std::chrono::seconds(3);
+  // Before a size that was refused is tried again. A server with few seats would otherwise
+  // refuse a request in every few.
+  static constexpr Duration kRest = std::chrono::seconds(3);
 
   void Resize(int size) {
     size_ = size;
@@ -96,7 +98,7 @@ class Window {
   int replies_ = 0;
   int slow_ = 0;
   TimePoint halved_at_ = TimePoint::min();
-  TimePoint grow_from_ = TimePoint::min();
+  int refused_size_ = 0;
 };
 
 // Shares the tokens and the window between the lanes. They take turns by a rota, and
@@ -141,7 +143,8 @@ class LaneShares {
   bool HasSlot(Lane lane, int window) const {
     if (slots() >= window) return false;
     if (IsQuick(lane)) return true;
-    return slots(lane) < std::max(1, window / (lane == Lane::kStalled ? 4 : 2)) &&
+    const int quarters = lane == Lane::kBulk ? 3 : lane == Lane::kRetry ? 2 : 1;
+    return slots(lane) < std::max(1, window * quarters / 4) &&
            slots() - slots(Lane::kSmall) - slots(Lane::kAhead) < std::max(1, window * 3 / 4);
   }
 

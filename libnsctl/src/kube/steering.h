@@ -1,110 +1,88 @@
-// Finds how many requests in flight fill the link and leave only a few waiting in the
-// apiserver, where they would delay its other clients. As in TCP Vegas, a request's latency
-// over the least ever seen tells what share of those in flight was queued.
+// Finds the knee: the number of writes in flight beyond which no more objects go each second.
+//
+// Throughput is the number in flight over the time that an object takes. So while a wider window
+// leaves that time as it was, it has bought throughput, and past the knee it has bought a queue.
+// That time is far steadier to measure than a rate, and also tells what other clients pay.
 #pragma once
 
 #include <algorithm>
-#include <cmath>
 #include <map>
-#include <string_view>
+#include <optional>
+#include <string>
 #include <vector>
 
 #include "base/time.h"
 
 namespace nsctl::kube {
 
-// In flight before anything is known of the link.
+// In flight before anything is known of the server.
 inline constexpr int kFirstWindow = 16;
-
-// The widest that the window of requests may be, short of overload. Below the first window only
-// quick writes are steered. They are what keeps the apiserver's cores busy; reads often just wait
-// for its cache, and long requests have their own shares.
-inline int Ceiling(int max_in_flight, bool adaptive, int steered = kFirstWindow) {
-  return adaptive ? std::min(max_in_flight, std::max(kFirstWindow, steered)) : max_in_flight;
-}
 
 class Steering {
  public:
-  // Enough to keep an apiserver's cores busy while some requests wait for etcd.
-  static constexpr int kQueued = 8;
+  // A real server gains until about this many requests queue: it and its etcd work in batches, and
+  // the stock controller's ten workers get less of it.
+  static constexpr int kQueued = 80;
+  // A shorter queue is lost in the noise, and a longer one costs other clients too much.
+  static constexpr Duration kShortestQueue = std::chrono::milliseconds(15);
+  static constexpr Duration kLongestQueue = std::chrono::milliseconds(80);
+  // Keeps a share of a server that others saturate.
+  static constexpr int kNarrowest = 8;
 
-  struct Sample {
-    // Must be a literal. Each has a least latency of its own.
-    std::string_view verb;
-    Duration latency{};
-    // Requests in flight with it, and whether more would have been if allowed.
+  // How full the window was as a request left.
+  struct Load {
     int in_flight = 0;
+    // With those that were about to join them, and whether more would have if allowed.
+    int width = 0;
     bool limited = false;
   };
 
-  int size() const { return size_; }
+  struct Sample {
+    // Requests of one kind take equally long on an idle server.
+    std::string kind;
+    bool is_write = false;
+    Duration latency{};
+    int objects = 1;
+    Load load;
 
-  void Record(const Sample& sample, TimePoint now) {
-    if (now >= forget_at_) Forget(now);
-    Least& least = least_[sample.verb];
-    least.lately = std::min(least.lately, sample.latency);
-    const Duration unqueued = std::min(least.lately, least.before);
-    round_.push_back({.in_flight = sample.in_flight,
-                      .queued_share = 1 - Ratio(unqueued, sample.latency),
-                      .limited = sample.limited});
-    if (std::ssize(round_) >= std::max(kShortestRound, sample.in_flight)) EndRound();
-  }
+    Duration TimeForEach() const { return latency / objects; }
+  };
+
+  // It is kept from one burst to the next.
+  int size() const { return size_; }
+  // Of the quickest request so far.
+  Duration round_trip() const { return round_trip_.value_or(Duration::zero()); }
+
+  void Record(const Sample& sample);
 
  private:
-  static constexpr int kShortestRound = 12;
-  static constexpr Duration kMemory = std::chrono::minutes(1);
-
-  struct Least {
-    Duration lately = Duration::max();
-    Duration before = Duration::max();
+  struct Kind {
+    // The least median of a batch. Single replies are often quicker, when another has done the
+    // work.
+    std::optional<Duration> unqueued;
+    std::vector<Duration> batch;
   };
 
   struct Reading {
-    int in_flight = 0;
-    double queued_share = 0;
-    bool limited = false;
+    const Kind* kind = nullptr;
+    bool is_write = false;
+    Duration latency{};
+    Load load;
   };
 
-  static double Ratio(Duration part, Duration whole) {
-    return part < whole ? std::chrono::duration<double>(part) / whole : 1;
-  }
-
-  template <typename T>
-  T Quantile(double quantile, T Reading::*field) {
-    const auto nth =
-        round_.begin() + static_cast<std::ptrdiff_t>(quantile * static_cast<double>(round_.size()));
-    std::ranges::nth_element(round_, nth, {}, field);
-    return *nth.*field;
-  }
-
-  // A queue delays every request. The lower quartile passes over what delays only some: a
-  // slow webhook, a cache that must catch up, a new connection's handshake.
-  void EndRound() {
-    const int in_flight = Quantile(0.5, &Reading::in_flight);
-    const double queued = in_flight * Quantile(0.25, &Reading::queued_share);
-    const int fitting = in_flight - static_cast<int>(queued) + kQueued;
-    if (queued > kQueued) {
-      size_ = std::min(size_, std::max(fitting, size_ * 2 / 3));
-    } else if (Quantile(0.5, &Reading::limited)) {
-      // The queue grows faster than the load.
-      const double room = std::sqrt(kQueued / std::max(queued, kQueued / 4.0));
-      size_ = std::max({size_, fitting, static_cast<int>(in_flight * room)});
-    }
-    round_.clear();
-  }
-
-  // The route may have become longer. Narrowing drains our own queue, which would
-  // otherwise pass for that, and grow by itself each time.
-  void Forget(TimePoint now) {
-    for (auto& [verb, least] : least_) least = {.before = least.lately};
-    if (forget_at_ != TimePoint::min()) size_ = std::max(kQueued / 2, size_ / 2);
-    forget_at_ = now + kMemory;
-  }
+  void Learn(Kind& kind, const Sample& sample) const;
+  void EndRound();
+  void Relearn();
 
   int size_ = kFirstWindow;
-  std::map<std::string_view, Least> least_;
-  TimePoint forget_at_ = TimePoint::min();
+  std::optional<Duration> round_trip_;
+  std::map<std::string, Kind> kinds_;
   std::vector<Reading> round_;
+  int round_objects_ = 0;
+  std::int64_t busy_rounds_ = 0;
+  // As the last round showed them.
+  Duration queue_{};
+  int width_ = 1;
 };
 
 }  // namespace nsctl::kube

@@ -18,7 +18,13 @@ int WorkersOf(Lane lane, OwnerBounds bounds) {
 
 }  // namespace
 
+void TurnQueue::Claim(const Turn& turn) {
+  lines_[IndexOf(turn.lane)].waiting.insert(turn);
+  ++claims_[turn.owner];
+}
+
 void TurnQueue::Release(const Turn& turn) {
+  if (--claims_.at(turn.owner) == 0) claims_.erase(turn.owner);
   Line& line = lines_[IndexOf(turn.lane)];
   if (line.waiting.erase(turn) > 0) return;
   const auto owner = line.working.find(turn.owner);
@@ -26,11 +32,18 @@ void TurnQueue::Release(const Turn& turn) {
   if (--owner->second == 0) line.working.erase(owner);
 }
 
+bool TurnQueue::IsAtItsBound(const Turn& turn, OwnerBounds bounds) const {
+  const auto& working = lines_[IndexOf(turn.lane)].working;
+  const auto own = working.find(turn.owner);
+  return TurnsOf(turn.owner) >= bounds.turns_each ||
+         (IsQuick(turn.lane) && own != working.end() && own->second >= bounds.quick_turns_each);
+}
+
 const Turn* TurnQueue::Next(Lane lane, OwnerBounds bounds) const {
   const Line& line = lines_[IndexOf(lane)];
   for (auto next = line.waiting.begin(); next != line.waiting.end();
        next = AfterOwner(line.waiting, *next)) {
-    if (TurnsOf(next->owner) >= bounds.turns_each) continue;
+    if (IsAtItsBound(*next, bounds)) continue;
     // Otherwise younger work must drain, or this would never get a worker.
     const bool has_worker =
         line.working.contains(next->owner) || std::ssize(line.working) < WorkersOf(lane, bounds);
@@ -60,7 +73,7 @@ bool TurnQueue::HasBacklog(Lane lane, TimePoint time, OwnerBounds bounds) const 
   // One that waits only for its own namespace's turns is behind nobody.
   for (auto next = waiting.begin(); next != waiting.end() && next->work_began <= time;
        next = AfterOwner(waiting, *next)) {
-    if (TurnsOf(next->owner) < bounds.turns_each) return true;
+    if (!IsAtItsBound(*next, bounds)) return true;
   }
   return false;
 }

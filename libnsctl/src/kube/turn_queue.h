@@ -4,6 +4,7 @@
 
 #include <array>
 #include <compare>
+#include <limits>
 #include <map>
 #include <set>
 #include <vector>
@@ -27,11 +28,13 @@ struct OwnerBounds {
   // Namespaces that write at once in each quick lane; half as many in each other.
   int workers = 0;
   int turns_each = 0;
+  // Of those in a quick lane, where one namespace whose writes hang could take every slot.
+  int quick_turns_each = std::numeric_limits<int>::max();
 };
 
 class TurnQueue {
  public:
-  void Claim(const Turn& turn) { lines_[IndexOf(turn.lane)].waiting.insert(turn); }
+  void Claim(const Turn& turn);
   // Withdraws a claim, or ends a turn that was taken.
   void Release(const Turn& turn);
 
@@ -44,6 +47,8 @@ class TurnQueue {
   bool HasBacklog(Lane lane, TimePoint time, OwnerBounds bounds) const;
   // Claims that could go if the window allowed, counted up to `most`.
   int CountReady(Lane lane, OwnerBounds bounds, int most) const;
+  // Namespaces that write or wait to.
+  int CountOwners() const { return static_cast<int>(claims_.size()); }
   // The owners that have a turn, and then those that wait in the lane, up to `count`.
   std::vector<std::uint64_t> Upcoming(Lane lane, std::size_t count) const;
 
@@ -54,7 +59,11 @@ class TurnQueue {
     std::map<std::uint64_t, int> working;
   };
 
+  bool IsAtItsBound(const Turn& turn, OwnerBounds bounds) const;
+
   std::array<Line, kLanes> lines_;
+  // Waiting or taken, by owner.
+  std::map<std::uint64_t, int> claims_;
 };
 
 }  // namespace nsctl::kube

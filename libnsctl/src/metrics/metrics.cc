@@ -37,8 +37,9 @@ class Metrics::Impl final : public Metrics {
         leading_(!config.leader_election.enabled) {
     // A series that first appears at 1 hides that step from rate().
     for (const Outcome outcome : Enumerators<Outcome>()) FinishedAs(outcome);
-    concurrency_limit_.Set(
-        kube::Ceiling(config.client.max_in_flight, config.client.adaptive_concurrency));
+    const int most = config.client.max_in_flight;
+    concurrency_limit_.Set(config.client.adaptive_concurrency ? std::min(most, kube::kFirstWindow)
+                                                              : most);
   }
 
   void OnSynced() override {

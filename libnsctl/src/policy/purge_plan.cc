@@ -1,40 +1,80 @@
 #include "policy/purge_plan.h"
 
 #include <algorithm>
+#include <cmath>
+#include <utility>
 
 #include "policy/tally.h"
 
 namespace nsctl::policy {
 namespace {
 
-// Below it one object is to blame for the timeouts, and not their number.
-constexpr int kSmallestUsefulPage = 8;
+using Seconds = std::chrono::duration<double>;
+using namespace std::chrono_literals;
 
-DeleteMethod ChooseMethod(const kube::ResourceType& type, const CollectionFacts& facts, int page) {
-  if (!type.can_list) return DeleteMethod::kCollection;
-  if (!type.can_delete_collection || page < std::min(kSmallestUsefulPage, facts.page_size)) {
-    return DeleteMethod::kEach;
+// Typical of an etcd with a disk and a quorum. They only weigh one plan against another.
+constexpr Seconds kReadTime = 5ms;
+constexpr Seconds kDeleteTime = 10ms;
+// What the server's processors spend on a request, beyond its objects.
+constexpr Seconds kRequestTime = 500us;
+// A limit on requests must leave room for this many objects a second.
+constexpr double kBriskPace = 2000;
+// The cost of two requests is lost in this many deletes, which still end soon enough to steer by.
+constexpr double kThriftyPage = 64;
+
+// Pages are listed one after another, and the objects of each are deleted one after another. The
+// square root balances the two.
+int SpreadPage(double objects, const kube::Room& room) {
+  const double balanced = std::sqrt(objects * ((room.round_trip + kReadTime) / kDeleteTime));
+  const double page = std::max({balanced, room.now > 0 ? kFewObjects : kThriftyPage,
+                                objects / room.most, 2 * kBriskPace / room.qps});
+  return static_cast<int>(std::ceil(std::min(page, objects)));
+}
+
+// They need fewer lists, which counts on a long link; but each list is followed by a read of the
+// namespace, and they cost the server more, so they must be twice as quick.
+bool SinglesAreQuicker(double objects, int page, int listed, const kube::Room& room) {
+  if (room.now <= 1) return false;
+  const Seconds read = room.round_trip + kReadTime;
+  const Seconds in_pages = objects / page * read + page * kDeleteTime;
+  const Seconds singly = 2 * std::ceil(objects / listed) * read +
+                         std::ceil(objects / room.now) * (room.round_trip + kDeleteTime) +
+                         objects * std::max(kRequestTime, Seconds(1 / room.qps));
+  return singly < in_pages / 2;
+}
+
+std::pair<DeleteMethod, int> ChooseMethod(const kube::ResourceType& type,
+                                          const CollectionFacts& facts) {
+  using enum DeleteMethod;
+  int page = facts.reduced_page.value_or(facts.page_size);
+  if (!type.can_list) return {kCollection, page};
+  // In so small a page one object is to blame for the timeouts, and not their number.
+  if (!type.can_delete_collection || page < std::min(kFewObjects, facts.page_size)) {
+    return {kEach, page};
   }
   // Some aggregated servers act on nothing but a deletecollection.
-  if (facts.name_may_change_hands && !(type.aggregated && facts.last_attempt)) {
-    return DeleteMethod::kEach;
+  if (facts.name_may_change_hands && !(type.aggregated && facts.last_attempt)) return {kEach, page};
+  if (type.aggregated || !facts.objects) return {kCollection, page};
+
+  const auto objects = static_cast<double>(*facts.objects);
+  if (objects > kFewObjects && facts.room.most > 1 && !facts.stalled) {
+    const int spread = std::min(page, SpreadPage(objects, facts.room));
+    if (SinglesAreQuicker(objects, spread, facts.page_size, facts.room)) return {kEach, page};
+    if (spread < objects) page = spread;
   }
-  return !type.aggregated && facts.objects > page ? DeleteMethod::kPages
-                                                  : DeleteMethod::kCollection;
+  return {objects > page ? kPages : kCollection, page};
 }
 
 kube::Lane ChooseLane(DeleteMethod method, const CollectionFacts& facts) {
   if (facts.stalled) return kube::Lane::kStalled;
-  const bool many_requests = method == DeleteMethod::kPages ||
-                             (method == DeleteMethod::kEach && facts.objects > Tally::kMaxNamed);
-  return many_requests ? kube::Lane::kBulk : facts.lane;
+  const bool is_large = method != DeleteMethod::kCollection && facts.objects > Tally::kMaxNamed;
+  return is_large ? kube::Lane::kBulk : facts.lane;
 }
 
 }  // namespace
 
 PurgePlan PlanPurge(const kube::ResourceType& type, const CollectionFacts& facts) {
-  const int page = facts.reduced_page.value_or(facts.page_size);
-  const DeleteMethod method = ChooseMethod(type, facts, page);
+  const auto [method, page] = ChooseMethod(type, facts);
   return {method, ChooseLane(method, facts), page, facts};
 }
 

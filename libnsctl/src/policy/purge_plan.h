@@ -34,6 +34,8 @@ struct CollectionFacts {
   bool stalled = false;
   // Where its requests go if they are small and prompt.
   kube::Lane lane = kube::Lane::kSmall;
+  // What it may be spread over. By default, nothing.
+  kube::Room room;
 };
 
 struct PurgePlan {
@@ -43,6 +45,9 @@ struct PurgePlan {
   // What it was made from.
   CollectionFacts facts;
 };
+
+// Too few for spreading them to pay.
+inline constexpr int kFewObjects = 8;
 
 PurgePlan PlanPurge(const kube::ResourceType& type, const CollectionFacts& facts);
 

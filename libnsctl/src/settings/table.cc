@@ -122,7 +122,7 @@ std::vector<Setting> SettingsTable(Settings& settings) {
        "Time allowed for one request"},
       {"client.watch_timeout", "--watch-timeout", &client.watch_timeout, kSweeps,
        "How often a watch is renewed"},
-      {"client.page_size", "--page-size", &client.page_size, kSweeps, "Objects in one page"},
+      {"client.page_size", "--page-size", &client.page_size, kSweeps, "Most objects in one page"},
 
       {"backoff.base", "--backoff-base", &top.backoff.base, kSweeps,
        "First delay before a blocked namespace is tried again"},
@@ -144,7 +144,7 @@ std::vector<Setting> SettingsTable(Settings& settings) {
       {"sweep.early_pods", "--early-pods", &sweep.early_pods, kSweeps,
        "Delete unscheduled pods during the hold"},
       {"sweep.split_collections", "--split-collections", &sweep.split_collections, kSweeps,
-       "Delete a collection of several pages in parallel"},
+       "Spread a collection over the room in the window"},
       {"sweep.watch_blockers", "--watch-blockers", &sweep.watch_blockers, kSweeps,
        "Wake a blocked namespace from a watch, or a shared poll"},
       {"sweep.linger", "--linger", &sweep.linger, kSweeps,

@@ -143,6 +143,8 @@ class ApiServer {
   // Objects whose namespace does not exist. It visits every object.
   std::int64_t CountLeakedObjects() const;
   std::int64_t CountRequests(const RequestFilter& filter = {}) const;
+  // What the cost model has charged its processors so far.
+  Duration ProcessorTime() const;
   const std::vector<Violation>& violations() const;
 
   // Each replaces the previous listener. A listener may read the server; to

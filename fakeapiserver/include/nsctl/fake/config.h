@@ -47,6 +47,10 @@ struct CostConfig {
   int seats = 0;
   int queue_length = 1000;
   Duration max_queue_wait = std::chrono::seconds(15);
+
+  // The wait for each reply of etcd. A read that skips the cache needs one, and
+  // deleting an object two or more, so a deletecollection pays for every item.
+  Duration etcd_latency{};
 };
 
 // Calibrated on kube-apiserver 1.34 and etcd sharing two cores over loopback.

@@ -10,6 +10,10 @@ constexpr Duration kPatiencePerStraggler = std::chrono::milliseconds(2);
 // After this long it also goes once half of the askers are there, and have deleted
 // as much as it would list. So all such rounds together list no more than was deleted.
 constexpr Duration kProofInterval = std::chrono::seconds(1);
+// Where deleting is slow, as under a low rate, namespaces would then go in a few late waves. So
+// after this long a smaller share of both will do.
+constexpr Duration kLongProofInterval = std::chrono::seconds(5);
+constexpr std::int64_t kSmallShare = 16;
 // Bounds the queued requests of a census that asks each namespace for each type.
 constexpr std::int64_t kMaxQueuedProbes = 1024;
 
@@ -70,10 +74,12 @@ void Census::AskProof(TypeId type, Member member, std::int64_t deleted, Duration
 Duration Census::TimeToWait(TypeId type, const ProofRound& round) const {
   const TimePoint now = services_.context.clock.Now();
   const policy::SweptType& swept = TypeOf(type);
-  const bool half_there = std::ssize(round.waiting) >= round.expected &&
-                          now - round.first_asked >= kProofInterval &&
-                          round.deleted >= services_.planner.SizeOf(*swept.type);
-  if (!swept.counted || round.expected == 0 || half_there) return round.not_before - now;
+  const Duration waited = now - round.first_asked;
+  const std::int64_t weight = waited >= kLongProofInterval ? kSmallShare : 1;
+  const bool enough_there = waited >= kProofInterval &&
+                            weight * std::ssize(round.waiting) >= round.expected &&
+                            weight * round.deleted >= services_.planner.SizeOf(*swept.type);
+  if (!swept.counted || round.expected == 0 || enough_there) return round.not_before - now;
   const TimePoint gives_up =
       round.last_asked + kProofPatience + round.expected * kPatiencePerStraggler;
   return std::max(round.not_before, gives_up) - now;

@@ -7,6 +7,8 @@ namespace {
 
 // Fewer namespaces cost less by UID than a look at the fence does.
 constexpr std::size_t kWorthALook = 4;
+// A page that is under way as the hold ends delays the sweep.
+constexpr int kPodsInAPage = 32;
 
 // A clearing pass takes all pods.
 bool DeletesPodsEarly(const ControllerConfig& config) {
@@ -54,17 +56,19 @@ class EarlyDeletion {
     const int page = context_.config.client.page_size;
     order.plan =
         services_.Plan(ns_, *order.type,
-                       {.page_size = pods ? std::min<int>(policy::Tally::kMaxNamed, page) : page,
-                        .lane = ns_.lane});
+                       {.page_size = pods ? std::min(kPodsInAPage, page) : page, .lane = ns_.lane});
     if (pods) {
-      // A request that would have to wait has no idle time to use.
-      if (context_.clock.Now() >= ns_.first_seen + context_.config.hold ||
-          order.plan.facts.stalled || context_.admission.IsOutOfTokens()) {
-        return done_();
-      }
+      if (order.plan.facts.stalled || !HasIdleTime()) return done_();
       order.field_selector = policy::kPodsThatMayGoEarly;
+      order.goes_on = [this] { return HasIdleTime(); };
     }
     work_ = RunPurge(services_, ns_, std::move(order), [this](const absl::Status&) { Continue(); });
+  }
+
+  // A request that would have to wait has none to use.
+  bool HasIdleTime() const {
+    return context_.clock.Now() < ns_.first_seen + context_.config.hold &&
+           !context_.admission.IsOutOfTokens();
   }
 
   Services& services_;

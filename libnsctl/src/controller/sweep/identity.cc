@@ -1,7 +1,5 @@
 #include "controller/sweep/identity.h"
 
-#include "controller/sweep/terminating_query.h"
-
 namespace nsctl::controller {
 namespace {
 
@@ -9,6 +7,7 @@ namespace {
 constexpr std::int64_t kSkippedPerReturned = 10;
 // Of one namespace.
 constexpr double kTypicalDeletes = 8;
+constexpr std::size_t kMostLists = 8;
 constexpr Duration kUnnamedSpell = std::chrono::minutes(5);
 
 }  // namespace
@@ -64,34 +63,57 @@ bool IdentityCheck::ListIsCheaper(Lane lane) const {
          cost < context_.admission.Upcoming(lane, cost + 1).size();
 }
 
+// A wide window gets through the names of one list before a second could be back.
+std::vector<NameSet> IdentityCheck::NextInLine(const NamespaceRecord& asker, Lane lane) const {
+  const std::size_t per_list = NamesPerList();
+  const std::size_t lists =
+      std::clamp<std::size_t>(2 * context_.admission.workers() / per_list, 1, kMostLists);
+  std::vector<NameSet> sets(1);
+  std::set<std::string_view> named;
+  const auto add = [&](std::string_view name) {
+    if (!named.insert(name).second) return;
+    if (sets.back().names().size() < per_list && sets.back().Add(name)) return;
+    if (sets.size() < lists) sets.emplace_back().Add(name);
+  };
+  add(asker.ref.name);
+  for (const Waiter& waiter : waiters_) add(waiter.ns->ref.name);
+  std::ranges::for_each(context_.admission.Upcoming(lane, lists * per_list), add);
+  return sets;
+}
+
 void IdentityCheck::List(const NamespaceRecord& asker, Lane lane) {
   listing_ = true;
   const TimePoint began = context_.clock.Now();
   const bool by_name = ListsByName();
-  NameSet names;
-  if (by_name) {
-    names.Add(asker.ref.name);
-    for (const Waiter& waiter : waiters_) names.Add(waiter.ns->ref.name);
-    for (const std::string_view name : context_.admission.Upcoming(lane, NamesPerList())) {
-      if (names.names().size() < NamesPerList()) names.Add(name);
-    }
-  }
+  const std::vector<NameSet> sets = by_name ? NextInLine(asker, lane) : std::vector<NameSet>(1);
   for (Waiter& waiter : waiters_) waiter.listed = true;
-  const auto found_any = std::make_shared<bool>(false);
-  list_ = kube::ListAll(
-      context_.client, TerminatingQuery(names, context_.config.namespace_selector),
-      [this, began, found_any](const kube::ObjectMeta& meta, std::string_view json) {
-        *found_any = true;
-        const NamespaceRecord* const ns = directory_.Find(meta.name);
-        if (ns != nullptr && ns->ref.uid == meta.uid && meta.terminating &&
-            reader_.HasOurFinalizer(json)) {
-          directory_.OnConfirmed(meta.name, began, json);
-        }
-      },
-      [this, began, by_name, found_any](absl::StatusOr<kube::PageInfo> page) {
-        if (by_name && page.ok() && !*found_any) name_again_at_ = began + kUnnamedSpell;
-        OnListed(began, page.ok());
-      });
+  struct Progress {
+    std::size_t unanswered = 0;
+    bool found_any = false;
+    bool succeeded = true;
+  };
+  const auto progress = std::make_shared<Progress>(Progress{.unanswered = sets.size()});
+  lists_.clear();
+  for (const NameSet& names : sets) {
+    lists_.push_back(kube::ListAll(
+        context_.client, TerminatingQuery(names, context_.config.namespace_selector),
+        [this, began, progress](const kube::ObjectMeta& meta, std::string_view json) {
+          progress->found_any = true;
+          const NamespaceRecord* const ns = directory_.Find(meta.name);
+          if (ns != nullptr && ns->ref.uid == meta.uid && meta.terminating &&
+              reader_.HasOurFinalizer(json)) {
+            directory_.OnConfirmed(meta.name, began, json);
+          }
+        },
+        [this, began, by_name, progress](const absl::StatusOr<kube::PageInfo>& page) {
+          progress->succeeded = progress->succeeded && page.ok();
+          if (--progress->unanswered > 0) return;
+          if (by_name && progress->succeeded && !progress->found_any) {
+            name_again_at_ = began + kUnnamedSpell;
+          }
+          OnListed(began, progress->succeeded);
+        }));
+  }
 }
 
 void IdentityCheck::OnListed(TimePoint began, bool succeeded) {

@@ -9,9 +9,11 @@
 #include <functional>
 #include <list>
 #include <map>
+#include <vector>
 
 #include "controller/context.h"
 #include "controller/namespace_record.h"
+#include "controller/sweep/terminating_query.h"
 #include "kube/reader.h"
 
 namespace nsctl::controller {
@@ -71,6 +73,7 @@ class IdentityCheck {
   std::size_t NamesPerList() const;
   bool ListsByName() const;
   bool ListIsCheaper(Lane lane) const;
+  std::vector<NameSet> NextInLine(const NamespaceRecord& asker, Lane lane) const;
   void List(const NamespaceRecord& asker, Lane lane);
   void OnListed(TimePoint began, bool succeeded);
   void Get(const NamespaceRecord& ns);
@@ -90,7 +93,7 @@ class IdentityCheck {
   TimePoint list_again_at_ = TimePoint::min();
   // Releases before 1.21 do not label a namespace with its name.
   TimePoint name_again_at_ = TimePoint::min();
-  Handle list_;
+  std::vector<Handle> lists_;
   // By UID.
   std::map<std::string, Handle> gets_;
 };

@@ -65,6 +65,9 @@ policy::PurgePlan Pass::PlanFor(TypeId type) const {
   if (const auto reduced = reduced_pages_.find(swept.name); reduced != reduced_pages_.end()) {
     facts.reduced_page = reduced->second;
   }
+  if (services_.context.config.sweep.split_collections && facts.objects > policy::kFewObjects) {
+    facts.room = services_.context.admission.RoomForOne();
+  }
   return services_.Plan(order_.ns, *swept.type, facts);
 }
 

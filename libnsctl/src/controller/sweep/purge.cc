@@ -72,6 +72,7 @@ class Purge {
 
   void Advance() {
     if (listing_) return;
+    if (begun_ && next_page_ && !order_.goes_on()) next_page_.reset();
     // Pages overlap only while each has found a turn.
     const bool may_overlap = stage_ == Stage::kCollection && config_.sweep.split_collections &&
                              !writes_.empty() && writes_.back().sent;
@@ -88,26 +89,25 @@ class Purge {
   void ListNextPage() {
     listing_ = true;
     const std::string token = *next_page_;
-    const bool one_page = !order_.field_selector.empty();
+    const bool selects = !order_.field_selector.empty();
     list_ = kube::ListPage(
         services_.context.client,
         {.path = order_.type->CollectionPath(ns_.ref.name),
          .field_selector = order_.field_selector,
-         .limit = stage_ == Stage::kCollection || one_page ? plan_.page_size : 0,
+         .limit = stage_ == Stage::kCollection || selects ? plan_.page_size : 0,
          .continue_token = token,
          .priority = priority(/*is_write=*/false)},
         [this](const kube::ObjectMeta& object, std::string_view) {
           if (!policy::IsHeld(object, config_.test_cluster)) page_.push_back(object);
         },
-        [this, token, one_page](absl::StatusOr<kube::PageInfo> page) {
+        [this, token](absl::StatusOr<kube::PageInfo> page) {
           listing_ = false;
           const auto objects = std::exchange(page_, {});
           error_.Update(page.status());
           const bool wanted = page.ok() && next_page_;
           next_page_.reset();
           if (wanted) SubmitPage(token, objects);
-          if (wanted && !one_page && !page->continue_token.empty() &&
-              page->continue_token != token) {
+          if (wanted && !page->continue_token.empty() && page->continue_token != token) {
             next_page_ = page->continue_token;
           }
           Advance();
@@ -187,8 +187,11 @@ class Purge {
   void Submit(kube::Call call, IdentityCheck::Need need) {
     const auto write = writes_.emplace(writes_.end());
     call.priority = priority(/*is_write=*/true);
+    const bool is_unlisted_page = !begun_ && !order_.field_selector.empty();
+    const auto count = is_unlisted_page ? call.count_objects : nullptr;
     call.request.as_user = services_.stock_identity.user();
-    call.expected_slow = plan_.facts.stalled || RequestsAreLarge();
+    call.resource = order_.type->Name();
+    call.expected_slow = plan_.facts.stalled;
     call.gate = [this, write, identity = services_.identity.GateFor(ns_, need, plan_.lane)](
                     kube::Verdict verdict) {
       if (!std::exchange(write->sent, true)) Advance();
@@ -204,9 +207,11 @@ class Purge {
             verdict(std::move(until));
           });
     };
-    write->request =
-        services_.context.client.Send(std::move(call), [this, write](const kube::Reply& reply) {
+    write->request = services_.context.client.Send(
+        std::move(call), [this, write, count](const kube::Reply& reply) {
           writes_.erase(write);
+          // A full page has more behind it.
+          if (count && reply.status.ok() && count() >= plan_.page_size) next_page_ = "";
           if (absl::IsCancelled(reply.status)) {
             handing_back_ = true;
             SendNoMore();

@@ -1,6 +1,7 @@
 // Deletes one type's objects in one namespace. Its success proves nothing; only a later read does.
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -24,8 +25,10 @@ struct PurgeOrder {
   bool may_be_stale = false;
   // Afterwards, remove built-in finalizers. For test clusters only.
   bool release = false;
-  // If set, only one page of the objects that match it is deleted.
+  // If set, only the objects that match it are deleted, page by page.
   std::string field_selector;
+  // Asked before each page after the first.
+  std::function<bool()> goes_on = [] { return true; };
   // All that there is to delete, if that is known.
   std::optional<Listed> listed;
 };
