@@ -68,7 +68,7 @@ TEST(HostMetrics, TheConcurrencyLimitStartsAtTheFirstWindow) {
   };
   starts_at({}, "16");
   starts_at({.max_in_flight = 4}, "4");
-  starts_at({.adaptive_concurrency = false}, "255");
+  starts_at({.adaptive_concurrency = false}, "800");
   starts_at({.max_in_flight = 64, .adaptive_concurrency = false}, "64");
 }
 

@@ -73,7 +73,6 @@ TEST_P(FewSeats, AreEnoughAndFewRequestsAreRefused) {
   Start();
   admin().DeleteNamespaces(names);
   ExpectGoneWithoutLeaks(names);
-  std::cerr << "TMP " << log_.Count("request 429") << " of " << log_.Count("request") << "\n";
   EXPECT_GT(log_.Count("request 429"), 0);
   EXPECT_LT(log_.Count("request 429"), log_.Count("request") / 20);
   admin().Delete(schema.path());

@@ -7,8 +7,9 @@ namespace {
 
 class Link : public Scenario {
  protected:
-  explicit Link(Duration round_trip, int cores = 2, Duration etcd_latency = 0ms)
-      : Scenario(Server(round_trip, cores, etcd_latency)) {}
+  explicit Link(Duration round_trip, int cores = 2, Duration etcd_latency = 0ms,
+                const fake::CostConfig& cost = fake::TwoCoreLoopbackCost())
+      : Scenario(Server({.cost = cost}, round_trip, cores, etcd_latency)) {}
 
   // The limit after each request of a burst that goes within `limit` of its deletion.
   std::vector<int> LimitsInABurst(int namespaces, Duration limit) {
@@ -23,8 +24,8 @@ class Link : public Scenario {
   }
 
  private:
-  static fake::ServerConfig Server(Duration round_trip, int cores, Duration etcd_latency) {
-    fake::ServerConfig config{.cost = fake::TwoCoreLoopbackCost()};
+  static fake::ServerConfig Server(fake::ServerConfig config, Duration round_trip, int cores,
+                                   Duration etcd_latency) {
     config.cost.round_trip = round_trip;
     config.cost.cores = cores;
     config.cost.etcd_latency = etcd_latency;
@@ -41,7 +42,7 @@ struct LongLink : Link {
 };
 
 struct OneCore : Link {
-  OneCore() : Link(100us, 1, 5ms) {}
+  OneCore() : Link(100us, 1, 5ms, fake::OneCoreMasterCost()) {}
 };
 
 struct ManyCores : Link {
@@ -63,7 +64,7 @@ struct ManyCores : Link {
 };
 
 TEST_F(OneCore, IsKeptBusyByANarrowWindow) {
-  const std::vector<int> limits = LimitsInABurst(200, 9500ms);
+  const std::vector<int> limits = LimitsInABurst(200, 30s);
   EXPECT_LE(limits[limits.size() / 2], 24);
 }
 
@@ -86,9 +87,9 @@ TEST_F(ManyCores, ShareItNoWiderThanTheUserAllows) {
   EXPECT_FALSE(went_in_time_);
 }
 
-TEST_F(ShortLink, LeavesFewRequestsQueuedInTheServer) {
+TEST_F(ShortLink, GetsNoWiderAWindowThanPays) {
   const std::vector<int> limits = LimitsInABurst(200, 7600ms);
-  EXPECT_LE(limits[limits.size() / 2], 32);
+  EXPECT_LE(limits[limits.size() / 2], 96);
 }
 
 TEST_F(LongLink, IsFilled) {

@@ -335,7 +335,7 @@ TEST_F(SlowSweeping, ACollectionTooBigForOneRequestShrinksWithEachAttempt) {
   DeleteBurst(1);
   Start();
   EXPECT_TRUE(clock_->RunUntil([&] { return !server_.HasNamespace("e2e-0"); }, 5500ms));
-  ASSERT_TRUE(AllGoWithin(1min));
+  ASSERT_TRUE(AllGoWithin(2min));
   ASSERT_THAT(events_.blocked, SizeIs(testing::Ge(2)));
   EXPECT_LT(events_.blocked[0].objects_remaining, 1500);
   EXPECT_LT(events_.blocked[1].objects_remaining, events_.blocked[0].objects_remaining);

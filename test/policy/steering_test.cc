@@ -114,7 +114,9 @@ TEST(Steering, KeepsItsSizeThroughATrickleAndThroughReadsThatWait) {
     sample.latency = 101ms;
     sample.load = {1, 1};
   });
+  for (int i = 0; i < 5; ++i) path.steering.Record({"list", /*is_write=*/false, 101ms});
   path.Run(5s, [](Steering::Sample& sample) {
+    sample.kind = "list";
     sample.is_write = false;
     sample.latency += 100ms;
   });

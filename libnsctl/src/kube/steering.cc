@@ -31,7 +31,7 @@ void Steering::Record(const Sample& sample) {
   if (kinds_.size() == kMostKinds) Relearn();
   Kind& kind = kinds_[sample.kind];
   Learn(kind, sample);
-  round_.push_back({&kind, sample.is_write, sample.TimeForEach(), sample.load});
+  round_.push_back({&kind, sample.TimeForEach(), sample.load});
   round_objects_ += sample.objects;
   if (std::ssize(round_) >= kShortestRound && round_objects_ >= sample.load.width) EndRound();
 }
@@ -42,10 +42,26 @@ void Steering::Learn(Kind& kind, const Sample& sample) const {
   const Duration time = sample.TimeForEach();
   kind.batch.push_back(kind.unqueued ? time : std::max(time - waited, time / 4));
   if (kind.batch.size() < kBatch) return;
-  // The first of a burst may be the only one to find the server idle.
-  kind.unqueued = kind.unqueued ? std::min(*kind.unqueued, Quantile(kind.batch, 0.5))
-                                : std::ranges::min(kind.batch);
+  if (kind.unqueued) {
+    kind.unqueued = std::min(*kind.unqueued, Quantile(kind.batch, 0.5));
+  } else {
+    // The first of a burst may be the only one to find the server idle. Where many left at once,
+    // none did, and the slowest write that is known is the better guess.
+    kind.unqueued = std::ranges::min(kind.batch);
+    if (sample.is_write && sample.load.in_flight > kNarrowest) {
+      kind.unqueued = std::min(*kind.unqueued, SlowestWrite().value_or(Duration::max()));
+    }
+    kind.is_write = sample.is_write;
+  }
   kind.batch.clear();
+}
+
+std::optional<Duration> Steering::SlowestWrite() const {
+  std::optional<Duration> slowest;
+  for (const auto& [name, kind] : kinds_) {
+    if (kind.is_write) slowest = std::max(slowest, kind.unqueued);
+  }
+  return slowest;
 }
 
 void Steering::EndRound() {
@@ -64,7 +80,7 @@ void Steering::EndRound() {
   const Seconds base = Quantile(round, 0.5, unqueued);
   const int width = Quantile(round, 0.5, [](const Reading& one) { return one.load.width; });
   const bool limited = Quantile(round, 0.5, [](const Reading& one) { return one.load.limited; });
-  const bool writes = Quantile(round, 0.5, &Reading::is_write);
+  const bool writes = Quantile(round, 0.5, [](const Reading& one) { return one.kind->is_write; });
 
   // A queue that was there from the first reply passes for the server's own time. If a narrower
   // window costs no throughput, that time falls, and the window does not come back.

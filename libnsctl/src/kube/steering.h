@@ -61,16 +61,17 @@ class Steering {
     // work.
     std::optional<Duration> unqueued;
     std::vector<Duration> batch;
+    bool is_write = false;
   };
 
   struct Reading {
     const Kind* kind = nullptr;
-    bool is_write = false;
     Duration latency{};
     Load load;
   };
 
   void Learn(Kind& kind, const Sample& sample) const;
+  std::optional<Duration> SlowestWrite() const;
   void EndRound();
   void Relearn();
 
