@@ -20,7 +20,7 @@ std::optional<std::string> ForeignWriter(const kube::Json& ns) {
     const std::string types = conditions == nullptr ? "" : serialize(*conditions);
     const bool wrote = types.find("NamespaceDeletion") != std::string::npos ||
                        types.find("Remaining") != std::string::npos;
-    const std::string manager = kube::TextAt(entry, "/manager");
+    std::string manager = kube::TextAt(entry, "/manager");
     if (wrote && manager != kube::kFieldManager) return manager;
   }
   return std::nullopt;
