@@ -10,6 +10,7 @@
 #include <boost/asio/execution_context.hpp>
 #include <boost/asio/executor_work_guard.hpp>
 #include <boost/asio/post.hpp>
+#include <boost/asio/system_executor.hpp>
 #include <boost/version.hpp>
 #include <memory>
 #include <string>
@@ -92,6 +93,9 @@ class AsyncDeletion : public std::enable_shared_from_this<AsyncDeletion<Handler>
   }
 
  private:
+  // For a handler with no executor. Newer releases of Asio default to one that cannot be posted to.
+  using Fallback = boost::asio::system_executor;
+
   void Complete(absl::StatusOr<Explanation> answer, bool may_run_here) {
     if (completed_.exchange(true)) return;
     const auto work = std::move(work_);
@@ -104,8 +108,8 @@ class AsyncDeletion : public std::enable_shared_from_this<AsyncDeletion<Handler>
   }
 
   Handler handler_;
-  boost::asio::executor_work_guard<boost::asio::associated_executor_t<Handler>> work_{
-      boost::asio::get_associated_executor(handler_)};
+  boost::asio::executor_work_guard<boost::asio::associated_executor_t<Handler, Fallback>> work_{
+      boost::asio::get_associated_executor(handler_, Fallback())};
   std::atomic<bool> completed_ = false;
   Handle call_;
 };
