@@ -193,10 +193,10 @@ absl::Status ApiServer::CreateSlowly(std::string_view resource, std::string_view
   try {
     const ObjectPtr admitted =
         CreateObject(cluster, *type, std::string(ns), std::move(document), /*dry_run=*/true);
-    cluster.After(delay, [&cluster, type, admitted] {
+    cluster.After(delay, [&cluster, type, admitted, in = cluster.FindNamespace(std::string(ns))] {
       const TypePtr served = cluster.FindType(type->resource());
       if (served && !served->collection->Find(admitted->ns, admitted->name))
-        cluster.audit.CreateLanded(*cluster.store.Put(*served->collection, *admitted));
+        cluster.audit.CreateLanded(*cluster.store.Put(*served->collection, *admitted), in);
     });
   } catch (const ApiError& error) {
     return StatusOf({error.code, error.ToJson()});

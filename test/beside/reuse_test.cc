@@ -86,7 +86,7 @@ std::vector<ReuseCase> MatrixCases() {
       {"FencedLaggingRun", kRun, {60, 60}, kWhole, kLagging, kFenced},
       {"FencedLaggingDelete", kDelete, {60}, kTraceless, kLagging, kFenced},
       {"FencedPausedEarlyRun", kRun, {100}, kWhole, kPaused, kFenced, /*clear_early=*/true},
-      {"FencedDistantDelete", kDelete, {40}, kTraceless, kDistant, kFenced},
+      {"FencedDistantDelete", kDelete, {150}, kTraceless, kDistant, kFenced},
       {"FencedDeadMetricsRun", kRun, {1, 100}, kWhole, kDeadMetricsApi, kFenced},
       {"FenceJustRemovedDelete", kDelete, {30}, kWhole, kFenceJustRemoved, kFenced},
   };

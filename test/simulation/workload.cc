@@ -72,8 +72,10 @@ void Workload::AddStuck(const std::string& name) {
   Must(server_.Create("configmaps", name, "held",
                       R"({"metadata":{"finalizers":["example.com/hold"]}})"));
   Must(server_.DeleteNamespace(name));
-  Later(life, kStorm,
-        [this, name] { server_.Patch("configmaps", name, "held", kNoFinalizers).IgnoreError(); });
+  // Stock may overlook the object, which then holds the name's next life.
+  world_.After(kStorm, [this, name] {
+    server_.Patch("configmaps", name, "held", kNoFinalizers).IgnoreError();
+  });
   ++tally_["stuck namespaces in stock's backlog"];
 }
 
@@ -129,7 +131,12 @@ void Workload::Begin(const std::string& name, bool in_crowd) {
   const Duration lifetime = in_crowd ? 20s
                                      : dice_.Pick<Duration>({dice_.UpTo(1s), dice_.UpTo(40s),
                                                              to_next_burst, to_next_burst, kStorm});
-  Later(life, lifetime, [this, &life] {
+  // The fence cannot tell two lives of a name apart once both are being deleted.
+  const bool races_a_sweep = world_.neighbours.fence && !life.first_of_its_name &&
+                             (world_.neighbours.stock || world_.neighbours.second_nsctl);
+  const Duration shortest =
+      races_a_sweep ? world_.config.identity_window + world_.MaxLatency() : 0s;
+  Later(life, std::max(lifetime, shortest), [this, &life] {
     if (world_.InStorm()) Delete(life);
   });
 }

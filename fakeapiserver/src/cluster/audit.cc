@@ -53,7 +53,10 @@ void Audit::NamespaceRemoved(const std::string& name) {
   if (enabled_) earlier_names_.insert(name);
 }
 
-void Audit::CreateLanded(const Object& object) { landed_[object.serial] = cluster_.clock->Now(); }
+void Audit::CreateLanded(const Object& object, const ObjectPtr& admitted_in) {
+  landed_[object.serial] = cluster_.clock->Now();
+  if (admitted_in) admitted_in_[object.serial] = admitted_in->serial;
+}
 
 void Audit::NamespaceRead(const ApiRequest& request, const ObjectPtr& ns) {
   if (!enabled_ || !request.client || IsAudited(request)) return;
@@ -72,7 +75,9 @@ void Audit::BeforeDelete(const ApiRequest& request, const Type& type, const Obje
                          bool by_uid) {
   if (!enabled_ || !request.client) return;
   const ObjectPtr ns = cluster_.FindNamespace(request.ns);
-  const bool left_by_earlier_owner = ns && object.serial < ns->serial;
+  const auto slow = admitted_in_.find(object.serial);
+  const bool left_by_earlier_owner =
+      ns && (slow != admitted_in_.end() ? slow->second : object.serial) < ns->serial;
   if (!IsAudited(request)) {
     if (ns && !ns->deleted && !left_by_earlier_owner) CheckNeighboursDelete(request, *ns);
     return;

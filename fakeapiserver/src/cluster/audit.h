@@ -24,7 +24,7 @@ class Audit {
   void NamespaceRemoved(const std::string& name);
 
   // A create that was admitted earlier is being stored only now.
-  void CreateLanded(const Object& object);
+  void CreateLanded(const Object& object, const ObjectPtr& admitted_in);
   // `ns` is null if the name is free.
   void NamespaceRead(const ApiRequest& request, const ObjectPtr& ns);
 
@@ -69,6 +69,8 @@ class Audit {
   std::map<std::string, Finalized> finalized_;
   // By serial, when each slow create landed.
   std::map<std::uint64_t, TimePoint> landed_;
+  // For the same objects, the serial of the namespace that admitted them.
+  std::map<std::uint64_t, std::uint64_t> admitted_in_;
   std::vector<Violation> violations_;
 };
 

@@ -10,8 +10,8 @@ constexpr Duration kPatiencePerStraggler = std::chrono::milliseconds(2);
 // After this long it also goes once half of the askers are there, and have deleted
 // as much as it would list. So all such rounds together list no more than was deleted.
 constexpr Duration kProofInterval = std::chrono::seconds(1);
-// Where deleting is slow, as under a low rate, namespaces would then go in a few late waves. So
-// after this long a smaller share of both will do.
+// Under a low rate, namespaces would then go in a few late waves. The server has time for longer
+// lists there, so after this long a smaller share of both will do.
 constexpr Duration kLongProofInterval = std::chrono::seconds(5);
 constexpr std::int64_t kSmallShare = 16;
 // Bounds the queued requests of a census that asks each namespace for each type.
@@ -75,7 +75,8 @@ Duration Census::TimeToWait(TypeId type, const ProofRound& round) const {
   const TimePoint now = services_.context.clock.Now();
   const policy::SweptType& swept = TypeOf(type);
   const Duration waited = now - round.first_asked;
-  const std::int64_t weight = waited >= kLongProofInterval ? kSmallShare : 1;
+  const bool is_rationed = services_.context.admission.IsOutOfTokens();
+  const std::int64_t weight = is_rationed && waited >= kLongProofInterval ? kSmallShare : 1;
   const bool enough_there = waited >= kProofInterval &&
                             weight * std::ssize(round.waiting) >= round.expected &&
                             weight * round.deleted >= services_.planner.SizeOf(*swept.type);
