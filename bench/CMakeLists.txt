@@ -47,3 +47,8 @@ target_link_libraries(nsctl_demo PRIVATE nsctl::bench nsctl::fakeapiserver CLI11
 add_test(NAME demo COMMAND nsctl_demo --namespaces=50 --hold=100ms)
 add_test(NAME benchmarks COMMAND nsctl_bench
   "--benchmark_filter=^(Sweep/parallel_deletes:8|Stuck/nsctl|(Queue|Heap)/namespaces:1000/)")
+
+add_executable(nsctl_repairs EXCLUDE_FROM_ALL repair/main.cc)
+nsctl_configure_target(nsctl_repairs OWN_BOOST)
+target_link_libraries(nsctl_repairs PRIVATE nsctl_test_support)
+add_dependencies(nsctl_repairs nsctl_cli)

@@ -19,7 +19,7 @@ std::string_view ExamplesOf(std::string_view command) {
       {"delete",
        "  nsctl delete shop --dry-run\n"
        "  nsctl delete shop --drain       # if an operator lives in it\n"
-       "  nsctl delete -l ci --older-than=6h --skip-protected -y\n"
+       "  nsctl delete -l ci --older-than=7d --max=50 --skip-protected -y\n"
        "  kubectl get ns -l ci -o name | nsctl delete - --ignore-not-found\n"},
       {"explain",
        "  nsctl explain                   # every terminating namespace, by cause\n"

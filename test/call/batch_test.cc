@@ -83,7 +83,9 @@ TEST_F(Batches, ChooseByLabelAndAgePreviewAndDeleteWithProgress) {
   DeleteProgress last;
   options_.on_progress = [&](const DeleteProgress& progress) { last = progress; };
   const DeletionReport report = Delete(plan);
-  EXPECT_EQ(last, (DeleteProgress{.total = 2, .gone = 1, .blocked = 1, .awaited = "finalizers"}));
+  EXPECT_EQ(last,
+            (DeleteProgress{
+                .total = 2, .gone = 1, .blocked = 1, .awaited = "finalizer example.com/hold"}));
   EXPECT_EQ(report.changes.at(0).result, kDone);
   EXPECT_EQ(report.changes.at(1).result, kPending);
   EXPECT_EQ(report.stuck.at(0).blockers.at(0).name, "held");

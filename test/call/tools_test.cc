@@ -128,7 +128,7 @@ TEST_F(Tools, UnstickRecordsAndThenReleases) {
   Answers<Changes> changes;
   const Handle call = Unstick(connection_, Plan(), audit, {}, changes.Sink());
   EXPECT_EQ(Await(changes).value().at(1).result, Change::Result::kDone);
-  EXPECT_THAT(left_at_audit, ElementsAre(2, 1));
+  EXPECT_THAT(left_at_audit, ElementsAre(2, 2));
   EXPECT_EQ(server_.CountObjects("configmaps", "shop"), 0);
 }
 

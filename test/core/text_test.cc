@@ -10,6 +10,16 @@ TEST(Text, ControlCharactersCannotReachATerminal) {
   EXPECT_EQ(text::Printable("a\x1b[2J\nb\xc2\x9b\xff café"), "a\\x1b[2J\\nb\\u009b\\xff café");
 }
 
+TEST(Text, DurationsTakeDays) {
+  using std::chrono::hours;
+  EXPECT_EQ(text::ParseDuration("7d").value(), hours(168));
+  EXPECT_EQ(text::ParseDuration("1d12h").value(), hours(36));
+  EXPECT_EQ(text::ParseDuration("0.5d").value(), hours(12));
+  for (const char* bad : {"d", "-1d", "1d-1h", "1d2", "1h1d", "1dd", "366d", "7days"}) {
+    EXPECT_FALSE(text::ParseDuration(bad).ok()) << bad;
+  }
+}
+
 TEST(Text, AbbreviationCutsBetweenCharacters) { EXPECT_EQ(text::Abbreviate("aéb", 2), "a..."); }
 
 TEST(Text, ANameCannotLeaveItsPathSegment) {

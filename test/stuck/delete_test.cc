@@ -299,8 +299,8 @@ TEST_F(DeleteCommand, ADryRunNamesWhatWouldBreakOrStay) {
               AllOf(HasSubstr("in all: 2 objects in 1 namespace\n"),
                     HasSubstr("finalizer example.com/hold is on 1 object\n"),
                     Not(HasSubstr("pvc-protection")),
-                    HasSubstr("apiservices/v1.external.metrics.k8s.io would lose its server"),
-                    HasSubstr("persistentvolumes/" + ns + ", claimed from " + ns)));
+                    HasSubstr("breaks: apiservices/v1.external.metrics.k8s.io calls Service"),
+                    HasSubstr("stays: persistentvolumes/" + ns + " holds 1Gi of claim " + ns)));
   EXPECT_THAT(preview.err, HasSubstr("--drain"));
 }
 
@@ -387,7 +387,7 @@ TEST_F(DeleteCommand, WaitsForABlockerToGo) {
   const Object held = ConfigMap(ns, "held").WithFinalizer(kHold);
   admin().Create(held);
   Process command(CommandLine({"delete", ns}));
-  ASSERT_TRUE(command.WaitForOutput("; waiting for finalizers"));
+  ASSERT_TRUE(command.WaitForOutput("; waiting for finalizer example.com/hold"));
   EXPECT_TRUE(command.WaitForOutput("objects carry finalizer example.com/hold"));
   admin().RemoveFinalizers(held.path());
   EXPECT_EQ(command.Wait(), 0);

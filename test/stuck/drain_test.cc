@@ -44,7 +44,7 @@ TEST_F(Draining, CutShortItLeavesTheNamespaceActiveAndSaysWhatHolds) {
   EXPECT_THAT(Lines(command.Stdout()),
               ElementsAre(ns + ": configmaps/quick deleted",
                           ns + ": configmaps/slow pending: it waits for example.com/hold",
-                          HasSubstr("it was left as it was")));
+                          HasSubstr("it was not deleted, but 2 of its objects were")));
   const CommandResult late = Nsctl({"delete", ns, "--drain", "--timeout=2s"});
   EXPECT_EQ(late.exit_code, 3);
   EXPECT_THAT(late.out, HasSubstr("then drain again"));

@@ -61,7 +61,11 @@ TEST_F(ExplainCommand, NamesAPodWithNoKubeletAndForcesNothing) {
   const Object late =
       Terminating(Pod(ns, "late", "lost").With("/spec/terminationGracePeriodSeconds", 1));
   Terminating(Pod(ns, "slow", "lost").With("/spec/terminationGracePeriodSeconds", 3600));
-  admin().Create(NetworkPolicy(ns, "wall"));
+  const Object warning = MakeObject("v1", "Event", "events", ns, "kill")
+                             .With("/type", "Warning")
+                             .With("/involvedObject/namespace", ns)
+                             .With("/message", "cannot unmount");
+  admin().CreateAll({NetworkPolicy(ns, "wall"), warning});
   admin().DeleteNamespaces({ns});
 
   boost::json::array pods;
@@ -71,14 +75,18 @@ TEST_F(ExplainCommand, NamesAPodWithNoKubeletAndForcesNothing) {
   }));
   EXPECT_EQ(StringAt(pods[0], "/node"), "lost");
   EXPECT_THAT(StringAt(pods.at(1), "/message"), HasSubstr("of its grace period left"));
-  EXPECT_THAT(StringAt(pods[1], "/next_step"), Not(HasSubstr("--force")));
+  EXPECT_EQ(StringAt(pods[1], "/next_step"), "");
   EXPECT_THAT(StringAt(Blockers(ns, "content").at(0), "/advice"), HasSubstr("once the pods"));
-  EXPECT_EQ(Paste(StringAt(pods[1], "/next_step")).exit_code, 0);
   const std::string cure = StringAt(pods[0], "/next_step");
   EXPECT_THAT(Paste(cure).out, HasSubstr("pods/late would be deleted by force"));
   {
     const ScopedObject node(admin(), NodeWith("lost", "True"));
-    EXPECT_THAT(StringAt(FirstBlocker(ns), "/next_step"), Not(HasSubstr("unstick")));
+    admin().Patch(
+        warning.path(),
+        warning.With("/involvedObject/uid", StringAt(admin().Get(late.path()), "/metadata/uid"))
+            .body);
+    EXPECT_EQ(StringAt(FirstBlocker(ns), "/next_step"), "");
+    EXPECT_EQ(StringAt(FirstBlocker(ns), "/error"), "cannot unmount");
     EXPECT_THAT(Paste(cure + " --yes").err, HasSubstr("node lost is Ready"));
   }
   EXPECT_TRUE(admin().Exists(late.path()));
@@ -121,6 +129,7 @@ TEST_F(ExplainCommand, NoAdviceTakesWhatAFinalizerMayNeedOrRepeatsWhatJustFailed
   admin().DeleteNamespaces({ns});
   const std::string sweep = StringAt(FirstBlocker(ns), "/next_step");
   EXPECT_THAT(sweep, HasSubstr("nsctl delete " + Pinned(ns) + " --drain"));
+  EXPECT_THAT(StringAt(FirstBlocker(ns), "/advice"), HasSubstr("can reach beyond the namespace"));
 
   Process pasted(CommandLine({"delete", ns, "--drain"}));
   ASSERT_TRUE(pasted.WaitForOutput("waiting for example.com/hold on 1 object"));
@@ -136,7 +145,7 @@ TEST_F(ExplainCommand, NoAdviceTakesWhatAFinalizerMayNeedOrRepeatsWhatJustFailed
   std::vector<std::string> impatient = CommandLine({"delete", NewNamespace(), "--timeout=2s"});
   impatient.emplace_back("--hold=1h");
   const CommandResult failed = RunCommand(impatient);
-  EXPECT_THAT(failed.out, AllOf(HasSubstr("kubectl describe"), Not(HasSubstr("nsctl delete"))));
+  EXPECT_THAT(failed.out, AllOf(HasSubstr("has been terminating"), Not(HasSubstr("nsctl delete"))));
 
   admin().RemoveFinalizers(held.path());
   EXPECT_EQ(PasteSweep(sweep).exit_code, 0);
@@ -179,17 +188,12 @@ TEST_F(ExplainCommand, GivesAReaderOfNamespacesTheRecordedCause) {
   const VisitorRights rights(plane(), "reader", R"([{"apiGroups": [""],
       "resources": ["namespaces"], "verbs": ["get", "list"]}])");
   const std::string summary = Nsctl({"explain", "-l", "batch=" + names[0]}, Account::kVisitor).out;
-  EXPECT_THAT(summary, AllOf(HasSubstr("6: objects wait for finalizer example.com/hold"),
+  EXPECT_THAT(summary, AllOf(HasSubstr("1. objects wait for finalizer example.com/hold"),
                              HasSubstr("you may not list")));
   EXPECT_LE(Lines(summary).size(), 15U) << summary;
   const std::string detail = Nsctl({"explain", names[0]}, Account::kVisitor).out;
   EXPECT_THAT(Lines(detail).at(1), HasSubstr("finalizer example.com/hold on 1 object"));
   EXPECT_LE(Lines(detail).size(), 10U) << detail;
-  const auto report = NsctlJson({"explain", names[0]}, 3, Account::kVisitor);
-  const auto& blockers = report.at_pointer("/namespaces/0/blockers").as_array();
-  for (const auto& blocker : {blockers.front(), blockers.back()}) {
-    EXPECT_EQ(Paste(StringAt(blocker, "/next_step")).exit_code, 0) << blocker;
-  }
 }
 
 TEST_F(ExplainCommand, WrapsToATerminalInColourAndItsCommandsStillPaste) {

@@ -22,6 +22,32 @@ class OnCall : public StuckTest {
     return StringAt(admin().Condition(ns, condition), "/status") == "True";
   }
 
+  // Adds an owner, which must exist.
+  static Object OwnedBy(Object object, const Object& owner) {
+    boost::json::value& owners = object.body["metadata"].as_object()["ownerReferences"];
+    if (owners.is_null()) owners.emplace_array();
+    owners.as_array().push_back({{"apiVersion", owner.body.at("apiVersion")},
+                                 {"kind", owner.body.at("kind")},
+                                 {"name", owner.name()},
+                                 {"uid", StringAt(admin().Get(owner.path()), "/metadata/uid")}});
+    return object;
+  }
+
+  // Gives Account::kVisitor these verbs on the Namespace, from inside it.
+  static void MakeTenantOf(const std::string& ns, const std::string& verbs) {
+    admin().Create(
+        Role(ns, "tenant",
+             R"([{"apiGroups": [""], "resources": ["namespaces"], "verbs": [)" + verbs + "]}]"));
+    const Object binding = ClusterRoleBinding("tenant", "tenant", "User", "visitor");
+    admin().Create(
+        MakeObject("rbac.authorization.k8s.io/v1", "RoleBinding", "rolebindings", ns, "tenant")
+            .With("/subjects", binding.body.at("subjects"))
+            .With("/roleRef", binding.body.at("roleRef"))
+            .With("/roleRef/kind", "Role"));
+    AdminClient visitor(plane().Config(Account::kVisitor));
+    ASSERT_TRUE(WaitFor([&] { return visitor.Send(Method::kGet, Namespace(ns).path()).ok(); }));
+  }
+
   static CommandResult Shell(const std::string& script) {
     return Paste("set -o pipefail; export KUBECONFIG=" +
                  plane().Kubeconfig(Account::kAdmin).string() + "; " + script);

@@ -40,18 +40,23 @@ TEST_F(OnCall, AnOperatorThatLivesInsideCleansUpUnderDrainUnlessTheNamespaceMayN
   EXPECT_FALSE(admin().Exists(Namespace(ns).path()));
 }
 
-TEST_F(OnCall, ThirtyNamespacesStuckForThreeCausesTakeOneScreenAndThreeCommands) {
+TEST_F(OnCall, FifteenNamespacesStuckForFourCausesTakeOneScreenAndFourCommands) {
   const ScopedObject node(admin(), NodeWith("worker-3", "False"));
-  const std::vector<std::string> names = NumberedNames("preview", 30);
+  const std::vector<std::string> names = NumberedNames("preview", 15);
   for (std::size_t i = 0; i < names.size(); ++i) {
-    const std::string& ns = names[i];
-    admin().Create(i < 24 ? Namespace(ns) : Namespace(ns).WithFinalizer("example.com/dns"));
-    if (i < 14) {
-      admin().Create(ConfigMap(ns, "backup").WithFinalizer(kHold));
-    } else if (i < 24) {
-      admin().Create(Pod(ns, "web", "worker-3").With("/spec/terminationGracePeriodSeconds", 1));
+    const Object ns = Namespace(names[i]).WithLabel("previews", "");
+    admin().Create(i < 10   ? ns
+                   : i < 13 ? ns.WithFinalizer("example.com/dns")
+                            : ns.WithLabel("guarded", "old"));
+    if (i < 6) admin().Create(ConfigMap(names[i], "backup").WithFinalizer(kHold));
+    if (i >= 6 && i < 10) {
+      admin().Create(
+          Pod(names[i], "web", "worker-3").With("/spec/terminationGracePeriodSeconds", 1));
     }
   }
+  const ScopedObject webhook(
+      admin(),
+      DeleteWebhook("old", {{"service", {{"namespace", "uninstalled"}, {"name", "guard"}}}}));
   admin().DeleteNamespaces(names);
   ASSERT_TRUE(WaitFor([&] {
     return std::ranges::all_of(names, [](const std::string& ns) {
@@ -60,22 +65,23 @@ TEST_F(OnCall, ThirtyNamespacesStuckForThreeCausesTakeOneScreenAndThreeCommands)
   }));
   std::string summary;
   ASSERT_TRUE(WaitFor([&] {
-    summary = Shell("nsctl explain").out;
-    return std::ranges::count(Lines(summary), "") == 3 &&
-           summary.find("10: pods on node worker-3, which is NotReady,") != std::string::npos;
+    summary = Shell("nsctl explain -l previews").out;
+    return summary.find("\n5. ") == std::string::npos &&
+           summary.find("2. pods on node worker-3, which is NotReady,") != std::string::npos;
   })) << summary;
   const std::vector<std::string> lines = Lines(summary);
-  EXPECT_LE(lines.size(), 25U) << summary;
-  EXPECT_THAT(lines, testing::Each(testing::SizeIs(testing::Le(100U))));
+  EXPECT_LE(lines.size(), 24U) << summary;
+  EXPECT_THAT(lines, testing::Each(testing::SizeIs(testing::Le(80U))));
+  EXPECT_THAT(summary, testing::ContainsRegex("\n1. +6 +[0-9]+[sm] nsctl unstick"));
 
   {
     // Someone who may read only Namespaces gets what their conditions say.
     const VisitorRights rights(plane(), "reader", R"([{"apiGroups": [""],
         "resources": ["namespaces"], "verbs": ["get", "list"]}])");
-    const std::string seen = Nsctl({"explain"}, Account::kVisitor).out;
-    EXPECT_THAT(seen, AllOf(HasSubstr("14: objects wait for finalizer example.com/hold"),
-                            HasSubstr("10: the namespace controller reports pods"),
-                            HasSubstr("6: the Namespace itself")));
+    const std::string seen = Nsctl({"explain", "-l", "previews"}, Account::kVisitor).out;
+    EXPECT_THAT(seen, AllOf(HasSubstr("1. objects wait for finalizer example.com/hold"),
+                            HasSubstr("2. the namespace controller reports pods"),
+                            HasSubstr("3. the Namespace itself")));
     EXPECT_THAT(Lines(seen), testing::Contains(HasSubstr("you may not list")).Times(1));
     EXPECT_LE(Lines(seen).size(), 30U) << seen;
     for (const CommandResult& other :
@@ -89,6 +95,7 @@ TEST_F(OnCall, ThirtyNamespacesStuckForThreeCausesTakeOneScreenAndThreeCommands)
 
   const std::vector<std::string> commands = CommandsIn(summary);
   ASSERT_THAT(commands, ElementsAre(HasSubstr(kHold), HasSubstr("worker-3"), HasSubstr("/dns")));
+  EXPECT_EQ(Shell(summary.substr(summary.find("kubectl "))).exit_code, 0) << summary;
   for (const std::string& command : commands) {
     EXPECT_EQ(Shell(CommandsIn(Shell(command).out).at(0)).exit_code, 0);
   }

@@ -135,16 +135,7 @@ TEST_F(OnCall, OnATestClusterANamespaceDeletedInTheForegroundGoes) {
 
 TEST_F(OnCall, WhoeverMayOnlyDeleteIsToldWhatTheCommandCannotDoOrKnow) {
   const std::string own = NewNamespace("tenant");
-  admin().Create(Role(own, "tenant", R"([{"apiGroups": [""], "resources": ["namespaces"],
-                                          "verbs": ["get", "delete"]}])"));
-  Object binding = ClusterRoleBinding("tenant", "tenant", "User", "visitor");
-  admin().Create(
-      MakeObject("rbac.authorization.k8s.io/v1", "RoleBinding", "rolebindings", own, "tenant")
-          .With("/subjects", binding.body.at("subjects"))
-          .With("/roleRef", binding.body.at("roleRef"))
-          .With("/roleRef/kind", "Role"));
-  AdminClient visitor(plane().Config(Account::kVisitor));
-  ASSERT_TRUE(WaitFor([&] { return visitor.Send(Method::kGet, Namespace(own).path()).ok(); }));
+  MakeTenantOf(own, R"("get", "delete")");
   const CommandResult tenant = Nsctl({"delete", own, "--timeout=0"}, Account::kVisitor);
   EXPECT_EQ(tenant.exit_code, 3);
   EXPECT_THAT(tenant.err, HasSubstr("cannot sweep"));

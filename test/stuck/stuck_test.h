@@ -109,7 +109,7 @@ class StuckTest : public ClusterTest {
     const std::string tools = FindTool("kubectl").value().parent_path();
     const std::string programs = std::filesystem::path(NSCTL_PROGRAM).parent_path();
     const TempDir home;
-    Process shell({"bash", "-c", "cd && " + command},
+    Process shell({"bash", "-c", "cd; " + command},
                   {.environment = {"PATH=" + programs + ":" + tools + ":/usr/bin:/bin",
                                    "HOME=" + home.path().string(), "KUBE_EDITOR=" + editor}});
     // Past `nsctl delete`'s own timeout: getting between failing stock passes takes minutes.
@@ -166,10 +166,12 @@ class VisitorRights {
 };
 
 // Denies one kind of write in, or of, the namespaces labelled guarded=`name`, unless `allowed`.
+// With a `parameter`, which is a paramRef, it needs that config map.
 class DenyingPolicy {
  public:
   DenyingPolicy(AdminClient& admin, const std::string& name, const std::string& operation,
-                const std::string& resource, const std::string& allowed)
+                const std::string& resource, const std::string& allowed,
+                const std::string& parameter = "")
       : policy_(
             admin,
             MakeObject(kApi, "ValidatingAdmissionPolicy", "validatingadmissionpolicies", "", name)
@@ -178,14 +180,25 @@ class DenyingPolicy {
                                                   operation + R"("], "resources": [")" + resource +
                                                   R"("]}]}, "validations": [{}]})"))
                 .With("/spec/matchConstraints/namespaceSelector/matchLabels/guarded", name)
-                .With("/spec/validations/0/expression", allowed)),
-        binding_(admin, MakeObject(kApi, "ValidatingAdmissionPolicyBinding",
-                                   "validatingadmissionpolicybindings", "", name)
-                            .With("/spec/policyName", name)
-                            .With("/spec/validationActions", boost::json::array{"Deny"})) {}
+                .With("/spec/validations/0/expression", allowed)
+                .With("/spec/paramKind",
+                      boost::json::parse(parameter.empty()
+                                             ? "null"
+                                             : R"({"apiVersion": "v1", "kind": "ConfigMap"})"))),
+        binding_(admin, Binding(name, parameter)) {}
 
  private:
   static constexpr const char* kApi = "admissionregistration.k8s.io/v1";
+
+  static Object Binding(const std::string& name, const std::string& parameter) {
+    const Object binding = MakeObject(kApi, "ValidatingAdmissionPolicyBinding",
+                                      "validatingadmissionpolicybindings", "", name)
+                               .With("/spec/policyName", name)
+                               .With("/spec/validationActions", boost::json::array{"Deny"});
+    return parameter.empty() ? binding
+                             : binding.With("/spec/paramRef", boost::json::parse(parameter))
+                                   .With("/spec/paramRef/parameterNotFoundAction", "Deny");
+  }
 
   ScopedObject policy_;
   ScopedObject binding_;
@@ -213,13 +226,17 @@ inline std::vector<std::string> Lines(const std::string& text) {
   return absl::StrSplit(absl::StripSuffix(text, "\n"), '\n');
 }
 
-// The nsctl commands that `text` suggests, each on one line.
-inline std::vector<std::string> CommandsIn(const std::string& text) {
-  std::vector<std::string> commands = Lines(absl::StrReplaceAll(text, {{"\\\n", ""}}));
-  std::erase_if(commands, [](const std::string& line) {
-    return !line.starts_with(' ') ||
-           !line.substr(line.find_first_not_of(' ')).starts_with("nsctl ");
-  });
+// The commands that `text` suggests, each on one line: indented, or in a row of the table of
+// causes.
+inline std::vector<std::string> CommandsIn(const std::string& text,
+                                           const std::string& program = "nsctl") {
+  std::vector<std::string> commands;
+  for (const std::string& line : Lines(absl::StrReplaceAll(text, {{"\\\n", ""}}))) {
+    const std::size_t start = line.find(" " + program + " ");
+    if (start != std::string::npos && line.find_first_not_of(" 0123456789.smhd") > start) {
+      commands.push_back(line.substr(start));
+    }
+  }
   return commands;
 }
 

@@ -21,7 +21,7 @@ bool EndsInMidLine(const std::string& path) {
 
 }  // namespace
 
-absl::Status AppendAuditRecord(const std::string& path, const std::string& record) {
+absl::Status AppendAuditRecord(const std::string& path, const std::string& record, bool flush) {
   const auto failure = [&path] {
     return absl::InternalError(path + ": " + std::generic_category().message(errno));
   };
@@ -42,7 +42,7 @@ absl::Status AppendAuditRecord(const std::string& path, const std::string& recor
     rest.remove_prefix(static_cast<std::size_t>(written));
   }
   // A pipe or a terminal has nothing to flush.
-  return fsync(file) == 0 || errno == EINVAL ? absl::OkStatus() : failure();
+  return !flush || fsync(file) == 0 || errno == EINVAL ? absl::OkStatus() : failure();
 }
 
 }  // namespace nsctl::cli

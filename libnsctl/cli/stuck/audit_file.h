@@ -7,7 +7,8 @@
 
 namespace nsctl::cli {
 
-// Returns once `record` is on disk, on a line of its own. A record that does not fit is taken back.
-absl::Status AppendAuditRecord(const std::string& path, const std::string& record);
+// Puts `record` on a line of its own, and with `flush` waits until the whole file is on disk. A
+// record that does not fit is taken back.
+absl::Status AppendAuditRecord(const std::string& path, const std::string& record, bool flush);
 
 }  // namespace nsctl::cli

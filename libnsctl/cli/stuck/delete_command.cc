@@ -1,5 +1,6 @@
 // `nsctl delete`: deletes namespaces and sees them out.
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <csignal>
@@ -11,6 +12,7 @@
 #include "../stop_signal.h"
 #include "absl/cleanup/cleanup.h"
 #include "absl/strings/ascii.h"
+#include "absl/strings/numbers.h"
 #include "absl/strings/str_split.h"
 #include "delete_preview.h"
 #include "explanations.h"
@@ -19,16 +21,42 @@
 #include "nsctl/text.h"
 #include "progress_display.h"
 #include "report.h"
+#include "ties_text.h"
 
 namespace nsctl::cli {
 namespace {
 
 constexpr std::size_t kMostBytesOfNames = std::size_t{16} << 20;
 
-bool ConfirmDeletion(const DeletionPlan& plan, const std::string& server) {
+// "context prod at https://example.com:6443".
+std::string DescribeTarget(const ClusterConfig& cluster) {
+  return (cluster.context.empty() ? "" : "context " + cluster.context + " at ") + cluster.server;
+}
+
+// Those with one reason share a line.
+void TellOfSkipped(const std::vector<Change>& skipped, const Invocation& invocation) {
+  std::map<std::string, std::vector<std::string>> by_reason;
+  for (const Change& change : skipped) by_reason[change.detail].push_back(change.object.name);
+  for (const auto& [why, names] : by_reason) {
+    Inform(invocation, names.size() == 1
+                           ? fmt::format("namespace {} is skipped: {}", names[0], why)
+                           : fmt::format("{} namespaces ({}) are skipped: each{}", names.size(),
+                                         FirstFew(names, 3), why.substr(why.find(' '))));
+  }
+}
+
+void WarnOfTies(const absl::StatusOr<SideEffects>& effects, ProgressDisplay& display) {
+  if (!effects.ok()) {
+    return display.Warn("cannot look for side effects: " + std::string(effects.status().message()));
+  }
+  for (const std::string& line : SummarizeTies(effects->ties)) display.Warn(line);
+  if (!effects->unchecked.empty()) display.Warn(DescribeUnchecked(effects->unchecked));
+}
+
+bool ConfirmDeletion(const DeletionPlan& plan) {
   for (const NamespaceRef& ns : plan.namespaces) PrintNote("  " + ns.name);
-  PrintNote(fmt::format("Delete these {} namespaces on {}, with everything in them? [y/N]",
-                        plan.namespaces.size(), server));
+  PrintNote(fmt::format("Delete these {} namespaces, with everything in them? [y/N]",
+                        plan.namespaces.size()));
   std::string answer;
   std::getline(std::cin, answer);
   answer = absl::AsciiStrToLower(absl::StripAsciiWhitespace(answer));
@@ -51,6 +79,7 @@ class DeleteCommand final : public Command {
               &operands_},
              {"-l,--selector", "Delete those with these labels", &query_.label_selector},
              {"--older-than", "Only those created longer ago", &options_.older_than},
+             {"--max", "Refuse to begin more than this many deletions", &max_},
              {"--skip-protected", "Let a selector pass over protected matches",
               &options_.skip_protected},
              {"--ignore-not-found", "A name that does not exist is no error", &ignore_not_found_},
@@ -82,6 +111,13 @@ class DeleteCommand final : public Command {
       return Fail(fmt::format("--dry-run: \"{}\" is not client or none", dry_run_),
                   ExitCode::kUsage);
     }
+    if (!max_.empty() && !absl::SimpleAtoi(max_, &options_.max_namespaces.emplace())) {
+      return Fail(fmt::format("--max: \"{}\" is not a count", max_), ExitCode::kUsage);
+    }
+    // Whoever names a namespace wants that one gone. A sweep must not wait for old trouble.
+    options_.wait_for_stuck = query_.label_selector.empty() &&
+                              options_.older_than == Duration::zero() &&
+                              std::ranges::count(operands_, "-") == 0;
     ProgressDisplay display(invocation.settings.log_level);
     options_.controller = invocation.settings.controller;
     options_.on_warning = [&display](const std::string& message) { display.Warn(message); };
@@ -90,18 +126,24 @@ class DeleteCommand final : public Command {
     if (!session.ok()) return FailOn(session.status());
     const absl::StatusOr<DeletionPlan> plan = Plan(*session);
     if (!plan.ok()) return FailOn(plan.status());
-    for (const Change& change : plan->skipped) {
-      Inform(invocation,
-             fmt::format("namespace {} is skipped: {}", change.object.name, change.detail));
-    }
+    TellOfSkipped(plan->skipped, invocation);
     const bool lacks_some = !plan->absent.empty() && !ignore_not_found_;
     for (const std::string& name : plan->absent) {
       if (lacks_some) Fail("namespace " + name + " does not exist");
     }
 
     const bool selects = !query_.label_selector.empty();
-    if (selects && plan->namespaces.empty())
+    if (selects && plan->namespaces.empty() && plan->skipped.empty()) {
       Inform(invocation, "no namespace matches the selector");
+    }
+    const bool acts = !dry_run && !plan->namespaces.empty();
+    const bool asks = acts && selects && !yes_;
+    const bool warns = acts && invocation.settings.log_level <= LogLevel::kWarning;
+    if (asks || (!plan->namespaces.empty() && invocation.settings.log_level <= LogLevel::kInfo)) {
+      PrintNote(fmt::format("{} chosen in {}", Counted(std::ssize(plan->namespaces), "namespace"),
+                            DescribeTarget(invocation.cluster)));
+    }
+    if (warns) WarnOfTies(session->Call<SideEffects>(FindSideEffects, *plan, options_), display);
     const auto warn = [&display](const absl::StatusOr<DeletionPreview>& preview) {
       if (preview.ok() && !preview->finalizers.empty())
         display.Warn(FinalizerWarning(preview->finalizers));
@@ -109,18 +151,16 @@ class DeleteCommand final : public Command {
     // With no guards, which the deletion checks itself.
     const DeleteOptions to_count{
         {.client = options_.controller.client, .discovery = options_.controller.discovery}};
-    const bool asks = selects && !plan->namespaces.empty() && !dry_run && !yes_;
     // Where nothing depends on the warning, it is found out during the hold.
     Handle counting;
-    if (!options_.drain && !dry_run && !plan->namespaces.empty() &&
-        invocation.settings.log_level <= LogLevel::kWarning) {
+    if (warns && !options_.drain) {
       if (asks || !options_.wait) {
         warn(session->Call<DeletionPreview>(PreviewDeletion, *plan, to_count));
       } else {
         counting = PreviewDeletion(session->connection(), *plan, to_count, warn);
       }
     }
-    if (asks && !ConfirmDeletion(*plan, invocation.cluster.server)) {
+    if (asks && !ConfirmDeletion(*plan)) {
       return Fail("not confirmed, so nothing was deleted; --yes skips the question");
     }
     const ExitCode code = dry_run ? PrintPreview(*session, *plan, options_, invocation)
@@ -187,12 +227,25 @@ class DeleteCommand final : public Command {
                  {"drained", ToJson(report->drained)},
                  {"duration_seconds", InSeconds(duration)},
                  {"requests", session.requests()},
-                 {"interrupted", ReceivedStopSignal() != 0}});
+                 {"interrupted", ReceivedStopSignal() != 0},
+                 {"stuck_before",
+                  boost::json::array(report->stuck_before.begin(), report->stuck_before.end())},
+                 {"context", invocation.cluster.context},
+                 {"server", invocation.cluster.server}});
     } else if (invocation.names_only) {
+      PrintNames(report->drained);
       PrintNames(report->changes, /*pending_is_done=*/!options_.wait);
     } else {
       PrintChanges(report->drained, "deleted");
-      PrintChanges(report->changes, "deleted");
+      std::vector<Change> own = report->changes;
+      std::erase_if(own, [&](const Change& change) {
+        return report->stuck_before.contains(change.object.name);
+      });
+      PrintChanges(own, "deleted");
+      if (!report->stuck_before.empty()) {
+        PrintProse(fmt::format("stuck before this began, and not waited for: {}",
+                               fmt::join(report->stuck_before, ", ")));
+      }
       PrintByCause(report->stuck, invocation);
       if (report->drain_ran_out_of_time && ReceivedStopSignal() == 0) {
         PrintProse(
@@ -211,6 +264,7 @@ class DeleteCommand final : public Command {
   DeleteOptions options_;
   std::vector<NamespaceRef> need_last_look_;
   std::string dry_run_;
+  std::string max_;
   bool ignore_not_found_ = false;
   bool yes_ = false;
 };

@@ -11,8 +11,8 @@
 
 namespace nsctl::cli {
 
-ExitCode PrintPreview(const Session& session, const DeletionPlan& plan,
-                      const DeleteOptions& options, const Invocation& invocation);
+ExitCode PrintPreview(const Session& session, DeletionPlan plan, const DeleteOptions& options,
+                      const Invocation& invocation);
 
 // Takes numbers of objects by finalizer, which must not be empty.
 std::string FinalizerWarning(const std::map<std::string, std::int64_t>& finalizers);

@@ -13,7 +13,7 @@ namespace nsctl::cli {
 // One entry for each namespace.
 void PrintInDetail(const std::vector<Explanation>& explanations, const Invocation& invocation);
 
-// One entry for each cause, if there are several namespaces.
+// If there are several namespaces: each cause once, and then a row for each with its command.
 void PrintByCause(const std::vector<Explanation>& explanations, const Invocation& invocation);
 
 boost::json::array ToJson(const std::vector<Explanation>& explanations,

@@ -4,6 +4,7 @@
 #include "nsctl/names.h"
 #include "nsctl/text.h"
 #include "pasteable.h"
+#include "ties_text.h"
 
 namespace nsctl::cli {
 namespace {
@@ -35,13 +36,15 @@ boost::json::array ToJson(const std::vector<Explanation>& explanations,
                           {"message", blocker.message},
                           {"advice", blocker.advice},
                           {"next_step", PasteableCommand(blocker.next_step, invocation)},
-                          {"cause", blocker.cause}});
+                          {"cause", blocker.cause},
+                          {"error", blocker.error}});
     }
     list.push_back({{"name", explanation.name},
                     {"state", NameOf(explanation.state)},
                     {"deleted_at", TimeOrNull(explanation.deleted_at)},
                     {"blockers", blockers},
-                    {"uid", explanation.uid}});
+                    {"uid", explanation.uid},
+                    {"ties", ToJson(explanation.ties, invocation)}});
   }
   return list;
 }

@@ -12,15 +12,17 @@
 #include "nsctl/text.h"
 #include "pasteable.h"
 #include "report.h"
+#include "ties_text.h"
 
 namespace nsctl::cli {
 namespace {
 
 // The width of the summary where there is no terminal. The detail is then not wrapped at all.
-constexpr std::size_t kSummaryWidth = 100;
+constexpr std::size_t kSummaryWidth = 80;
 constexpr std::size_t kUnwrapped = std::size_t{1} << 30;
 // Past this many, a list of names ends in a count.
-constexpr std::size_t kMostNamespacesShown = 12;
+constexpr std::size_t kMostNamespacesShown = 3;
+constexpr std::size_t kLongestQuote = 140;
 constexpr std::size_t kMostTypesShown = 3;
 
 class Page {
@@ -36,12 +38,9 @@ class Page {
     }
   }
 
-  void Command(std::string lead, const SuggestedCommand& command) const {
-    const std::vector<std::string> lines =
-        WrapWords(PasteableWords(command, invocation_), width_ - lead.size() - 4);
-    for (const std::string& line : lines) {
-      PrintLine(lead + line + (&line == &lines.back() ? "" : " \\"), Style::kCommand);
-      if (&line == lines.data()) lead += "  ";
+  void Command(const std::string& lead, const SuggestedCommand& command) const {
+    for (const std::string& line : PasteableLines(command, invocation_, lead, width_)) {
+      PrintLine(line, Style::kCommand);
     }
   }
 
@@ -80,27 +79,41 @@ std::string Headline(const Explanation& explanation) {
 }
 
 struct SharedCause {
+  // The one that says most.
   Blocker example;
-  // Its next step without the namespace, if that can be swapped for others.
-  SuggestedCommand shared_step;
   std::vector<std::string> namespaces;
+  // Those that a command of nsctl's takes, and what follows them there.
+  std::vector<std::string> pinned;
+  SuggestedCommand step;
+  std::optional<WallTime> oldest;
 };
+
+void Join(SharedCause& cause, const Explanation& explanation, const Blocker& blocker) {
+  const auto weight = [](const Blocker& one) {
+    return std::tuple(!one.next_step.empty(), !one.error.empty(), one.depends_on_itself,
+                      one.next_step.size());
+  };
+  if (weight(blocker) > weight(cause.example)) cause.example = blocker;
+  if (cause.namespaces.empty() || cause.namespaces.back() != explanation.name) {
+    cause.namespaces.push_back(explanation.name);
+  }
+  if (!cause.oldest || explanation.deleted_at < cause.oldest) cause.oldest = explanation.deleted_at;
+  const std::string pinned = PinnedName({explanation.name, explanation.uid});
+  SuggestedCommand step = blocker.next_step;
+  if (std::erase(step, pinned) == 0) return;
+  if (cause.pinned.empty() || cause.pinned.back() != pinned) cause.pinned.push_back(pinned);
+  if (step.size() > cause.step.size()) cause.step = std::move(step);
+}
 
 std::vector<SharedCause> GroupByCause(const std::vector<Explanation>& explanations) {
   std::vector<SharedCause> causes;
-  std::map<std::tuple<std::string, bool, SuggestedCommand>, std::size_t> places;
+  std::map<std::string, std::size_t> places;
   for (const Explanation& explanation : explanations) {
     for (const Blocker& blocker : WorthShowing(explanation.blockers)) {
       if (blocker.cause.empty()) continue;
-      const std::string pinned = PinnedName({explanation.name, explanation.uid});
-      SuggestedCommand step = blocker.next_step;
-      if (std::erase(step, pinned) == 0) step.clear();
-      const auto [place, is_new] =
-          places.emplace(std::tuple(blocker.cause, blocker.depends_on_itself, step), causes.size());
-      if (is_new) causes.push_back({blocker, step});
-      std::vector<std::string>& names = causes[place->second].namespaces;
-      const std::string& name = step.empty() ? explanation.name : pinned;
-      if (names.empty() || names.back() != name) names.push_back(name);
+      const auto [place, is_new] = places.emplace(blocker.cause, causes.size());
+      if (is_new) causes.push_back({blocker});
+      Join(causes[place->second], explanation, blocker);
     }
   }
   std::ranges::stable_sort(causes, std::greater(), [](const SharedCause& cause) {
@@ -110,10 +123,34 @@ std::vector<SharedCause> GroupByCause(const std::vector<Explanation>& explanatio
 }
 
 SuggestedCommand StepForAll(const SharedCause& cause) {
-  SuggestedCommand step = cause.shared_step;
+  SuggestedCommand step = cause.step;
   if (step.empty()) return cause.example.next_step;
-  step.insert(step.begin() + 2, cause.namespaces.begin(), cause.namespaces.end());
+  step.insert(step.begin() + 2, cause.pinned.begin(), cause.pinned.end());
   return step;
+}
+
+std::string DescribeCause(const SharedCause& cause) {
+  const Blocker& example = cause.example;
+  if (example.cause == kMayNotList) return example.message;
+  std::string text = example.cause;
+  if (!example.error.empty() && !text.starts_with("the namespace controller reports")) {
+    text += " (" + text::Abbreviate(example.error, kLongestQuote) + ")";
+  }
+  return cause.pinned.size() == cause.namespaces.size()
+             ? text
+             : text + ", in " + FirstFew(cause.namespaces, kMostNamespacesShown);
+}
+
+// In its largest whole unit.
+std::string AgeOf(const std::optional<WallTime>& since) {
+  if (!since) return "?";
+  const auto seconds = std::max<std::int64_t>(
+      std::chrono::floor<std::chrono::seconds>(std::chrono::system_clock::now() - *since).count(),
+      0);
+  for (const auto& [length, unit] : {std::pair(86400, 'd'), {3600, 'h'}, {60, 'm'}}) {
+    if (seconds >= length) return fmt::format("{}{}", seconds / length, unit);
+  }
+  return fmt::format("{}s", seconds);
 }
 
 }  // namespace
@@ -135,6 +172,7 @@ void PrintInDetail(const std::vector<Explanation>& explanations, const Invocatio
       page.Paragraph("    ", blocker->advice);
       page.Command("      ", blocker->next_step);
     }
+    for (const std::string& line : SummarizeTies(explanation.ties)) page.Paragraph("  * ", line);
   }
 }
 
@@ -147,23 +185,23 @@ void PrintByCause(const std::vector<Explanation>& explanations, const Invocation
     if (explanation.state == Explanation::State::kTerminating) continue;
     page.Paragraph("", Headline(explanation));
   }
-  page.Paragraph("", fmt::format("{} namespaces are terminating; `nsctl explain --detail` shows "
-                                 "each object.",
-                                 terminating));
-  for (const SharedCause& cause : GroupByCause(explanations)) {
-    const Blocker& example = cause.example;
-    // These messages quote the server, which a cause does not.
-    const bool quotes = example.kind != BlockerKind::kObjectFinalizer &&
-                        example.kind != BlockerKind::kTerminatingPod &&
-                        example.kind != BlockerKind::kContent && example.type != "namespaces";
-    PrintLine();
-    page.Paragraph(fmt::format("{}: ", cause.namespaces.size()),
-                   quotes ? example.message : example.cause, Style::kHeading);
-    if (example.cause != kMayNotList && cause.shared_step.empty()) {
-      page.Paragraph("  in ", FirstFew(cause.namespaces, kMostNamespacesShown));
-    }
-    page.Paragraph("  ", example.advice);
-    page.Command("    ", StepForAll(cause));
+  page.Paragraph(
+      "", fmt::format("{} namespaces are terminating; --detail shows each object.", terminating));
+  std::vector<SharedCause> causes = GroupByCause(explanations);
+  std::size_t number = 0;
+  for (const SharedCause& cause : causes) {
+    const std::string lead = fmt::format("{}. ", ++number);
+    page.Paragraph(lead, DescribeCause(cause), Style::kHeading);
+    page.Paragraph(std::string(lead.size(), ' '), cause.example.advice);
+  }
+  PrintLine();
+  PrintLine("   COUNT OLDEST NEXT STEP", Style::kHeading);
+  number = 0;
+  for (const SharedCause& cause : causes) {
+    const std::string lead = fmt::format("{:<3}{:>5} {:>6} ", fmt::format("{}.", ++number),
+                                         cause.namespaces.size(), AgeOf(cause.oldest));
+    const SuggestedCommand step = StepForAll(cause);
+    step.empty() ? PrintLine(lead + "-") : page.Command(lead, step);
   }
 }
 

@@ -2,13 +2,18 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <algorithm>
+#include <map>
 #include <set>
 
 #include "../commands.h"
 #include "../output.h"
 #include "nsctl/orphans.h"
+#include "nsctl/text.h"
 #include "pasteable.h"
+#include "progress_display.h"
 #include "report.h"
+#include "ties_text.h"
 
 namespace nsctl::cli {
 namespace {
@@ -42,11 +47,44 @@ void PrintHeldOrphanCures(const std::vector<Orphan>& orphans, const Invocation& 
   }
 }
 
+void PrintLostPodCures(const std::vector<Orphan>& orphans, const Invocation& invocation) {
+  std::map<std::string, std::vector<ObjectRef>> by_node;
+  for (const Orphan& orphan : orphans) {
+    if (!orphan.lost_node.empty()) by_node[orphan.lost_node].push_back(orphan.object);
+  }
+  for (const auto& [node, pods] : by_node) {
+    PrintProse(
+        fmt::format("Node {} is lost, so its pods cannot finish. Once you are sure that nothing "
+                    "runs on it, force them out, and run `nsctl orphans` again:",
+                    node),
+        /*indent=*/0);
+    for (const ObjectRef& pod : pods) {
+      const std::string target = fmt::format(
+          "--raw=/api/v1/namespaces/{}/pods/{}?gracePeriodSeconds=0&uid={}",
+          text::PercentEncode(pod.ns), text::PercentEncode(pod.name), text::PercentEncode(pod.uid));
+      PrintLine("  " + PasteableCommand({"kubectl", "delete", target}, invocation));
+    }
+  }
+}
+
+void PrintDangling(const OrphanReport& report, const Invocation& invocation) {
+  if (!report.dangling.empty()) {
+    PrintLine("These hang on a namespace that does not exist. --delete leaves them alone.");
+  }
+  for (const Tie& tie : report.dangling) {
+    PrintProse(DescribeTie(tie));
+    PrintProse("  " + tie.advice);
+    if (!tie.cure.empty()) PrintLine("    " + PasteableCommand(tie.cure, invocation));
+  }
+  if (!report.unchecked.empty()) PrintProse(DescribeUnchecked(report.unchecked));
+}
+
 boost::json::array OrphansToJson(const std::vector<Orphan>& orphans) {
   boost::json::array list;
   for (const Orphan& orphan : orphans) {
     boost::json::object entry = ToJson(orphan.object);
     entry["finalizers"] = boost::json::array(orphan.finalizers.begin(), orphan.finalizers.end());
+    entry["lost_node"] = orphan.lost_node;
     list.push_back(std::move(entry));
   }
   return list;
@@ -56,7 +94,7 @@ class OrphansCommand final : public Command {
  public:
   CommandSpec Describe() override {
     return {.name = "orphans",
-            .summary = "List objects whose namespace no longer exists",
+            .summary = "List what has outlived its namespace",
             .options = {{"--delete", "With --yes, delete them", &delete_},
                         {"-y,--yes", "Confirm --delete", &yes_},
                         {"--plan", "Only if the orphans are those of the list that printed this",
@@ -84,7 +122,9 @@ class OrphansCommand final : public Command {
         acts || orphans.empty() ? "" : PasteableCommand(command, invocation);
     absl::StatusOr<std::vector<Change>> changes = std::vector<Change>();
     if (acts) {
-      changes = session->Call<std::vector<Change>>(DeleteOrphans, orphans, session->options());
+      ProgressDisplay display(invocation.settings.log_level);
+      changes = session->Call<std::vector<Change>>(DeleteOrphans, orphans,
+                                                   display.Follow(session->options()));
     }
     if (!changes.ok()) return FailOn(changes.status());
 
@@ -92,7 +132,9 @@ class OrphansCommand final : public Command {
       PrintJson({{"orphans", OrphansToJson(orphans)},
                  {"unreadable", ToJson(report->unreadable)},
                  {"changes", ToJson(*changes)},
-                 {"next_step", next_step}});
+                 {"next_step", next_step},
+                 {"dangling", ToJson(report->dangling, invocation)},
+                 {"unchecked", ToJson(report->unchecked)}});
     } else if (invocation.names_only) {
       acts ? PrintNames(*changes) : PrintNames(objects);
     } else {
@@ -104,10 +146,13 @@ class OrphansCommand final : public Command {
         PrintLine("Nothing was changed. To delete just these:");
         PrintLine("  " + next_step);
       }
+      PrintLostPodCures(orphans, invocation);
       PrintHeldOrphanCures(orphans, invocation);
+      PrintDangling(*report, invocation);
     }
     if (is_stale) return Fail(kPlanHasChanged);
-    return ExitCodeFor(*changes, !report->unreadable.empty() || !next_step.empty());
+    const bool any_breaks = std::ranges::count(report->dangling, Fate::kBreaks, &Tie::fate) > 0;
+    return ExitCodeFor(*changes, !report->unreadable.empty() || !next_step.empty() || any_breaks);
   }
 
  private:

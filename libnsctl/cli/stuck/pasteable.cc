@@ -28,10 +28,8 @@ std::string ShellWord(const std::string& word) {
   return spelt + "'";
 }
 
-}  // namespace
-
-std::vector<std::string> PasteableWords(const SuggestedCommand& command,
-                                        const Invocation& invocation) {
+SuggestedCommand Aimed(const SuggestedCommand& command, const Invocation& invocation) {
+  if (command.empty()) return {};
   SuggestedCommand words = command;
   const auto add = [&words](const std::string& flag, const std::string& value) {
     if (!value.empty()) words.insert(std::ranges::find(words, "--"), flag + value);
@@ -43,12 +41,47 @@ std::vector<std::string> PasteableWords(const SuggestedCommand& command,
   for (const std::string& group : invocation.cluster.impersonate.groups) add("--as-group=", group);
   // It holds guards, and the order in which types must go.
   if (command.front() == "nsctl") add("--config=", invocation.config_file.string());
-  std::ranges::transform(words, words.begin(), ShellWord);
   return words;
 }
 
+}  // namespace
+
 std::string PasteableCommand(const SuggestedCommand& command, const Invocation& invocation) {
-  return fmt::format("{}", fmt::join(PasteableWords(command, invocation), " "));
+  std::vector<std::string> words = Aimed(command, invocation);
+  std::ranges::transform(words, words.begin(), ShellWord);
+  return fmt::format("{}", fmt::join(words, " "));
+}
+
+std::vector<std::string> PasteableLines(const SuggestedCommand& command,
+                                        const Invocation& invocation, const std::string& lead,
+                                        std::size_t width) {
+  const std::string indent(lead.size() + 2, ' ');
+  std::vector<std::string> lines;
+  for (std::string word : Aimed(command, invocation)) {
+    // Room for " \".
+    const auto fits = [width](const std::string& line, const std::string& text) {
+      return line.size() + ShellWord(text).size() + 2 <= width;
+    };
+    if (lines.empty()) {
+      lines.push_back(lead);
+    } else if (fits(lines.back() + " ", word) ||
+               (!fits(indent, word) && fits(lines.back(), "12345678"))) {
+      lines.back() += " ";
+    } else {
+      lines.back() += " \\";
+      lines.push_back(indent);
+    }
+    // A shell joins a word that goes on at the very start of the next line.
+    while (!fits(lines.back(), word) && text::Printable(word) == word && word.size() > 1) {
+      std::size_t length = 1;
+      while (fits(lines.back(), word.substr(0, length + 1))) ++length;
+      lines.back() += ShellWord(word.substr(0, length)) + "\\";
+      lines.emplace_back();
+      word.erase(0, length);
+    }
+    lines.back() += ShellWord(word);
+  }
+  return lines;
 }
 
 // The apiserver draws UIDs at random, so nobody can aim at a collision.

@@ -9,11 +9,13 @@
 
 namespace nsctl::cli {
 
-std::vector<std::string> PasteableWords(const SuggestedCommand& command,
-                                        const Invocation& invocation);
-
-// The same on one line.
+// Empty if `command` is.
 std::string PasteableCommand(const SuggestedCommand& command, const Invocation& invocation);
+
+// The same after `lead`, on as many continued lines as `width` takes.
+std::vector<std::string> PasteableLines(const SuggestedCommand& command,
+                                        const Invocation& invocation, const std::string& lead,
+                                        std::size_t width);
 
 // For --plan, which ties a printed command to just these objects.
 std::string DigestOf(const std::vector<ObjectRef>& objects);

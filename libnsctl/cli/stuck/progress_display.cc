@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <cstdio>
+#include <utility>
 
 #include "../output.h"
 #include "../terminal.h"
@@ -12,8 +13,7 @@ namespace nsctl::cli {
 namespace {
 
 constexpr std::size_t kBarWidth = 10;
-// A log that is silent for longer looks hung.
-constexpr Duration kRepeatInterval = std::chrono::seconds(15);
+constexpr Duration kCountInterval = std::chrono::seconds(1);
 
 }  // namespace
 
@@ -21,30 +21,49 @@ ProgressDisplay::ProgressDisplay(LogLevel level)
     : level_(level), width_(level == LogLevel::kInfo ? TerminalWidth(stderr) : std::nullopt) {}
 
 void ProgressDisplay::Show(const DeleteProgress& progress) {
-  if (level_ > LogLevel::kInfo) return;
-  const TimePoint now = std::chrono::steady_clock::now();
-  std::string line = fmt::format("{}/{} gone", progress.gone, progress.total);
-  const std::string news = line + progress.awaited;
-  if (!progress.awaited.empty()) {
-    const auto elapsed = std::chrono::floor<std::chrono::seconds>(now - started_at_);
-    line += fmt::format(" after {}s; waiting for {}", elapsed.count(), progress.awaited);
+  Update(progress.gone, progress.total, "gone", progress.awaited);
+}
+
+InspectOptions ProgressDisplay::Follow(InspectOptions options) {
+  options.on_progress = [this](std::size_t settled, std::size_t total) {
+    const TimePoint now = std::chrono::steady_clock::now();
+    // A few objects need no progress, and many are told of at their first batch.
+    if (printed_.empty() ? settled == total : settled < total && now - counted_at_ < kCountInterval)
+      return;
+    counted_at_ = now;
+    Update(settled, total, "done", "");
+  };
+  return options;
+}
+
+void ProgressDisplay::Update(std::size_t done, std::size_t total, const char* state,
+                             const std::string& awaited) {
+  if (level_ > LogLevel::kInfo || (done == 0 && awaited.empty())) return;
+  std::string line = fmt::format("{}/{} {}", done, total, state);
+  const bool is_news = std::exchange(printed_, line + awaited) != line + awaited;
+  if (!awaited.empty()) {
+    const auto elapsed =
+        std::chrono::floor<std::chrono::seconds>(std::chrono::steady_clock::now() - started_at_);
+    line += fmt::format(" after {}s; waiting for {}", elapsed.count(), awaited);
   }
   if (width_) {
-    const std::string filled(kBarWidth * progress.gone / progress.total, '#');
+    const std::string filled(kBarWidth * done / total, '#');
     // A line that wraps cannot be drawn over.
     bar_ = text::Abbreviate(text::Printable(fmt::format("[{:-<{}}] {}", filled, kBarWidth, line)),
                             *width_ - 4);
     Draw(bar_);
-  } else if (news != printed_ || now - printed_at_ >= kRepeatInterval) {
+  } else if (is_news) {
     PrintNote(line);
-    printed_ = news;
-    printed_at_ = now;
   }
 }
 
-void ProgressDisplay::Warn(const std::string& message) const {
+void ProgressDisplay::Clear() {
+  if (!std::exchange(bar_, "").empty()) Draw("");
+}
+
+void ProgressDisplay::Warn(const std::string& message) {
   if (level_ > LogLevel::kWarning) return;
-  Clear();
+  Draw("");
   for (const std::string& line : FitToTerminal("nsctl: " + message, stderr)) {
     PrintNote(line);
   }

@@ -1,4 +1,4 @@
-// How far `nsctl delete` has come, on standard error: a bar on a terminal, and otherwise lines.
+// How far a command has come, on standard error: a bar on a terminal, and otherwise lines.
 #pragma once
 
 #include <chrono>
@@ -14,18 +14,25 @@ class ProgressDisplay {
  public:
   explicit ProgressDisplay(LogLevel level);
 
+  ProgressDisplay(const ProgressDisplay&) = delete;
+  ProgressDisplay& operator=(const ProgressDisplay&) = delete;
+  ~ProgressDisplay() { Clear(); }
+
   void Show(const DeleteProgress& progress);
-  void Warn(const std::string& message) const;
-  void Clear() const { Draw(""); }
+  // `options`, with a call's progress shown here.
+  InspectOptions Follow(InspectOptions options);
+  void Warn(const std::string& message);
+  void Clear();
 
  private:
+  void Update(std::size_t done, std::size_t total, const char* state, const std::string& awaited);
   void Draw(const std::string& bar) const;
 
   const LogLevel level_;
   // Set if the bar is drawn.
   const std::optional<std::size_t> width_;
   const TimePoint started_at_ = std::chrono::steady_clock::now();
-  TimePoint printed_at_;
+  TimePoint counted_at_ = started_at_;
   // The last line without its time.
   std::string printed_;
   std::string bar_;

@@ -65,7 +65,7 @@ boost::json::array ToJson(const std::vector<ObjectRef>& objects) {
   return list;
 }
 
-void PrintUnreadable(const std::vector<Unreadable>& unreadable, std::string_view consequence) {
+void PrintUnreadable(const std::vector<Unreadable>& unreadable) {
   constexpr std::size_t kMostShown = 5;
   std::vector<std::string> forbidden;
   std::size_t failed = 0;
@@ -73,7 +73,7 @@ void PrintUnreadable(const std::vector<Unreadable>& unreadable, std::string_view
     if (cause.find("403 Forbidden") != std::string::npos) {
       forbidden.push_back(type);
     } else if (++failed <= kMostShown) {
-      PrintProse(fmt::format("{} could not be read and {}: {}", type, consequence, cause));
+      PrintProse(fmt::format("{} could not be read and may hold more: {}", type, cause));
     }
   }
   if (failed > kMostShown) {
@@ -82,7 +82,7 @@ void PrintUnreadable(const std::vector<Unreadable>& unreadable, std::string_view
   }
   if (forbidden.empty()) return;
   PrintProse(
-      fmt::format("you may not list {}, which {}", FirstFew(forbidden, kMostShown), consequence));
+      fmt::format("you may not list {}, which may hold more", FirstFew(forbidden, kMostShown)));
 }
 
 boost::json::array ToJson(const std::vector<Unreadable>& unreadable) {

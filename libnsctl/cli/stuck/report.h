@@ -35,8 +35,7 @@ boost::json::object ToJson(const ObjectRef& object);
 boost::json::array ToJson(const std::vector<ObjectRef>& objects);
 
 // Those that the user may not list share one line.
-void PrintUnreadable(const std::vector<Unreadable>& unreadable,
-                     std::string_view consequence = "may hold more");
+void PrintUnreadable(const std::vector<Unreadable>& unreadable);
 boost::json::array ToJson(const std::vector<Unreadable>& unreadable);
 
 // `done` is what a finished change is called: "deleted".

@@ -12,6 +12,7 @@
 #include "nsctl/text.h"
 #include "nsctl/unstick.h"
 #include "pasteable.h"
+#include "progress_display.h"
 #include "report.h"
 
 namespace nsctl::cli {
@@ -69,7 +70,7 @@ class UnstickCommand final : public Command {
     const std::string next_step =
         acts || objects.empty() ? "" : PasteableCommand(CommandFor(*plan), invocation);
     const absl::StatusOr<std::vector<Change>> changes =
-        acts ? Apply(*session, *plan, invocation.cluster.server) : std::vector<Change>();
+        acts ? Apply(*session, *plan, invocation) : std::vector<Change>();
     if (!changes.ok()) return FailOn(changes.status());
 
     if (invocation.json) {
@@ -110,14 +111,14 @@ class UnstickCommand final : public Command {
   }
 
   absl::StatusOr<std::vector<Change>> Apply(const Session& session, const UnstickPlan& plan,
-                                            const std::string& server) const {
+                                            const Invocation& invocation) const {
     const std::string local_user = LocalUser();
     const UnstickAudit audit = [&](const UnstickRecord& record) {
       const std::vector<std::string>& before = record.finalizers_before;
       const boost::json::object entry{
           {"version", kAuditRecordVersion},
           {"time", text::FormatTimestamp(std::chrono::system_clock::now())},
-          {"server", server},
+          {"server", invocation.cluster.server},
           {"namespace_uid", record.namespace_uid},
           {"object", ToJson(record.object)},
           {"resource_version", record.resource_version},
@@ -126,9 +127,11 @@ class UnstickCommand final : public Command {
           {"node", obstacle_.node},
           {"user", record.user},
           {"local_user", local_user}};
-      return AppendAuditRecord(audit_file_, SerializeJson(entry));
+      return AppendAuditRecord(audit_file_, SerializeJson(entry), /*flush=*/!record.more_follow);
     };
-    return session.Call<std::vector<Change>>(Unstick, plan, audit, session.options());
+    ProgressDisplay display(invocation.settings.log_level);
+    return session.Call<std::vector<Change>>(Unstick, plan, audit,
+                                             display.Follow(session.options()));
   }
 
   void PrintNothingFound(const UnstickPlan& plan) const {

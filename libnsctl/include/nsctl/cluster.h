@@ -91,6 +91,9 @@ struct ClusterConfig {
   std::filesystem::path client_key_file;
 
   Impersonation impersonate;
+
+  // The kubeconfig's name for all this, to show to people. Empty in a pod.
+  std::string context;
 };
 
 struct KubeconfigOptions {

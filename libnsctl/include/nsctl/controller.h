@@ -49,7 +49,8 @@ class Controller {
   //  - state kTerminating: it is stuck on these blockers. It has outlasted the hold and
   //    its pods' grace periods by `patience`; zero means no limit. If only a controller's
   //    own work remains, it gets `patience` again for as long as that work shrinks;
-  //  - FailedPrecondition: it is among `protected_namespaces`, or outside `namespace_selector`;
+  //  - FailedPrecondition: it is among `protected_namespaces`, or outside `namespace_selector`,
+  //    or owns a namespace that is;
   //  - Cancelled: the controller has stopped or been destroyed;
   //  - another error: the apiserver refused, or kept failing for `patience`.
   //

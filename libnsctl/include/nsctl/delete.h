@@ -6,6 +6,8 @@
 #include <cstdint>
 #include <functional>
 #include <map>
+#include <optional>
+#include <set>
 #include <stop_token>
 #include <string>
 #include <vector>
@@ -46,10 +48,10 @@ struct DeleteOptions {
   std::function<void(const DeleteProgress&)> on_progress;
   std::function<void(const std::string&)> on_warning;
 
-  // First deletes the objects that carry a third party's finalizer, while their
-  // operators still run, and waits for them. If any of the namespaces may not be
-  // deleted, it touches nothing. Unless it finishes, every namespace is left as it
-  // was, and its Change is kFailed.
+  // First deletes the objects that carry a third party's finalizer, or their owners, while their
+  // operators still run, and waits for them; so too for claims whose disks need a Secret there.
+  // If a dry run of those deletes or of the namespaces' is refused, it touches nothing. Unless
+  // it finishes, no namespace is deleted, and each one's Change is kFailed.
   bool drain = false;
 
   // For the plan: it skips those that were created less than this long ago and, with
@@ -63,6 +65,12 @@ struct DeleteOptions {
   bool explain = true;
   // Ends the deletion at once, with its results so far. Any thread may request it.
   std::stop_token stop;
+
+  // For the plan: FailedPrecondition if more than this many are not terminating yet.
+  std::optional<std::size_t> max_namespaces;
+  // If not, one that was terminating when the plan was made is swept, but not drained, and is not
+  // waited for once it is found to be stuck.
+  bool wait_for_stuck = true;
 };
 
 struct DeletionPlan {
@@ -73,9 +81,12 @@ struct DeletionPlan {
   std::string label_selector;
   // Those that `older_than` or `skip_protected` left out.
   std::vector<Change> skipped;
+  // The names of those that are terminating already.
+  std::set<std::string> terminating;
 };
 
-// Changes nothing. The query must not be empty. FailedPrecondition if a namespace is protected.
+// Changes nothing. The query must not be empty. FailedPrecondition if a namespace is protected,
+// or if the garbage collector would take a protected one with it.
 absl::StatusOr<DeletionPlan> PlanDeletion(const ClusterConfig& cluster, const NamespaceQuery& query,
                                           const DeleteOptions& options = {});
 Handle PlanDeletion(Connection connection, const NamespaceQuery& query,
@@ -98,13 +109,21 @@ Handle PreviewDeletion(Connection connection, const DeletionPlan& plan,
                        const DeleteOptions& options,
                        std::function<void(absl::StatusOr<DeletionPreview>)> done);
 
-// Cluster-wide objects that a deletion affects. Each has the namespace that it is tied to.
+// Sends each namespace's DELETE as a dry run, so that rights and admission have their say. A Change
+// is kDone if it would be accepted.
+Handle RehearseDeletion(Connection connection, const DeletionPlan& plan,
+                        const DeleteOptions& options,
+                        std::function<void(absl::StatusOr<std::vector<Change>>)> done);
+
+// Cluster-wide objects that a deletion affects.
 struct SideEffects {
-  // Webhook configurations, APIServices and CRDs that call a Service in there.
+  // Two parts of `ties`, each with the namespace that it is tied to: what calls a Service in
+  // there, and the PersistentVolumes that outlive their claims.
   std::vector<ObjectRef> served_from_inside;
-  // PersistentVolumes that outlive their claims.
   std::vector<ObjectRef> retained_volumes;
   std::vector<Unreadable> unchecked;
+  // In order of fate and kind.
+  std::vector<Tie> ties;
 };
 
 // It sends nothing but GET requests.
@@ -114,7 +133,7 @@ Handle FindSideEffects(Connection connection, const DeletionPlan& plan,
 
 struct DeletionReport {
   // One for each namespace. Those left at the timeout are kPending, and so are those that the
-  // caller loses the right to read.
+  // caller can no longer read or watch.
   std::vector<Change> changes;
   // One for each object of a drain.
   std::vector<Change> drained;
@@ -125,6 +144,8 @@ struct DeletionReport {
   std::vector<Explanation> stuck;
   // Those in which a webhook may have stalled a create: give them to RemoveLateObjects.
   std::vector<NamespaceRef> need_last_look;
+  // The names of those that were not waited for; see `wait_for_stuck`. They are kPending.
+  std::set<std::string> stuck_before;
 };
 
 // Deletes the planned UIDs, and runs a controller on them alone until they are gone. One whose

@@ -10,6 +10,7 @@
 #include "absl/status/statusor.h"
 #include "nsctl/cluster.h"
 #include "nsctl/inspection.h"
+#include "nsctl/ties.h"
 
 namespace nsctl {
 
@@ -60,6 +61,8 @@ struct Blocker {
   // The same for all blockers, in any namespace, that have one cause. Empty for one
   // that only waits for the others.
   std::string cause;
+  // What a controller recorded about it, which `message` quotes.
+  std::string error;
 };
 
 // The cause of every blocker that stands for a type that the caller may not list.
@@ -76,6 +79,8 @@ struct Explanation {
   std::vector<Blocker> blockers;
   // Empty if it is absent.
   std::string uid;
+  // What hangs on it, if it is terminating.
+  std::vector<Tie> ties;
 };
 
 // Explains `namespaces`, or every terminating one if none is named, in order of

@@ -11,6 +11,8 @@
 // Names and messages come from the cluster: escape them before they reach a terminal.
 #pragma once
 
+#include <cstddef>
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -24,6 +26,8 @@ struct InspectOptions {
   // As in DiscoveryConfig: these being down is reported only where a namespace's
   // controller says that it waits for one.
   std::vector<std::string> stateless_groups = DiscoveryConfig().stateless_groups;
+  // Optional. Unstick and DeleteOrphans call it as they go. It must not drop the call's Handle.
+  std::function<void(std::size_t settled, std::size_t total)> on_progress;
 };
 
 // "shop@3f9c21ab": a name, and at least eight characters from the start of a UID. A call that
@@ -73,7 +77,7 @@ struct Change {
 };
 
 // A program and its arguments, for a person to run. It names no kubeconfig, and cannot change
-// a later namespace of the same name.
+// a later namespace of the same name. Empty where no command would help.
 using SuggestedCommand = std::vector<std::string>;
 
 }  // namespace nsctl

@@ -16,6 +16,8 @@ std::string_view NameOf(Outcome outcome);
 std::string_view NameOf(BlockerKind kind);
 std::string_view NameOf(Explanation::State state);
 std::string_view NameOf(Change::Result result);
+std::string_view NameOf(TieKind kind);
+std::string_view NameOf(Fate fate);
 std::string_view NameOf(LogFormat format);
 std::string_view NameOf(LogLevel level);
 

@@ -35,6 +35,16 @@ enum class BlockReason {
   kLeftToStock,
 };
 
+// What a namespace waits for. A field that does not apply, or is not known, is empty.
+struct Holder {
+  // "pods", "widgets.example.com"; "namespaces" for a finalizer of its own.
+  std::string type;
+  std::string name;
+  std::string finalizer;
+
+  auto operator<=>(const Holder&) const = default;
+};
+
 struct Blocked {
   NamespaceRef ns;
   BlockReason reason = BlockReason::kContentRemains;
@@ -48,6 +58,8 @@ struct Blocked {
   // False if some types could not be read, or were not looked at. More than
   // `objects_remaining` may then remain, even if that is zero.
   bool fully_counted = true;
+  // One of the objects that remain; if any has a third party's finalizer, such a one.
+  Holder holder;
 };
 
 enum class Outcome {

@@ -8,6 +8,7 @@
 #include "absl/status/statusor.h"
 #include "nsctl/cluster.h"
 #include "nsctl/inspection.h"
+#include "nsctl/ties.h"
 
 namespace nsctl {
 
@@ -16,12 +17,18 @@ struct Orphan {
   // Deleting it is not enough while it has any. The apiserver may refuse to
   // remove them until a namespace of that name exists again.
   std::vector<std::string> finalizers;
+  // Of a pod, if that node is NotReady or gone: no kubelet will confirm that it has stopped.
+  std::string lost_node;
 };
 
 struct OrphanReport {
   // By namespace, type and name.
   std::vector<Orphan> orphans;
   std::vector<Unreadable> unreadable;
+  // Cluster-wide objects that hang on a namespace that does not exist. No call removes them.
+  std::vector<Tie> dangling;
+  // Types that could not be read for those.
+  std::vector<Unreadable> unchecked;
 };
 
 // Changes nothing.

@@ -25,8 +25,8 @@ std::string PercentEncode(std::string_view text);
 // At most `limit` bytes of `text`, cut between characters, plus "..." if cut.
 std::string Abbreviate(std::string_view text, std::size_t limit);
 
-// Go's syntax: "5s", "1m30s", "250ms", "0". Negative values and values over a
-// year are refused.
+// Go's syntax, with days of 24 hours: "5s", "1m30s", "250ms", "7d", "0". Negative values and
+// values over a year are refused.
 absl::StatusOr<std::chrono::nanoseconds> ParseDuration(std::string_view text);
 
 // Exact, and read back by ParseDuration.

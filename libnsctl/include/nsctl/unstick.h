@@ -55,13 +55,16 @@ struct UnstickRecord {
   std::string namespace_uid;
   // Who the apiserver takes the caller for. Empty if it does not say, as before 1.28.
   std::string user;
+  // Another record comes before this change is tried, so a flush to disk can wait for that one.
+  bool more_follow = false;
 };
 
-// Must be set. If it fails, neither that change nor any later one is made.
+// Must be set. If it fails, no change is made from then on.
 using UnstickAudit = std::function<absl::Status(const UnstickRecord&)>;
 
 // Returns one Change for each object of the plan. An object is changed only if
-// it and its namespace still have the planned UIDs and are terminating.
+// it and its namespace still have the planned UIDs and are terminating, or it is too large to be
+// marked so. A change is done only if the server then shows it.
 absl::StatusOr<std::vector<Change>> Unstick(const ClusterConfig& cluster, const UnstickPlan& plan,
                                             const UnstickAudit& audit,
                                             const InspectOptions& options = {});

@@ -16,6 +16,8 @@ namespace nsctl::api {
 namespace {
 
 constexpr Duration kProgressInterval = std::chrono::seconds(1);
+// For the engine to take a namespace on, and for one that it has finalized to go.
+constexpr Duration kSettlingTime = std::chrono::milliseconds(500);
 
 // The report is true at every step, since the work may be cut short at any.
 class Batch {
@@ -38,12 +40,9 @@ class Batch {
     if (!failure_.ok()) co_return failure_;
     if (status && !status->ok()) co_return *status;
     if (status && options_.wait && !deletions_.empty()) TellProgress();
-    if (!status && draining_) AbandonDrain("the drain did not finish");
+    if (!status && draining_) drain_failure_ = "the drain did not finish";
     report_.drain_ran_out_of_time = !status && draining_;
-    for (const auto& [uid, change] : drain_.changes) report_.drained.push_back(change);
-    std::ranges::sort(report_.drained, {}, [](const Change& change) {
-      return std::tie(change.object.ns, change.object.type, change.object.name);
-    });
+    ReportDrain();
     if (!may_stall_creates_) report_.need_last_look.clear();
 
     NamespaceQuery stuck;
@@ -95,21 +94,29 @@ class Batch {
     tools::Client& client = services_.client;
     const auto known = co_await tools::CheckPlan(client, plan_, services_.guards);
     if (!known.ok() || plan_.namespaces.empty()) co_return known.status();
+    const std::vector<std::string> names = tools::NamesOf(plan_.namespaces);
+    const auto dependents = co_await FindProtectedDependents(client, names, services_.guards);
+    if (!dependents.ok()) co_return dependents.status();
+    if (const auto first = dependents->of.begin(); first != dependents->of.end()) {
+      co_return tools::Guards::Refusal(first->first, first->second);
+    }
+    is_tenant_ = !dependents->may_list_namespaces;
     if (options_.wait) StartController();
     // A cluster that is no test cluster must be refused before anything is deleted.
     if (options_.wait && config_.test_cluster) co_await synced_.Wait();
     if (!sweep_.refusal().ok()) co_return Cannot("list namespaces", sweep_.refusal());
     KeepTellingProgress();
     if (options_.drain) {
+      std::vector<NamespaceRef> to_drain = plan_.namespaces;
+      std::erase_if(to_drain, [this](const NamespaceRef& ns) { return MayBeStuck(ns); });
       draining_ = true;
       const absl::Status drained =
-          co_await tools::Drain(client, plan_.namespaces, services_.guards, options_, drain_);
+          co_await tools::Drain(client, to_drain, services_.guards, options_, drain_);
       draining_ = false;
-      if (!drained.ok()) {
-        AbandonDrain(MessageOf(drained));
-        co_return absl::OkStatus();
-      }
+      drain_failure_ = MessageOf(drained);
+      if (!drained.ok()) co_return absl::OkStatus();
     }
+    std::vector<Task<void>> earlier;
     std::vector<Task<void>> tasks;
     if (may_stall_creates_) tasks.push_back(LookForWebhooks());
     for (const NamespaceRef& ns : plan_.namespaces) {
@@ -117,10 +124,32 @@ class Batch {
       std::optional<Json> object;
       if (known->contains(ns.name)) object = known->at(ns.name);
       if (!services_.guards.go_by_labels()) object.emplace();
-      tasks.push_back(SeeOut(deletions_.size() - 1, std::move(object)));
+      (MayBeStuck(ns) ? earlier : tasks)
+          .push_back(SeeOut(deletions_.size() - 1, std::move(object)));
     }
+    for (Task<void>& task : earlier) task.Start();
     co_await tools::All(tasks);
+    if (!earlier.empty()) co_await AwaitThoseNotStuck();
     co_return absl::OkStatus();
+  }
+
+  bool MayBeStuck(const NamespaceRef& ns) const {
+    return options_.wait && !options_.wait_for_stuck && plan_.terminating.contains(ns.name);
+  }
+
+  // One that an interrupted run left behind needs only its sweep.
+  Task<void> AwaitThoseNotStuck() {
+    for (int idle_looks = 0; sending_ > 0 || (!awaited_.empty() && idle_looks < 2);) {
+      co_await tools::Sleep(clock_, kSettlingTime);
+      const bool busy = std::ranges::any_of(awaited_, [this](std::size_t index) {
+        return sweep_.IsAtWork(plan_.namespaces[index].uid);
+      });
+      idle_looks = busy || sending_ > 0 ? 0 : idle_looks + 1;
+    }
+    for (const std::size_t index : awaited_) {
+      report_.stuck_before.insert(plan_.namespaces[index].name);
+      Settle(index, kPending, "it was stuck before this began");
+    }
   }
 
   // It takes on only what a Deletion gives it, so it leaves a drain alone.
@@ -146,7 +175,10 @@ class Batch {
     Deletion& deletion = deletions_[index];
     if (drain_.spared.contains(ns.name)) co_return Spare(index, drain_.spared.at(ns.name));
     Settle(index, kFailed, "no reply came in time");
+    ++sending_;
+    if (is_tenant_ && options_.wait) co_await deletion.WatchWhileAllowed();
     absl::Status status = co_await deletion.Send(std::move(known));
+    --sending_;
     if (!deletion.spared().empty()) co_return Spare(index, deletion.spared());
     if (absl::IsNotFound(status)) co_return Settle(index, kSkipped, "it had already gone");
     if (!status.ok()) co_return Settle(index, kFailed, MessageOf(status));
@@ -176,8 +208,25 @@ class Batch {
     Settle(index, plan_.label_selector.empty() ? kFailed : kSkipped, "it " + why);
   }
 
-  void AbandonDrain(const std::string& why) {
-    for (Change& change : report_.changes) change.detail += "; " + why;
+  void ReportDrain() {
+    std::map<std::string, int> losses;
+    for (const auto& [uid, change] : drain_.changes) {
+      const bool went_with_it =
+          change.result == kPending && report_.durations.contains(change.object.ns);
+      report_.drained.push_back(went_with_it ? Change{change.object, kDone} : change);
+      if (change.result != kFailed) ++losses[change.object.ns];
+    }
+    std::ranges::sort(report_.drained, {}, [](const Change& change) {
+      return std::tie(change.object.ns, change.object.type, change.object.name);
+    });
+    if (drain_failure_.empty()) return;
+    for (Change& change : report_.changes) {
+      if (const int lost = losses[change.object.name]; lost > 0) {
+        change.detail = fmt::format("it was not deleted, but {} of its objects {}", lost,
+                                    lost == 1 ? "was" : "were");
+      }
+      change.detail += "; " + drain_failure_;
+    }
   }
 
   void KeepTellingProgress() {
@@ -217,6 +266,10 @@ class Batch {
   DeletionReport report_;
   tools::DrainState drain_;
   bool draining_ = false;
+  std::string drain_failure_;
+  // The caller may not list namespaces, so its rights probably come from inside them.
+  bool is_tenant_ = false;
+  int sending_ = 0;
   // Until the webhooks show otherwise.
   bool may_stall_creates_ = config_.remove_late_objects &&
                             config_.orphan_check_delay > Duration::zero();

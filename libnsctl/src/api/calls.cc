@@ -9,6 +9,7 @@
 #include "tools/repair/last_look.h"
 #include "tools/repair/orphans.h"
 #include "tools/repair/unstick.h"
+#include "tools/ties/ties.h"
 
 namespace nsctl {
 namespace {
@@ -120,6 +121,11 @@ absl::StatusOr<DeletionPreview> PreviewDeletion(const ClusterConfig& cluster,
   return Block<DeletionPreview>(cluster, PreviewDeletion, plan, options);
 }
 
+Handle RehearseDeletion(Connection connection, const DeletionPlan& plan,
+                        const DeleteOptions& options, Callback<std::vector<Change>> done) {
+  return StartTool(connection, options.controller, std::move(done), tools::RehearseDeletion, plan);
+}
+
 Handle FindSideEffects(Connection connection, const DeletionPlan& plan,
                        const DeleteOptions& options, Callback<SideEffects> done) {
   return StartTool(connection, options.controller, std::move(done), tools::FindSideEffects, plan);
@@ -168,7 +174,7 @@ absl::StatusOr<UnstickPlan> PlanUnstick(const ClusterConfig& cluster, const Name
 Handle Unstick(Connection connection, const UnstickPlan& plan, UnstickAudit audit,
                const InspectOptions& options, Callback<std::vector<Change>> done) {
   return StartTool(connection, ConfigFor(options), std::move(done), tools::Unstick, plan,
-                   std::move(audit));
+                   std::move(audit), options);
 }
 
 absl::StatusOr<std::vector<Change>> Unstick(const ClusterConfig& cluster, const UnstickPlan& plan,
@@ -192,7 +198,7 @@ absl::StatusOr<OrphanReport> FindOrphans(const ClusterConfig& cluster,
 Handle DeleteOrphans(Connection connection, std::vector<Orphan> orphans,
                      const InspectOptions& options, Callback<std::vector<Change>> done) {
   return StartTool(connection, ConfigFor(options), std::move(done), tools::DeleteOrphans,
-                   std::move(orphans));
+                   std::move(orphans), options);
 }
 
 absl::StatusOr<std::vector<Change>> DeleteOrphans(const ClusterConfig& cluster,

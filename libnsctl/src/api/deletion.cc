@@ -5,6 +5,8 @@
 
 #include <array>
 
+#include "kube/watch.h"
+#include "nsctl/text.h"
 #include "policy/backoff.h"
 
 namespace nsctl::api {
@@ -17,6 +19,10 @@ constexpr int kMostConflicts = 10;
 
 // The first refusal may be only an expired credential, which is then renewed.
 constexpr int kRefusalsBeforeGivingUp = 2;
+
+constexpr Duration kOwnWatchLife = std::chrono::days(1);
+// A gateway may hold a watch's events back.
+constexpr Duration kOwnWatchPatience = std::chrono::seconds(2);
 
 // Admission chooses its own code. These two mean something else to our callers.
 absl::Status AsRefusal(const absl::Status& error) {
@@ -63,8 +69,9 @@ Task<absl::Status> Deletion::Send(std::optional<Json> known) {
     if (services_.guards.go_by_labels())
       terms.resource_version = kube::TextAt(*object, "/metadata/resourceVersion");
     const kube::Call call = tools::DeleteByUid(kube::NamespacePath(ns_.name), ns_.uid, terms);
-    const absl::StatusOr<Json> reply = co_await services_.client.Send(call);
-    if (reply.ok()) co_return absl::OkStatus();
+    absl::StatusOr<Json> reply = co_await services_.client.Send(call);
+    if (reply.ok() && kube::IsTerminating(*reply)) co_return absl::OkStatus();
+    if (reply.ok()) reply = absl::UnknownError("it is still active after its DELETE");
     // It may have taken effect all the same, or someone else may have been quicker.
     object = co_await Read();
     const bool is_settled =
@@ -76,6 +83,24 @@ Task<absl::Status> Deletion::Send(std::optional<Json> known) {
   co_return object.status();
 }
 
+// Only on this path does a Role in the namespace cover a watch of the Namespace.
+Task<void> Deletion::WatchWhileAllowed() {
+  own_watch_ = kube::Watch(
+      services_.client.api(),
+      {.path = "/api/v1/watch/namespaces/" + text::PercentEncode(ns_.name),
+       .timeout = kOwnWatchLife},
+      [this](const kube::WatchEvent& event) {
+        own_watch_is_open_ = true;
+        if (event.type == kube::WatchEvent::Type::kDeleted) departed_.insert(event.meta.uid);
+        news_.Ring();
+      },
+      [this](const absl::Status&) {
+        own_watch_is_open_ = false;
+        news_.Ring();
+      });
+  co_await news_.WaitFor(kOwnWatchPatience);
+}
+
 Task<absl::Status> Deletion::AwaitDeparture(TimePoint until) {
   int failures = 0;
   int refusals = 0;
@@ -84,7 +109,8 @@ Task<absl::Status> Deletion::AwaitDeparture(TimePoint until) {
     if (must_read_) {
       const absl::StatusOr<Json> object = co_await Read();
       if (absl::IsNotFound(object.status())) break;
-      refusals = IsRefusal(object.status()) ? refusals + 1 : 0;
+      if (own_watch_is_open_ && IsRefusal(last_read_)) last_read_ = absl::OkStatus();
+      refusals = IsRefusal(last_read_) ? refusals + 1 : 0;
       if (refusals == kRefusalsBeforeGivingUp) co_return object.status();
     }
     Duration wait = until - clock_.Now();

@@ -50,7 +50,11 @@ class Deletion {
   // stale, or null if its labels do not matter.
   Task<absl::Status> Send(std::optional<Json> known);
 
-  // OK if `until` comes with no sign that it has gone. It also ends if reads keep being refused.
+  // For a caller whose rights may go with the namespace: a watch that is open outlives them.
+  Task<void> WatchWhileAllowed();
+
+  // OK if `until` comes with no sign that it has gone. It also ends if reads keep being refused,
+  // and no such watch is open.
   Task<absl::Status> AwaitDeparture(TimePoint until);
 
   // As Guards::WhySpared, if that is why Send failed.
@@ -80,6 +84,8 @@ class Deletion {
   absl::Status last_read_;
   std::string spared_;
   std::optional<Handle> following_;
+  Handle own_watch_;
+  bool own_watch_is_open_ = false;
 };
 
 }  // namespace nsctl::api

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "tools/explain/explain.h"
+
 namespace nsctl::api {
 namespace {
 
@@ -38,6 +40,13 @@ std::optional<std::int64_t> WorkLeft(const Explanation& look) {
     count += blocker.count;
   }
   return count;
+}
+
+Task<absl::StatusOr<std::vector<Explanation>>> ExplainNames(tools::Client& client,
+                                                            const std::vector<std::string>& names) {
+  const NamespaceQuery query{names};
+  const tools::FailedSweeps none;
+  co_return co_await tools::Explain(client, query, none);
 }
 
 }  // namespace
@@ -100,30 +109,41 @@ class DeletionRequests::Request : Deletion {
     }
   }
 
-  Task<absl::Status> TryToDelete() { return Send(std::nullopt); }
-
-  Task<absl::Status> TryToLook() {
-    std::optional<absl::StatusOr<Explanation>> look;
+  // Null if it goes meanwhile.
+  template <typename Result>
+  Task<std::shared_ptr<const Result>> Ask(SharedLook<Result>& look) {
+    std::shared_ptr<const Result> answer;
     const Handle question =
-        owner_.explanations_.Ask(ns_.name, [this, &look](absl::StatusOr<Explanation> answer) {
-          look = std::move(answer);
+        look.Ask(ns_.name, [this, &answer](std::shared_ptr<const Result> given) {
+          answer = std::move(given);
           news_.Ring();
         });
-    while (!look) {
-      if (HasDeparted()) co_return absl::NotFoundError("");
-      co_await news_.Wait();
+    while (!answer && !HasDeparted()) co_await news_.Wait();
+    co_return answer;
+  }
+
+  Task<absl::Status> TryToDelete() {
+    const auto dependents = co_await Ask(owner_.dependents_);
+    if (!dependents) co_return absl::NotFoundError("");
+    if (!dependents->ok()) co_return dependents->status();
+    if (const auto why = (*dependents)->of.find(ns_.name); why != (*dependents)->of.end()) {
+      co_return tools::Guards::Refusal(ns_.name, why->second);
     }
+    co_return co_await Send(std::nullopt);
+  }
+
+  Task<absl::Status> TryToLook() {
+    const auto looks = co_await Ask(owner_.explanations_);
+    if (!looks) co_return absl::NotFoundError("");
     // Explain goes by name, and takes a while.
     const absl::StatusOr<Json> object = co_await Read();
     if (!object.ok()) co_return object.status();
-    if (!look->ok()) {
-      co_return Cannot("tell why namespace " + ns_.name + " is still terminating", look->status());
+    if (!looks->ok()) {
+      co_return Cannot("tell why namespace " + ns_.name + " is still terminating", looks->status());
     }
-    if ((*look)->state != Explanation::State::kTerminating) {
-      co_return absl::UnknownError("namespace " + ns_.name + " is not terminating after all");
-    }
-    look_ = **std::move(look);
-    co_return absl::OkStatus();
+    look_ = *std::ranges::lower_bound(**looks, ns_.name, {}, &Explanation::name);
+    if (look_.state == Explanation::State::kTerminating) co_return absl::OkStatus();
+    co_return absl::UnknownError("namespace " + ns_.name + " is not terminating after all");
   }
 
   // After a look. Zero means that it is stuck.
@@ -149,7 +169,14 @@ DeletionRequests::DeletionRequests(controller::Supervisor& supervisor,
                                    const ControllerConfig& config)
     : supervisor_(supervisor),
       hold_(config.test_cluster ? Duration::zero() : config.hold),
-      services_(supervisor.client(), config, *tools::Guards::Of({config})) {}
+      services_(supervisor.client(), config, *tools::Guards::Of({config})),
+      dependents_(services_.client.clock(),
+                  [this](const std::vector<std::string>& names) {
+                    return FindProtectedDependents(services_.client, names, services_.guards);
+                  }),
+      explanations_(services_.client.clock(), [this](const std::vector<std::string>& names) {
+        return ExplainNames(services_.client, names);
+      }) {}
 
 Handle DeletionRequests::Start(NamespaceRef ns, Duration patience,
                                std::function<void(absl::StatusOr<Explanation>)> done) {

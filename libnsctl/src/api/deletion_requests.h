@@ -6,7 +6,7 @@
 #include <list>
 
 #include "api/deletion.h"
-#include "api/explain_queue.h"
+#include "api/shared_look.h"
 
 namespace nsctl::api {
 
@@ -28,7 +28,8 @@ class DeletionRequests {
   controller::Supervisor& supervisor_;
   const Duration hold_;
   DeletionServices services_;
-  ExplainQueue explanations_{services_.client};
+  SharedLook<absl::StatusOr<tools::ProtectedDependents>> dependents_;
+  SharedLook<absl::StatusOr<std::vector<Explanation>>> explanations_;
   // Each is a timer that owns a ticket: a Handle from Supervisor::Request.
   std::list<Handle> kept_tickets_;
 };

@@ -43,14 +43,23 @@ const char* DescribeBlockReason(BlockReason reason) {
 
 }  // namespace
 
-const char* SweepStatus::WhatIsAwaited(const std::string& uid) const {
+std::string SweepStatus::WhatIsAwaited(const std::string& uid) const {
   if (!refusal_.ok()) return "the cluster's controller";
   if (finished_.contains(uid)) return "the Namespace's own finalizers";
   if (const auto pass = blocked_.find(uid); pass != blocked_.end()) {
     const bool lacks_rights = pass->second.message.find(kRbacRefusal) != std::string::npos;
-    return lacks_rights ? "the cluster's controller" : DescribeBlockReason(pass->second.reason);
+    const std::string& finalizer = pass->second.holder.finalizer;
+    if (lacks_rights) return "the cluster's controller";
+    return pass->second.reason == BlockReason::kFinalizers && !finalizer.empty()
+               ? "finalizer " + finalizer
+               : DescribeBlockReason(pass->second.reason);
   }
-  return begun_.contains(uid) ? "the sweep or the finalize" : "the sweep to begin";
+  if (begun_.contains(uid)) return "the sweep or the finalize";
+  return queued_.contains(uid) ? "the hold to end" : "the Namespace to go";
+}
+
+bool SweepStatus::IsAtWork(const std::string& uid) const {
+  return queued_.contains(uid) && !blocked_.contains(uid) && !finished_.contains(uid);
 }
 
 void SweepStatus::OnWarning(const std::string& message) {

@@ -20,13 +20,16 @@ class SweepStatus final : public Observer {
   const absl::Status& refusal() const { return refusal_; }
   // By UID: the last pass of each namespace that has to wait.
   const std::map<std::string, Blocked>& blocked() const { return blocked_; }
-  const char* WhatIsAwaited(const std::string& uid) const;
+  std::string WhatIsAwaited(const std::string& uid) const;
+  // It has been taken on, and is neither blocked nor finished.
+  bool IsAtWork(const std::string& uid) const;
 
   void OnWarning(const std::string& message) override;
 
  private:
   void OnSynced() override;
   void OnSyncLost(const absl::Status& cause) override;
+  void OnQueued(const NamespaceRef& ns) override { queued_.insert(ns.uid); }
   void OnPassStarted(const PassStarted& event) override { begun_.insert(event.ns.uid); }
   void OnBlocked(const Blocked& event) override;
   void OnFinished(const Finished& event) override;
@@ -38,6 +41,7 @@ class SweepStatus final : public Observer {
   bool warned_of_stock_ = false;
   absl::Status refusal_;
   std::map<std::string, Blocked> blocked_;
+  std::set<std::string> queued_;
   std::set<std::string> begun_;
   std::set<std::string> finished_;
 };

@@ -8,13 +8,20 @@
 namespace nsctl::text {
 
 absl::StatusOr<Duration> ParseDuration(std::string_view text) {
-  const std::string terminated(text);
+  // abseil knows no days, so a leading count of them is read as hours.
+  const std::size_t unit = text.find_first_not_of("0123456789.");
+  const bool has_days = unit != std::string_view::npos && text[unit] == 'd';
+  const std::string days = has_days ? std::string(text.substr(0, unit)) + "h" : "0";
+  const std::string rest(has_days ? text.substr(unit + 1) : text);
+  absl::Duration per_day;
   absl::Duration parsed;
-  // abseil reads a C string, so it would not see what follows a NUL.
-  if (text.find('\0') != std::string_view::npos || !absl::ParseDuration(terminated, &parsed)) {
+  // It reads a C string, so it would not see what follows a NUL.
+  if (text.find('\0') != std::string_view::npos || !absl::ParseDuration(days, &per_day) ||
+      !absl::ParseDuration(has_days ? "0s" + rest : rest, &parsed)) {
     return absl::InvalidArgumentError(
-        fmt::format("\"{}\" is not a duration; write it like 5s, 250ms or 1m30s", text));
+        fmt::format("\"{}\" is not a duration; write it like 5s, 250ms, 1m30s or 7d", text));
   }
+  parsed += 24 * per_day;
   if (parsed < absl::ZeroDuration() || parsed > absl::Hours(24 * 365)) {
     return absl::InvalidArgumentError(fmt::format("\"{}\" is not between 0 and a year", text));
   }

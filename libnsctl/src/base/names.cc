@@ -88,6 +88,40 @@ std::string_view NameOf(Change::Result result) {
   return {};
 }
 
+std::string_view NameOf(TieKind kind) {
+  switch (kind) {
+    case TieKind::kDependent:
+      return "dependent";
+    case TieKind::kVolume:
+      return "volume";
+    case TieKind::kVolumeSecret:
+      return "volume_secret";
+    case TieKind::kWebhook:
+      return "webhook";
+    case TieKind::kApiService:
+      return "api_service";
+    case TieKind::kConversionWebhook:
+      return "conversion_webhook";
+    case TieKind::kPolicyParameter:
+      return "policy_parameter";
+    case TieKind::kBinding:
+      return "binding";
+  }
+  return {};
+}
+
+std::string_view NameOf(Fate fate) {
+  switch (fate) {
+    case Fate::kGoes:
+      return "goes";
+    case Fate::kBreaks:
+      return "breaks";
+    case Fate::kStays:
+      return "stays";
+  }
+  return {};
+}
+
 std::string_view NameOf(LogFormat format) {
   switch (format) {
     case LogFormat::kText:

@@ -30,6 +30,8 @@ struct Discovered {
   std::vector<std::string> groups;
   // Why the types could not be checked against the CRDs and APIServices; empty if they were.
   std::string unchecked;
+  // The cluster-wide types that can be listed and deleted, other than those of aggregated APIs.
+  std::map<std::string, TypeRef> cluster_wide;
 };
 
 }  // namespace nsctl::kube

@@ -193,6 +193,10 @@ class Discoverer::Run {
         type.aggregated = aggregated;
         if (Parsable(version)) Add(type);
       }
+      if (!Parsable(version) || (aggregated && knows_aggregated_)) continue;
+      for (const ResourceType& type : version.cluster_wide) {
+        result_.cluster_wide.try_emplace(type.Name(), std::make_shared<const ResourceType>(type));
+      }
     }
     for (const auto& [name, group] : aggregated_) {
       result_.failed.push_back({group, name, "its APIService is missing from discovery"});

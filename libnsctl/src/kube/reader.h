@@ -45,6 +45,8 @@ struct GroupVersion {
   std::vector<ResourceType> deletable;
   // The plural names of all its types.
   std::vector<std::string> resources;
+  // The others that have it, and the list verb.
+  std::vector<ResourceType> cluster_wide;
 
   // "v1", "apps/v1".
   std::string Name() const { return group.empty() ? version : group + "/" + version; }

@@ -30,13 +30,14 @@ void AddResource(GroupVersion& version, const Json& resource, const ResourceEntr
     return std::ranges::any_of(
         verbs, [verb](const Json& one) { return one.is_string() && one.get_string() == verb; });
   };
-  if (!entry.namespaced || !has("delete")) return;
-  version.deletable.push_back({.group = version.group,
-                               .version = version.version,
-                               .resource = std::string(entry.name),
-                               .can_list = has("list"),
-                               .can_delete_collection = has("deletecollection")});
-  AddOtherNames(version.deletable.back(), entry.singular, entry.kind, resource);
+  if (!has("delete") || (!entry.namespaced && !has("list"))) return;
+  std::vector<ResourceType>& types = entry.namespaced ? version.deletable : version.cluster_wide;
+  types.push_back({.group = version.group,
+                   .version = version.version,
+                   .resource = std::string(entry.name),
+                   .can_list = has("list"),
+                   .can_delete_collection = has("deletecollection")});
+  AddOtherNames(types.back(), entry.singular, entry.kind, resource);
 }
 
 void AddAggregatedGroup(const Json& group, std::vector<GroupVersion>& versions) {

@@ -15,7 +15,8 @@ class Watcher {
         on_broken_(std::move(on_broken)) {}
 
   void Start() {
-    const auto timeout = std::chrono::ceil<std::chrono::seconds>(client_.config().watch_timeout);
+    const auto timeout = std::chrono::ceil<std::chrono::seconds>(
+        query_.timeout.value_or(client_.config().watch_timeout));
     Call call{.request = {.target = query_.path + "?watch=true&allowWatchBookmarks=true",
                           .accept = query_.metadata_only ? kAcceptMetadata : kJson,
                           // A server that has not ended the watch by then is not there.

@@ -16,6 +16,8 @@ struct WatchQuery {
   std::string field_selector;
   // Events after this version are delivered.
   std::string resource_version;
+  // How long before it is renewed, if not the configured time.
+  std::optional<Duration> timeout;
 };
 
 // `on_event` gets no bookmarks and must not cancel the watch. `on_broken` ends

@@ -14,13 +14,15 @@ namespace nsctl::policy {
 
 // Finalizers that only kube-controller-manager clears.
 inline bool IsBuiltInFinalizer(std::string_view name) {
-  constexpr std::array<std::string_view, 6> kBuiltIn = {
+  constexpr std::array<std::string_view, 8> kBuiltIn = {
       "foregroundDeletion",
       "orphan",
       "kubernetes.io/pvc-protection",
       "batch.kubernetes.io/job-tracking",
       "service.kubernetes.io/load-balancer-cleanup",
-      "resource.kubernetes.io/delete-protection"};
+      "resource.kubernetes.io/delete-protection",
+      "dra.k8s.io/delete-protection",
+      "scheduling.k8s.io/podgroup-protection"};
   return std::ranges::find(kBuiltIn, name) != kBuiltIn.end();
 }
 
@@ -56,6 +58,7 @@ struct Tally {
     terminating += object.terminating ? 1 : 0;
     if (IsHeld(object, test_cluster)) {
       ++held;
+      NoteHolder(object);
     } else if (name_it && objects - held <= kMaxNamed) {
       named.push_back({object.name, object.uid});
     }
@@ -63,6 +66,18 @@ struct Tally {
       ++finalizers[finalizers.size() < kMaxFinalizers || finalizers.contains(name) ? name
                                                                                    : "(others)"];
     }
+  }
+
+  // The first with a third party's finalizer; failing that, the first.
+  void NoteHolder(const kube::ObjectMeta& object) {
+    if (!holder_finalizer.empty() && !IsBuiltInFinalizer(holder_finalizer)) return;
+    auto finalizer = std::ranges::find_if_not(object.finalizers, IsBuiltInFinalizer);
+    if (finalizer == object.finalizers.end()) {
+      if (!holder.empty()) return;
+      finalizer = object.finalizers.begin();
+    }
+    holder = object.name;
+    holder_finalizer = finalizer == object.finalizers.end() ? "" : *finalizer;
   }
 
   // Whether `named` is all that there is to delete.
@@ -78,6 +93,9 @@ struct Tally {
   bool whole = true;
   // Of the list, for a watch to go on from.
   std::string resource_version;
+  // One of those that are held.
+  std::string holder;
+  std::string holder_finalizer;
 };
 
 }  // namespace nsctl::policy

@@ -4,8 +4,10 @@
 #include <array>
 #include <span>
 #include <string>
+#include <vector>
 
-#include "tools/client.h"
+#include "kube/label_selector.h"
+#include "tools/object_cache.h"
 
 namespace nsctl::tools {
 
@@ -23,9 +25,32 @@ struct GuardedWrite {
   bool IsOfNamespace() const { return group.empty() && resource == "namespaces"; }
 };
 
-// `matcher` has the selectors: it is a webhook, or a policy's or a binding's matched resources.
-bool SelectsWrite(const Json& matcher, const Json& ns, const GuardedWrite& write);
+// A webhook, or a policy under one of its bindings.
+struct Admitter {
+  bool IsPolicy() const { return type->resource.ends_with("bindings"); }
+  bool Mutates() const { return type->resource.starts_with("mutating"); }
 
-bool RulesCover(std::span<const Json> rules, const GuardedWrite& write);
+  // Its configuration or binding.
+  kube::TypeRef type;
+  const Json* holder = nullptr;
+  // The webhook or policy itself.
+  const Json* definition = nullptr;
+  std::string name;
+};
+
+// Of this API group, by its plural name.
+std::string AdmissionType(const std::string& resource);
+
+// The rest ask the cache, and so belong in a report for ObjectCache::Settle.
+std::vector<Admitter> AllAdmitters(ObjectCache& cluster);
+bool Admits(const Admitter& admitter, const Json& ns, const GuardedWrite& write);
+// Those that can refuse or alter the write.
+std::vector<Admitter> AdmittersOf(ObjectCache& cluster, const Json& ns, const GuardedWrite& write);
+
+// "webhook a.example.com, policy b".
+std::string NamesOf(const std::vector<Admitter>& admitters);
+
+// A null selector matches everything.
+bool SelectorMatches(const Json* selector, const kube::Labels& labels);
 
 }  // namespace nsctl::tools

@@ -106,6 +106,8 @@ Task<absl::StatusOr<kube::Discovered>> Client::Discover() {
 
 kube::Call DeleteByUid(std::string path, const std::string& uid, kube::DeleteTerms terms) {
   terms.uid = uid.empty() ? "unknown" : uid;
+  // Also a dry run behind a gateway that drops the body.
+  if (terms.dry_run) kube::AddQuery(path, "dryRun", "All");
   return kube::DeleteCall(std::move(path), terms);
 }
 

@@ -1,7 +1,9 @@
 // Chooses the namespaces to delete, and keeps the guarded ones out.
 #pragma once
 
+#include <map>
 #include <string>
+#include <vector>
 
 #include "nsctl/delete.h"
 #include "tools/namespaces.h"
@@ -22,6 +24,7 @@ class Guards {
   std::string WhySpared(const std::string& name, const Json& object) const;
   // InvalidArgument for a bad name, and FailedPrecondition if it is protected.
   absl::Status Check(const std::string& name, const Json& object) const;
+  static absl::Status Refusal(const std::string& name, const std::string& why);
 
  private:
   Guards() = default;
@@ -32,6 +35,24 @@ class Guards {
   bool has_choice_ = false;
   kube::LabelSelector chosen_;
 };
+
+struct ProtectedDependents {
+  // By namespace: "would take namespace prod with it, which is protected".
+  std::map<std::string, std::string> of;
+  // If not, none could be found.
+  bool may_list_namespaces = true;
+};
+
+// The protected namespaces that the garbage collector would take along with these. It takes one
+// list, unless a protected one has an owner.
+Task<absl::StatusOr<ProtectedDependents>> FindProtectedDependents(
+    Client& client, const std::vector<std::string>& names, const Guards& guards);
+
+// One Change for each, which is kDone if its DELETE would be accepted or is not needed.
+Task<std::vector<Change>> RehearseDeletes(Client& client,
+                                          const std::vector<NamespaceRef>& namespaces);
+Task<absl::StatusOr<std::vector<Change>>> RehearseDeletion(Client& client,
+                                                           const DeletionPlan& plan);
 
 Task<absl::StatusOr<DeletionPlan>> PlanDeletion(Client& client, const NamespaceQuery& query,
                                                 const DeleteOptions& options);

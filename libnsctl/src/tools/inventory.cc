@@ -12,12 +12,19 @@ namespace {
 // Every type may ask this many namespaces at once, and all those lists wait in memory.
 constexpr int kMostProbesOfOneType = 16;
 
-void CountObject(Holding& holding, const kube::ObjectMeta& meta, std::string_view json,
-                 std::size_t max_samples) {
+void CountObject(Holding& holding, const kube::ObjectMeta& meta, std::string_view json, Keep keep) {
   ++holding.count;
+  if (keep.members) {
+    Member& member = holding.members.emplace_back(
+        Member{meta.name, meta.uid, meta.terminating, meta.finalizers});
+    const Json object = ParseJson(json);
+    for (const Json& owner : ItemsAt(object, "/metadata/ownerReferences")) {
+      member.owners.push_back(TextAt(owner, "/uid"));
+    }
+  }
   const auto add = [&](Sampled& group, const std::string& finalizer) {
     ++group.count;
-    if (group.samples.size() >= max_samples) return;
+    if (group.samples.size() >= keep.samples) return;
     const Json object = ParseJson(json);
     group.samples.push_back({meta.name, meta.uid,
                              text::ParseTimestamp(TextAt(object, "/metadata/deletionTimestamp")),
@@ -35,7 +42,7 @@ void CountObject(Holding& holding, const kube::ObjectMeta& meta, std::string_vie
 }  // namespace
 
 Task<Inventory> TakeInventory(Client& client, const kube::Discovered& discovered,
-                              const std::vector<std::string>& namespaces, std::size_t max_samples) {
+                              const std::vector<std::string>& namespaces, Keep keep) {
   Inventory inventory;
   if (namespaces.empty()) co_return inventory;
   for (const std::string& ns : namespaces) inventory[ns];
@@ -56,7 +63,7 @@ Task<Inventory> TakeInventory(Client& client, const kube::Discovered& discovered
                                       std::string_view json) {
       Holding& holding = inventory[namespaces[index]][name];
       holding.type = type;
-      CountObject(holding, meta, json, max_samples);
+      CountObject(holding, meta, json, keep);
     };
     order.on_restart = [&inventory, name] {
       for (auto& [ns, holdings] : inventory) holdings.erase(name);

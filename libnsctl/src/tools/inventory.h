@@ -26,6 +26,15 @@ struct Sampled {
   std::vector<Sample> samples;
 };
 
+struct Member {
+  std::string name;
+  std::string uid;
+  bool terminating = false;
+  std::vector<std::string> finalizers;
+  // UIDs.
+  std::vector<std::string> owners;
+};
+
 // The objects of one type in one namespace.
 struct Holding {
   kube::TypeRef type;
@@ -38,6 +47,8 @@ struct Holding {
   std::map<std::string, Sampled> held;
   // Objects with a third party's finalizer, terminating or not, by that finalizer.
   std::map<std::string, Sampled> claimed;
+  // Every object, if they were asked for.
+  std::vector<Member> members;
 };
 
 // By type name. Types that were read and hold nothing are left out.
@@ -48,9 +59,15 @@ using Inventory = std::map<std::string, Holdings>;
 
 inline constexpr std::size_t kSampleAll = std::numeric_limits<std::size_t>::max();
 
+// What is kept besides the counts.
+struct Keep {
+  std::size_t samples = 0;
+  bool members = false;
+};
+
 // `namespaces` must be sorted and distinct.
 Task<Inventory> TakeInventory(Client& client, const kube::Discovered& discovered,
-                              const std::vector<std::string>& namespaces, std::size_t max_samples);
+                              const std::vector<std::string>& namespaces, Keep keep);
 
 // The APIs that are down and the types that could not be listed, each once.
 std::vector<Unreadable> UnreadableIn(const kube::Discovered& discovered,

@@ -21,6 +21,7 @@ class OrphanRemoval {
 
   // Takes the next batch, which is all pods or has none.
   void Start() {
+    if (order_.on_progress && end_ > begin_) order_.on_progress(end_ - begin_);
     begin_ = end_;
     if (begin_ == changes_.size()) return done_(std::move(changes_));
     const bool pods = IsPod(begin_);
@@ -76,6 +77,7 @@ class OrphanRemoval {
     for (std::size_t index = begin_; index < changes_.size(); ++index) {
       changes_[index] = {changes_[index].object, result, why};
     }
+    if (order_.on_progress) order_.on_progress(changes_.size() - begin_);
     done_(std::move(changes_));
   }
 

@@ -25,6 +25,8 @@ struct OrphanOrder {
   bool test_cluster = false;
   // Whom to delete as, if not the login.
   std::string as_user;
+  // Optional. Takes how many more have been dealt with.
+  std::function<void(std::size_t)> on_progress;
 };
 
 // `done` takes one Change for each target, of which there must be some. Each is judged by what

@@ -22,8 +22,22 @@ BlockReason GravestReason(const policy::Findings& findings, const absl::Status& 
   return BlockReason::kContentRemains;
 }
 
+Holder HolderAmong(const std::vector<policy::Leftover>& leftovers) {
+  Holder holder;
+  for (const policy::Leftover& left : leftovers) {
+    if (!left.tally || left.tally->holder.empty()) continue;
+    const std::string& finalizer = left.tally->holder_finalizer;
+    const bool is_foreign = !finalizer.empty() && !policy::IsBuiltInFinalizer(finalizer);
+    if (is_foreign || holder.name.empty())
+      holder = {left.type->Name(), left.tally->holder, finalizer};
+    if (is_foreign) break;
+  }
+  return holder;
+}
+
 Blocked Summarize(const policy::Findings& findings, const absl::Status& write_error) {
-  Blocked blocked{.reason = GravestReason(findings, write_error)};
+  Blocked blocked{.reason = GravestReason(findings, write_error),
+                  .holder = HolderAmong(findings.leftovers)};
   blocked.fully_counted = !findings.partial && !findings.DiscoveryFailed();
   for (const policy::Leftover& left : findings.leftovers) {
     if (left.tally) blocked.objects_remaining += left.tally->objects;

@@ -229,6 +229,7 @@ class MergedKubeconfig {
       if (user != nullptr) ReadUser(*user, *cluster, config);
     }
     if (!fault_.ok()) return fault_;
+    config.context = name;
     return CompleteConfig(std::move(config), files + ": context " + QuotedName(name));
   }
 

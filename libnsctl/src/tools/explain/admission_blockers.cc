@@ -5,23 +5,28 @@
 #include <algorithm>
 
 #include "nsctl/text.h"
-#include "tools/admission_rules.h"
 #include "tools/explain/blockers.h"
+#include "tools/namespaces.h"
+#include "tools/ties/references.h"
 
 namespace nsctl::tools {
 namespace {
 
+using Refusals = std::map<std::string, std::string>;
+
+constexpr const char* kApprovesFinalize =
+    "must approve the finalize, which is all that is left to do";
+
 GuardedWrite FinalizeWrite() { return {"UPDATE", "", "namespaces", "finalize"}; }
-GuardedWrite MetadataWrite() { return {"UPDATE", "", "namespaces"}; }
 
 // By the name that follows one of `leads`, in the quotes that the lead ends with.
-std::map<std::string, std::string> RecordedRefusals(const Diagnosis& diagnosis,
-                                                    std::initializer_list<std::string> leads) {
+Refusals RecordedRefusals(const Diagnosis& diagnosis, std::initializer_list<std::string> leads) {
   std::vector<std::string> messages = {diagnosis.failed_sweep.value_or("")};
   for (const Json& condition : ItemsAt(diagnosis.object, "/status/conditions")) {
     if (TextAt(condition, "/status") == "True") messages.push_back(TextAt(condition, "/message"));
   }
-  std::map<std::string, std::string> refusals;
+  for (const Blocker& blocker : diagnosis.blockers) messages.push_back(blocker.error);
+  Refusals refusals;
   for (const std::string& message : messages) {
     for (const std::string& lead : leads) {
       for (auto at = message.find(lead); at != std::string::npos; at = message.find(lead, at + 1)) {
@@ -34,7 +39,7 @@ std::map<std::string, std::string> RecordedRefusals(const Diagnosis& diagnosis,
   return refusals;
 }
 
-std::vector<GuardedWrite> WritesStillNeeded(const Diagnosis& diagnosis) {
+bool AdmitsWhatIsLeft(const Diagnosis& diagnosis, const Admitter& admitter) {
   std::vector<GuardedWrite> writes;
   for (const auto& [name, holding] : diagnosis.holdings) {
     const kube::ResourceType& type = *holding.type;
@@ -44,183 +49,192 @@ std::vector<GuardedWrite> WritesStillNeeded(const Diagnosis& diagnosis) {
     if (!holding.held.empty()) writes.push_back({"UPDATE", type.group, type.resource});
   }
   if (!ItemsAt(diagnosis.object, "/spec/finalizers").empty()) writes.push_back(FinalizeWrite());
-  if (!ItemsAt(diagnosis.object, "/metadata/finalizers").empty()) writes.push_back(MetadataWrite());
-  return writes;
+  if (!ItemsAt(diagnosis.object, "/metadata/finalizers").empty()) {
+    writes.push_back({"UPDATE", "", "namespaces"});
+  }
+  return std::ranges::any_of(
+      writes, [&](const auto& write) { return Admits(admitter, diagnosis.object, write); });
 }
 
 bool OnlyTheFinalizeIsLeft(const Diagnosis& diagnosis) {
-  return diagnosis.holdings.empty() && diagnosis.discovered.failed.empty() &&
+  return diagnosis.holdings.empty() && diagnosis.cluster.discovered().failed.empty() &&
          diagnosis.Condition("NamespaceDeletionDiscoveryFailure").empty() &&
          !ItemsAt(diagnosis.object, "/spec/finalizers").empty();
 }
 
-bool WebhookGuards(const Json& webhook, const Diagnosis& diagnosis, const GuardedWrite& write) {
-  return RulesCover(ItemsAt(webhook, "/rules"), write) &&
-         SelectsWrite(webhook, diagnosis.object, write);
-}
-
-// Why the webhook's Service cannot answer; empty if it can, or if that cannot be seen.
-std::string WhyServiceIsDown(ObjectCache& cluster, const Json& webhook) {
-  const std::string ns = TextAt(webhook, "/clientConfig/service/namespace");
-  if (ns.empty()) return {};
-  const std::string name = text::PercentEncode(TextAt(webhook, "/clientConfig/service/name"));
-  const auto& service = cluster.Get(kube::NamespacePath(ns) + "/services/" + name);
-  if (absl::IsNotFound(service.status())) return "its Service does not exist";
-  if (!service.ok() || TextAt(*service, "/spec/type") == "ExternalName") return {};
-  const auto& endpoints = cluster.Get(kube::NamespacePath(ns) + "/endpoints/" + name);
-  const bool has_none =
-      endpoints.ok() &&
-      std::ranges::all_of(ItemsAt(*endpoints, "/subsets"),
-                          [](const Json& subset) { return ItemsAt(subset, "/addresses").empty(); });
-  return has_none ? "its Service has no ready pod" : "";
+bool HasNoReadyPod(ObjectCache& cluster, const ObjectRef& service) {
+  if (service.ns.empty()) return false;
+  const std::string ns = kube::NamespacePath(service.ns);
+  const std::string name = text::PercentEncode(service.name);
+  const auto& object = cluster.Get(ns + "/services/" + name);
+  if (!object.ok() || TextAt(*object, "/spec/type") == "ExternalName") return false;
+  const auto& endpoints = cluster.Get(ns + "/endpoints/" + name);
+  return endpoints.ok() &&
+         std::ranges::all_of(ItemsAt(*endpoints, "/subsets"), [](const Json& subset) {
+           return ItemsAt(subset, "/addresses").empty();
+         });
 }
 
 // How the webhook stands in the way, going by its rules; empty if it does not.
-std::string InferWebhookRefusal(Diagnosis& diagnosis, const Json& webhook) {
-  const bool fails_closed = TextAt(webhook, "/failurePolicy") != "Ignore";
-  const bool is_needed = std::ranges::any_of(WritesStillNeeded(diagnosis), [&](const auto& write) {
-    return WebhookGuards(webhook, diagnosis, write);
-  });
-  if (!is_needed) return {};
-  if (fails_closed && TextAt(webhook, "/clientConfig/service/namespace") == diagnosis.name) {
-    return "must approve the removal of what is left";
-  }
-  if (const std::string why = WhyServiceIsDown(diagnosis.cluster, webhook); !why.empty()) {
-    return fails_closed ? "must approve the removal of what is left, and is down: " + why : "";
-  }
-  return OnlyTheFinalizeIsLeft(diagnosis) && WebhookGuards(webhook, diagnosis, FinalizeWrite())
-             ? "must approve the finalize, which is all that is left to do"
+std::string InferWebhookRefusal(Diagnosis& diagnosis, const Admitter& webhook,
+                                const ObjectRef& service) {
+  if (!AdmitsWhatIsLeft(diagnosis, webhook)) return {};
+  const bool fails_closed = TextAt(*webhook.definition, "/failurePolicy") != "Ignore";
+  const std::string approves = "must approve the removal of what is left";
+  if (service.ns == diagnosis.name) return fails_closed ? approves : "";
+  const char* why = diagnosis.HasLost(service)                  ? "does not exist"
+                    : HasNoReadyPod(diagnosis.cluster, service) ? "has no ready pod"
+                                                                : nullptr;
+  if (why != nullptr) return fails_closed ? approves + ", and is down: its Service " + why : "";
+  return OnlyTheFinalizeIsLeft(diagnosis) && Admits(webhook, diagnosis.object, FinalizeWrite())
+             ? kApprovesFinalize
              : "";
 }
 
-void AddWebhook(Diagnosis& diagnosis, const std::string& type, const std::string& configuration,
-                const Json& webhook, const std::string* refusal) {
-  const std::string what = refusal != nullptr ? "refuses" : InferWebhookRefusal(diagnosis, webhook);
+void AddWebhook(Diagnosis& diagnosis, const Admitter& webhook, const Refusals& refusals) {
+  const ObjectRef service = ServiceCalledBy(*webhook.definition, "/clientConfig");
+  const auto refusal = refusals.find(webhook.name);
+  const std::string what =
+      refusal != refusals.end() ? "refuses" : InferWebhookRefusal(diagnosis, webhook, service);
   if (what.empty()) return;
-  const std::string name = TextAt(webhook, "/name");
-  Blocker& blocker = diagnosis.blockers.emplace_back(
-      Blocker{.kind = BlockerKind::kAdmissionWebhook,
-              .type = type,
-              .name = configuration,
-              .webhook = name,
-              .advice = "Satisfy or repair the webhook, or exempt this namespace in its "
-                        "namespaceSelector. If it was uninstalled, delete its configuration.",
-              .next_step = Kubectl({"edit"}, type + "/" + configuration),
-              .cause = fmt::format("webhook {} {}", name, what)});
-  blocker.message = blocker.cause + (refusal != nullptr ? " (" + *refusal + ")" : "");
-  NameBackend(diagnosis.name, webhook, "/clientConfig", blocker);
+  const std::string configuration = TextAt(*webhook.holder, "/metadata/name");
+  Blocker blocker{
+      .kind = BlockerKind::kAdmissionWebhook,
+      .type = webhook.type->resource,
+      .name = configuration,
+      .webhook = webhook.name,
+      .advice = "Satisfy or repair it, or exempt this namespace in its namespaceSelector:",
+      .next_step = Kubectl({"edit"}, webhook.type->resource + "/" + configuration),
+      .cause = fmt::format("webhook {} {}", webhook.name, what)};
+  blocker.message = blocker.cause;
+  if (refusal != refusals.end()) Quote(refusal->second, blocker);
+  NameBackend(diagnosis.name, service, blocker);
+  const bool has_answered = blocker.error.starts_with("admission webhook");
+  if (diagnosis.HasLost(service) && !has_answered) {
+    blocker.advice = "Its server has gone. Install that again elsewhere, or remove the webhook:";
+    blocker.next_step =
+        CommandToPrune(*webhook.type, *webhook.holder, "/webhooks", [&service](const Json& other) {
+          const ObjectRef called = ServiceCalledBy(other, "/clientConfig");
+          return called.ns == service.ns && called.name == service.name;
+        });
+  }
+  diagnosis.blockers.push_back(std::move(blocker));
 }
 
-void AddWebhooks(Diagnosis& diagnosis) {
-  const auto refusals =
+void AddWebhooks(Diagnosis& diagnosis, const std::vector<Admitter>& admitters) {
+  const Refusals refusals =
       RecordedRefusals(diagnosis, {"admission webhook \"", "failed calling webhook \""});
+  for (const Admitter& admitter : admitters) {
+    if (!admitter.IsPolicy()) AddWebhook(diagnosis, admitter, refusals);
+  }
   const bool has_content = std::ranges::any_of(
       diagnosis.holdings, [](const auto& entry) { return entry.second.count > 0; });
   bool saw_all = true;
   for (const std::string type : kWebhookConfigurations) {
-    const auto& [status, configurations] = diagnosis.cluster.List(kAdmissionApi + type);
-    // A server that says that it has no such API has no webhooks.
-    if (!status.ok() && absl::IsNotFound(diagnosis.cluster.Get(kAdmissionApi + type).status())) {
-      continue;
-    }
+    const absl::Status& status = diagnosis.cluster.All(AdmissionType(type)).status;
     saw_all = saw_all && status.ok();
-    if (!status.ok() && has_content) {
-      diagnosis.blockers.push_back(Unlistable(diagnosis.name, type, status));
-      diagnosis.blockers.back().message = fmt::format(
-          "{} cannot be listed, so a webhook may be missed ({})", type, MessageOf(status));
-    }
-    for (const Json& configuration : configurations) {
-      for (const Json& webhook : ItemsAt(configuration, "/webhooks")) {
-        const auto refusal = refusals.find(TextAt(webhook, "/name"));
-        AddWebhook(diagnosis, type, TextAt(configuration, "/metadata/name"), webhook,
-                   refusal == refusals.end() ? nullptr : &refusal->second);
-      }
-    }
+    if (status.ok() || !has_content) continue;
+    diagnosis.blockers.push_back(Unlistable(type, status));
+    diagnosis.blockers.back().message = fmt::format(
+        "{} cannot be listed, so a webhook may be missed ({})", type, MessageOf(status));
   }
   if (saw_all) return;
   // With the configurations out of sight, the recorded refusals are all there is to go by.
   for (const auto& [name, refusal] : refusals) {
     if (std::ranges::count(diagnosis.blockers, name, &Blocker::webhook) > 0) continue;
-    diagnosis.blockers.push_back(
-        {.kind = BlockerKind::kAdmissionWebhook,
-         .webhook = name,
-         .message = fmt::format("webhook {} refuses ({})", name, refusal),
-         .advice = "Satisfy the webhook, or ask whoever runs it.",
-         .next_step = Kubectl({"describe"}, "namespaces/" + diagnosis.name),
-         .cause = fmt::format("webhook {} refuses", name)});
+    const std::string cause = fmt::format("webhook {} refuses", name);
+    Quote(refusal, diagnosis.blockers.emplace_back(Blocker{
+                       .kind = BlockerKind::kAdmissionWebhook,
+                       .webhook = name,
+                       .message = cause,
+                       .advice = "Satisfy it, or have whoever runs it exempt this namespace.",
+                       .cause = cause}));
   }
 }
 
-Blocker PolicyBlocker(const std::string& name, const std::string& what) {
+Blocker& AddPolicy(Diagnosis& diagnosis, const std::string& name, const std::string& what) {
   const std::string cause = fmt::format("admission policy {} {}", name, what);
-  return {.kind = BlockerKind::kAdmissionPolicy,
-          .type = "validatingadmissionpolicies",
-          .name = name,
-          .message = cause,
-          .advice =
-              "Satisfy the policy, or exempt the account that the namespace controller runs as. "
-              "Some exempt only kube-system's namespace-controller.",
-          .next_step = Kubectl({"edit"}, "validatingadmissionpolicies/" + name),
-          .cause = cause};
+  return diagnosis.blockers.emplace_back(
+      Blocker{.kind = BlockerKind::kAdmissionPolicy,
+              .type = "validatingadmissionpolicies",
+              .name = name,
+              .message = cause,
+              .advice = "Satisfy the policy, or exempt the account that the namespace controller "
+                        "runs as. Some exempt only kube-system's namespace-controller.",
+              .next_step = Kubectl({"edit"}, "validatingadmissionpolicies/" + name),
+              .cause = cause});
 }
 
-bool PolicyGuardsFinalize(Diagnosis& diagnosis, const Json& policy) {
-  const GuardedWrite write = FinalizeWrite();
-  const auto matches = [&](const Json* matcher) {
-    if (matcher == nullptr) return true;
-    const auto rules = ItemsAt(*matcher, "/resourceRules");
-    return (rules.empty() || RulesCover(rules, write)) &&
-           !RulesCover(ItemsAt(*matcher, "/excludeResourceRules"), write) &&
-           SelectsWrite(*matcher, diagnosis.object, write);
+// Without its parameter a policy refuses all that it matches, whatever its rules say.
+bool LacksParameter(Diagnosis& diagnosis, const Admitter& policy) {
+  const Json* kind = Find(*policy.definition, "/spec/paramKind");
+  const Json* wanted = Find(*policy.holder, "/spec/paramRef");
+  if (kind == nullptr || wanted == nullptr ||
+      TextAt(*wanted, "/parameterNotFoundAction") == "Allow" ||
+      TextAt(*policy.definition, "/spec/failurePolicy") == "Ignore") {
+    return false;
+  }
+  const kube::Discovered& discovered = diagnosis.cluster.discovered();
+  kube::TypeRef type = TypeNamedBy(*kind, discovered.types);
+  std::string ns = TextAt(*wanted, "/namespace");
+  if (type && ns.empty()) ns = diagnosis.name;
+  if (!type) type = TypeNamedBy(*kind, discovered.cluster_wide);
+  if (!type) return false;
+  const std::string name = TextAt(*wanted, "/name");
+  const auto& [status, parameters] =
+      diagnosis.cluster.List(type->CollectionPath(ns), ObjectCache::Detail::kMetadata);
+  return status.ok() && std::ranges::none_of(parameters, [&](const Json& parameter) {
+           return name.empty() ? SelectorMatches(Find(*wanted, "/selector"), LabelsOf(parameter))
+                               : TextAt(parameter, "/metadata/name") == name;
+         });
+}
+
+void AddPolicies(Diagnosis& diagnosis, const std::vector<Admitter>& admitters) {
+  const auto is_named = [&diagnosis](const std::string& name) {
+    return std::ranges::any_of(diagnosis.blockers, [&name](const Blocker& blocker) {
+      return blocker.kind == BlockerKind::kAdmissionPolicy && blocker.name == name;
+    });
   };
-  if (!matches(Find(policy, "/spec/matchConstraints"))) return false;
-  const std::string path = kAdmissionApi + std::string("validatingadmissionpolicybindings");
-  return std::ranges::any_of(diagnosis.cluster.List(path).items, [&](const Json& binding) {
-    return TextAt(binding, "/spec/policyName") == TextAt(policy, "/metadata/name") &&
-           std::ranges::count(TextsAt(binding, "/spec/validationActions"), "Deny") > 0 &&
-           matches(Find(binding, "/spec/matchResources"));
-  });
-}
-
-void AddPolicies(Diagnosis& diagnosis) {
-  const auto refusals = RecordedRefusals(diagnosis, {"ValidatingAdmissionPolicy '"});
-  if (refusals.empty() && !OnlyTheFinalizeIsLeft(diagnosis)) return;
-  const auto& [status, policies] =
-      diagnosis.cluster.List(kAdmissionApi + std::string("validatingadmissionpolicies"));
-  const auto name_of = [](const Json& policy) { return TextAt(policy, "/metadata/name"); };
-  for (const auto& [name, refusal] : refusals) {
-    if (status.ok() && std::ranges::count(policies, name, name_of) == 0) continue;
-    Blocker& blocker = diagnosis.blockers.emplace_back(PolicyBlocker(name, "refuses"));
-    blocker.message += " (" + refusal + ")";
-    if (!status.ok()) blocker.next_step = Kubectl({"describe"}, "namespaces/" + diagnosis.name);
+  for (const Admitter& policy : admitters) {
+    if (!policy.IsPolicy() || !AdmitsWhatIsLeft(diagnosis, policy)) continue;
+    if (!LacksParameter(diagnosis, policy)) continue;
+    Blocker& blocker = AddPolicy(diagnosis, policy.name, "refuses, as its parameter has gone");
+    if (policy.Mutates()) blocker.type = "mutatingadmissionpolicies";
+    blocker.advice = "Until this namespace has gone, let it pass all that lack one:";
+    blocker.next_step =
+        CommandToMerge(*policy.type, *policy.holder,
+                       ParseJson(R"({"paramRef": {"parameterNotFoundAction": "Allow"}})"));
+  }
+  const bool may_list =
+      diagnosis.cluster.All(AdmissionType("validatingadmissionpolicies")).status.ok();
+  for (const auto& [name, refusal] : RecordedRefusals(diagnosis, {"ValidatingAdmissionPolicy '"})) {
+    if (is_named(name) || (may_list && std::ranges::count(admitters, name, &Admitter::name) == 0)) {
+      continue;
+    }
+    Blocker& blocker = AddPolicy(diagnosis, name, "refuses");
+    Quote(refusal, blocker);
+    if (!may_list) blocker.next_step.clear();
   }
   if (!OnlyTheFinalizeIsLeft(diagnosis)) return;
-  for (const Json& policy : policies) {
-    if (refusals.contains(name_of(policy)) || !PolicyGuardsFinalize(diagnosis, policy)) continue;
-    diagnosis.blockers.push_back(PolicyBlocker(
-        name_of(policy), "must approve the finalize, which is all that is left to do"));
+  for (const Admitter& policy : AdmittersOf(diagnosis.cluster, diagnosis.object, FinalizeWrite())) {
+    if (policy.IsPolicy() && !policy.Mutates() && !is_named(policy.name)) {
+      AddPolicy(diagnosis, policy.name, kApprovesFinalize);
+    }
   }
 }
 
 }  // namespace
 
 void AddAdmissionBlockers(Diagnosis& diagnosis) {
-  AddPolicies(diagnosis);
-  AddWebhooks(diagnosis);
+  const std::vector<Admitter> admitters = AllAdmitters(diagnosis.cluster);
+  AddPolicies(diagnosis, admitters);
+  AddWebhooks(diagnosis, admitters);
 }
 
-std::vector<std::string> WebhooksGuardingMetadata(Diagnosis& diagnosis) {
-  std::vector<std::string> names;
-  for (const std::string type : kWebhookConfigurations) {
-    for (const Json& configuration : diagnosis.cluster.List(kAdmissionApi + type).items) {
-      for (const Json& webhook : ItemsAt(configuration, "/webhooks")) {
-        if (WebhookGuards(webhook, diagnosis, MetadataWrite())) {
-          names.push_back(TextAt(webhook, "/name"));
-        }
-      }
-    }
-  }
-  return names;
+std::string WhoApprovesRelease(Diagnosis& diagnosis, const kube::ResourceType& type) {
+  const std::string names = NamesOf(
+      AdmittersOf(diagnosis.cluster, diagnosis.object, {"UPDATE", type.group, type.resource}));
+  return names.empty() ? "" : "; its removal needs the approval of " + names;
 }
 
 }  // namespace nsctl::tools

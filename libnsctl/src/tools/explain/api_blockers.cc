@@ -6,6 +6,7 @@
 #include "absl/strings/str_split.h"
 #include "nsctl/text.h"
 #include "tools/explain/blockers.h"
+#include "tools/ties/references.h"
 
 namespace nsctl::tools {
 namespace {
@@ -14,6 +15,17 @@ constexpr const char* kApiServicesPath = "/apis/apiregistration.k8s.io/v1/apiser
 
 std::string ApiServiceName(const kube::FailedGroup& api) {
   return api.group_version.substr(api.group_version.rfind('/') + 1) + "." + api.group;
+}
+
+// For a blocker whose Service is lost, the cure is that of its tie.
+void TakeCure(Diagnosis& diagnosis, const std::string& type, const Json& object, Blocker& blocker) {
+  const auto& types = diagnosis.cluster.discovered().cluster_wide;
+  if (!types.contains(type)) return;
+  for (const Tie& tie : ReferencesOf(diagnosis.cluster, *types.at(type), object)) {
+    if (!diagnosis.HasLost(tie.inside)) continue;
+    blocker.advice = tie.advice;
+    blocker.next_step = tie.cure;
+  }
 }
 
 Blocker DeadApi(Diagnosis& diagnosis, const kube::FailedGroup& api) {
@@ -32,29 +44,21 @@ Blocker DeadApi(Diagnosis& diagnosis, const kube::FailedGroup& api) {
     }
   }
   const bool is_stateless = diagnosis.cluster.client().IsStateless(api.group);
-  blocker.message = fmt::format(
-      "{} {} ({})", blocker.cause,
-      is_stateless ? "and stores nothing, but the controller waits for it" : "and may hold objects",
-      cause);
-  NameBackend(diagnosis.name, api_service, "/spec", blocker);
+  blocker.message =
+      blocker.cause + (is_stateless ? " and stores nothing, but the controller waits for it"
+                                    : " and may hold objects");
+  Quote(cause, blocker);
+  NameBackend(diagnosis.name, ServiceCalledBy(api_service, "/spec"), blocker);
+  blocker.advice = "Repair its server, or delete the APIService if it was uninstalled.";
   if (is_stateless) {
-    blocker.advice = "Repair its server, or delete the APIService if it was uninstalled.";
     SuggestSweep(
         diagnosis,
         "Or, once `nsctl fence --apply` has installed the fence, let nsctl finish:", blocker);
-  } else if (blocker.depends_on_itself) {
-    blocker.advice =
-        "Its server cannot come back here. Point the APIService elsewhere, or remove it, which "
-        "abandons what it stored:";
-    // Only this version of it: once it has been installed again, it serves someone else.
-    std::string target = kApiServicesPath + text::PercentEncode(name);
-    kube::AddQuery(target, "resourceVersion", TextAt(api_service, "/metadata/resourceVersion"));
-    blocker.next_step = {"kubectl", "delete", "--raw=" + target};
   } else {
-    blocker.advice =
-        "Repair its server, or delete the APIService if it was uninstalled. If it stores nothing, "
-        "add its group to --stateless-groups.";
-    blocker.next_step = Kubectl({"describe"}, "apiservices/" + name);
+    blocker.advice += " If it stores nothing, add its group to --stateless-groups.";
+  }
+  if (blocker.next_step.empty()) {
+    TakeCure(diagnosis, "apiservices.apiregistration.k8s.io", api_service, blocker);
   }
   return blocker;
 }
@@ -81,11 +85,11 @@ std::vector<kube::FailedGroup> AwaitedStatelessApis(Diagnosis& diagnosis) {
 }
 
 Blocker FailedType(Diagnosis& diagnosis, const std::string& type, const absl::Status& error) {
-  if (absl::IsPermissionDenied(error)) return Unlistable(diagnosis.name, type, error);
+  if (absl::IsPermissionDenied(error)) return Unlistable(type, error);
   const Json& crd = diagnosis.cluster.GetOrNull(
       "/apis/apiextensions.k8s.io/v1/customresourcedefinitions/" + text::PercentEncode(type));
   if (TextAt(crd, "/spec/conversion/strategy") != "Webhook") {
-    return Unlistable(diagnosis.name, type, error);
+    return Unlistable(type, error);
   }
   Blocker blocker{.kind = BlockerKind::kConversionWebhook,
                   .type = "customresourcedefinitions",
@@ -93,26 +97,26 @@ Blocker FailedType(Diagnosis& diagnosis, const std::string& type, const absl::St
                   .advice = "Repair the webhook, or change the CRD's spec.conversion:",
                   .next_step = Kubectl({"edit"}, "customresourcedefinitions/" + type),
                   .cause = fmt::format("CRD {} needs its conversion webhook", type)};
-  blocker.message = fmt::format("{} and cannot be read ({})", blocker.cause, MessageOf(error));
-  NameBackend(diagnosis.name, crd, "/spec/conversion/webhook/clientConfig", blocker);
+  blocker.message = blocker.cause + " and cannot be read";
+  Quote(MessageOf(error), blocker);
+  NameBackend(diagnosis.name, ServiceCalledBy(crd, "/spec/conversion/webhook/clientConfig"),
+              blocker);
+  TakeCure(diagnosis, "customresourcedefinitions.apiextensions.k8s.io", crd, blocker);
   return blocker;
 }
 
 }  // namespace
 
-Blocker Unlistable(const std::string& ns, const std::string& type, const absl::Status& error) {
-  Blocker blocker{
-      .kind = BlockerKind::kUnreadableType,
-      .type = type,
-      .message = fmt::format("{} cannot be listed, so any may remain ({})", type, MessageOf(error)),
-      .advice = "See if it persists:",
-      .next_step = Kubectl({"get", "--namespace=" + ns}, type),
-      .cause = type + " cannot be listed"};
-  if (absl::IsPermissionDenied(error)) {
-    blocker.cause = kMayNotList;
-    blocker.advice = "Ask again as someone who may list them. Your own rights:";
-    blocker.next_step = {"kubectl", "auth", "can-i", "--list", "--namespace=" + ns};
-  }
+Blocker Unlistable(const std::string& type, const absl::Status& error) {
+  const bool is_refused = absl::IsPermissionDenied(error);
+  Blocker blocker{.kind = BlockerKind::kUnreadableType,
+                  .type = type,
+                  .message = type + " cannot be listed, so any may remain",
+                  .advice = is_refused
+                                ? "Ask again as someone who may list them."
+                                : "No controller can delete them until that error is mended.",
+                  .cause = is_refused ? kMayNotList : type + " cannot be listed"};
+  Quote(MessageOf(error), blocker);
   return blocker;
 }
 
@@ -122,7 +126,7 @@ void AddApiBlockers(Diagnosis& diagnosis) {
     if (!dead.insert(api.group_version).second) return;
     diagnosis.blockers.push_back(DeadApi(diagnosis, api));
   };
-  std::ranges::for_each(diagnosis.discovered.failed, add_dead);
+  std::ranges::for_each(diagnosis.cluster.discovered().failed, add_dead);
   for (const auto& [name, holding] : diagnosis.holdings) {
     if (holding.status.ok()) continue;
     const kube::ResourceType& type = *holding.type;

@@ -7,16 +7,12 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_split.h"
 #include "nsctl/text.h"
+#include "tools/recorded_errors.h"
 
 namespace nsctl::tools {
 
 std::string Diagnosis::Condition(std::string_view type) const {
-  for (const Json& condition : ItemsAt(object, "/status/conditions")) {
-    if (TextAt(condition, "/type") == type && TextAt(condition, "/status") == "True") {
-      return TextAt(condition, "/message");
-    }
-  }
-  return {};
+  return RaisedCondition(object, type);
 }
 
 bool Diagnosis::Has(BlockerKind kind) const {
@@ -28,19 +24,27 @@ bool Diagnosis::MayNotList(const std::string& type) const {
   return holding != holdings.end() && absl::IsPermissionDenied(holding->second.status);
 }
 
-SuggestedCommand Kubectl(SuggestedCommand words, const std::string& operand) {
-  words.insert(words.begin(), "kubectl");
-  if (operand.starts_with('-')) words.emplace_back("--");
-  words.push_back(operand);
-  return words;
+bool Diagnosis::HasLost(const ObjectRef& service) {
+  if (service.ns.empty() || service.ns == name) return !service.ns.empty();
+  const std::string path =
+      kube::NamespacePath(service.ns) + "/services/" + text::PercentEncode(service.name);
+  return absl::IsNotFound(cluster.Get(path).status());
 }
 
-void NameBackend(const std::string& ns, const Json& owner, const std::string& config,
-                 Blocker& blocker) {
-  const std::string service_ns = TextAt(owner, config + "/service/namespace");
-  if (service_ns.empty()) return;
-  blocker.service = service_ns + "/" + TextAt(owner, config + "/service/name");
-  blocker.depends_on_itself = service_ns == ns;
+std::string Diagnosis::RecordedFailure() const {
+  const std::string failure = Condition("NamespaceDeletionContentFailure");
+  return text::Abbreviate(failure.empty() ? failed_sweep.value_or("") : failure, 600);
+}
+
+void Quote(const std::string& error, Blocker& blocker) {
+  blocker.error = error;
+  if (!error.empty()) blocker.message += " (" + error + ")";
+}
+
+void NameBackend(const std::string& ns, const ObjectRef& service, Blocker& blocker) {
+  if (service.ns.empty()) return;
+  blocker.service = service.ns + "/" + service.name;
+  blocker.depends_on_itself = service.ns == ns;
   blocker.message += "; behind it is Service " + blocker.service;
   if (blocker.depends_on_itself) {
     blocker.message += ". The namespace depends on itself, and waiting will not help";
@@ -50,20 +54,19 @@ void NameBackend(const std::string& ns, const Json& owner, const std::string& co
 void SuggestSweep(const Diagnosis& diagnosis, const std::string& lead, Blocker& blocker) {
   // A sweep takes what a finalizer's controller may still need, and cannot pass the other blockers.
   const bool is_clear = std::ranges::all_of(diagnosis.blockers, [](const Blocker& other) {
-    return other.kind == BlockerKind::kContent || other.kind == BlockerKind::kSpecFinalizer ||
-           (other.kind == BlockerKind::kDeadApi && other.next_step.front() == "nsctl");
+    return (other.kind == BlockerKind::kContent && other.error.empty()) ||
+           other.kind == BlockerKind::kSpecFinalizer ||
+           (other.kind == BlockerKind::kDeadApi &&
+            std::ranges::count(other.next_step, "nsctl") > 0);
   });
-  if (!is_clear || diagnosis.failed_sweep) {
-    blocker.advice += " To see its progress:";
-    blocker.next_step = Kubectl({"describe"}, "namespaces/" + diagnosis.name);
-    return;
-  }
-  blocker.advice += " " + lead;
+  if (!is_clear || diagnosis.failed_sweep) return;
   blocker.next_step = {"nsctl", "delete", diagnosis.Pinned()};
   if (std::ranges::any_of(diagnosis.holdings,
                           [](const auto& entry) { return !entry.second.claimed.empty(); })) {
+    blocker.advice += " Their finalizers' clean-up can reach beyond the namespace.";
     blocker.next_step.emplace_back("--drain");
   }
+  blocker.advice += " " + lead;
 }
 
 std::string TimeBetween(WallTime from, WallTime to) {

@@ -5,8 +5,9 @@
 #include <string>
 #include <vector>
 
+#include "tools/admission_rules.h"
+#include "tools/cures.h"
 #include "tools/explain/explain.h"
-#include "tools/explain/object_cache.h"
 #include "tools/inventory.h"
 #include "tools/pods.h"
 
@@ -18,13 +19,13 @@ inline constexpr std::size_t kNamedObjectsPerCause = 10;
 // One terminating namespace, and the blockers found in it so far.
 struct Diagnosis {
   ObjectCache& cluster;
-  const kube::Discovered& discovered;
   const std::string& name;
   const Json& object;
   const Holdings& holdings;
   const absl::StatusOr<std::vector<StoppingPod>>& stopping_pods;
   // Set if this command has just failed to delete it: what its controller last reported.
   std::optional<std::string> failed_sweep;
+  std::vector<Tie> ties;
   std::vector<Blocker> blockers;
 
   // The name for a command that changes something.
@@ -33,6 +34,10 @@ struct Diagnosis {
   std::string Condition(std::string_view type) const;
   bool Has(BlockerKind kind) const;
   bool MayNotList(const std::string& type) const;
+  // The Service does not exist, or is going with this namespace.
+  bool HasLost(const ObjectRef& service);
+  // Why the namespace controller could not delete something. Its rights may differ from ours.
+  std::string RecordedFailure() const;
 };
 
 // Call these in order: the advice of each depends on what the earlier ones found.
@@ -50,17 +55,19 @@ void AddContentBlockers(Diagnosis& diagnosis);
 // The namespace's own finalizers.
 void AddNamespaceBlockers(Diagnosis& diagnosis);
 
-Blocker Unlistable(const std::string& ns, const std::string& type, const absl::Status& error);
+Blocker Unlistable(const std::string& type, const absl::Status& error);
 
-// The webhooks that must approve a change to the Namespace's metadata.
-std::vector<std::string> WebhooksGuardingMetadata(Diagnosis& diagnosis);
+// For the end of a message about a finalizer on this type; empty if nothing admits the update.
+std::string WhoApprovesRelease(Diagnosis& diagnosis, const kube::ResourceType& type);
 
-// "kubectl <words> <operand>", with an operand that cannot pass for a flag.
-SuggestedCommand Kubectl(SuggestedCommand words, const std::string& operand);
+// Adds what a controller recorded, if anything.
+void Quote(const std::string& error, Blocker& blocker);
 
 // Says which Service is behind the blocker, and whether it is going with the namespace.
-void NameBackend(const std::string& ns, const Json& owner, const std::string& config,
-                 Blocker& blocker);
+void NameBackend(const std::string& ns, const ObjectRef& service, Blocker& blocker);
+
+// Diagnosis::RecordedFailure, as a Blocker::cause.
+std::string CauseOfFailure(const Diagnosis& diagnosis);
 
 // Ends the blocker's advice with `nsctl delete`, unless that would harm, fail or has just failed.
 void SuggestSweep(const Diagnosis& diagnosis, const std::string& lead, Blocker& blocker);

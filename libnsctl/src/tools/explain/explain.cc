@@ -6,6 +6,7 @@
 #include "nsctl/text.h"
 #include "tools/explain/blockers.h"
 #include "tools/namespaces.h"
+#include "tools/ties/ties.h"
 
 namespace nsctl::tools {
 namespace {
@@ -31,7 +32,9 @@ std::vector<Blocker> Diagnose(Diagnosis diagnosis) {
   AddApiBlockers(diagnosis);
   AddContentBlockers(diagnosis);
   AddNamespaceBlockers(diagnosis);
-  std::ranges::stable_sort(diagnosis.blockers, {}, UrgencyOf);
+  std::ranges::stable_sort(diagnosis.blockers, {}, [](const Blocker& blocker) {
+    return std::pair(UrgencyOf(blocker), blocker.error.empty());
+  });
   return std::move(diagnosis.blockers);
 }
 
@@ -67,22 +70,29 @@ Task<absl::StatusOr<std::vector<Explanation>>> Explain(Client& client, const Nam
 
   const absl::StatusOr<kube::Discovered> discovered = co_await client.Discover();
   if (!discovered.ok()) co_return discovered.status();
-  const Inventory inventory =
-      co_await TakeInventory(client, *discovered, terminating, kNamedObjectsPerCause);
-  ObjectCache cluster(client);
-  for (Explanation& explanation : explanations) {
-    if (explanation.state != Explanation::State::kTerminating) continue;
-    const std::string& name = explanation.name;
-    const Holdings& holdings = inventory.at(name);
-    const auto pods = co_await StoppingPodsAmong(client, name, holdings);
-    Diagnosis diagnosis{cluster, *discovered, name, objects->at(name), holdings, pods};
-    if (failed_sweeps.contains(name)) diagnosis.failed_sweep = failed_sweeps.at(name);
-    explanation.blockers = Diagnose(diagnosis);
-    while (!cluster.IsComplete()) {
-      co_await cluster.ReadMissing();
-      explanation.blockers = Diagnose(diagnosis);
-    }
+  const Keep keep{.samples = kNamedObjectsPerCause};
+  const Inventory inventory = co_await TakeInventory(client, *discovered, terminating, keep);
+  std::map<std::string, absl::StatusOr<std::vector<StoppingPod>>> pods;
+  for (const std::string& name : terminating) {
+    auto stopping = co_await StoppingPodsAmong(client, name, inventory.at(name));
+    pods.emplace(name, std::move(stopping));
   }
+  ObjectCache cluster(client, *discovered);
+  const auto report = [&] {
+    std::map<std::string, std::vector<Tie>> ties;
+    SideEffects effects = TiesOf(cluster, terminating);
+    for (Tie& tie : effects.ties) ties[tie.inside.ns].push_back(std::move(tie));
+    for (Explanation& explanation : explanations) {
+      if (explanation.state != Explanation::State::kTerminating) continue;
+      const std::string& name = explanation.name;
+      Diagnosis diagnosis{cluster, name, objects->at(name), inventory.at(name), pods.at(name)};
+      if (failed_sweeps.contains(name)) diagnosis.failed_sweep = failed_sweeps.at(name);
+      diagnosis.ties = explanation.ties = std::move(ties[name]);
+      explanation.blockers = Diagnose(std::move(diagnosis));
+    }
+    return true;
+  };
+  co_await cluster.Settle(report);
   co_return explanations;
 }
 

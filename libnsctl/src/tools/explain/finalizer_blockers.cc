@@ -5,6 +5,7 @@
 #include "nsctl/text.h"
 #include "policy/tally.h"
 #include "tools/explain/blockers.h"
+#include "tools/recorded_errors.h"
 
 namespace nsctl::tools {
 namespace {
@@ -26,13 +27,14 @@ bool LetsUpdate(const Json& role, const kube::ResourceType& type) {
 std::string OperatorAccountInside(Diagnosis& diagnosis, const kube::ResourceType& type) {
   if (type.group.find('.') == std::string::npos) return {};
   const std::string rbac = "/apis/rbac.authorization.k8s.io/v1/";
-  for (const Json& binding : diagnosis.cluster.List(rbac + "clusterrolebindings").items) {
-    for (const Json& subject : ItemsAt(binding, "/subjects")) {
-      if (TextAt(subject, "/namespace") != diagnosis.name) continue;
-      const std::string role = text::PercentEncode(TextAt(binding, "/roleRef/name"));
-      if (LetsUpdate(diagnosis.cluster.GetOrNull(rbac + "clusterroles/" + role), type)) {
-        return TextAt(subject, "/name");
-      }
+  for (const Tie& tie : diagnosis.ties) {
+    if (tie.kind != TieKind::kBinding) continue;
+    const Json& binding = diagnosis.cluster.GetOrNull(rbac + "clusterrolebindings/" +
+                                                      text::PercentEncode(tie.object.name));
+    const std::string role = text::PercentEncode(TextAt(binding, "/roleRef/name"));
+    if (!role.empty() &&
+        LetsUpdate(diagnosis.cluster.GetOrNull(rbac + "clusterroles/" + role), type)) {
+      return tie.inside.name;
     }
   }
   return {};
@@ -41,9 +43,7 @@ std::string OperatorAccountInside(Diagnosis& diagnosis, const kube::ResourceType
 Blocker WaitingFor(const Diagnosis& diagnosis, const std::string& finalizer) {
   return {.kind = BlockerKind::kObjectFinalizer,
           .finalizer = finalizer,
-          .advice =
-              "Get its controller running; one that ran in the namespace cannot come back there. "
-              "To skip its clean-up:",
+          .advice = "Run its controller, outside the namespace. Or, to skip its clean-up:",
           .next_step = {"nsctl", "unstick", diagnosis.Pinned(), "--finalizer=" + finalizer},
           .cause = "objects wait for finalizer " + finalizer};
 }
@@ -55,8 +55,8 @@ Blocker HeldBy(Diagnosis& diagnosis, const kube::ResourceType& type, const std::
   const bool has_pods = pods != diagnosis.holdings.end() && pods->second.count > 0;
   if (policy::IsBuiltInFinalizer(finalizer) && has_pods && !type.IsPods()) {
     blocker.cause.clear();
-    blocker.advice = "Kubernetes clears it once the pods have gone. To see those:";
-    blocker.next_step = Kubectl({"get", "--namespace=" + diagnosis.name}, "pods");
+    blocker.advice = "Kubernetes clears it once the pods have gone.";
+    blocker.next_step.clear();
   } else if (policy::IsBuiltInFinalizer(finalizer)) {
     blocker.advice = "kube-controller-manager clears it. If none runs, to skip its clean-up:";
   } else if (const std::string account = OperatorAccountInside(diagnosis, type);
@@ -70,7 +70,21 @@ Blocker HeldBy(Diagnosis& diagnosis, const kube::ResourceType& type, const std::
   return blocker;
 }
 
-void AddHeldObjects(Diagnosis& diagnosis, const Blocker& common, const Sampled& held) {
+// It shows that the controller has run, so it comes before any guess.
+void QuoteStatus(Diagnosis& diagnosis, const kube::ResourceType& type, Blocker& blocker) {
+  if (type.group.find('.') == std::string::npos && type.resource != "services") return;
+  const std::string path = type.ObjectPath(diagnosis.name, blocker.name);
+  Quote(ErrorInStatus(diagnosis.cluster.GetOrNull(path)), blocker);
+  if (blocker.error.empty() || blocker.next_step.empty()) return;
+  blocker.advice = blocker.error.find("because it is being terminated") == std::string::npos
+                       ? "Mend what its controller reports. Or, to skip its clean-up:"
+                       : "Its clean-up needs an active namespace, as under --drain. To skip it:";
+}
+
+void AddHeldObjects(Diagnosis& diagnosis, const kube::ResourceType& type,
+                    const std::string& finalizer, const Sampled& held) {
+  const Blocker common = HeldBy(diagnosis, type, finalizer);
+  const std::string approvers = WhoApprovesRelease(diagnosis, type);
   const WallTime now = diagnosis.cluster.client().clock().WallNow();
   for (const Sample& object : held.samples) {
     Blocker& blocker = diagnosis.blockers.emplace_back(common);
@@ -80,6 +94,8 @@ void AddHeldObjects(Diagnosis& diagnosis, const Blocker& common, const Sampled& 
     blocker.message = fmt::format("{}/{} has waited {} for finalizer {}{}", common.type,
                                   object.name, TimeBetween(object.deleted_at.value_or(now), now),
                                   common.finalizer, SetBy(object.manager));
+    QuoteStatus(diagnosis, type, blocker);
+    blocker.message += approvers;
   }
   if (const std::int64_t more = held.count - std::ssize(held.samples); more > 0) {
     Blocker& blocker = diagnosis.blockers.emplace_back(common);
@@ -102,8 +118,8 @@ void AddRecordedFinalizers(Diagnosis& diagnosis) {
     blocker.count = count;
     blocker.message = fmt::format("the namespace controller last saw finalizer {} on {} object{}",
                                   finalizer, count, count == 1 ? "" : "s");
-    blocker.advice = "Tell whoever runs that finalizer's controller. The whole report:";
-    blocker.next_step = Kubectl({"get", "-o", "yaml"}, "namespaces/" + diagnosis.name);
+    blocker.advice = "Tell whoever runs that finalizer's controller.";
+    blocker.next_step.clear();
   }
 }
 
@@ -112,7 +128,7 @@ void AddRecordedFinalizers(Diagnosis& diagnosis) {
 void AddFinalizerBlockers(Diagnosis& diagnosis) {
   for (const auto& [type, holding] : diagnosis.holdings) {
     for (const auto& [finalizer, held] : holding.held) {
-      AddHeldObjects(diagnosis, HeldBy(diagnosis, *holding.type, finalizer), held);
+      AddHeldObjects(diagnosis, *holding.type, finalizer, held);
     }
   }
   AddRecordedFinalizers(diagnosis);

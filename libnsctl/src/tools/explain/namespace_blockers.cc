@@ -1,9 +1,7 @@
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include <algorithm>
 
-#include "absl/strings/str_replace.h"
 #include "nsctl/text.h"
 #include "policy/clearance.h"
 #include "policy/conditions.h"
@@ -12,31 +10,19 @@
 namespace nsctl::tools {
 namespace {
 
-// Why the controller could not delete something is known to it alone: its rights may differ.
-std::string RecordedFailure(const Diagnosis& diagnosis) {
-  std::string failure = diagnosis.Condition("NamespaceDeletionContentFailure");
-  if (failure.empty()) failure = diagnosis.failed_sweep.value_or("");
-  return text::Abbreviate(failure, 600);
-}
-
 Blocker ControllersFinalizer(const Diagnosis& diagnosis) {
   Blocker blocker{.kind = BlockerKind::kSpecFinalizer,
                   .finalizer = kube::kOurFinalizer,
                   .message = "the namespace has kubernetes in spec.finalizers"};
-  const std::string failure = RecordedFailure(diagnosis);
+  const std::string failure = diagnosis.RecordedFailure();
   if (!failure.empty()) blocker.message += "; the namespace controller last reported: " + failure;
   const auto is_explanation = [&failure](const Blocker& other) {
     if (other.cause.empty() || other.cause == kMayNotList) return false;
-    return failure.empty() || other.kind != BlockerKind::kContent;
+    return failure.empty() || other.kind != BlockerKind::kContent || !other.error.empty();
   };
   if (std::ranges::none_of(diagnosis.blockers, is_explanation)) {
-    const std::string& ns = diagnosis.name;
-    // Without the namespace's name, the same failure reads the same everywhere.
-    const std::string common = absl::StrReplaceAll(
-        failure, {{"namespace: " + ns, "namespace"}, {"namespace \"" + ns + "\"", "namespace"}});
-    blocker.cause = failure.empty()
-                        ? "the namespace controller has not finished"
-                        : "the namespace controller reports: " + text::Abbreviate(common, 200);
+    blocker.cause =
+        failure.empty() ? "the namespace controller has not finished" : CauseOfFailure(diagnosis);
   }
   blocker.advice = diagnosis.blockers.empty() && failure.empty()
                        ? "The namespace controller clears it, and nothing is in its way."
@@ -95,11 +81,8 @@ void AddNamespaceBlockers(Diagnosis& diagnosis) {
           "objects that the Namespace owns. If none runs, to skip that:";
     }
     blocker.manager = FinalizerManager(diagnosis.object, finalizer);
-    blocker.message += SetBy(blocker.manager);
-    if (const auto webhooks = WebhooksGuardingMetadata(diagnosis); !webhooks.empty()) {
-      blocker.message +=
-          fmt::format("; its removal needs the approval of webhook {}", fmt::join(webhooks, ", "));
-    }
+    blocker.message +=
+        SetBy(blocker.manager) + WhoApprovesRelease(diagnosis, {.resource = "namespaces"});
   }
   for (Blocker& blocker : own) {
     blocker.type = "namespaces";

@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include "nsctl/text.h"
 #include "tools/explain/blockers.h"
 #include "tools/pods.h"
 
@@ -12,16 +13,25 @@ std::string DescribeNode(const std::string& node, NodeState state) {
   return "node " + node;
 }
 
+std::string LastWarningAbout(Diagnosis& diagnosis, const StoppingPod& pod) {
+  std::pair<std::string, std::string> last;
+  for (const Json& event :
+       diagnosis.cluster.List(kube::NamespacePath(diagnosis.name) + "/events").items) {
+    if (TextAt(event, "/type") == "Warning" && TextAt(event, "/involvedObject/uid") == pod.uid) {
+      last = std::max(last, {TextAt(event, "/lastTimestamp"), TextAt(event, "/message")});
+    }
+  }
+  return text::Abbreviate(last.second, 400);
+}
+
 Blocker StoppingPodBlocker(Diagnosis& diagnosis, const StoppingPod& pod, WallTime now) {
-  const std::string in_namespace = "--namespace=" + diagnosis.name;
   const NodeState state = StateOfNode(diagnosis.cluster.Get(NodePath(pod.node)));
   const std::string node = DescribeNode(pod.node, state);
   Blocker blocker{.kind = BlockerKind::kTerminatingPod,
                   .type = "pods",
                   .name = pod.name,
                   .node = pod.node,
-                  .since = pod.deadline,
-                  .next_step = Kubectl({"describe", in_namespace}, "pods/" + pod.name)};
+                  .since = pod.deadline};
   if (pod.deadline > now) {
     blocker.cause = "pods are in their grace period";
     blocker.message = fmt::format("pod {} on {} has {} of its grace period left", pod.name, node,
@@ -33,8 +43,8 @@ Blocker StoppingPodBlocker(Diagnosis& diagnosis, const StoppingPod& pod, WallTim
   blocker.message =
       fmt::format("pod {} on {} is {} overdue", pod.name, node, TimeBetween(pod.deadline, now));
   if (state == NodeState::kReady) {
-    blocker.advice =
-        "The node is Ready, so the pod may still run. Its events say why it has not stopped:";
+    Quote(LastWarningAbout(diagnosis, pod), blocker);
+    blocker.advice = "The node is Ready, so the pod may still run. Mend or restart its kubelet.";
   } else if (state == NodeState::kUnreadable) {
     blocker.advice =
         "Only the node's kubelet can confirm that it has stopped. Ask someone who may read nodes.";
@@ -58,8 +68,7 @@ void AddRecordedPods(Diagnosis& diagnosis) {
       {.kind = BlockerKind::kTerminatingPod,
        .type = "pods",
        .message = cause,
-       .advice = "Their node may be down. Ask someone who may list pods. The whole report:",
-       .next_step = Kubectl({"get", "-o", "yaml"}, "namespaces/" + diagnosis.name),
+       .advice = "Their node may be down. Ask again as someone who may list pods.",
        .cause = cause});
 }
 
@@ -69,7 +78,7 @@ void AddPodBlockers(Diagnosis& diagnosis) {
   AddRecordedPods(diagnosis);
   const auto& pods = diagnosis.stopping_pods;
   if (!pods.ok()) {
-    return diagnosis.blockers.push_back(Unlistable(diagnosis.name, "pods", pods.status()));
+    return diagnosis.blockers.push_back(Unlistable("pods", pods.status()));
   }
   const WallTime now = diagnosis.cluster.client().clock().WallNow();
   // The overdue come first.

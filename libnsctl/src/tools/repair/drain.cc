@@ -9,112 +9,102 @@
 
 #include "controller/sweep/stock_identity.h"
 #include "kube/type_names.h"
-#include "tools/inventory.h"
+#include "nsctl/text.h"
+#include "tools/repair/drain_order.h"
+#include "tools/ties/ties.h"
 
 namespace nsctl::tools {
 namespace {
 
-// An owner or a deployment tool may create the objects again, and must not be fought for ever.
-constexpr int kMaxDrainRounds = 3;
-
 // Deletes between two looks at the labels of their namespaces.
 constexpr std::size_t kDrainBatch = 64;
-
-struct ClaimedObject {
-  ObjectRef ref;
-  kube::TypeRef type;
-  bool terminating = false;
-  std::vector<std::string> finalizers;
-};
-
-// By UID.
-using ClaimedObjects = std::map<std::string, ClaimedObject>;
+constexpr Duration kFirstPause = std::chrono::milliseconds(100);
+constexpr Duration kLongestPause = std::chrono::seconds(1);
+constexpr const char* kClaims = "persistentvolumeclaims";
 
 struct Drainer {
+  using enum Change::Result;
+
   Task<absl::Status> Run() {
-    absl::Status status = co_await RehearseDeletes();
-    if (!status.ok()) co_return status;
-    absl::StatusOr<kube::Discovered> discovered = co_await client.Discover();
-    if (!discovered.ok()) co_return discovered.status();
-    if (!discovered->failed.empty()) {
-      const kube::FailedGroup& api = discovered->failed.front();
+    absl::Status status = co_await Prepare();
+    for (bool is_first = true; status.ok(); is_first = false) {
+      status = co_await Look(discovered);
+      if (!status.ok()) break;
+      if (is_first) {
+        for (const auto& [uid, object] : objects) original.insert(uid);
+      }
+      const DrainOrder order = Ordered();
+      if (order.steps.empty()) {
+        WarnOfThosePutBack(order.put_back);
+        co_await AwaitVolumes();
+        break;
+      }
+      status = co_await Rehearse(order.steps);
+      if (status.ok()) status = co_await SeeThrough(order.steps.front());
+    }
+    co_return status;
+  }
+
+  Task<absl::Status> Prepare() {
+    const std::vector<Change> rehearsed = co_await RehearseDeletes(client, namespaces);
+    for (const Change& change : rehearsed) {
+      if (change.result == kFailed) co_return absl::FailedPreconditionError(change.detail);
+    }
+    absl::StatusOr<kube::Discovered> found = co_await client.Discover();
+    if (!found.ok()) co_return found.status();
+    discovered = *std::move(found);
+    if (!discovered.failed.empty()) {
+      const kube::FailedGroup& api = discovered.failed.front();
       co_return absl::UnavailableError(
           fmt::format("cannot drain {}: {}", api.group_version, api.cause));
     }
     // An aggregated API may show, and delete, objects that belong to no one namespace.
     // Unchecked, every type with a domain counts as one, and then none could be drained.
-    if (!discovered->unchecked.empty()) {
-      co_return absl::FailedPreconditionError("cannot drain: " + discovered->unchecked);
+    if (!discovered.unchecked.empty()) {
+      co_return absl::FailedPreconditionError("cannot drain: " + discovered.unchecked);
     }
-    std::erase_if(discovered->types, [](const auto& entry) { return entry.second->aggregated; });
-    const std::vector<kube::Discovered> tiers = SplitIntoTiers(*discovered);
-
+    std::erase_if(discovered.types, [](const auto& entry) { return entry.second->aggregated; });
+    for (const std::string& entry : options.controller.order) {
+      const std::vector<kube::TypeRef> types = kube::ResolveTypeName(discovered, entry);
+      if (types.empty()) {
+        Warn(fmt::format("order: \"{}\" matches no type that can be drained", entry));
+      }
+      for (const kube::TypeRef& type : types) rank_of.emplace(type->Name(), ranks);
+      ++ranks;
+    }
+    co_await FindVolumesAtRisk();
     const auto ask = [this](auto done) { return identity.Await([done] { done(true); }); };
     co_await client.Await<bool>(ask);
-    for (int round = 0;; ++round) {
-      const absl::StatusOr<ClaimedObjects> claimed = co_await FindClaimed(*discovered);
-      if (!claimed.ok() || claimed->empty()) co_return claimed.status();
-      if (round == kMaxDrainRounds) {
-        const ObjectRef& example = claimed->begin()->second.ref;
-        co_return absl::FailedPreconditionError(
-            fmt::format("objects such as {}/{} in {} keep being created; stop what creates them",
-                        example.type, example.name, example.ns));
-      }
-      for (const kube::Discovered& tier : tiers) {
-        ClaimedObjects due = *claimed;
-        std::erase_if(
-            due, [&](const auto& entry) { return !tier.types.contains(entry.second.ref.type); });
-        for (auto next = due.begin(); next != due.end();) {
-          ClaimedObjects batch;
-          while (next != due.end() && batch.size() < kDrainBatch) batch.insert(*next++);
-          status = co_await DeleteBatch(batch);
-          if (!status.ok()) co_return status;
-        }
-        co_await AwaitRelease(due);
-      }
-    }
-  }
-
-  Task<absl::Status> RehearseDeletes() {
-    std::vector<kube::Call> calls;
-    calls.reserve(namespaces.size());
-    for (const NamespaceRef& ns : namespaces) {
-      calls.push_back(DeleteByUid(kube::NamespacePath(ns.name), ns.uid, {.dry_run = true}));
-    }
-    const std::vector<absl::StatusOr<Json>> replies = co_await client.SendAll(calls);
-    for (std::size_t index = 0; index < replies.size(); ++index) {
-      if (replies[index].ok()) continue;
-      const absl::StatusOr<Json> now = co_await ReadAgain(client, namespaces[index]);
-      if (now.ok() ? IsTerminating(*now) : absl::IsNotFound(now.status())) continue;
-      co_return Cannot("delete namespace " + namespaces[index].name, replies[index].status());
-    }
     co_return absl::OkStatus();
   }
 
-  // The types of `order`, then the rest, then pods, since one of them may be the operator.
-  std::vector<kube::Discovered> SplitIntoTiers(kube::Discovered rest) const {
-    const kube::Discovered all = rest;
-    std::vector<kube::Discovered> tiers;
-    for (const std::string& entry : options.controller.order) {
-      const std::vector<kube::TypeRef> types = kube::ResolveTypeName(all, entry);
-      if (types.empty() && options.on_warning) {
-        options.on_warning(fmt::format("order: \"{}\" matches no type that can be drained", entry));
-      }
-      kube::Discovered& tier = tiers.emplace_back();
-      for (const kube::TypeRef& type : types) tier.types.insert(rest.types.extract(type->Name()));
+  // Those that are to be erased, with a Secret that is to go too.
+  Task<void> FindVolumesAtRisk() {
+    ObjectCache cluster(client, discovered);
+    const std::vector<std::string> names = NamesOf(namespaces);
+    const auto report = [&] { return TiesOf(cluster, names); };
+    const SideEffects effects = co_await cluster.Settle(report);
+    std::set<std::string> need_secret;
+    for (const Tie& tie : effects.ties) {
+      if (tie.kind == TieKind::kVolumeSecret) need_secret.insert(tie.object.uid);
     }
-    kube::Discovered pods;
-    pods.types.insert(rest.types.extract("pods"));
-    tiers.push_back(std::move(rest));
-    tiers.push_back(std::move(pods));
-    return tiers;
+    for (const Tie& tie : effects.ties) {
+      if (tie.kind == TieKind::kVolume && tie.fate == Fate::kGoes &&
+          need_secret.contains(tie.object.uid)) {
+        volumes[tie.inside.uid] = tie.object;
+      }
+    }
   }
 
-  Task<absl::StatusOr<ClaimedObjects>> FindClaimed(const kube::Discovered& types) {
-    ClaimedObjects claimed;
-    std::set<std::string> forbidden;
+  DrainOrder Ordered() const { return OrderDrain(objects, rank_of, ranks, original); }
+
+  // Brings `objects`, and what has become of those that were deleted, up to date for these types.
+  Task<absl::Status> Look(const kube::Discovered& types) {
     const std::vector<std::string> names = NamesOf(namespaces);
-    const Inventory inventory = co_await TakeInventory(client, types, names, kSampleAll);
+    const Keep keep{.members = true};
+    const Inventory inventory = co_await TakeInventory(client, types, names, keep);
+    DrainObjects seen;
+    std::set<std::string> forbidden;
     for (const auto& [ns, holdings] : inventory) {
       for (const auto& [type, holding] : holdings) {
         if (absl::IsPermissionDenied(holding.status) && !drained_types.contains(type)) {
@@ -122,103 +112,204 @@ struct Drainer {
         } else if (!holding.status.ok()) {
           co_return Cannot(fmt::format("list {} in {}", type, ns), holding.status);
         }
-        for (const auto& [finalizer, objects] : holding.claimed) {
-          for (const Sample& sample : objects.samples) {
-            const ClaimedObject object{
-                {type, ns, sample.name, sample.uid}, holding.type, sample.deleted_at.has_value()};
-            claimed.emplace(sample.uid, object).first->second.finalizers.push_back(finalizer);
-          }
+        for (const Member& member : holding.members) {
+          seen[member.uid] = {member, ns, holding.type, volumes.contains(member.uid)};
         }
       }
     }
-    if (!forbidden.empty() && options.on_warning && !std::exchange(warned, true)) {
-      options.on_warning(fmt::format("may not list {} types, such as {}, so cannot drain them",
-                                     forbidden.size(), *forbidden.begin()));
+    if (!forbidden.empty() && !std::exchange(warned, true)) {
+      Warn(fmt::format("may not list {} types, such as {}, so cannot drain them", forbidden.size(),
+                       *forbidden.begin()));
     }
+    for (auto& [uid, change] : state.changes) {
+      if (change.result == kPending && types.types.contains(change.object.type)) {
+        change = seen.contains(uid) ? Progress(seen.at(uid)) : Change{change.object, kDone};
+      }
+    }
+    std::erase_if(objects, [&](const auto& entry) {
+      return types.types.contains(entry.second.type->Name());
+    });
+    objects.merge(seen);
+    absl::Status status = co_await MarkUsersOfClaims();
     // An object listed before its namespace's UID was confirmed belongs to that namespace.
-    const absl::Status confirmed = co_await DropThoseOutOfBounds(claimed);
-    if (!confirmed.ok()) co_return confirmed;
-    co_return claimed;
+    if (status.ok()) status = co_await DropThoseOutOfBounds();
+    co_return status;
   }
 
-  // Those whose namespace has gone, or has come to be guarded.
-  Task<absl::Status> DropThoseOutOfBounds(ClaimedObjects& claimed) {
-    std::set<std::string> occupied;
-    for (const auto& [uid, object] : claimed) occupied.insert(object.ref.ns);
-    if (occupied.empty()) co_return absl::OkStatus();
-    NamespaceQuery query;
-    query.names.assign(occupied.begin(), occupied.end());
-    const absl::StatusOr<NamespaceObjects> objects = co_await ReadNamespaces(client, query);
-    if (!objects.ok()) co_return objects.status();
-    std::set<std::string> in_bounds;
-    for (const auto& [name, uid] : namespaces) {
-      if (!occupied.contains(name) || TextAt(objects->at(name), "/metadata/uid") != uid) continue;
-      const std::string why = guards.WhySpared(name, objects->at(name));
-      if (!why.empty()) state.spared[name] = why;
-      if (!state.spared.contains(name)) in_bounds.insert(name);
+  // A claim is not released while a pod uses it.
+  Task<absl::Status> MarkUsersOfClaims() {
+    std::map<std::string, std::map<std::string, DrainObject*>> claims;
+    for (auto& [uid, object] : objects) {
+      if (object.type->Name() == kClaims &&
+          (object.must_go || !object.ForeignFinalizers().empty())) {
+        claims[object.ns][object.name] = &object;
+      }
     }
-    std::erase_if(claimed,
-                  [&](const auto& entry) { return !in_bounds.contains(entry.second.ref.ns); });
+    for (auto& entry : claims) {
+      const kube::ListQuery pods{.path = kube::NamespacePath(entry.first) + "/pods",
+                                 .metadata_only = false};
+      const kube::ItemSink mark = [&](const kube::ObjectMeta& meta, std::string_view json) {
+        const Json pod = ParseJson(json);
+        for (const Json& volume : ItemsAt(pod, "/spec/volumes")) {
+          const auto claim = entry.second.find(TextAt(volume, "/persistentVolumeClaim/claimName"));
+          if (claim == entry.second.end() || !objects.contains(meta.uid)) continue;
+          claim->second->in_use = objects.at(meta.uid).must_go = true;
+        }
+      };
+      const absl::Status listed = co_await client.List(pods, mark);
+      if (!listed.ok()) co_return Cannot("list pods in " + entry.first, listed);
+    }
     co_return absl::OkStatus();
   }
 
-  Task<absl::Status> DeleteBatch(ClaimedObjects& batch) {
-    absl::Status result = co_await DropThoseOutOfBounds(batch);
-    if (!result.ok()) co_return result;
+  // Those whose namespace has gone, or has come to be guarded.
+  Task<absl::Status> DropThoseOutOfBounds() {
+    std::set<std::string> occupied;
+    for (const auto& [uid, object] : objects) {
+      if (object.must_go || !object.ForeignFinalizers().empty()) occupied.insert(object.ns);
+    }
+    if (occupied.empty()) co_return absl::OkStatus();
+    NamespaceQuery query;
+    query.names.assign(occupied.begin(), occupied.end());
+    const absl::StatusOr<NamespaceObjects> read = co_await ReadNamespaces(client, query);
+    if (!read.ok()) co_return read.status();
+    for (const auto& [name, uid] : namespaces) {
+      if (!occupied.contains(name) || TextAt(read->at(name), "/metadata/uid") != uid) continue;
+      const std::string why = guards.WhySpared(name, read->at(name));
+      if (!why.empty()) state.spared[name] = why;
+      if (!state.spared.contains(name)) occupied.erase(name);
+    }
+    std::erase_if(objects, [&](const auto& entry) { return occupied.contains(entry.second.ns); });
+    co_return absl::OkStatus();
+  }
+
+  // A type of `order` is rehearsed only in its turn: admission may let nothing go before it.
+  Task<absl::Status> Rehearse(const std::vector<DrainStep>& steps) {
+    std::vector<std::string> uids;
+    for (const DrainStep& step : steps) {
+      std::ranges::copy(Undeleted(step), std::back_inserter(uids));
+      if (step.rank < ranks) break;
+    }
+    co_return co_await Delete(uids, /*dry_run=*/true);
+  }
+
+  std::vector<std::string> Undeleted(const DrainStep& step) const {
+    std::vector<std::string> uids(step.owners.begin(), step.owners.end());
+    std::erase_if(uids, [this](const std::string& uid) { return objects.at(uid).terminating; });
+    return uids;
+  }
+
+  // Once an owner has gone, what it owned is topmost, in case no garbage collector runs.
+  Task<absl::Status> SeeThrough(DrainStep step) {
+    kube::Discovered types;
+    for (Duration pause = kFirstPause;; pause = std::min(2 * pause, kLongestPause)) {
+      for (const std::string& type : step.types) types.types[type] = discovered.types.at(type);
+      drained_types.insert(step.types.begin(), step.types.end());
+      state.awaited = DescribeWait(step);
+      const absl::Status deleted = co_await DeleteOwners(step);
+      if (!deleted.ok()) co_return deleted;
+      // A failed read shows no release.
+      for (absl::Status read = absl::UnknownError(""); !read.ok();) {
+        co_await Sleep(client.clock(), pause);
+        read = co_await Look(types);
+      }
+      DrainOrder order = Ordered();
+      if (order.steps.empty() || order.steps.front().rank != step.rank) break;
+      step = std::move(order.steps.front());
+    }
+    state.awaited.clear();
+    co_return absl::OkStatus();
+  }
+
+  Task<absl::Status> DeleteOwners(const DrainStep& step) {
+    for (const std::string& uid : step.awaited) {
+      if (objects.at(uid).terminating) state.changes.try_emplace(uid, Progress(objects.at(uid)));
+    }
+    const std::vector<std::string> due = Undeleted(step);
+    for (std::size_t first = 0; first < due.size(); first += kDrainBatch) {
+      absl::Status status = co_await DropThoseOutOfBounds();
+      std::vector<std::string> batch;
+      for (std::size_t index = first; index < std::min(due.size(), first + kDrainBatch); ++index) {
+        if (objects.contains(due[index])) batch.push_back(due[index]);
+      }
+      if (status.ok()) status = co_await Delete(batch, /*dry_run=*/false);
+      if (!status.ok()) co_return status;
+    }
+    co_return absl::OkStatus();
+  }
+
+  Task<absl::Status> Delete(const std::vector<std::string>& uids, bool dry_run) {
     std::vector<kube::Call> calls;
-    std::vector<Change*> changes;
-    for (const auto& [uid, object] : batch) {
-      drained_types.insert(object.ref.type);
-      Change& change =
-          state.changes[uid] = {object.ref, Change::Result::kPending, DescribeWait(object)};
-      if (object.terminating) continue;
-      calls.push_back(DeleteByUid(object.type->ObjectPath(object.ref.ns, object.ref.name), uid));
+    for (const std::string& uid : uids) {
+      const DrainObject& object = objects.at(uid);
+      if (!dry_run && !state.changes.try_emplace(uid, Progress(object)).second) {
+        co_return Fail(object, absl::UnknownError("it is still there after its delete"));
+      }
+      calls.push_back(
+          DeleteByUid(object.type->ObjectPath(object.ns, object.name), uid, {.dry_run = dry_run}));
       calls.back().request.as_user = identity.user();
-      changes.push_back(&change);
     }
     const std::vector<absl::StatusOr<Json>> replies = co_await client.SendAll(calls);
+    absl::Status result;
     for (std::size_t index = 0; index < replies.size(); ++index) {
       const absl::Status& status = replies[index].status();
-      // A conflict means that the name has passed to another object.
+      // A conflict means that the name has passed to another object. The next look judges both.
       if (status.ok() || absl::IsNotFound(status) || absl::IsAborted(status)) continue;
-      const ObjectRef object = changes[index]->object;
-      *changes[index] = ChangeFromError(object, status);
-      result.Update(
-          Cannot(fmt::format("delete {}/{} in {}", object.type, object.name, object.ns), status));
+      result.Update(Fail(objects.at(uids[index]), status));
     }
     co_return result;
   }
 
-  Task<void> AwaitRelease(ClaimedObjects& due) {
-    for (Duration pause = std::chrono::milliseconds(100); !due.empty();
-         pause = std::min<Duration>(2 * pause, std::chrono::seconds(1))) {
-      kube::Discovered types;
-      std::set<std::string> finalizers;
-      for (const auto& [uid, object] : due) {
-        types.types[object.ref.type] = object.type;
-        finalizers.insert(object.finalizers.begin(), object.finalizers.end());
-      }
-      state.awaited = fmt::format("{} on {} object{}", fmt::join(finalizers, ", "), due.size(),
-                                  due.size() == 1 ? "" : "s");
-      co_await Sleep(client.clock(), pause);
-      const absl::StatusOr<ClaimedObjects> left = co_await FindClaimed(types);
-      // A failed read shows no release; the next round asks again.
-      if (!left.ok()) continue;
-      std::erase_if(due, [&](const auto& entry) { return !left->contains(entry.first); });
-      for (auto& [uid, change] : state.changes) {
-        if (due.contains(uid)) {
-          change.detail = DescribeWait(due[uid] = left->at(uid));
-        } else if (change.result == Change::Result::kPending &&
-                   !state.spared.contains(change.object.ns)) {
-          change = {change.object, Change::Result::kDone};
+  absl::Status Fail(const DrainObject& object, const absl::Status& cause) {
+    state.changes[object.uid] = {object.Ref(), kFailed, MessageOf(cause)};
+    return Cannot(fmt::format("delete {}/{} in {}", object.type->Name(), object.name, object.ns),
+                  cause);
+  }
+
+  Task<void> AwaitVolumes() {
+    for (const auto& [claim, volume] : volumes) {
+      if (!original.contains(claim)) continue;
+      const std::string path = "/api/v1/persistentvolumes/" + text::PercentEncode(volume.name);
+      while (state.spared.empty()) {
+        const absl::StatusOr<Json> now = co_await client.Get(path);
+        // One that is now to be retained, or has been recycled, needs the Secret no longer.
+        if (now.ok() ? TextAt(*now, "/spec/claimRef/uid") != claim ||
+                           TextAt(*now, "/spec/persistentVolumeReclaimPolicy") == "Retain"
+                     : absl::IsNotFound(now.status())) {
+          break;
         }
+        state.awaited = fmt::format("volume {} to be erased", volume.name);
+        co_await Sleep(client.clock(), kLongestPause / 4);
       }
     }
     state.awaited.clear();
   }
 
-  static std::string DescribeWait(const ClaimedObject& object) {
-    return fmt::format("it waits for {}", fmt::join(object.finalizers, ", "));
+  static Change Progress(const DrainObject& object) {
+    return {object.Ref(), kPending,
+            object.finalizers.empty()
+                ? "it is being deleted"
+                : fmt::format("it waits for {}", fmt::join(object.finalizers, ", "))};
+  }
+
+  std::string DescribeWait(const DrainStep& step) const {
+    std::set<std::string> finalizers;
+    for (const std::string& uid : step.awaited) {
+      for (const std::string& name : objects.at(uid).ForeignFinalizers()) finalizers.insert(name);
+    }
+    if (finalizers.empty()) return "claims, and the pods that use them, to go";
+    return fmt::format("{} on {} object{}", fmt::join(finalizers, ", "), step.awaited.size(),
+                       step.awaited.size() == 1 ? "" : "s");
+  }
+
+  void WarnOfThosePutBack(const std::vector<ObjectRef>& put_back) const {
+    if (put_back.empty()) return;
+    Warn(fmt::format("objects such as {}/{} in {} came during the drain, and go with the namespace",
+                     put_back[0].type, put_back[0].name, put_back[0].ns));
+  }
+
+  void Warn(const std::string& message) const {
+    if (options.on_warning) options.on_warning(message);
   }
 
   Client& client;
@@ -226,6 +317,15 @@ struct Drainer {
   const Guards& guards;
   const DeleteOptions& options;
   DrainState& state;
+
+  kube::Discovered discovered;
+  // Of the types of `order`.
+  std::map<std::string, std::size_t> rank_of;
+  std::size_t ranks = 0;
+  // By the UID of the claim.
+  std::map<std::string, ObjectRef> volumes;
+  DrainObjects objects;
+  std::set<std::string> original;
   std::set<std::string> drained_types;
   bool warned = false;
   Observer nobody;

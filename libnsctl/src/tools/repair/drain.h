@@ -1,6 +1,6 @@
-// Deletes the objects that carry a third party's finalizer while their namespaces are still active,
-// so that the operators, Secrets and rights that release them still exist. This is the one
-// exception to safety rule 3.
+// Deletes the objects that carry a third party's finalizer, from their owners down, while their
+// namespaces are still active, so that the operators, Secrets and rights that release them still
+// exist. This is an exception to safety rule 3.
 #pragma once
 
 #include <map>
@@ -20,8 +20,8 @@ struct DrainState {
   std::string awaited;
 };
 
-// Touches nothing unless a dry-run DELETE shows that every one of `namespaces` may go. OK if they
-// may now be deleted.
+// Touches nothing unless dry runs show that `namespaces`, and what it is to delete in them, may go.
+// OK if they may now be deleted.
 Task<absl::Status> Drain(Client& client, const std::vector<NamespaceRef>& namespaces,
                          const Guards& guards, const DeleteOptions& options, DrainState& state);
 

@@ -7,6 +7,8 @@
 #include "controller/orphans/remover.h"
 #include "tools/inventory.h"
 #include "tools/namespaces.h"
+#include "tools/pods.h"
+#include "tools/ties/ties.h"
 
 namespace nsctl::tools {
 namespace {
@@ -47,6 +49,17 @@ Task<OrphanReport> ListOutside(Client& client, const kube::Discovered& discovere
   co_return report;
 }
 
+void NoteLostNodes(ObjectCache& cluster, std::vector<Orphan>& orphans) {
+  for (Orphan& orphan : orphans) {
+    if (orphan.object.type != "pods") continue;
+    const std::string node =
+        TextAt(cluster.GetOrNull(PodPath(orphan.object.ns, orphan.object.name)), "/spec/nodeName");
+    if (node.empty()) continue;
+    const NodeState state = StateOfNode(cluster.Get(NodePath(node)));
+    if (state == NodeState::kGone || state == NodeState::kNotReady) orphan.lost_node = node;
+  }
+}
+
 }  // namespace
 
 Task<absl::StatusOr<OrphanReport>> FindOrphans(Client& client) {
@@ -56,12 +69,22 @@ Task<absl::StatusOr<OrphanReport>> FindOrphans(Client& client) {
   const absl::StatusOr<kube::Discovered> discovered = co_await client.Discover();
   if (!discovered.ok()) co_return discovered.status();
   OrphanReport report = co_await ListOutside(client, *discovered, namespaces);
+  ObjectCache cluster(client, *discovered);
+  const auto look_around = [&] {
+    NoteLostNodes(cluster, report.orphans);
+    return TiesOutside(cluster, namespaces);
+  };
+  SideEffects outside = co_await cluster.Settle(look_around);
+  report.dangling = std::move(outside.ties);
+  report.unchecked = std::move(outside.unchecked);
 
   // A namespace may have been created while its objects were being listed.
   listed = co_await AddNamespaceNames(client, namespaces);
   if (!listed.ok()) co_return listed;
   std::erase_if(report.orphans,
                 [&](const Orphan& orphan) { return namespaces.contains(orphan.object.ns); });
+  std::erase_if(report.dangling,
+                [&](const Tie& tie) { return namespaces.contains(tie.inside.ns); });
   std::ranges::sort(report.orphans, {}, [](const Orphan& orphan) {
     return std::tie(orphan.object.ns, orphan.object.type, orphan.object.name);
   });
@@ -69,8 +92,8 @@ Task<absl::StatusOr<OrphanReport>> FindOrphans(Client& client) {
   co_return report;
 }
 
-Task<absl::StatusOr<std::vector<Change>>> DeleteOrphans(Client& client,
-                                                        std::vector<Orphan> orphans) {
+Task<absl::StatusOr<std::vector<Change>>> DeleteOrphans(Client& client, std::vector<Orphan> orphans,
+                                                        const InspectOptions& options) {
   const absl::StatusOr<kube::Discovered> discovered = co_await client.Discover();
   if (!discovered.ok()) co_return discovered.status();
 
@@ -80,7 +103,12 @@ Task<absl::StatusOr<std::vector<Change>>> DeleteOrphans(Client& client,
   changes.reserve(orphans.size());
   // By namespace: what to remove, and where in `changes` each belongs.
   std::map<std::string, std::pair<controller::OrphanOrder, std::vector<std::size_t>>> orders;
-  for (const auto& [object, finalizers] : orphans) {
+  std::size_t settled = orphans.size();
+  const auto on_progress = [&](std::size_t more) {
+    if (options.on_progress) options.on_progress(settled += more, orphans.size());
+  };
+  for (const Orphan& orphan : orphans) {
+    const ObjectRef& object = orphan.object;
     Change& change = changes.emplace_back(Change{object, Change::Result::kFailed});
     const auto type = discovered->types.find(object.type);
     if (type == discovered->types.end()) {
@@ -91,6 +119,8 @@ Task<absl::StatusOr<std::vector<Change>>> DeleteOrphans(Client& client,
     } else {
       auto& [order, places] = orders[object.ns];
       order.ns = object.ns;
+      order.on_progress = on_progress;
+      --settled;
       order.targets.push_back({type->second, object.name, object.uid});
       places.push_back(changes.size() - 1);
     }

@@ -7,7 +7,7 @@
 namespace nsctl::tools {
 
 Task<absl::StatusOr<OrphanReport>> FindOrphans(Client& client);
-Task<absl::StatusOr<std::vector<Change>>> DeleteOrphans(Client& client,
-                                                        std::vector<Orphan> orphans);
+Task<absl::StatusOr<std::vector<Change>>> DeleteOrphans(Client& client, std::vector<Orphan> orphans,
+                                                        const InspectOptions& options);
 
 }  // namespace nsctl::tools

@@ -9,7 +9,8 @@ namespace nsctl::tools {
 Task<absl::StatusOr<UnstickPlan>> PlanUnstick(Client& client, const NamespaceQuery& query,
                                               const Obstacle& obstacle);
 Task<absl::StatusOr<std::vector<Change>>> Unstick(Client& client, const UnstickPlan& plan,
-                                                  const UnstickAudit& audit);
+                                                  const UnstickAudit& audit,
+                                                  const InspectOptions& options);
 
 absl::Status ValidateObstacle(const Obstacle& obstacle);
 

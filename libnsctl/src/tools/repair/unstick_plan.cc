@@ -3,17 +3,34 @@
 #include "tools/inventory.h"
 #include "tools/namespaces.h"
 #include "tools/pods.h"
+#include "tools/recorded_errors.h"
 #include "tools/repair/unstick.h"
 
 namespace nsctl::tools {
 namespace {
+
+// They wait for the finalizer too, though they could not be marked as deleted.
+Task<void> AddOversized(Client& client, const Json& ns, const Holding& holding, UnstickPlan& plan) {
+  const auto claimed = holding.claimed.find(plan.obstacle.finalizer);
+  if (claimed == holding.claimed.end() || !RecordsOversizedObject(ns)) co_return;
+  const std::string name = TextAt(ns, "/metadata/name");
+  for (const Sample& sample : claimed->second.samples) {
+    if (sample.deleted_at) continue;
+    const absl::StatusOr<Json> object =
+        co_await client.Get(holding.type->ObjectPath(name, sample.name));
+    if (object.ok() && IsTooLargeToMark(ns, *object)) {
+      plan.objects.push_back({holding.type->Name(), name, sample.name, sample.uid});
+    }
+  }
+}
 
 Task<absl::Status> FindHeldObjects(Client& client, const NamespaceObjects& objects,
                                    UnstickPlan& plan) {
   const absl::StatusOr<kube::Discovered> discovered = co_await client.Discover();
   if (!discovered.ok()) co_return discovered.status();
   const std::vector<std::string> names = NamesOf(plan.namespaces);
-  const Inventory inventory = co_await TakeInventory(client, *discovered, names, kSampleAll);
+  const Keep keep{.samples = kSampleAll};
+  const Inventory inventory = co_await TakeInventory(client, *discovered, names, keep);
   plan.unreadable = UnreadableIn(*discovered, inventory);
 
   const std::string& wanted = plan.obstacle.finalizer;
@@ -26,6 +43,7 @@ Task<absl::Status> FindHeldObjects(Client& client, const NamespaceObjects& objec
           plan.objects.push_back({type, ns.name, object.name, object.uid});
         }
       }
+      co_await AddOversized(client, objects.at(ns.name), holding, plan);
     }
     std::vector<std::string> own = TextsAt(objects.at(ns.name), "/spec/finalizers");
     // Removing that one would leak the namespace's content.

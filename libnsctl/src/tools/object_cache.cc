@@ -1,0 +1,86 @@
+#include "tools/object_cache.h"
+
+namespace nsctl::tools {
+namespace {
+
+// A type whose conversion webhook is down can keep a list waiting for a minute.
+constexpr Duration kLongestSilence = std::chrono::seconds(5);
+
+}  // namespace
+
+const absl::StatusOr<Json>& ObjectCache::Get(const std::string& path) {
+  const auto [entry, is_new] = objects_.try_emplace(path);
+  if (is_new) missing_objects_.push_back({.request = {.target = path}});
+  return entry->second;
+}
+
+const Json& ObjectCache::GetOrNull(const std::string& path) {
+  const absl::StatusOr<Json>& object = Get(path);
+  return object.ok() ? *object : null_;
+}
+
+const ObjectCache::Collection& ObjectCache::List(const std::string& path, Detail detail) {
+  const auto [entry, is_new] = collections_.try_emplace({path, detail});
+  if (is_new) missing_collections_.push_back(entry->first);
+  return entry->second;
+}
+
+const ObjectCache::Collection& ObjectCache::All(const std::string& type) {
+  const auto served = discovered_.cluster_wide.find(type);
+  return served == discovered_.cluster_wide.end() ? none_ : List(served->second->CollectionPath());
+}
+
+Handle ObjectCache::StartList(const CollectionKey& key, const std::function<void()>& finished) {
+  Collection& collection = collections_[key];
+  const bool whole = key.second == Detail::kWhole;
+  // The list, and a timer that gives up on it.
+  const auto work = std::make_shared<std::pair<Handle, Handle>>();
+  const auto end = [&collection, &both = *work, finished](const absl::Status& status) {
+    both = {};
+    collection.status = status;
+    finished();
+  };
+  const kube::ItemSink keep = [&collection, whole](const kube::ObjectMeta&, std::string_view json) {
+    Json& item = collection.items.emplace_back(ParseJson(json));
+    // The bulk of most objects, and of no use here.
+    if (!ItemsAt(item, "/metadata/managedFields").empty()) {
+      item.at("metadata").as_object().erase(whole ? "managedFields" : "annotations");
+    }
+  };
+  work->first = kube::ListAll(
+      client_.api(), {.path = key.first, .metadata_only = !whole, .priority = client_.priority()},
+      keep, [end](const absl::StatusOr<kube::PageInfo>& page) { end(page.status()); });
+  if (!whole) {
+    work->second = client_.clock().Schedule(kLongestSilence, [&collection, end] {
+      if (collection.items.empty()) end(absl::DeadlineExceededError("no reply in time"));
+    });
+  }
+  return Handle([work] {});
+}
+
+Task<void> ObjectCache::ReadMissing() {
+  const Client::Starter list = [this](std::size_t index, const std::function<void()>& finished) {
+    return StartList(missing_collections_[index], finished);
+  };
+  co_await client_.RunAll(missing_collections_.size(), list);
+  std::vector<absl::StatusOr<Json>> read = co_await client_.SendAll(missing_objects_);
+  for (std::size_t index = 0; index < read.size(); ++index) {
+    objects_[missing_objects_[index].request.target] = std::move(read[index]);
+  }
+  missing_objects_.clear();
+  missing_collections_.clear();
+}
+
+kube::TypeRef TypeNamedBy(const Json& reference,
+                          const std::map<std::string, kube::TypeRef>& types) {
+  const std::string version = TextAt(reference, "/apiVersion");
+  const std::size_t slash = version.find('/');
+  const std::string group = slash == std::string::npos ? "" : version.substr(0, slash);
+  const std::string kind = TextAt(reference, "/kind");
+  for (const auto& [name, type] : types) {
+    if (type->group == group && type->kind == kind) return type;
+  }
+  return nullptr;
+}
+
+}  // namespace nsctl::tools

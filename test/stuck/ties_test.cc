@@ -1,0 +1,203 @@
+// What hangs on a namespace, beside the whole kube-controller-manager.
+#include <future>
+
+#include "nsctl/controller.h"
+#include "nsctl/delete.h"
+#include "stuck/on_call.h"
+
+namespace nsctl::test {
+namespace {
+
+std::vector<std::string> TiesIn(const boost::json::value& ties, const std::string& ns) {
+  std::vector<std::string> found;
+  for (const boost::json::value& tie : ties.as_array()) {
+    if (StringAt(tie, "/inside/namespace") != ns) continue;
+    found.push_back(StringAt(tie, "/fate") + " " + StringAt(tie, "/kind") + " " +
+                    StringAt(tie, "/object/name"));
+  }
+  return found;
+}
+
+// kind#3308, and the same through an object in between.
+TEST_F(OnCall, NoPathDeletesANamespaceThatWouldTakeAProtectedOneWithIt) {
+  const Object parent = Namespace(UniqueName("parent")).WithLabel("batch", "parents");
+  const Object grandparent = Namespace(UniqueName("grandparent")).WithLabel("batch", "parents");
+  admin().CreateAll({parent, grandparent});
+  const ClusterConfig cluster = plane().Config(Account::kAdmin);
+  const DeletionPlan earlier = PlanDeletion(cluster, {.names = {parent.name()}}).value();
+  const Object between = OwnedBy(Role("", grandparent.name(), "[]"), grandparent);
+  admin().Create(between);
+  admin().CreateAll(
+      {OwnedBy(Namespace("prod-child"), parent), OwnedBy(Namespace("prod-far"), between)});
+
+  const std::string guard = "--protected-namespaces=prod-*";
+  for (const Object& owner : {parent, grandparent}) {
+    const CommandResult refused = Nsctl({"delete", owner.name(), guard});
+    EXPECT_EQ(refused.exit_code, 1);
+    EXPECT_THAT(refused.err, HasSubstr("would take namespace prod-"));
+  }
+  EXPECT_THAT(Nsctl({"delete", "-l", "batch=parents", "-y", "--skip-protected", guard}).err,
+              HasSubstr("is skipped: it would take namespace prod-far with it"));
+  const ControllerConfig config{.only_requested = true, .protected_namespaces = {"prod-*"}};
+  EXPECT_TRUE(absl::IsFailedPrecondition(DeleteNamespaces(cluster, earlier, {config}).status()));
+  std::promise<absl::Status> answer;
+  const auto controller = Controller::Start(cluster, config);
+  const Handle call = (*controller)->Delete({grandparent.name()}, {}, [&](const auto& result) {
+    answer.set_value(result.status());
+  });
+  EXPECT_TRUE(absl::IsFailedPrecondition(answer.get_future().get()));
+  EXPECT_TRUE(IsActive(parent.name()) && IsActive(grandparent.name()));
+
+  EXPECT_THAT(TiesIn(NsctlJson({"delete", grandparent.name(), "--dry-run"}, 0).at("ties"),
+                     grandparent.name()),
+              ElementsAre("goes dependent " + between.name(), "goes dependent prod-far"));
+  // With another owner that lives, it stays.
+  admin().Patch(Namespace("prod-child").path(),
+                OwnedBy(OwnedBy(Namespace("prod-child"), parent), grandparent).body);
+  EXPECT_EQ(Nsctl({"delete", parent.name(), guard, "--dry-run"}).exit_code, 0);
+}
+
+// istio#11362, kubernetes#89098, multi-tenancy#1276, pkg#2044 of Knative and trident#474.
+TEST_F(OnCall, WhatBreaksOrStaysIsToldBeforeTheDeleteAndCuredAfterIt) {
+  const std::string ns = NewNamespace("mesh");
+  const Object victim = Pod(UniqueName("app"), "web");
+  const std::string app = StringAt(victim.body, "/metadata/namespace");
+  admin().Create(Namespace(app).WithLabel("guarded", app));
+  const boost::json::object service{{"service", {{"namespace", ns}, {"name", "hook"}}}};
+  const ScopedObject injector(admin(), DeleteWebhook(app, service)
+                                           .With("/webhooks/0/rules/0/operations/0", "CREATE")
+                                           .With("/webhooks/0/rules/0/resources/0", "pods"));
+  const ScopedObject lenient(
+      admin(), DeleteWebhook("lenient", {{"url", "https://hook." + ns + ".svc:8443/x"}})
+                   .With("/webhooks/0/failurePolicy", "Ignore"));
+  const ScopedObject owned(admin(), OwnedBy(DeleteWebhook("owned", service), Namespace(ns)));
+  const Object shared =
+      ClusterRoleBinding(ns, "view", "User", "x")
+          .With("/subjects", boost::json::array{
+                                 {{"kind", "User"}, {"name", "someone"}},
+                                 {{"kind", "ServiceAccount"}, {"name", "robot"}, {"namespace", ns}},
+                                 {{"kind", "Group"}, {"name", "system:serviceaccounts:" + ns}}});
+  const ScopedObject binding(admin(), shared);
+  const ScopedObject crd(
+      admin(),
+      Crd("mesh.example.com", "Route")
+          .With("/spec/conversion", {{"strategy", "Webhook"},
+                                     {"webhook",
+                                      {{"clientConfig", service},
+                                       {"conversionReviewVersions", boost::json::array{"v1"}}}}}));
+  const Object settings = ConfigMap(ns, "settings");
+  admin().Create(settings);
+  const ScopedObject role(admin(), OwnedBy(Role("", "of-" + ns, "[]"), settings));
+  std::vector<std::string> left = {"breaks webhook guard-" + app,
+                                   "breaks conversion_webhook routes.mesh.example.com",
+                                   "stays webhook guard-lenient", "stays binding " + ns};
+  std::optional<DenyingPolicy> policy;
+  if (plane().minor_version() >= 30) {
+    policy.emplace(admin(), ns, "CREATE", "secrets", "true",
+                   R"({"name": "settings", "namespace": ")" + ns + "\"}");
+    left.push_back("breaks policy_parameter " + ns);
+  }
+
+  const CommandResult deleted = Nsctl({"delete", ns, "--wait=false", "--log-level=debug"});
+  const std::string before = deleted.err.substr(0, deleted.err.find("DELETE "));
+  EXPECT_THAT(before, AllOf(HasSubstr("1 namespace chosen in context test at https://127.0.0.1:"),
+                            HasSubstr("without it refuses to create pods"),
+                            HasSubstr("goes: validatingwebhookconfigurations/guard-owned"),
+                            HasSubstr("/of-" + ns + " is owned by ConfigMap"),
+                            HasSubstr("grants view to account " + ns + "/robot")));
+  EXPECT_THAT(TiesIn(NsctlJson({"explain", ns}, 3).at_pointer("/namespaces/0/ties"), ns),
+              testing::IsSupersetOf(left));
+  ASSERT_TRUE(admin().WaitUntilGone({ns}));
+  ASSERT_TRUE(WaitFor([&] { return !admin().Exists(DeleteWebhook("owned", service).path()); }));
+
+  const auto dangling = NsctlJson({"orphans", "--delete", "--yes"}, 3).at("dangling");
+  ASSERT_THAT(TiesIn(dangling, ns), testing::UnorderedElementsAreArray(left));
+  const auto may_create = [&] {
+    return admin().Send(Method::kPost, victim.collection + "?dryRun=All", victim.body).ok();
+  };
+  EXPECT_FALSE(may_create());
+  for (const boost::json::value& tie : dangling.as_array()) {
+    if (StringAt(tie, "/inside/namespace") != ns) continue;
+    const CommandResult cured = Paste(StringAt(tie, "/next_step"));
+    EXPECT_EQ(cured.exit_code, 0) << tie << cured.err;
+  }
+  EXPECT_TRUE(WaitFor(may_create));
+  EXPECT_EQ(admin().Get(shared.path()).at("subjects").as_array().size(), 1U);
+  EXPECT_THAT(TiesIn(boost::json::parse(Nsctl({"orphans", "-o", "json"}).out).at("dangling"), ns),
+              IsEmpty());
+}
+
+// zero-to-jupyterhub-k8s#860 and external-provisioner#330; here a StatefulSet uses the claim.
+TEST_F(OnCall, EachVolumesFateIsToldAndADrainReleasesAClaimWhileItsSecretExists) {
+  const std::string ns = NewNamespace("disks");
+  const Object key = Secret(ns, "key");
+  admin().Create(key);
+  const auto volume = [&](const std::string& name, const char* policy) {
+    return MakeObject("v1", "PersistentVolume", "persistentvolumes", "", name)
+        .With("/spec", boost::json::parse(
+                           R"({"capacity": {"storage": "1Gi"}, "accessModes": ["ReadWriteOnce"],
+                                             "csi": {"driver": "disk.example.com"}})"))
+        .With("/metadata/annotations", {{"pv.kubernetes.io/provisioned-by", "disk.example.com"}})
+        .With("/spec/csi/volumeHandle", name)
+        .With("/spec/persistentVolumeReclaimPolicy", policy)
+        .With("/spec/claimRef",
+              {{"namespace", ns},
+               {"name", name},
+               {"uid", StringAt(admin().Create(
+                                    PersistentVolumeClaim(ns, name).With("/spec/volumeName", name)),
+                                "/metadata/uid")}});
+  };
+  const Object keyed = volume("keyed", "Delete").With("/spec/storageClassName", "keyed");
+  const ScopedObject storage_class(
+      admin(), MakeObject("storage.k8s.io/v1", "StorageClass", "storageclasses", "", "keyed")
+                   .With("/provisioner", "disk.example.com")
+                   .With("/parameters",
+                         {{"csi.storage.k8s.io/provisioner-secret-namespace", "${pvc.namespace}"},
+                          {"csi.storage.k8s.io/provisioner-secret-name", "key"}}));
+  admin().Create(keyed);
+  const ScopedObject kept(admin(), volume("kept", "Retain"));
+  const ScopedObject plain(admin(), volume("plain", "Delete"));
+  const Object pod = Pod(ns, "db").With(
+      "/spec/volumes",
+      boost::json::parse(R"([{"name": "data", "persistentVolumeClaim": {"claimName": "keyed"}}])"));
+  Object set = Deployment(ns, "db")
+                   .With("/kind", "StatefulSet")
+                   .With("/spec/serviceName", "db")
+                   .With("/spec/template/spec", pod.body.at("spec"));
+  set.collection = absl::StrReplaceAll(set.collection, {{"deployments", "statefulsets"}});
+  admin().Create(set);
+  ASSERT_TRUE(WaitFor([&] { return admin().Exists(Pod(ns, "db-0").path()); }));
+  EXPECT_THAT(TiesIn(NsctlJson({"delete", ns, "--dry-run"}, 0).at("ties"), ns),
+              ElementsAre("goes volume keyed", "goes volume plain", "breaks volume_secret keyed",
+                          "stays volume kept"));
+
+  Process command(CommandLine({"delete", ns, "--drain", "--wait=false"}));
+  ASSERT_TRUE(command.WaitForOutput("waiting for volume keyed to be erased")) << command.Stderr();
+  // The provisioner's turn.
+  EXPECT_TRUE(IsActive(ns) && admin().Exists(key.path()) && !admin().Exists(set.path()));
+  EXPECT_FALSE(IsTerminating(PersistentVolumeClaim(ns, "plain")));
+  admin().Delete(keyed.path());
+  EXPECT_EQ(command.Wait(), 0) << command.Stdout();
+  EXPECT_FALSE(IsActive(ns));
+}
+
+// The second pod's node has been deleted.
+TEST_F(OnCall, OrphanedPodsOnLostNodesGetACureAndManyOrphansShowProgress) {
+  const ScopedObject node(admin(), NodeWith("silent", "Unknown"));
+  const std::string ns = NewNamespace();
+  std::vector<Object> content = {Pod(ns, "a", "silent"), Pod(ns, "b", "vanished")};
+  for (const std::string& name : NumberedNames("loose", 40)) content.push_back(Secret(ns, name));
+  admin().CreateAll(content);
+  BlankFinalizers(ns);
+  const CommandResult first = Nsctl({"orphans", "--delete", "--yes"});
+  EXPECT_THAT(first.out, HasSubstr("Node silent is lost"));
+  for (const std::string& line : Lines(first.out)) {
+    if (line.starts_with("  kubectl delete")) Paste(line);
+  }
+  EXPECT_THAT(Nsctl({"orphans", "--delete", "--yes"}).err,
+              testing::ContainsRegex("[0-9]+/4[0-9] done"));
+  EXPECT_THAT(ObjectsIn(admin(), {ns}), IsEmpty());
+}
+
+}  // namespace
+}  // namespace nsctl::test
