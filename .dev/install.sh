@@ -116,8 +116,11 @@ provide_control_plane() {
   export PATH=$PATH:$kubernetes/bin
 }
 
-provide_promtool() {
-  command -v promtool >/dev/null || unpack_program bookworm prometheus promtool "$cache/bin" || return 1
+provide_prometheus() {
+  local program
+  for program in prometheus promtool; do
+    command -v "$program" >/dev/null || unpack_program bookworm prometheus "$program" "$cache/bin" || return 1
+  done
   export PATH=$PATH:$cache/bin
 }
 

@@ -48,7 +48,10 @@ add_test(NAME demo COMMAND nsctl_demo --namespaces=50 --hold=100ms)
 add_test(NAME benchmarks COMMAND nsctl_bench
   "--benchmark_filter=^(Sweep/parallel_deletes:8|Stuck/nsctl|(Queue|Heap)/namespaces:1000/)")
 
-add_executable(nsctl_repairs EXCLUDE_FROM_ALL repair/main.cc)
-nsctl_configure_target(nsctl_repairs OWN_BOOST)
-target_link_libraries(nsctl_repairs PRIVATE nsctl_test_support)
-add_dependencies(nsctl_repairs nsctl_cli)
+# Measuring tools that are built only when asked for by name.
+foreach(tool repair fairness)
+  add_executable(nsctl_${tool} EXCLUDE_FROM_ALL ${tool}/main.cc)
+  nsctl_configure_target(nsctl_${tool} OWN_BOOST)
+  target_link_libraries(nsctl_${tool} PRIVATE nsctl_test_support)
+  add_dependencies(nsctl_${tool} nsctl_cli)
+endforeach()

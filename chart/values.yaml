@@ -1,8 +1,14 @@
+# Only measures deletions and names what holds them, with a read-only role, one replica and no fence.
+observe: false
+
 image:
   # Where you pushed the image that `./dev release` makes.
   repository: registry.example.com/nsctl
   # Empty means the chart's appVersion.
   tag: ""
+  # "sha256:...". It wins over the tag.
+  digest: ""
+  pullPolicy: ""
 imagePullSecrets: []
 
 replicas: 2
@@ -13,8 +19,44 @@ resources:
 priorityClassName: null
 nodeSelector: {}
 tolerations: []
+# Empty spreads the replicas over nodes, where it can.
+affinity: {}
+topologySpreadConstraints: []
+podDisruptionBudget:
+  enabled: false
+  # Give one at most. With neither, one replica may be away.
+  minAvailable: null
+  maxUnavailable: null
 
-# The config file; `nsctl config` prints every setting. The Lease is in the release's namespace.
+commonLabels: {}
+commonAnnotations: {}
+podLabels: {}
+podAnnotations: {}
+extraEnv: []
+
+# No user ID is fixed, as OpenShift requires. Elsewhere it is the image's, 65532.
+podSecurityContext:
+  runAsNonRoot: true
+  seccompProfile:
+    type: RuntimeDefault
+securityContext:
+  allowPrivilegeEscalation: false
+  readOnlyRootFilesystem: true
+  capabilities:
+    drop: [ALL]
+
+serviceAccount:
+  create: true
+  name: nsctl
+  annotations: {}
+rbac:
+  create: true
+# Runs as kube-system/namespace-controller, for clusters whose admission policies exempt only that
+# account. It must exist, and the release must be in kube-system.
+stockServiceAccount: false
+
+# The config file; `nsctl config` prints every setting. The release's namespace holds the Lease, and
+# is added to protected_namespaces.
 config:
   version: 1
   leader_election:
@@ -23,10 +65,6 @@ config:
     bind_address: ":8080"
   log:
     format: json
-
-# Runs as kube-system/namespace-controller, for clusters whose admission policies exempt only that
-# account. It must exist, and the release must be in kube-system.
-stockServiceAccount: false
 
 # The admission policy without which nsctl leaves every finalize to the stock controller. It is
 # installed on Kubernetes 1.30 and later; see docs/fence.md.
@@ -39,6 +77,12 @@ podMonitor:
 prometheusRule:
   enabled: false
   labels: {}
+# A config map for Grafana's sidecar, with the labels that it selects.
+dashboard:
+  enabled: false
+  labels:
+    grafana_dashboard: "1"
+  annotations: {}
 
 # A CronJob that DELETES the namespaces that match `selector` and are older than `olderThan`.
 # It spares default, kube-*, the release's namespace and config.protected_namespaces.
@@ -47,5 +91,11 @@ cleanup:
   selector: ""
   olderThan: 24h
   schedule: "0 3 * * *"
+  # Such as Europe/Paris. Empty means that of kube-controller-manager.
+  timeZone: ""
   # Only logs what would go.
   dryRun: false
+  # As `nsctl delete` takes --drain, --timeout and --max.
+  drain: false
+  timeout: 5m
+  max: null

@@ -127,7 +127,7 @@ int main(int /*argc*/, char** argv) {
   try {
     nsctl::test::Race(std::filesystem::absolute(argv[0]).replace_filename("nsctl"));
   } catch (const std::exception& error) {
-    std::cerr << "nsctl_repairs: " << error.what() << "\n";
+    std::cerr << "nsctl_repair: " << error.what() << "\n";
     return 1;
   }
 }

@@ -1,27 +1,78 @@
 {{/* A cluster needs one nsctl, so no name holds the release's. */}}
 
+{{/* Not empty in observe mode. */}}
+{{- define "nsctl.observes" -}}
+{{- if or .Values.observe .Values.config.observe }}true{{ end -}}
+{{- end -}}
+
+{{/* Not empty if the fence is installed. */}}
+{{- define "nsctl.fenced" -}}
+{{- if and .Values.fence (not (include "nsctl.observes" .)) (semverCompare ">=1.30.0-0" .Capabilities.KubeVersion.Version) }}true{{ end -}}
+{{- end -}}
+
 {{- define "nsctl.account" -}}
 {{- if and .Values.stockServiceAccount (ne .Release.Namespace "kube-system") -}}
 {{- fail "stockServiceAccount needs --namespace=kube-system, where that account is" -}}
 {{- end -}}
-{{- ternary "namespace-controller" "nsctl" .Values.stockServiceAccount -}}
+{{- if and .Values.stockServiceAccount (include "nsctl.observes" .) -}}
+{{- fail "stockServiceAccount may delete, so it does not go with observe" -}}
+{{- end -}}
+{{- ternary "namespace-controller" (.Values.serviceAccount.name | default "nsctl") .Values.stockServiceAccount -}}
+{{- end -}}
+
+{{- define "nsctl.leaseName" -}}
+{{- dig "leader_election" "lease_name" "nsctl" .Values.config -}}
 {{- end -}}
 
 {{- define "nsctl.metricsPort" -}}
 {{- regexFind "[0-9]+$" (dig "metrics" "bind_address" "" .Values.config) | required "config.metrics.bind_address needs a port, for the probes" -}}
 {{- end -}}
 
-{{/* What the controller's pods and the cleanup's have in common. */}}
+{{- define "nsctl.config" -}}
+{{- $config := deepCopy .Values.config -}}
+{{- $protected := $config.protected_namespaces | default list -}}
+{{- if kindIs "string" $protected }}{{ $protected = splitList "," (nospace $protected) }}{{ end -}}
+{{- if not (or (eq .Release.Namespace "nsctl-system") (hasPrefix "kube-" .Release.Namespace)) -}}
+{{- $_ := set $config "protected_namespaces" (append $protected .Release.Namespace) -}}
+{{- end -}}
+{{- if include "nsctl.observes" . }}{{ $_ := set $config "observe" true }}{{ end -}}
+{{- toYaml $config -}}
+{{- end -}}
+
+{{/* Labels and annotations. Takes the root, and optionally `labels` and `annotations`, which win. */}}
+{{- define "nsctl.marks" -}}
+{{- $root := .root -}}
+{{- $standard := dict "app.kubernetes.io/name" "nsctl" "app.kubernetes.io/instance" $root.Release.Name "app.kubernetes.io/version" $root.Chart.AppVersion "app.kubernetes.io/managed-by" $root.Release.Service "helm.sh/chart" (printf "%s-%s" $root.Chart.Name $root.Chart.Version | replace "+" "_") -}}
+labels:
+{{- range $key, $value := merge (dict) (.labels | default dict) $root.Values.commonLabels $standard }}
+  {{ quote $key }}: {{ quote $value }}
+{{- end }}
+{{- with merge (dict) (.annotations | default dict) $root.Values.commonAnnotations }}
+annotations:
+{{- range $key, $value := . }}
+  {{ quote $key }}: {{ quote $value }}
+{{- end }}
+{{- end }}
+{{- end -}}
+
+{{/* The same with a `name`, in the release's namespace. */}}
+{{- define "nsctl.metadata" -}}
+name: {{ quote .name }}
+namespace: {{ quote .root.Release.Namespace }}
+{{ include "nsctl.marks" . }}
+{{- end -}}
+
+{{/* The same for a pod. No value replaces its `app`, which is what selectors go by. */}}
+{{- define "nsctl.podMarks" -}}
+{{- $labels := merge (dict "app.kubernetes.io/name" .app) .root.Values.podLabels -}}
+{{- include "nsctl.marks" (dict "root" .root "labels" $labels "annotations" (merge (dict) .root.Values.podAnnotations (.annotations | default dict))) -}}
+{{- end -}}
+
+{{/* What the pods of the controller, the cleanup and the test have in common. */}}
 {{- define "nsctl.pod" -}}
-serviceAccountName: {{ include "nsctl.account" . }}
-securityContext:
-  runAsNonRoot: true
-  runAsUser: 65532
-  runAsGroup: 65532
-  fsGroup: 65532
-  seccompProfile:
-    type: RuntimeDefault
-{{- range $field := list "imagePullSecrets" "nodeSelector" "tolerations" }}
+serviceAccountName: {{ include "nsctl.account" . | quote }}
+securityContext: {{- toYaml .Values.podSecurityContext | nindent 2 }}
+{{- range $field := list "imagePullSecrets" "nodeSelector" "tolerations" "affinity" }}
 {{- with get $.Values $field }}
 {{ $field }}: {{- toYaml . | nindent 2 }}
 {{- end }}
@@ -34,17 +85,21 @@ volumes:
 
 {{- define "nsctl.container" -}}
 name: nsctl
-image: {{ printf "%s:%s" .Values.image.repository (.Values.image.tag | default .Chart.AppVersion) | quote }}
+{{- with .Values.image }}
+image: {{ printf "%s%s" .repository (ternary (printf ":%s" (.tag | default $.Chart.AppVersion)) (printf "@%s" .digest) (empty .digest)) | quote }}
+{{- with .pullPolicy }}
+imagePullPolicy: {{ . }}
+{{- end }}
+{{- end }}
 env:
   - name: POD_NAMESPACE
     valueFrom:
       fieldRef: {fieldPath: metadata.namespace}
+  {{- with .Values.extraEnv }}
+  {{- toYaml . | nindent 2 }}
+  {{- end }}
 resources: {{- toYaml .Values.resources | nindent 2 }}
-securityContext:
-  allowPrivilegeEscalation: false
-  readOnlyRootFilesystem: true
-  capabilities:
-    drop: [ALL]
+securityContext: {{- toYaml .Values.securityContext | nindent 2 }}
 volumeMounts:
   - name: config
     mountPath: /etc/nsctl

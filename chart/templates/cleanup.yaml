@@ -1,22 +1,24 @@
 {{- if .Values.cleanup.enabled }}
-{{- $selector := .Values.cleanup.selector | default "" | trim | required "cleanup.selector must say which namespaces to delete, such as ci=true" }}
-{{- $spared := append (.Values.config.protected_namespaces | default list) "$(POD_NAMESPACE)" -}}
+{{- if include "nsctl.observes" . }}
+{{- fail "the cleanup deletes, so it does not go with observe" }}
+{{- end }}
+{{- $cleanup := .Values.cleanup }}
+{{- $selector := $cleanup.selector | default "" | trim | required "cleanup.selector must say which namespaces to delete, such as ci=true" -}}
 apiVersion: batch/v1
 kind: CronJob
-metadata:
-  name: nsctl-cleanup
-  namespace: {{ .Release.Namespace | quote }}
+metadata: {{- include "nsctl.metadata" (dict "root" . "name" "nsctl-cleanup") | nindent 2 }}
 spec:
-  schedule: {{ .Values.cleanup.schedule | quote }}
+  schedule: {{ $cleanup.schedule | quote }}
+  {{- with $cleanup.timeZone }}
+  timeZone: {{ quote . }}
+  {{- end }}
   concurrencyPolicy: Forbid
   jobTemplate:
     spec:
       # A namespace that is stuck fails the job, whose log says why. A retry would not free it.
       backoffLimit: 0
       template:
-        metadata:
-          labels:
-            app.kubernetes.io/name: nsctl-cleanup
+        metadata: {{- include "nsctl.podMarks" (dict "root" . "app" "nsctl-cleanup") | nindent 10 }}
         spec:
           {{- include "nsctl.pod" . | nindent 10 }}
           restartPolicy: Never
@@ -25,9 +27,15 @@ spec:
                 - delete
                 - --config=/etc/nsctl/config.yaml
                 - {{ printf "--selector=%s" $selector | quote }}
-                - {{ printf "--older-than=%s" .Values.cleanup.olderThan | quote }}
-                - {{ printf "--protected-namespaces=%s" (join "," $spared) | quote }}
+                - --older-than={{ $cleanup.olderThan }}
+                - --timeout={{ $cleanup.timeout }}
+                {{- if not (kindIs "invalid" $cleanup.max) }}
+                - --max={{ int $cleanup.max }}
+                {{- end }}
+                {{- if $cleanup.drain }}
+                - --drain
+                {{- end }}
                 - --skip-protected
-                - {{ ternary "--dry-run" "--yes" (.Values.cleanup.dryRun | default false) }}
+                - {{ ternary "--dry-run" "--yes" ($cleanup.dryRun | default false) }}
               {{- include "nsctl.container" . | nindent 14 }}
 {{- end }}

@@ -1,4 +1,9 @@
-{{- if and (gt (int .Values.replicas) 1) (not (dig "leader_election" "enabled" false .Values.config)) }}
+{{- $replicas := int .Values.replicas }}
+{{- /* Observers hold no Lease, and two would count everything twice. */}}
+{{- if include "nsctl.observes" . }}
+{{- $replicas = min $replicas 1 }}
+{{- end }}
+{{- if and (gt $replicas 1) (not (dig "leader_election" "enabled" false .Values.config)) }}
 {{- fail "more than one replica needs config.leader_election.enabled" }}
 {{- end }}
 {{- if dig "leader_election" "lease_namespace" "" .Values.config }}
@@ -7,41 +12,34 @@
 {{- $priority := .Values.priorityClassName }}
 {{- if and (kindIs "invalid" $priority) (eq .Release.Namespace "kube-system") }}
 {{- $priority = "system-cluster-critical" }}
-{{- end -}}
+{{- end }}
+{{- /* nsctl reads its config file once, so a new one needs new pods. */}}
+{{- $annotations := dict "prometheus.io/scrape" "true" "prometheus.io/port" (include "nsctl.metricsPort" .) "checksum/config" (include "nsctl.config" . | sha256sum) -}}
 apiVersion: v1
 kind: ConfigMap
-metadata:
-  name: nsctl-config
-  namespace: {{ .Release.Namespace | quote }}
+metadata: {{- include "nsctl.metadata" (dict "root" . "name" "nsctl-config") | nindent 2 }}
 data:
-  config.yaml: | {{- toYaml .Values.config | nindent 4 }}
+  config.yaml: | {{- include "nsctl.config" . | nindent 4 }}
 ---
 apiVersion: apps/v1
 kind: Deployment
-metadata:
-  name: nsctl
-  namespace: {{ .Release.Namespace | quote }}
-  labels:
-    app.kubernetes.io/name: nsctl
+metadata: {{- include "nsctl.metadata" (dict "root" . "name" "nsctl") | nindent 2 }}
 spec:
-  replicas: {{ .Values.replicas }}
+  replicas: {{ $replicas }}
   selector:
     matchLabels:
       app.kubernetes.io/name: nsctl
   template:
-    metadata:
-      labels:
-        app.kubernetes.io/name: nsctl
-      annotations:
-        prometheus.io/scrape: "true"
-        prometheus.io/port: {{ include "nsctl.metricsPort" . | quote }}
-        # nsctl reads its config file once, so a new one needs new pods.
-        checksum/config: {{ toYaml .Values.config | sha256sum | quote }}
+    metadata: {{- include "nsctl.podMarks" (dict "root" . "app" "nsctl" "annotations" $annotations) | nindent 6 }}
     spec:
       {{- include "nsctl.pod" . | nindent 6 }}
       {{- with $priority }}
       priorityClassName: {{ quote . }}
       {{- end }}
+      {{- with .Values.topologySpreadConstraints }}
+      topologySpreadConstraints: {{- toYaml . | nindent 8 }}
+      {{- end }}
+      {{- if not .Values.affinity }}
       affinity:
         podAntiAffinity:
           preferredDuringSchedulingIgnoredDuringExecution:
@@ -51,6 +49,7 @@ spec:
                 labelSelector:
                   matchLabels:
                     app.kubernetes.io/name: nsctl
+      {{- end }}
       containers:
         - args:
             - run
@@ -64,3 +63,22 @@ spec:
             httpGet: {path: /healthz, port: metrics}
           readinessProbe:
             httpGet: {path: /readyz, port: metrics}
+{{- with .Values.podDisruptionBudget }}
+{{- if .enabled }}
+---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata: {{- include "nsctl.metadata" (dict "root" $ "name" "nsctl") | nindent 2 }}
+spec:
+  {{- if kindIs "invalid" .minAvailable }}
+  maxUnavailable: {{ ternary 1 .maxUnavailable (kindIs "invalid" .maxUnavailable) | toJson }}
+  {{- else if kindIs "invalid" .maxUnavailable }}
+  minAvailable: {{ toJson .minAvailable }}
+  {{- else }}
+  {{- fail "podDisruptionBudget takes minAvailable or maxUnavailable, not both" }}
+  {{- end }}
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: nsctl
+{{- end }}
+{{- end }}

@@ -1,4 +1,4 @@
-{{- if and .Values.fence (semverCompare ">=1.30.0-0" .Capabilities.KubeVersion.Version) }}
+{{- if include "nsctl.fenced" . }}
 {{- $manager := "'system:kube-controller-manager'" }}
 {{- $users := $manager }}
 {{- with dig "fence" "stock_user" "" .Values.config }}
@@ -7,5 +7,6 @@
 {{- end }}
 {{- $users = printf "%s, '%s'" $manager . }}
 {{- end }}
-{{ .Files.Get "files/fence.yaml" | replace $manager $users }}
+{{- $metadata := printf "\nmetadata:%s\n" (include "nsctl.marks" (dict "root" .) | nindent 2) }}
+{{ .Files.Get "files/fence.yaml" | replace $manager $users | replace "\nmetadata:\n" $metadata }}
 {{- end }}

@@ -1,10 +1,7 @@
 {{- if .Values.podMonitor.enabled }}
 apiVersion: monitoring.coreos.com/v1
 kind: PodMonitor
-metadata:
-  name: nsctl
-  namespace: {{ .Release.Namespace | quote }}
-  labels: {{- toYaml .Values.podMonitor.labels | nindent 4 }}
+metadata: {{- include "nsctl.metadata" (merge (dict "root" . "name" "nsctl") .Values.podMonitor) | nindent 2 }}
 spec:
   selector:
     matchLabels:
@@ -16,9 +13,14 @@ spec:
 ---
 apiVersion: monitoring.coreos.com/v1
 kind: PrometheusRule
-metadata:
-  name: nsctl
-  namespace: {{ .Release.Namespace | quote }}
-  labels: {{- toYaml .Values.prometheusRule.labels | nindent 4 }}
+metadata: {{- include "nsctl.metadata" (merge (dict "root" . "name" "nsctl") .Values.prometheusRule) | nindent 2 }}
 spec: {{- .Files.Get "files/alerts.yaml" | fromYaml | toYaml | nindent 2 }}
+{{- end }}
+{{- if .Values.dashboard.enabled }}
+---
+apiVersion: v1
+kind: ConfigMap
+metadata: {{- include "nsctl.metadata" (merge (dict "root" . "name" "nsctl-dashboard") .Values.dashboard) | nindent 2 }}
+data:
+  nsctl.json: | {{- .Files.Get "files/dashboard.json" | nindent 4 }}
 {{- end }}

@@ -1,43 +1,54 @@
-{{- if not .Values.stockServiceAccount -}}
+{{- $account := include "nsctl.account" . }}
+{{- $observes := include "nsctl.observes" . }}
+{{- if and .Values.serviceAccount.create (not .Values.stockServiceAccount) }}
 apiVersion: v1
 kind: ServiceAccount
-metadata:
-  name: nsctl
-  namespace: {{ .Release.Namespace | quote }}
+metadata: {{- include "nsctl.metadata" (dict "root" . "name" $account "annotations" .Values.serviceAccount.annotations) | nindent 2 }}
+{{- end }}
+{{- if and .Values.rbac.create (not .Values.stockServiceAccount) }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
   name: nsctl
+  {{- include "nsctl.marks" (dict "root" .) | nindent 2 }}
 rules:
-  - apiGroups: [""]
-    resources: [namespaces/finalize, namespaces/status]
-    verbs: [update]
   # A namespace can hold any type, also one installed tomorrow, and RBAC has no
   # way to say "namespaced types only".
   - apiGroups: ["*"]
     resources: ["*"]
+    {{- if $observes }}
+    verbs: [get, list, watch]
+    {{- else }}
     verbs: [get, list, watch, delete, deletecollection]
+  - apiGroups: [""]
+    resources: [namespaces/finalize, namespaces/status]
+    verbs: [update]
+  # For the receipts of slow deletions.
+  - apiGroups: [""]
+    resources: [events]
+    verbs: [create]
+    {{- end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
 metadata:
   name: nsctl
+  {{- include "nsctl.marks" (dict "root" .) | nindent 2 }}
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: ClusterRole
   name: nsctl
 subjects:
   - kind: ServiceAccount
-    name: {{ include "nsctl.account" . }}
+    name: {{ quote $account }}
     namespace: {{ .Release.Namespace | quote }}
 {{- end }}
+{{- if and .Values.rbac.create (not $observes) }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
-metadata:
-  name: nsctl-leader-election
-  namespace: {{ .Release.Namespace | quote }}
+metadata: {{- include "nsctl.metadata" (dict "root" . "name" "nsctl-leader-election") | nindent 2 }}
 rules:
   # A create cannot be limited by name.
   - apiGroups: [coordination.k8s.io]
@@ -45,19 +56,18 @@ rules:
     verbs: [create]
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
-    resourceNames: [{{ dig "leader_election" "lease_name" "nsctl" .Values.config | quote }}]
+    resourceNames: [{{ include "nsctl.leaseName" . | quote }}]
     verbs: [update]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
-metadata:
-  name: nsctl-leader-election
-  namespace: {{ .Release.Namespace | quote }}
+metadata: {{- include "nsctl.metadata" (dict "root" . "name" "nsctl-leader-election") | nindent 2 }}
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: Role
   name: nsctl-leader-election
 subjects:
   - kind: ServiceAccount
-    name: {{ include "nsctl.account" . }}
+    name: {{ quote $account }}
     namespace: {{ .Release.Namespace | quote }}
+{{- end }}

@@ -3,17 +3,21 @@
 #   kubectl apply -k examples/deploy-as-stock
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
+namespace: kube-system
 resources:
   - ../deploy
 patches:
   - target: {kind: Deployment, name: nsctl}
     patch: |
       - {op: replace, path: /spec/template/spec/serviceAccountName, value: namespace-controller}
+      - {op: add, path: /spec/template/spec/priorityClassName, value: system-cluster-critical}
   - target: {kind: RoleBinding, name: nsctl-leader-election}
     patch: |
       - op: replace
         path: /subjects
         value: [{kind: ServiceAccount, name: namespace-controller, namespace: kube-system}]
+  - patch: |
+      {$patch: delete, apiVersion: v1, kind: Namespace, metadata: {name: nsctl-system}}
   # The account has its role already. It is not listed here, so that `kubectl delete -k` leaves it.
   - patch: |
       {$patch: delete, apiVersion: v1, kind: ServiceAccount, metadata: {name: nsctl}}

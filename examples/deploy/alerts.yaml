@@ -18,34 +18,30 @@ groups:
           summary: An nsctl replica cannot watch namespaces, or its credentials are rejected.
           description: Read its log, and run `nsctl check` with its credentials.
       - alert: NsctlNamespaceStuck
-        expr: max(nsctl_oldest_terminating_seconds) > 1800
+        # The range bridges a restart, here and below.
+        expr: max(max_over_time(nsctl_oldest_terminating_seconds[2m])) > 1800
         for: 5m
         labels: {severity: warning}
         annotations:
           summary: A namespace has been terminating for over 30 minutes.
           description: Run `nsctl explain` to see what holds it.
       - alert: NsctlDiscoveryFailing
-        expr: max(nsctl_namespaces_blocked{reason="discovery_failed"}) > 0
+        expr: max(max_over_time(nsctl_namespaces_blocked{reason="discovery_failed"}[2m])) > 0
         for: 10m
         labels: {severity: warning}
         annotations:
           summary: A dead API holds {{ $value }} namespaces.
           description: Run `nsctl check` to see which API.
       - alert: NsctlLeavesToStock
-        expr: max(nsctl_namespaces_blocked{reason="left_to_stock"}) > 0
+        # Most are left for seconds only, and show as finalized by another's hand.
+        expr: >
+          sum(increase(nsctl_namespace_deletion_seconds_count{outcome="gone"}[1h]))
+          + max(max_over_time(nsctl_namespaces_blocked{reason="left_to_stock"}[2m])) > 0
+          and on () max(last_over_time(nsctl_fenced[2m])) == 0
         for: 5m
         labels: {severity: warning}
         annotations:
-          summary: nsctl has emptied {{ $value }} namespaces, and may not finalize them.
-          description: >
-            Install the fence with `nsctl fence --apply`; or, if no stock controller runs or names
-            are never reused, set guard_reused_names to false. `nsctl check` says what is missing.
-      - alert: NsctlLeavesToStock
-        expr: max(nsctl_namespaces_blocked{reason="left_to_stock"}) > 0
-        for: 5m
-        labels: {severity: warning}
-        annotations:
-          summary: nsctl has emptied {{ $value }} namespaces, and may not finalize them.
+          summary: Namespaces are left to the stock controller, as the cluster is not fenced.
           description: >
             Install the fence with `nsctl fence --apply`; or, if no stock controller runs or names
             are never reused, set guard_reused_names to false. `nsctl check` says what is missing.
@@ -58,7 +54,7 @@ groups:
           description: Compare nsctl_limiter_wait_seconds with nsctl_request_duration_seconds.
       - alert: NsctlRequestsFailing
         expr: >
-          sum(rate(nsctl_requests_total{code=~"0|401|403|5.."}[10m]))
+          (sum(rate(nsctl_requests_total{code=~"0|401|403|5.."}[10m])) or vector(0))
           / sum(rate(nsctl_requests_total[10m])) > 0.1
         for: 15m
         labels: {severity: warning}

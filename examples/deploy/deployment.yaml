@@ -18,12 +18,8 @@ spec:
         prometheus.io/port: "8080"
     spec:
       serviceAccountName: nsctl
-      priorityClassName: system-cluster-critical
       securityContext:
         runAsNonRoot: true
-        runAsUser: 65532
-        runAsGroup: 65532
-        fsGroup: 65532
         # Kubernetes before 1.19 lacks this field; remove it there.
         seccompProfile:
           type: RuntimeDefault

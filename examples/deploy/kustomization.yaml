@@ -1,9 +1,10 @@
 # kubectl apply -k examples/deploy
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
-# It cannot be deleted, and its service accounts get the apiserver's workload-high priority.
-namespace: kube-system
+# nsctl never deletes it, and the apiserver's fairness takes an account there for one flow.
+namespace: nsctl-system
 resources:
+  - namespace.yaml
   - rbac.yaml
   - deployment.yaml
   # Take it out before Kubernetes 1.30, which has no admission policies.

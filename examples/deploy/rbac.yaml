@@ -8,14 +8,18 @@ kind: ClusterRole
 metadata:
   name: nsctl
 rules:
-  - apiGroups: [""]
-    resources: [namespaces/finalize, namespaces/status]
-    verbs: [update]
   # A namespace can hold any type, also one installed tomorrow, and RBAC has no
   # way to say "namespaced types only".
   - apiGroups: ["*"]
     resources: ["*"]
     verbs: [get, list, watch, delete, deletecollection]
+  - apiGroups: [""]
+    resources: [namespaces/finalize, namespaces/status]
+    verbs: [update]
+  # For the receipts of slow deletions.
+  - apiGroups: [""]
+    resources: [events]
+    verbs: [create]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

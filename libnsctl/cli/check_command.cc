@@ -20,6 +20,7 @@ struct ReuseProtection {
 };
 
 ReuseProtection ProtectionOf(const CheckReport& report, const ControllerConfig& config) {
+  if (config.observe) return {"observe", "nsctl only observes, and writes nothing"};
   if (report.fenced) return {"fence", "nsctl finalizes each namespace as soon as it is empty"};
   if (!config.guard_reused_names || config.test_cluster) {
     return {"none", "nsctl finalizes at once, as reused names are not guarded"};
@@ -39,6 +40,8 @@ ReuseProtection ProtectionOf(const CheckReport& report, const ControllerConfig& 
 void PrintFinding(const std::string& line) { PrintProse(line, /*indent=*/9); }
 
 void PrintNeighbours(const CheckReport& report, const ReuseProtection& protection) {
+  if (protection.key == std::string_view("observe"))
+    return PrintFinding(fmt::format("note     {}", protection.consequence));
   PrintFinding(report.stock_evidence.empty()
                    ? "note     no stock controller is seen, which does not prove that none runs"
                    : fmt::format("note     a stock controller is seen: {}",

@@ -13,11 +13,16 @@ class ConfigCommand final : public Command {
   CommandSpec Describe() override {
     return {.name = "config",
             .summary = "Print the settings in effect, as a config file",
+            .options = {{"--schema", "Print the file's JSON Schema instead", &schema_}},
             .uses_cluster = false,
             .settings = kForAll};
   }
 
   ExitCode Run(const Invocation& invocation) override {
+    if (schema_) {
+      PrintLine(SettingsSchema());
+      return ExitCode::kSuccess;
+    }
     if (invocation.json) {
       PrintJson(boost::json::parse(FormatSettingsAsJson(invocation.settings), {},
                                    {.allow_invalid_utf8 = true}));
@@ -28,6 +33,9 @@ class ConfigCommand final : public Command {
     for (const std::string& line : lines) PrintLine(line);
     return ExitCode::kSuccess;
   }
+
+ private:
+  bool schema_ = false;
 };
 
 }  // namespace

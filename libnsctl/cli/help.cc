@@ -15,6 +15,7 @@ std::string_view ExamplesOf(std::string_view command) {
        "  nsctl run                       # be the namespace controller\n"},
       {"run",
        "  nsctl run --leader-elect --metrics-bind-address=:8080\n"
+       "  nsctl run --observe --metrics-bind-address=:8080   # measure; write nothing\n"
        "  nsctl run --test-cluster --print-ready --exit-with-stdin   # under envtest\n"},
       {"delete",
        "  nsctl delete shop --dry-run\n"
@@ -51,7 +52,7 @@ bool IsTuningFlag(std::string_view flag) {
   constexpr auto kEveryday = std::to_array<std::string_view>(
       {"--hold", "--order", "--before-pods", "--clear-early", "--namespace-selector",
        "--test-cluster", "--remove-late-objects", "--guard-reused-names", "--protected-namespaces",
-       "--stock-user", "--fenced-groups", "--request-timeout", "--stateless-groups",
+       "--stock-user", "--fenced-groups", "--request-timeout", "--stateless-groups", "--observe",
        "--leader-elect", "--metrics-bind-address", "--log-format", "--log-level"});
   return std::ranges::count(kEveryday, flag) == 0;
 }

@@ -38,7 +38,7 @@ void EmitDocument(YAML::Emitter& out, const boost::json::value& value) {
   } else if (value.is_null()) {
     out << YAML::Null;
   } else {
-    out << (value.is_double() ? fmt::format("{}", value.get_double()) : SerializeJson(value));
+    out << SerializeJson(value);
   }
 }
 
@@ -72,21 +72,7 @@ void PrintJson(const boost::json::value& document) {
 void PrintDocumentsAsYaml() { documents_are_yaml = true; }
 
 std::string SerializeJson(const boost::json::value& document) {
-  // JSON itself escapes only C0. This adds DEL, C1, and the line separators and
-  // direction overrides.
-  std::vector<std::pair<std::string, std::string>> escapes = {{"\x7f", "\\u007f"}};
-  std::string json = boost::json::serialize(document);
-  if (json.find_first_of("\x7f\xc2\xe2") == std::string::npos) return json;
-  const auto add = [&](std::string_view lead, unsigned first, unsigned last) {
-    for (unsigned code = first; code <= last; ++code) {
-      escapes.emplace_back(std::string(lead) + static_cast<char>(0x80U | (code & 0x3fU)),
-                           fmt::format("\\u{:04x}", code));
-    }
-  };
-  add("\xc2", 0x80, 0x9f);
-  add("\xe2\x80", 0x2028, 0x202e);
-  add("\xe2\x81", 0x2066, 0x2069);
-  return absl::StrReplaceAll(json, escapes);
+  return text::ReadableJson(boost::json::serialize(document));
 }
 
 ExitCode Fail(std::string_view message, ExitCode code) {

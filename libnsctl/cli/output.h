@@ -29,7 +29,7 @@ void PrintJson(const boost::json::value& document);
 // From now on PrintJson writes YAML.
 void PrintDocumentsAsYaml();
 
-// JSON with the characters that a terminal would act on written as \u escapes.
+// As text::ReadableJson writes it.
 std::string SerializeJson(const boost::json::value& document);
 
 // Says "nsctl: <message>" on standard error, wrapped if that is a terminal, and returns `code`.

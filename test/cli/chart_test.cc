@@ -1,5 +1,5 @@
 // The Helm chart: what it renders, and its pods' commands on a real apiserver.
-#include "cli/chart.h"
+#include "cli/chart_test.h"
 
 #include <yaml-cpp/yaml.h>
 
@@ -57,53 +57,87 @@ constexpr const char* kEveryOption =
     "podMonitor.enabled=true,prometheusRule.enabled=true,cleanup.enabled=true,"
     "cleanup.selector=ci";
 
-class ChartTest : public testing::Test {
- protected:
-  void SetUp() override {
-    if (FindTool("helm") && FindTool("kubectl")) return RequireControlPlane();
-    const char* required = std::getenv("NSCTL_REQUIRE_CLUSTER");
-    ASSERT_FALSE(required != nullptr && std::string_view(required) == "1") << "no helm or kubectl";
-    std::cerr << "*** NOT TESTED: the chart needs helm and kubectl in PATH ***\n";
-    GTEST_SKIP();
-  }
+CommandResult Render(const std::string& ns, const std::string& values) {
+  return Helm({"template", SourcePath("chart"), "--kube-version=1.34.0", "--no-hooks", "--namespace", ns, "--set", values});
+}
 
-  CommandResult Render(const std::string& ns, const std::string& values) const {
-    return Helm({"template", chart_, "--kube-version=1.34.0", "--namespace", ns, "--set", values});
-  }
+CommandResult Kustomize(const std::string& folder) {
+  return RunCommand({*FindTool("kubectl"), "kustomize", folder});
+}
 
-  static CommandResult Kustomize(const std::string& folder) {
-    return RunCommand({*FindTool("kubectl"), "kustomize", folder});
-  }
-
-  // The pod's command, with a kubeconfig in place of the files that a kubelet mounts.
-  Words CommandOf(const ControlPlane& plane, const PodInputs& pod, const Words& more) const {
-    ClusterConfig cluster = plane.Config(Account::kAdmin);
-    cluster.bearer_token = pod.token;
-    const std::string config = directory_.Write("config.yaml", pod.config);
-    Words words = pod.arguments;
-    for (std::string& word : words) word = absl::StrReplaceAll(word, {{pod.config_path, config}});
-    words.insert(
-        words.end(),
-        {"--kubeconfig", directory_.Write("kubeconfig", KubeconfigText(cluster)), "--hold=200ms"});
-    return NsctlCommand(words, more);
-  }
-
-  const std::string chart_ = SourcePath("chart");
-  TempDir directory_;
-};
+// Without the namespace, which Helm makes by itself, and the labels that no selector uses.
+Fields EssenceOf(const CommandResult& manifests) {
+  Fields fields = FieldsOf(manifests);
+  std::erase_if(fields, [](const auto& field) {
+    const std::string& path = field.first;
+    return path.starts_with("Namespace/") || path.find("/protected_namespaces/") != std::string::npos ||
+           (path.find("/metadata/labels/") != std::string::npos &&
+            !path.ends_with("/template/metadata/labels/app.kubernetes.io/name"));
+  });
+  return fields;
+}
 
 TEST_F(ChartTest, AgreesWithTheKustomizations) {
-  const Fields plain = FieldsOf(Kustomize(SourcePath("examples/deploy")));
+  const Fields plain = EssenceOf(Kustomize(SourcePath("examples/deploy")));
   EXPECT_THAT(plain.at("Deployment/nsctl/spec/template/spec/containers/0/image"),
               testing::EndsWith(":" NSCTL_VERSION));
-  EXPECT_THAT(FieldsOf(Render("kube-system", "")), testing::ContainerEq(plain));
-  EXPECT_THAT(FieldsOf(Render("kube-system", "stockServiceAccount=true")),
-              testing::ContainerEq(FieldsOf(Kustomize(SourcePath("examples/deploy-as-stock")))));
+  EXPECT_THAT(EssenceOf(Render("nsctl-system", "")), testing::ContainerEq(plain));
+  EXPECT_THAT(EssenceOf(Render("kube-system", "stockServiceAccount=true")),
+              testing::ContainerEq(EssenceOf(Kustomize(SourcePath("examples/deploy-as-stock")))));
 
   const auto base = std::filesystem::relative(SourcePath("examples/deploy"), directory_.path());
   directory_.Write("kustomization.yaml", "namespace: ops\nresources: [" + base.string() + "]\n");
-  EXPECT_THAT(FieldsOf(Render("ops", "priorityClassName=system-cluster-critical")),
-              testing::ContainerEq(FieldsOf(Kustomize(directory_.path()))));
+  EXPECT_THAT(EssenceOf(Render("ops", "")),
+              testing::ContainerEq(EssenceOf(Kustomize(directory_.path()))));
+}
+
+TEST_F(ChartTest, TakesHelmsUsualValuesAndFixesNoUserId) {
+  const std::string digest = "sha256:" + std::string(64, 'a');
+  const std::string pod = "Deployment/nsctl/spec/template/";
+  const std::string job = "CronJob/nsctl-cleanup/spec/";
+  const std::string job_args = job + "jobTemplate/spec/template/spec/containers/0/args/";
+  const Fields landings = {
+      {"podAnnotations.a=1", pod + "metadata/annotations/a"},
+      {"podLabels.b=2", pod + "metadata/labels/b"},
+      {"commonLabels.c=3", "ValidatingAdmissionPolicy/nsctl-fence/metadata/labels/c"},
+      {"commonAnnotations.d=4", "ClusterRole/nsctl/metadata/annotations/d"},
+      {"affinity.nodeAffinity.e=5", pod + "spec/affinity/nodeAffinity/e"},
+      {"topologySpreadConstraints[0].maxSkew=6", pod + "spec/topologySpreadConstraints/0/maxSkew"},
+      {"image.digest=" + digest, pod + "spec/containers/0/image"},
+      {"image.pullPolicy=Always", pod + "spec/containers/0/imagePullPolicy"},
+      {"extraEnv[0].name=HTTPS_PROXY", pod + "spec/containers/0/env/1/name"},
+      {"serviceAccount.name=robot", "ClusterRoleBinding/nsctl/subjects/0/name"},
+      {"serviceAccount.annotations.f=7", "ServiceAccount/robot/metadata/annotations/f"},
+      {"podSecurityContext.fsGroup=8", pod + "spec/securityContext/fsGroup"},
+      {"podDisruptionBudget.minAvailable=50%", "PodDisruptionBudget/nsctl/spec/minAvailable"},
+      {"cleanup.timeZone=Europe/Paris", job + "timeZone"},
+      {"cleanup.olderThan=7d", job_args + "3"},
+      {"cleanup.timeout=1h", job_args + "4"},
+      {"cleanup.max=40", job_args + "5"},
+      {"config.client.qps=0.5", "ConfigMap/nsctl-config/data/config.yaml//client/qps"},
+      {"config.hold=0", "ConfigMap/nsctl-config/data/config.yaml//hold"}};
+  std::string values = std::string(kEveryOption) + ",podDisruptionBudget.enabled=true,cleanup.drain=true";
+  for (const auto& [value, path] : landings) values += "," + value;
+  const CommandResult rendered = Render("ops", values);
+  Fields fields = FieldsOf(rendered);
+  for (const auto& [value, path] : landings) {
+    EXPECT_THAT(fields[path], testing::EndsWith(value.substr(value.find('=') + 1))) << path;
+  }
+  EXPECT_EQ(fields[job_args + "6"], "--drain");
+  EXPECT_THAT(rendered.out, testing::Not(testing::HasSubstr("runAsUser")));
+  EXPECT_THAT(Render("ops", "serviceAccount.create=false,rbac.create=false").out,
+              testing::Not(testing::ContainsRegex("kind: (ServiceAccount|ClusterRole|Role)")));
+}
+
+TEST_F(ChartTest, ItsSchemaIsThatOfTheSettingsAndTakesWhatConfigPrints) {
+  EXPECT_EQ(boost::json::parse(ReadFile(chart_ + "/values.schema.json")).at_pointer("/properties/config"),
+            boost::json::parse(Nsctl({"config", "--schema"}).out))
+      << "run ./dev schema";
+  const std::string all = Nsctl({"config", "-o", "json", "--leader-elect", "--metrics-bind-address=:1"}).out;
+  const auto values = directory_.Write(
+      "values.json", R"({"config": )" + absl::StrReplaceAll(all, {{R"("lease_namespace":"kube-system",)", ""}}) + "}");
+  const CommandResult result = Helm({"template", chart_, "--values", values});
+  EXPECT_EQ(result.exit_code, 0) << result.err;
 }
 
 TEST_F(ChartTest, HoldsTheVersionAndTheFenceOfTheCommand) {
@@ -133,6 +167,13 @@ TEST_F(ChartTest, RefusesValuesThatWouldDoHarmOrNothing) {
               {"cleanup.enabled=true,cleanup.selector= ", "cleanup.selector must say"},
               {"config.fence.stock_user=it's", "no quote"},
               {"cleanup.dryrun=true", "dryrun"},
+              {"config.client.qsp=200", "qsp"},
+              {"config.hold=banana", "hold"},
+              {"config.hold=5", "hold"},
+              {"config.workers=0", "workers"},
+              {"config.log.level=loud", "level"},
+              {"cleanup.olderThan=1week", "olderThan"},
+              {"observe=true,cleanup.enabled=true,cleanup.selector=ci", "does not go with observe"},
               {"stockServiceAccount=true", "needs --namespace=kube-system"},
               {"config.leader_election.enabled=false", "more than one replica"},
               {"config.leader_election.lease_namespace=other", "in the release's namespace"},
@@ -178,7 +219,7 @@ TEST_F(ChartTest, ItsPodsWorkInAnyNamespaceWithEveryOption) {
                                    .at_pointer("/spec/jobTemplate/spec/template/spec"));
   ASSERT_TRUE(WaitForRights(plane, cleanup.token));
   const auto run_cleanup = [&] {
-    const CommandResult result = RunCommand(CommandOf(plane, cleanup, {}));
+    const CommandResult result = RunCommand(CommandOf(plane, cleanup, {"--hold=200ms"}));
     EXPECT_EQ(result.exit_code, 0) << result.out << result.err;
     return admin.RemainingNamespaces({"ops", "kept", "old", "unlabelled"});
   };
@@ -187,12 +228,12 @@ TEST_F(ChartTest, ItsPodsWorkInAnyNamespaceWithEveryOption) {
   // Creation times are whole seconds, so nothing counts as older for up to a second.
   ASSERT_TRUE(WaitFor([&] {
     const CommandResult dry_run = RunCommand(CommandOf(plane, cleanup, {"--dry-run=client"}));
-    return dry_run.err.find("is not older than") == std::string::npos;
+    return dry_run.err.find("not older than") == std::string::npos;
   }));
   EXPECT_THAT(run_cleanup(), testing::UnorderedElementsAre("ops", "kept", "unlabelled"));
 
   const PodInputs pod = ControllerInputs(admin, "ops");
-  Process controller(CommandOf(plane, pod, {"--metrics-bind-address=127.0.0.1:0"}));
+  Process controller(CommandOf(plane, pod, {"--hold=200ms", "--metrics-bind-address=127.0.0.1:0"}));
   admin.DeleteNamespaces({"unlabelled"});
   ASSERT_TRUE(admin.WaitUntilGone({"unlabelled"})) << controller.Stderr();
   EXPECT_THAT(ObjectsIn(admin, {"old", "unlabelled"}), testing::IsEmpty());

@@ -13,7 +13,8 @@ namespace {
 class DeployTest : public ClusterTest {
  protected:
   // Afterwards `kubeconfig_` holds a token of the account that the pods would run as.
-  void Apply(const std::string& kustomization) {
+  void Apply(const std::string& kustomization, const std::string& ns) {
+    ns_ = ns;
     const auto kubectl = FindTool("kubectl");
     ASSERT_TRUE(kubectl) << "kubectl is in neither KUBEBUILDER_ASSETS nor PATH";
     const CommandResult applied =
@@ -27,41 +28,42 @@ class DeployTest : public ClusterTest {
     }
 
     ClusterConfig cluster = plane().Config(Account::kAdmin);
-    cluster.bearer_token = AccountToken(admin(), "kube-system", AccountName());
+    cluster.bearer_token = AccountToken(admin(), ns_, AccountName());
     kubeconfig_ = directory_.Write("kubeconfig", KubeconfigText(cluster));
     // The authorizer learns of new bindings from a watch.
     ASSERT_TRUE(WaitFor([&] { return CheckDeployment().exit_code == 0; }))
         << CheckDeployment().out << CheckDeployment().err;
   }
 
-  static std::string AccountName() {
-    return StringAt(admin().Get("/apis/apps/v1/namespaces/kube-system/deployments/nsctl"),
+  std::string AccountName() const {
+    return StringAt(admin().Get("/apis/apps/v1/namespaces/" + ns_ + "/deployments/nsctl"),
                     "/spec/template/spec/serviceAccountName");
   }
 
   CommandResult CheckDeployment() const {
-    return Nsctl({"check", "--kubeconfig", kubeconfig_, config_});
+    return Nsctl({"check", "--kubeconfig", kubeconfig_, config_, "--leader-elect-resource-namespace", ns_});
   }
 
   Daemon StartReplica(const std::string& identity, const std::string& lease) const {
     return {kubeconfig_,
-            {config_, "--hold=200ms", "--guard-reused-names=false", "--qps=60", "--burst=60",
+            {config_, "--leader-elect-resource-namespace", ns_, "--hold=200ms", "--guard-reused-names=false", "--qps=60", "--burst=60",
              "--leader-elect-identity", identity, "--leader-elect-lease-duration", lease,
              "--leader-elect-renew-deadline=3s", "--leader-elect-retry-period=250ms"}};
   }
 
-  static std::string LeaseHolder() {
-    return StringAt(admin().Get("/apis/coordination.k8s.io/v1/namespaces/kube-system/leases/nsctl"),
+  std::string LeaseHolder() const {
+    return StringAt(admin().Get("/apis/coordination.k8s.io/v1/namespaces/" + ns_ + "/leases/nsctl"),
                     "/spec/holderIdentity");
   }
 
   TempDir directory_;
+  std::string ns_;
   std::string kubeconfig_;
   const std::string config_ = "--config=" + SourcePath("examples/deploy/config.yaml");
 };
 
 TEST_F(DeployTest, TheStandbyFinishesABurstWhoseLeaderWasKilled) {
-  ASSERT_NO_FATAL_FAILURE(Apply("examples/deploy"));
+  ASSERT_NO_FATAL_FAILURE(Apply("examples/deploy", "nsctl-system"));
   EXPECT_THAT(CheckDeployment().out, testing::HasSubstr("no permission is missing"));
   const Words names = NumberedNames(UniqueName("burst"), 40);
   admin().CreateE2eNamespaces(names);
@@ -89,7 +91,7 @@ TEST_F(DeployTest, TheStandbyFinishesABurstWhoseLeaderWasKilled) {
 
 TEST_F(DeployTest, ALeaderThatIsAskedToStopHandsItsLeaseOverUnderTheStockAccount) {
   admin().Create(StockAccount());
-  ASSERT_NO_FATAL_FAILURE(Apply("examples/deploy-as-stock"));
+  ASSERT_NO_FATAL_FAILURE(Apply("examples/deploy-as-stock", "kube-system"));
   EXPECT_EQ(AccountName(), "namespace-controller");
   // Far longer than the test would wait for it to run out.
   Daemon leader = StartReplica("first", "1h");

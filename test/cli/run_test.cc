@@ -49,6 +49,7 @@ TEST_F(RunCommandTest, LogsOneLineForANamespaceAndStopsCleanlyOnASignal) {
     EXPECT_EQ(nsctl.Wait(), 0);
     const std::string log = nsctl.Stderr();
     EXPECT_THAT(log, ContainsRegex(ns + " uid=[-0-9a-f]+ lag_seconds=[.0-9]+ duration_seconds="));
+    EXPECT_THAT(log, ContainsRegex("outcome=finalized seconds=[.0-9]+ hold_seconds=0.100 "));
     EXPECT_EQ(log.find("=" + ns + " "), log.rfind("=" + ns + " ")) << log;
     EXPECT_THAT(log, HasSubstr("stopped\n"));
     EXPECT_THAT(ObjectsIn(admin(), {ns}), testing::IsEmpty());
@@ -105,7 +106,8 @@ TEST_F(RunCommandTest, MetricsFollowANamespaceFromBlockedToGone) {
   EXPECT_THAT(page, testing::Not(HasSubstr(ns)));
   const std::string alerts = ReadFile(SourcePath("examples/deploy/alerts.yaml"));
   for (const std::string& word : Words(absl::StrSplit(alerts, absl::ByAnyChar(" \n(){[.")))) {
-    if (!word.starts_with("nsctl_")) continue;
+    // With names unguarded, the fence is never looked at.
+    if (!word.starts_with("nsctl_") || word == "nsctl_fenced") continue;
     EXPECT_NE(page.find("\n" + word), std::string::npos) << word;
   }
   ExpectPromtoolAccepts({"check", "metrics"}, page);

@@ -7,6 +7,7 @@
 #include "absl/strings/str_replace.h"
 #include "cli/nsctl_program.h"
 #include "nsctl/settings.h"
+#include "nsctl/text.h"
 #include "support/files.h"
 
 namespace nsctl::test {
@@ -141,7 +142,7 @@ TEST(Flags, ASecondOneNeverDropsAGuardOrAChoice) {
                              {"unstick", "--finalizer", "a", "b"},
                              {"unstick", "--node", "a", "b"},
                              {"config", "--stock-user", "a", "b"},
-                             {"bench", "--shape", "a", "b"}}) {
+                             {"bench", "--baseline", "a", "b"}}) {
     ExpectBadFlags({words[0], words[1] + "=" + words[2], words[1] + "=" + words[3]},
                    words[1] + ": is given twice");
   }
@@ -291,8 +292,8 @@ TEST_F(ConfigFile, AddsToAHostsGuards) {
 
 // Each is all that `nsctl config` printed.
 TEST_F(ConfigFile, OfRelease020OpensWithoutItsRetiredKey) {
-  const boost::json::value json =
-      boost::json::parse(ReadFile(SourcePath("test/cli/stored/config-0.2.0.json")));
+  const boost::json::value json = boost::json::parse(
+      text::ReadableJson(ReadFile(SourcePath("test/cli/stored/config-0.2.0.json"))));
   ASSERT_EQ(json.at("stock_workers"), 40);
   for (const std::string name : {"config-0.2.0.yaml", "config-0.2.0.json"}) {
     const auto settings = InEffect({"--config=" + SourcePath("test/cli/stored/" + name)});

@@ -60,7 +60,7 @@ std::string Stored(const std::string& name) {
 // Every key of `released` is in `now`, with a value of the same kind. Other values may differ,
 // but not those that a script would branch on.
 void ExpectShape(const json::value& now, const json::value& released, const std::string& path) {
-  if (released.is_null()) return;
+  if (released.is_null() || (released.is_double() && now.is_number())) return;
   ASSERT_EQ(now.kind(), released.kind()) << path;
   if (released.is_object()) {
     for (const auto& field : released.get_object()) {

@@ -90,6 +90,16 @@ TEST_P(Conformance, PodsCanBeListedByNode) {
               ElementsAre("a"));
 }
 
+TEST_P(Conformance, EventsCanBeListedByReason) {
+  for (const char* name : {"a", "b"}) {
+    admin().Create(MakeObject("v1", "Event", "events", ns_, name)
+                       .With("/reason", name)
+                       .With("/involvedObject/namespace", ns_.c_str()));
+  }
+  EXPECT_THAT(Names(admin().Get(NamespacePath() + "/events?fieldSelector=reason%3Da")),
+              ElementsAre("a"));
+}
+
 TEST_P(Conformance, MalformedListOptionsAreRefused) {
   for (const char* query : {"?continue=nonsense", "?limit=many", "?labelSelector=id+in+(a",
                             "?labelSelector=id+in+(a-)", "?fieldSelector=data.key%3Dx"}) {

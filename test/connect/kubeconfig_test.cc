@@ -5,6 +5,7 @@
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_replace.h"
 #include "connect/helpers.h"
+#include "nsctl/blocking.h"
 
 namespace nsctl::test {
 namespace {
@@ -27,9 +28,9 @@ std::string OidcUser(std::int64_t expiry) {
 class Kubeconfig : public testing::Test {
  protected:
   Kubeconfig() {
-    for (const char* name :
-         {"KUBECONFIG", "KUBERNETES_SERVICE_HOST", "KUBERNETES_SERVICE_PORT", "HTTPS_PROXY",
-          "https_proxy", "HTTP_PROXY", "http_proxy", "NO_PROXY", "no_proxy"}) {
+    for (const char* name : {"KUBECONFIG", "KUBERC", "KUBECTL_KUBERC", "KUBERNETES_SERVICE_HOST",
+                             "KUBERNETES_SERVICE_PORT", "HTTPS_PROXY", "https_proxy", "HTTP_PROXY",
+                             "http_proxy", "NO_PROXY", "no_proxy"}) {
       variables_.emplace_back(name, nullptr);
     }
     variables_.emplace_back("HOME", directory_.path().c_str());
@@ -142,7 +143,6 @@ TEST_F(Kubeconfig, AFaultGetsOneLineWithItsPlaceAndNoCredential) {
       {"current-context: x\ncontexts: [{name: x, context: {cluster: c}}]",
        ":2: there is no cluster"},
       {OneContext(""), ":2: the cluster has no server"},
-      {OneContext("server: a.test"), "needs a scheme"},
       {OneContext(server + ", insecure-skip-tls-verify: maybe"), "true or false"},
       {OneContext(server + ", certificate-authority: absent"), "absent: No such file"},
       {OneContext(server + ", certificate-authority-data: '!'"), "not valid base64"},
@@ -228,6 +228,60 @@ TEST_F(Kubeconfig, ProxyVariablesFollowGosRules) {
   }
   EXPECT_EQ(Load(OneContext("server: 'https://a.test', proxy-url: 'socks5://own.test'"))->proxy_url,
             "socks5://own.test");
+}
+
+TEST_F(Kubeconfig, AServerNeedsNoScheme) {
+  EXPECT_EQ(Load(OneContext("server: 'localhost:8001'")).value().server, "http://localhost:8001");
+  EXPECT_EQ(Load(OneContext("server: a.test, insecure-skip-tls-verify: true")).value().server,
+            "https://a.test");
+}
+
+TEST_F(Kubeconfig, AnAuthorityThatIsReplacedIsTrustedInPlaceOfTheOld) {
+  const std::array keys = {MakeKeyPair("old", "IP:127.0.0.1"), MakeKeyPair("new", "IP:127.0.0.1")};
+  std::atomic<std::size_t> serving = 0;
+  const ScriptedServer server([&](Peer& peer) {
+    if (peer.StartTls(keys.at(serving)) && !peer.ReadRequest().empty()) peer.Answer("");
+  });
+  directory_.Write("ca.crt", keys[0].certificate_pem);
+  AdminClient client(
+      Load(OneContext("certificate-authority: ca.crt, server: " + server.Url("https"))).value());
+  const auto connects = [&] { return client.Send({.target = "/"}).ok(); };
+  directory_.Write("ca.crt", "half written");
+  EXPECT_TRUE(connects());
+  serving = 1;
+  EXPECT_FALSE(connects());
+  directory_.Write("ca.crt", keys[1].certificate_pem);
+  EXPECT_TRUE(connects());
+  serving = 0;
+  EXPECT_FALSE(connects());
+}
+
+TEST_F(Kubeconfig, AKubercDecidesWhichPluginsMayRun) {
+  const std::string exec = "exec: {apiVersion: client.authentication.k8s.io/v1beta1, command: sh}";
+  const auto connects = [&](const std::string& user) {
+    return EventLoop::Open(Load(OneContext("server: https://a.test", user)).value()).status();
+  };
+  const ScopedVariable path("PATH", "/bin");
+  std::filesystem::create_directory(directory_.path() / ".kube");
+  const std::string list = "credentialPluginPolicy: Allowlist\ncredentialPluginAllowlist: ";
+  for (const auto& [policy, allowed] : std::map<std::string, bool>{
+           {"aliases: []", true},
+           {"credentialPluginPolicy: AllowAll", true},
+           {list + "[{command: other}, {command: /bin/sh}]", true},
+           {"\xEF\xBB\xBF# Mine\r\n" + list + "[{name: sh}]\r\n", true},
+           {list + "[{command: /elsewhere/sh}]", false},
+           {list + "[]", false},
+           {"credentialPluginPolicy: denyall", false},
+           {"credentialPluginPolicy: [", false},
+           {"kind: Preference\n---\ncredentialPluginPolicy: DenyAll", false}}) {
+    directory_.Write(".kube/kuberc", policy);
+    EXPECT_EQ(connects(exec).ok(), allowed) << policy;
+  }
+  directory_.Write(".kube/kuberc", "credentialPluginPolicy: DenyAll");
+  EXPECT_THAT(connects(exec).ToString(), HasSubstr(".kube/kuberc does not allow it"));
+  EXPECT_TRUE(connects(exec + ", token: t").ok());
+  const ScopedVariable off("KUBERC", "off");
+  EXPECT_TRUE(connects(exec).ok());
 }
 
 }  // namespace

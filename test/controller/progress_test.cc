@@ -34,7 +34,7 @@ TEST_F(Progress, OneDeletionForEveryTwentyRequestsIsKeptUpWith) {
       return log_.Count("request") >= next || log_.Count("finished " + names[sent] + ".") == 1;
     }));
   }
-  EXPECT_THAT(admin().RemainingNamespaces(names), testing::SizeIs(testing::Le(10)));
+  EXPECT_THAT(admin().RemainingNamespaces(names), testing::SizeIs(testing::Le(names.size() / 2)));
   EXPECT_THAT(ObjectsIn(admin(), {large}), testing::SizeIs(testing::Lt(600)));
   ExpectGoneWithoutLeaks(names);
   ExpectGoneWithoutLeaks({large});

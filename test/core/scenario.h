@@ -35,12 +35,16 @@ struct Recorder : Observer {
     concurrency = event.concurrency_limit;
   }
   void OnWarning(const std::string& message) override { warnings.push_back(message); }
+  void OnTerminating(const Terminating& event) override { terminating.push_back(event); }
+  void OnReceipt(const Receipt& receipt) override { receipts.push_back(receipt); }
   void OnStopped(const absl::Status& status) override { stopped = status; }
 
   bool leading = false;
   int concurrency = 0;
   std::vector<Blocked> blocked;
   std::vector<Finished> finished;
+  std::vector<Terminating> terminating;
+  std::vector<Receipt> receipts;
   std::vector<OrphansFound> orphans;
   std::vector<std::string> warnings;
   std::optional<absl::Status> stopped;

@@ -8,6 +8,14 @@ namespace {
 
 TEST(Text, ControlCharactersCannotReachATerminal) {
   EXPECT_EQ(text::Printable("a\x1b[2J\nb\xc2\x9b\xff café"), "a\\x1b[2J\\nb\\u009b\\xff café");
+  EXPECT_EQ(text::ReadableJson("[6.06E0,-5E-5,1E3,3.0000000000000004E-1,9007199254740993,true]"),
+            "[6.06,-0.00005,1000,0.3,9007199254740993,true]");
+  EXPECT_EQ(text::ReadableJson(R"(["\"1E3\\",2E0,")"
+                               "\x7f\xc2\x9b\xc2"
+                               R"(",3E0])"),
+            R"(["\"1E3\\",2,"\u007f\u009b)"
+            "\xc2"
+            R"(",3])");
 }
 
 TEST(Text, DurationsTakeDays) {

@@ -9,12 +9,13 @@ namespace nsctl::test {
 namespace {
 
 TEST(Reader, ReadsANamespacesState) {
-  EXPECT_EQ(
-      kube::Reader().Namespace(R"({"metadata":{"labels":{"env":"ci","blank":""}},
+  EXPECT_EQ(kube::Reader().Namespace(R"({"metadata":{"labels":{"env":"ci","blank":""}},
       "spec":{"finalizers":["example.com/other","kubernetes"]}})"),
-      (kube::NamespaceState{.labels = {{"env", "ci"}, {"blank", ""}}, .has_our_finalizer = true}));
+            (kube::NamespaceState{.labels = {{"env", "ci"}, {"blank", ""}},
+                                  .has_our_finalizer = true,
+                                  .other_finalizer = "example.com/other"}));
   EXPECT_EQ(kube::Reader().Namespace(R"({"spec":{"finalizers":["other"]}})"),
-            kube::NamespaceState());
+            kube::NamespaceState{.other_finalizer = "other"});
 }
 
 std::vector<std::string> ItemsOf(std::string_view list, std::size_t piece) {

@@ -115,7 +115,6 @@ ControlPlane::ControlPlane(const ControlPlaneOptions& options)
       "--service-cluster-ip-range=127.64.0.0/16",
       "--token-auth-file=" + tokens,
       "--authorization-mode=RBAC",
-      "--disable-admission-plugins=ServiceAccount",
       "--service-account-key-file=" + key,
       "--service-account-signing-key-file=" + key,
       "--service-account-issuer=https://localhost",
@@ -123,6 +122,7 @@ ControlPlane::ControlPlane(const ControlPlaneOptions& options)
   const auto add = [this](const std::vector<std::string>& flags) {
     apiserver_command_.insert(apiserver_command_.end(), flags.begin(), flags.end());
   };
+  if (!options.service_account_admission) add({"--disable-admission-plugins=ServiceAccount"});
   if (minor_version_ < 20) add({"--insecure-port=0"});
   if (options.audit) {
     add({"--audit-policy-file=" + directory_.Write("audit.yaml", kAuditPolicy).string(),

@@ -28,6 +28,8 @@ struct ControlPlaneOptions {
   std::vector<std::string> apiserver_flags;
   // Starts from a copy of what StopAndSave wrote there, instead of empty.
   std::filesystem::path saved_state;
+  // Refuses a pod whose service account does not exist, as real clusters do.
+  bool service_account_admission = false;
 };
 
 enum class Account {

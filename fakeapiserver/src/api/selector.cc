@@ -23,6 +23,7 @@ bool IsLabelValue(const std::string& value) {
 const std::string* FieldOf(const Object& object, std::string_view key) {
   if (key == "metadata.name") return &object.name;
   if (key == "metadata.namespace") return &object.ns;
+  if (key == "reason") return &object.content->reason;
   return key == "status.phase" ? &object.content->phase : &object.content->node_name;
 }
 
@@ -30,6 +31,7 @@ bool HasField(const Type& type, std::string_view key) {
   if (key == "metadata.name") return true;
   if (key == "metadata.namespace") return type.namespaced;
   if (key == "status.phase") return type.Is("pods") || type.Is("namespaces");
+  if (key == "reason") return type.Is("events");
   return key == "spec.nodeName" && type.Is("pods");
 }
 

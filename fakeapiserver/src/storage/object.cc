@@ -20,6 +20,7 @@ std::shared_ptr<const Content> Content::From(json::object document) {
   content->finalizers = TextsAt(document, "metadata.finalizers");
   content->phase = TextAt(document, "status.phase");
   content->node_name = TextAt(document, "spec.nodeName");
+  content->reason = TextAt(document, "reason");
   if (const json::object* labels = At(document, "metadata.labels").if_object()) {
     for (const auto& label : *labels) {
       if (!label.value().is_string()) continue;

@@ -28,6 +28,7 @@ struct Content {
   std::vector<std::string> finalizers;
   std::string phase;
   std::string node_name;
+  std::string reason;
 };
 
 struct Object {

@@ -1,7 +1,9 @@
 #include "reporter.h"
 
 #include <boost/json/array.hpp>
+#include <utility>
 
+#include "../receipt_json.h"
 #include "../stop_signal.h"
 #include "nsctl/names.h"
 #include "nsctl/text.h"
@@ -39,19 +41,49 @@ void Reporter::OnBlocked(const Blocked& event) {
       {"fully_counted", event.fully_counted},
       {"retry_seconds", std::chrono::duration<double>(event.retry_in).count()},
       {"detail", event.message}};
+  if (!event.holder.name.empty()) fields["held_by"] = event.holder.type + "/" + event.holder.name;
   // Part of a count is a lower bound, but 0 would read as "empty".
   if (!event.fully_counted && event.objects_remaining == 0) fields["objects_remaining"] = nullptr;
   log_.Write(event.changed ? news : LogLevel::kDebug, "blocked", fields);
 }
 
 void Reporter::OnFinished(const Finished& event) {
+  const auto present = present_.find(event.ns.uid);
+  if (present == present_.end() || present->second.is_kept) return WriteFinished(event);
+  present->second.finished = event;
+}
+
+void Reporter::WriteFinished(const Finished& event, const boost::json::object& receipt) {
+  boost::json::object fields = {{"namespace", event.ns.name},
+                                {"uid", event.ns.uid},
+                                {"lag_seconds", InSeconds(event.lag)},
+                                {"duration_seconds", InSeconds(event.duration)}};
+  fields.insert(receipt.begin(), receipt.end());
   // A stop abandons the whole backlog, which the next controller picks up.
   log_.Write(event.outcome == Outcome::kAbandoned ? LogLevel::kDebug : LogLevel::kInfo,
-             NameOf(event.outcome),
-             {{"namespace", event.ns.name},
-              {"uid", event.ns.uid},
-              {"lag_seconds", std::chrono::duration<double>(event.lag).count()},
-              {"duration_seconds", std::chrono::duration<double>(event.duration).count()}});
+             NameOf(event.outcome), fields);
+}
+
+void Reporter::OnTerminating(const Terminating& event) {
+  Present& present = present_[event.ns.uid];
+  if (event.own_finalizer.empty()) return;
+  present.is_kept = true;
+  if (const auto finished = std::exchange(present.finished, std::nullopt)) WriteFinished(*finished);
+  OnBlocked({.ns = event.ns,
+             .reason = BlockReason::kFinalizers,
+             .message = "the Namespace itself waits for finalizer " + event.own_finalizer,
+             .holder = {"namespaces", event.ns.name, event.own_finalizer}});
+}
+
+void Reporter::OnReceipt(const Receipt& receipt) {
+  const std::optional<Finished> finished = std::move(present_[receipt.ns.uid].finished);
+  present_.erase(receipt.ns.uid);
+  const bool has_gone = receipt.outcome != Outcome::kAbandoned;
+  if (finished) {
+    WriteFinished(*finished, has_gone ? ToJson(receipt) : boost::json::object());
+  } else if (has_gone) {
+    log_.Write(LogLevel::kInfo, NameOf(Outcome::kGone), ToJson(receipt));
+  }
 }
 
 void Reporter::OnOrphansFound(const OrphansFound& event) {

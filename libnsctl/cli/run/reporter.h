@@ -2,6 +2,9 @@
 #pragma once
 
 #include <functional>
+#include <map>
+#include <optional>
+#include <string>
 
 #include "log.h"
 #include "nsctl/observer.h"
@@ -20,14 +23,26 @@ class Reporter final : public Observer {
   void OnPassStarted(const PassStarted& event) override;
   void OnBlocked(const Blocked& event) override;
   void OnFinished(const Finished& event) override;
+  void OnTerminating(const Terminating& event) override;
+  void OnReceipt(const Receipt& receipt) override;
   void OnOrphansFound(const OrphansFound& event) override;
   void OnRequestFinished(const RequestFinished& event) override;
   void OnWarning(const std::string& message) override;
   void OnStopped(const absl::Status& status) override;
 
  private:
+  struct Present {
+    // Its line waits for the receipt, which is moments away unless a finalizer of its own keeps it.
+    std::optional<Finished> finished;
+    bool is_kept = false;
+  };
+
+  void WriteFinished(const Finished& event, const boost::json::object& receipt = {});
+
   Log& log_;
   std::function<void()> on_contact_;
+  // By UID.
+  std::map<std::string, Present> present_;
 };
 
 }  // namespace nsctl::cli

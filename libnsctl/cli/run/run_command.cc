@@ -58,6 +58,7 @@ class RunCommand final : public Command {
     const auto controller = Controller::Start(invocation.cluster, settings.controller, observer);
     if (!controller.ok()) return Fail(controller.status(), ExitCode::kUsage);
     boost::json::object facts = {{"version", NSCTL_VERSION}, {"server", invocation.cluster.server}};
+    if (settings.controller.observe) facts["observing"] = true;
     if (server) facts["metrics_port"] = server->port();
     log.Write(LogLevel::kInfo, "started", facts);
 

@@ -9,6 +9,7 @@
 
 #include "../commands.h"
 #include "../output.h"
+#include "../receipt_json.h"
 #include "../stop_signal.h"
 #include "absl/cleanup/cleanup.h"
 #include "absl/strings/ascii.h"
@@ -61,11 +62,6 @@ bool ConfirmDeletion(const DeletionPlan& plan) {
   std::getline(std::cin, answer);
   answer = absl::AsciiStrToLower(absl::StripAsciiWhitespace(answer));
   return answer == "y" || answer == "yes";
-}
-
-double InSeconds(Duration duration) {
-  return std::chrono::duration<double>(std::chrono::round<std::chrono::milliseconds>(duration))
-      .count();
 }
 
 class DeleteCommand final : public Command {

@@ -1,5 +1,6 @@
 #include <boost/json/object.hpp>
 
+#include "../receipt_json.h"
 #include "explanations.h"
 #include "nsctl/names.h"
 #include "nsctl/text.h"
@@ -39,12 +40,15 @@ boost::json::array ToJson(const std::vector<Explanation>& explanations,
                           {"cause", blocker.cause},
                           {"error", blocker.error}});
     }
-    list.push_back({{"name", explanation.name},
-                    {"state", NameOf(explanation.state)},
-                    {"deleted_at", TimeOrNull(explanation.deleted_at)},
-                    {"blockers", blockers},
-                    {"uid", explanation.uid},
-                    {"ties", ToJson(explanation.ties, invocation)}});
+    list.push_back(
+        {{"name", explanation.name},
+         {"state", NameOf(explanation.state)},
+         {"deleted_at", TimeOrNull(explanation.deleted_at)},
+         {"blockers", blockers},
+         {"uid", explanation.uid},
+         {"receipt",
+          explanation.receipt ? boost::json::value(ToJson(*explanation.receipt)) : nullptr},
+         {"ties", ToJson(explanation.ties, invocation)}});
   }
   return list;
 }

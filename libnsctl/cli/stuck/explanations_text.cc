@@ -72,7 +72,11 @@ std::string Headline(const Explanation& explanation) {
   std::string state = "is terminating";
   if (explanation.state == Explanation::State::kAbsent) state = "does not exist";
   if (explanation.state == Explanation::State::kActive) state = "is not being deleted";
-  if (explanation.deleted_at) {
+  if (explanation.receipt) {
+    state += fmt::format(". The one deleted at {} {}",
+                         text::FormatTimestamp(explanation.deleted_at.value_or(WallTime())),
+                         Describe(*explanation.receipt));
+  } else if (explanation.deleted_at) {
     state = "has been terminating since " + text::FormatTimestamp(*explanation.deleted_at);
   }
   return fmt::format("namespace {} {}", explanation.name, state);

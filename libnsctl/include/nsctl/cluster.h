@@ -39,6 +39,9 @@ struct ExecPlugin {
   // The plugin is killed after this long. The default leaves time for a login.
   // Its first run does not count towards the timeouts of the requests that wait.
   std::chrono::milliseconds timeout = std::chrono::minutes(5);
+
+  // Why it may not run, as when the user's kuberc says so. Connecting then fails, if it is needed.
+  std::string forbidden;
 };
 
 // Whom requests act as, in place of whoever logged in. The login needs the "impersonate" right.
@@ -94,6 +97,10 @@ struct ClusterConfig {
 
   // The kubeconfig's name for all this, to show to people. Empty in a pod.
   std::string context;
+
+  // Where the certificate authority was read from. If the file holds just that when a connection is
+  // opened, it is read again for later sockets, so that it can be replaced.
+  std::filesystem::path certificate_authority_file;
 };
 
 struct KubeconfigOptions {

@@ -192,11 +192,19 @@ struct ControllerConfig {
   // Touch only the namespaces given to Controller::Delete.
   bool only_requested = false;
 
-  // No call deletes or drains these, nor "default" and "kube-*". A trailing "*" matches any
-  // rest. One that someone else has deleted is swept like any other.
+  // No call deletes or drains these, nor "default", "kube-*" and "nsctl-system". A trailing "*"
+  // matches any rest. One that someone else has deleted is swept like any other.
   std::vector<std::string> protected_namespaces;
 
   FenceConfig fence;
+
+  // Sends nothing but reads: it reports deletions and what holds them, and leaves all the work to
+  // the stock controller. It takes no Lease, and every call that would delete is refused.
+  bool observe = false;
+
+  // A deletion that took longer leaves its receipt as an Event in "default", where that is allowed.
+  // Zero turns it off.
+  Duration slow_deletion = std::chrono::minutes(1);
 };
 
 // InvalidArgument for the first unusable field. The message starts with the

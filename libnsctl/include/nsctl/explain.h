@@ -73,7 +73,7 @@ struct Explanation {
 
   std::string name;
   State state = State::kAbsent;
-  // Both are empty unless it is terminating.
+  // Empty unless it is terminating, or has a receipt.
   std::optional<WallTime> deleted_at;
   // In the order in which they are best dealt with.
   std::vector<Blocker> blockers;
@@ -81,6 +81,8 @@ struct Explanation {
   std::string uid;
   // What hangs on it, if it is terminating.
   std::vector<Tie> ties;
+  // If it is absent: how its last slow deletion went, while the cluster keeps that Event.
+  std::optional<Receipt> receipt;
 };
 
 // Explains `namespaces`, or every terminating one if none is named, in order of

@@ -10,7 +10,7 @@
 namespace nsctl {
 
 // The observer of one Controller. The three readers may be called from any thread. Ages
-// are taken from the steady clock, whichever clock the controller runs on.
+// grow by the steady clock, whichever clock the controller runs on.
 class Metrics : public Observer {
  public:
   // `config` is the controller's. Each event is counted and then passed on to `next`, the

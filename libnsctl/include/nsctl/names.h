@@ -13,6 +13,7 @@ namespace nsctl {
 // A name never changes, and is a literal. It is empty for a number that is no enumerator.
 std::string_view NameOf(BlockReason reason);
 std::string_view NameOf(Outcome outcome);
+std::string_view NameOf(Stage stage);
 std::string_view NameOf(BlockerKind kind);
 std::string_view NameOf(Explanation::State state);
 std::string_view NameOf(Change::Result result);

@@ -1,6 +1,7 @@
 // How a host program follows a Controller's work. The library prints nothing.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <string>
 #include <vector>
@@ -83,6 +84,53 @@ struct Finished {
   Duration pass_duration{};
 };
 
+// Where a deletion's time went.
+enum class Stage {
+  kHold,
+  // Waiting for them to stop.
+  kPods,
+  // Waiting for those of its objects, or for its own.
+  kFinalizers,
+  // nsctl's own work, with its queues and retries.
+  kDeleting,
+  kWaitingForStock,
+  // Before this controller first saw it, as after a restart.
+  kUnobserved,
+};
+
+// A namespace that is being deleted, whoever works on it.
+struct Terminating {
+  NamespaceRef ns;
+  // Since its deletionTimestamp.
+  Duration age{};
+  // If it has been finalized, the finalizer of its own that keeps it.
+  std::string own_finalizer;
+};
+
+struct Receipt {
+  struct Stages {
+    Duration& operator[](Stage stage) { return spent.at(static_cast<std::size_t>(stage)); }
+    Duration operator[](Stage stage) const { return spent.at(static_cast<std::size_t>(stage)); }
+
+    std::array<Duration, static_cast<std::size_t>(Stage::kUnobserved) + 1> spent{};
+  };
+
+  // From the deletionTimestamp until it was seen to have gone. It may be up to a second short.
+  Duration Total() const;
+
+  NamespaceRef ns;
+  // kFinalized if this controller did that. With kAbandoned it has not gone, but is followed no
+  // longer.
+  Outcome outcome = Outcome::kGone;
+  Stages stages;
+  // What it waited for longest, if for anything.
+  Holder holder;
+  Duration held_for{};
+};
+
+// For people: "went in 1m20s (hold 5s, finalizers 1m15s); finalizer ... held it for 1m15s".
+std::string Describe(const Receipt& receipt);
+
 // Objects found in a namespace after it was finalized.
 struct OrphansFound {
   NamespaceRef ns;
@@ -140,6 +188,14 @@ class Observer {
   // Namespaces cannot be listed or watched, so no deletion is seen until the next
   // OnSynced. It is being retried, and may be reported again.
   virtual void OnSyncLost(const absl::Status& /*cause*/) {}
+
+  // Around all of a namespace's other events: OnTerminating at first sight, and again whenever a
+  // finalizer of its own comes to keep it; and last exactly one OnReceipt.
+  virtual void OnTerminating(const Terminating& /*event*/) {}
+  virtual void OnReceipt(const Receipt& /*receipt*/) {}
+
+  // After each look at the fence, which deletions bring about while names are guarded.
+  virtual void OnFenceChecked(bool /*fenced*/) {}
 };
 
 }  // namespace nsctl

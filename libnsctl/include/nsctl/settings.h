@@ -44,6 +44,9 @@ absl::StatusOr<Settings> ParseSettings(std::string_view text, Settings defaults 
 std::string FormatSettings(const Settings& settings);
 std::string FormatSettingsAsJson(const Settings& settings);
 
+// One line of JSON Schema for the file, for Helm or an editor. It knows the keys and their types.
+std::string SettingsSchema();
+
 // The rest is for building a command line.
 
 // The commands that a setting matters to, as a bit set.

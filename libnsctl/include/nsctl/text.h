@@ -18,6 +18,10 @@ namespace nsctl::text {
 // overrides and invalid UTF-8 are written as \n, \x1b or \u202e.
 std::string Printable(std::string_view text);
 
+// Valid JSON, made fit for people: what Printable escapes is written as \u202e, and numbers as
+// plain decimals of at most 15 digits, so 6.06 and not 6.06E0.
+std::string ReadableJson(std::string_view json);
+
 // For one path segment or query value: everything but letters, digits and
 // "-._~" is percent-encoded, and so are the dots of "." and "..".
 std::string PercentEncode(std::string_view text);

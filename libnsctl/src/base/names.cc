@@ -34,6 +34,24 @@ std::string_view NameOf(Outcome outcome) {
   return {};
 }
 
+std::string_view NameOf(Stage stage) {
+  switch (stage) {
+    case Stage::kHold:
+      return "hold";
+    case Stage::kPods:
+      return "pods";
+    case Stage::kFinalizers:
+      return "finalizers";
+    case Stage::kDeleting:
+      return "deleting";
+    case Stage::kWaitingForStock:
+      return "waiting_for_stock";
+    case Stage::kUnobserved:
+      return "unobserved";
+  }
+  return {};
+}
+
 std::string_view NameOf(BlockerKind kind) {
   switch (kind) {
     case BlockerKind::kDeadApi:

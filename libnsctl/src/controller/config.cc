@@ -102,6 +102,7 @@ absl::Status Validate(const ControllerConfig& config) {
   }
   check.Positive(config.identity_window, "identity_window");
   check.NotNegative(config.orphan_check_delay, "orphan_check_delay");
+  check.NotNegative(config.slow_deletion, "slow_deletion");
 
   check.Require(config.client.qps > 0 && std::isfinite(config.client.qps), "client.qps",
                 "must be positive");

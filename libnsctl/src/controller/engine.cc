@@ -53,9 +53,7 @@ void Engine::OnTerminating(const kube::ObjectMeta& meta, const kube::NamespaceSt
                            std::string_view json) {
   const bool ours = selector_.Matches(state.labels);
   Deletion* deletion = Find(meta.name);
-  if (deletion != nullptr && (!ours || deletion->ref.uid != meta.uid)) {
-    // It still has our finalizer.
-    if (deletion->ref.uid == meta.uid) deletion->may_have_finalized = false;
+  if (deletion != nullptr && deletion->ref.uid != meta.uid) {
     OnGone(meta.name);
     deletion = nullptr;
   }
@@ -75,6 +73,7 @@ void Engine::OnRequested(const NamespaceRef& ns) {
   if (const auto seen = unrequested_.find(ns.name);
       seen != unrequested_.end() && seen->second == ns.uid) {
     unrequested_.erase(seen);
+    receipts_.OnTerminating(ns, {.has_our_finalizer = true});
     return Begin(ns, /*json=*/"");
   }
   Deletion* const deletion = Find(ns.name);
@@ -89,14 +88,35 @@ void Engine::OnRequested(const NamespaceRef& ns) {
   if (deletion->phase == Phase::kQueued) Queue(*deletion);
 }
 
-void Engine::OnSeen(std::string_view json, bool removed) { services_.guard.OnSeen(json, removed); }
+void Engine::OnSeen(const kube::ObjectMeta& meta, const kube::NamespaceState& state,
+                    std::string_view json) {
+  services_.guard.OnSeen(json, /*removed=*/false);
+  Deletion* const deletion = Find(meta.name);
+  const bool is_begun = deletion != nullptr && deletion->ref.uid == meta.uid;
+  if (!selector_.Matches(state.labels)) {
+    if (is_begun && state.has_our_finalizer) deletion->may_have_finalized = false;
+    OnGone(meta.name);
+    receipts_.Abandon(meta.uid);
+  } else if (!context_.config.only_requested || requested_uids_.contains(meta.uid) ||
+             receipts_.Follows(meta.uid)) {
+    receipts_.OnTerminating({meta.name, meta.uid}, state);
+  }
+}
+
+void Engine::OnRemoved(const kube::ObjectMeta& meta, std::string_view last_json) {
+  services_.guard.OnSeen(last_json, /*removed=*/true);
+  receipts_.OnRemoved(meta.uid);
+}
 
 void Engine::OnSettled(const std::string& name) {
   unrequested_.erase(name);
   OnGone(name);
 }
 
-void Engine::OnGap() { services_.identity.Invalidate(); }
+void Engine::OnGap() {
+  services_.identity.Invalidate();
+  receipts_.OnGap();
+}
 
 void Engine::OnListed(const std::set<std::string>& terminating, NamespaceFeed::Occasion occasion) {
   using enum NamespaceFeed::Occasion;
@@ -109,6 +129,7 @@ void Engine::OnListed(const std::set<std::string>& terminating, NamespaceFeed::O
       Hasten(deletion, {policy::WakeReason::kServerBack, context_.clock.Now()});
     }
   }
+  receipts_.OnListed();
   services_.guard.OnListed(/*after_outage=*/occasion == kAfterOutage);
 }
 
@@ -171,6 +192,7 @@ void Engine::Begin(NamespaceRef ns, std::string_view json) {
   deletion.clears_early = context_.config.clear_early && !MayHaveForeignFinalizer(json);
   deletion.deletes_early = DeletesEarly(context_.config);
   Queue(deletion);
+  receipts_.OnQueued(deletion.ref.uid);
   context_.observer.OnQueued(deletion.ref);
 }
 
@@ -247,6 +269,8 @@ std::weak_ptr<void> Engine::StartSweep(Lane lane, const std::vector<NamespaceRec
                                 .done = [this, &deletion, lane](PassResult result) {
                                   OnPassEnded(deletion, lane, std::move(result));
                                 }});
+    // A recheck is part of the wait.
+    if (lane != Lane::kRetry) receipts_.OnPassStarted(deletion.ref.uid);
     context_.observer.OnPassStarted({deletion.ref, deletion.passes, now - deletion.due});
   }
   sweep->Start(std::min(discovery_after, now));
@@ -328,19 +352,18 @@ void Engine::LeaveToStock(Deletion& deletion) {
   };
   Enter(deletion, Phase::kReporting);
   const policy::Condition left{policy::kLeftToStockCondition, "True", "NoGrounds", why};
-  Write(
-      deletion, {.discovery = deletion.proof},
-      {.edit = {.standing = left}, .priority = {deletion.lane}},
-      [this, &deletion, grounds, why, on_change] {
-        Enter(deletion, Phase::kLeftToStock);
-        if (std::exchange(deletion.wait, nullptr)) --ever_blocked_;
-        deletion.work = services_.guard.Leave(deletion, grounds, on_change);
-        context_.observer.OnBlocked({.ns = deletion.ref,
-                                     .reason = BlockReason::kLeftToStock,
-                                     .message = why,
-                                     .pass_duration = context_.clock.Now() - deletion.last_pass_at,
-                                     .retry_in = ReuseGuard::kLongestPoll});
-      });
+  Write(deletion, {.discovery = deletion.proof},
+        {.edit = {.standing = left}, .priority = {deletion.lane}},
+        [this, &deletion, grounds, why, on_change] {
+          Enter(deletion, Phase::kLeftToStock);
+          if (std::exchange(deletion.wait, nullptr)) --ever_blocked_;
+          deletion.work = services_.guard.Leave(deletion, grounds, on_change);
+          Report({.ns = deletion.ref,
+                  .reason = BlockReason::kLeftToStock,
+                  .message = why,
+                  .pass_duration = context_.clock.Now() - deletion.last_pass_at,
+                  .retry_in = ReuseGuard::kLongestPoll});
+        });
 }
 
 void Engine::Block(Deletion& deletion, const policy::Findings& findings,
@@ -358,6 +381,11 @@ void Engine::Block(Deletion& deletion, const policy::Findings& findings,
   event.ns = deletion.ref;
   event.pass_duration = now - deletion.last_pass_at;
   event.retry_in = std::max(wake.at - now, Duration::zero());
+  Report(event);
+}
+
+void Engine::Report(const Blocked& event) {
+  receipts_.OnBlocked(event);
   context_.observer.OnBlocked(event);
 }
 
@@ -392,6 +420,7 @@ void Engine::Finish(Deletion& deletion, Outcome outcome) {
   if (std::exchange(deletion.wait, nullptr)) --ever_blocked_;
   deletion.object.Forget();
   context_.observer.OnFinished(event);
+  receipts_.OnFinished(event.ns.uid, outcome);
 }
 
 }  // namespace nsctl::controller

@@ -8,6 +8,7 @@
 #include "controller/finalize/finalizer.h"
 #include "controller/namespace_feed.h"
 #include "controller/orphans/late_objects.h"
+#include "controller/receipts/receipts.h"
 #include "controller/sweep/early_deletion.h"
 #include "controller/sweep/sweep.h"
 #include "controller/timetable.h"
@@ -62,7 +63,9 @@ class Engine final : private NamespaceFeed::Listener, private IdentityCheck::Dir
 
   void OnTerminating(const kube::ObjectMeta& meta, const kube::NamespaceState& state,
                      std::string_view json) override;
-  void OnSeen(std::string_view json, bool removed) override;
+  void OnSeen(const kube::ObjectMeta& meta, const kube::NamespaceState& state,
+              std::string_view json) override;
+  void OnRemoved(const kube::ObjectMeta& meta, std::string_view last_json) override;
   void OnSettled(const std::string& name) override;
   void OnGap() override;
   void OnListed(const std::set<std::string>& terminating,
@@ -87,6 +90,7 @@ class Engine final : private NamespaceFeed::Listener, private IdentityCheck::Dir
              std::function<void()> written);
   void LeaveToStock(Deletion& deletion);
   void Block(Deletion& deletion, const policy::Findings& findings, const absl::Status& write_error);
+  void Report(const Blocked& event);
   void Hasten(Deletion& deletion, const policy::Wake& wake);
   void Finish(Deletion& deletion, Outcome outcome);
 
@@ -99,6 +103,7 @@ class Engine final : private NamespaceFeed::Listener, private IdentityCheck::Dir
   std::int64_t ever_blocked_ = 0;
   bool warned_of_order_ = false;
 
+  Receipts receipts_{context_, Stage::kDeleting};
   Services services_;
   Timetables in_turn_{*this, Lane::kSmall};
   Timetables ahead_{*this, Lane::kAhead};

@@ -58,7 +58,7 @@ void NamespaceFeed::Watch(std::string resource_version) {
       [this](kube::WatchEvent event) {
         if (event.type == Type::kDeleted) {
           --total_;
-          if (event.meta.terminating) listener_.OnSeen(event.json, /*removed=*/true);
+          if (event.meta.terminating) listener_.OnRemoved(event.meta, event.json);
           return listener_.OnSettled(event.meta.name);
         }
         if (event.type == Type::kAdded) ++total_;
@@ -77,7 +77,7 @@ bool NamespaceFeed::Report(const kube::ObjectMeta& meta, std::string_view json) 
   // An empty name would turn a namespace's paths into cluster-wide ones.
   const bool usable = meta.terminating && !meta.name.empty() && !meta.uid.empty();
   const kube::NamespaceState state = usable ? reader_.Namespace(json) : kube::NamespaceState();
-  if (usable) listener_.OnSeen(json, /*removed=*/false);
+  if (usable) listener_.OnSeen(meta, state, json);
   if (state.has_our_finalizer) {
     listener_.OnTerminating(meta, state, json);
   } else {

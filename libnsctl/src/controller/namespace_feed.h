@@ -22,9 +22,10 @@ class NamespaceFeed {
     // be created again at any moment. It may lie outside the namespace selector.
     virtual void OnTerminating(const kube::ObjectMeta& meta, const kube::NamespaceState& state,
                                std::string_view json) = 0;
-    // Before either of the calls around this one, for whatever is terminating. If `removed`,
-    // `json` is its last state.
-    virtual void OnSeen(std::string_view json, bool removed) = 0;
+    // One of these two comes before the call above or below, for whatever is terminating, or was.
+    virtual void OnSeen(const kube::ObjectMeta& meta, const kube::NamespaceState& state,
+                        std::string_view json) = 0;
+    virtual void OnRemoved(const kube::ObjectMeta& meta, std::string_view last_json) = 0;
     // Nothing by this name needs deleting: it is gone, active or finalized.
     virtual void OnSettled(const std::string& name) = 0;
     // Events may be missed from now until OnListed.

@@ -33,6 +33,9 @@ class ObserverLink final : public Observer {
   void OnDiscoveryUsed(bool cache_hit) override { Pass(&Observer::OnDiscoveryUsed, cache_hit); }
   void OnWarning(const std::string& message) override { Pass(&Observer::OnWarning, message); }
   void OnSyncLost(const absl::Status& cause) override { Pass(&Observer::OnSyncLost, cause); }
+  void OnTerminating(const Terminating& event) override { Pass(&Observer::OnTerminating, event); }
+  void OnReceipt(const Receipt& receipt) override { Pass(&Observer::OnReceipt, receipt); }
+  void OnFenceChecked(bool fenced) override { Pass(&Observer::OnFenceChecked, fenced); }
   void OnStopped(const absl::Status& status) override {
     Pass(&Observer::OnStopped, status);
     Cut();

@@ -14,6 +14,10 @@ Supervisor::Supervisor(Connection connection, ControllerConfig config, Observer&
       leading_(!config_.leader_election.enabled),
       nodes_quiet_(!config_.test_cluster) {
   client_.SetOwnerBounds({config_.workers, config_.parallel_deletes});
+  if (config_.observe) {
+    onlooker_.emplace(context_);
+    return;
+  }
   if (config_.test_cluster) {
     config_.hold = Duration::zero();
     config_.guard_reused_names = false;
@@ -53,6 +57,7 @@ void Supervisor::OnNodesChecked(const absl::Status& verdict) {
 void Supervisor::Reconcile() {
   if (stopping_ || !leading_ || !nodes_quiet_) {
     engine_.reset();
+    onlooker_.reset();
     // With the engine gone, what is still sent needs no lease.
     if (!leading_) client_.SetLeaseDeadline(TimePoint::max());
   } else if (!engine_) {

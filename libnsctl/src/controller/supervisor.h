@@ -1,5 +1,6 @@
 // Runs an Engine whenever it is allowed to: while we lead, if there is an
-// election, and while no node is alive, in test-cluster mode.
+// election, and while no node is alive, in test-cluster mode. Under `observe` it runs an Onlooker
+// instead.
 #pragma once
 
 #include <functional>
@@ -7,6 +8,7 @@
 
 #include "controller/engine.h"
 #include "controller/leader_election.h"
+#include "controller/receipts/onlooker.h"
 
 namespace nsctl::controller {
 
@@ -51,6 +53,7 @@ class Supervisor {
   Handle node_guard_;
   std::optional<LeaderElection> election_;
   std::optional<Engine> engine_;
+  std::optional<Onlooker> onlooker_;
 };
 
 }  // namespace nsctl::controller

@@ -50,4 +50,13 @@ std::span<const Json> ItemsAt(const Json& document, std::string_view pointer) {
   return {field->get_array().data(), field->get_array().size()};
 }
 
+std::string RaisedCondition(const Json& object, std::string_view type) {
+  for (const Json& condition : ItemsAt(object, "/status/conditions")) {
+    if (TextAt(condition, "/type") == type && TextAt(condition, "/status") == "True") {
+      return TextAt(condition, "/message");
+    }
+  }
+  return {};
+}
+
 }  // namespace nsctl::kube

@@ -22,6 +22,9 @@ std::string TextAt(const Json& document, std::string_view pointer);
 std::vector<std::string> TextsAt(const Json& document, std::string_view pointer);
 std::span<const Json> ItemsAt(const Json& document, std::string_view pointer);
 
+// The message of that status condition, if it is True.
+std::string RaisedCondition(const Json& object, std::string_view type);
+
 inline bool IsTerminating(const Json& object) {
   return !TextAt(object, "/metadata/deletionTimestamp").empty();
 }

@@ -8,6 +8,9 @@ namespace nsctl::kube {
 struct NamespaceState {
   Labels labels;
   bool has_our_finalizer = false;
+  std::string deleted_at;
+  // One of those that would keep it without ours.
+  std::string other_finalizer;
 
   bool operator==(const NamespaceState&) const = default;
 };

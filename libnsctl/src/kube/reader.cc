@@ -158,7 +158,13 @@ std::optional<std::string> Reader::StatusMessage(std::string_view json) {
 
 NamespaceState Reader::Namespace(std::string_view json) {
   const Document ns(json);
-  NamespaceState state{.has_our_finalizer = HasOurFinalizerIn(ns.root())};
+  NamespaceState state{.has_our_finalizer = HasOurFinalizerIn(ns.root()),
+                       .deleted_at = TextAt(ns.root(), "/metadata/deletionTimestamp")};
+  for (const char* list : {"/metadata/finalizers", "/spec/finalizers"}) {
+    for (std::string& finalizer : TextsAt(ns.root(), list)) {
+      if (finalizer != kOurFinalizer) state.other_finalizer = std::move(finalizer);
+    }
+  }
   if (const auto* labels = Field(Field(ns.root(), "metadata"), "labels").if_object()) {
     for (const auto& label : *labels) state.labels.emplace(label.key(), TextAt(label.value(), ""));
   }

@@ -34,9 +34,13 @@ class Metrics::Impl final : public Metrics {
   Impl(const ControllerConfig& config, Observer* next)
       : next_(next == nullptr ? nobody_ : *next),
         hold_(config.test_cluster ? Duration::zero() : config.hold),
-        leading_(!config.leader_election.enabled) {
+        leading_(config.observe || !config.leader_election.enabled) {
     // A series that first appears at 1 hides that step from rate().
     for (const Outcome outcome : Enumerators<Outcome>()) FinishedAs(outcome);
+    for (const Stage stage : Enumerators<Stage>()) {
+      stage_seconds_[stage] = &stages_.Add({{"stage", std::string(NameOf(stage))}});
+    }
+    Gauges("nsctl_observing", "1 if it only observes.").Add({}).Set(config.observe ? 1 : 0);
     const int most = config.client.max_in_flight;
     concurrency_limit_.Set(config.client.adaptive_concurrency ? std::min(most, kube::kFirstWindow)
                                                               : most);
@@ -54,6 +58,7 @@ class Metrics::Impl final : public Metrics {
 
   void OnLeadershipChanged(bool leading) override {
     if (!leading) synced_ = false;
+    if (!leading) fenced_.Remove(&fenced_.Add({}));
     leading_ = leading;
     next_.OnLeadershipChanged(leading);
   }
@@ -62,7 +67,7 @@ class Metrics::Impl final : public Metrics {
     adds_.Increment();
     {
       const std::lock_guard lock(mutex_);
-      pending_[ns.uid] = {.seen = Now(), .due = Now() + hold_};
+      pending_[ns.uid] = {.due = Now() + hold_};
     }
     next_.OnQueued(ns);
   }
@@ -105,6 +110,34 @@ class Metrics::Impl final : public Metrics {
       pending_.erase(event.ns.uid);
     }
     next_.OnFinished(event);
+  }
+
+  void OnTerminating(const Terminating& event) override {
+    {
+      const std::lock_guard lock(mutex_);
+      const auto entry = present_.try_emplace(event.ns.uid, Present{Now() - event.age}).first;
+      entry->second.kept_by_own_finalizer = !event.own_finalizer.empty();
+    }
+    next_.OnTerminating(event);
+  }
+
+  void OnReceipt(const Receipt& receipt) override {
+    if (receipt.outcome != Outcome::kAbandoned) {
+      (receipt.outcome == Outcome::kFinalized ? until_finalized_ : until_gone_)
+          .Observe(InSeconds(receipt.Total()));
+      for (const auto& [stage, seconds] : stage_seconds_)
+        seconds->Increment(InSeconds(receipt.stages[stage]));
+    }
+    {
+      const std::lock_guard lock(mutex_);
+      present_.erase(receipt.ns.uid);
+    }
+    next_.OnReceipt(receipt);
+  }
+
+  void OnFenceChecked(bool fenced) override {
+    fenced_.Add({}).Set(fenced ? 1 : 0);
+    next_.OnFenceChecked(fenced);
   }
 
   void OnOrphansFound(const OrphansFound& event) override {
@@ -152,11 +185,15 @@ class Metrics::Impl final : public Metrics {
 
  private:
   struct Pending {
-    TimePoint seen;
     TimePoint due;
     std::optional<TimePoint> running_since;
     // Kept during a retry, so that the gauge does not flicker.
     std::optional<BlockReason> blocked_by;
+  };
+
+  struct Present {
+    TimePoint deleted_at;
+    bool kept_by_own_finalizer = false;
   };
 
   static TimePoint Now() { return std::chrono::steady_clock::now(); }
@@ -173,8 +210,11 @@ class Metrics::Impl final : public Metrics {
     double unfinished = 0;
     Duration longest{};
     Duration oldest{};
+    for (const auto& [uid, present] : present_) {
+      oldest = std::max(oldest, now - present.deleted_at);
+      if (present.kept_by_own_finalizer) ++blocked[BlockReason::kFinalizers];
+    }
     for (const auto& [uid, pending] : pending_) {
-      oldest = std::max(oldest, now - pending.seen);
       if (pending.blocked_by) ++blocked[*pending.blocked_by];
       if (pending.running_since) {
         unfinished += InSeconds(now - *pending.running_since);
@@ -188,7 +228,7 @@ class Metrics::Impl final : public Metrics {
     }
     ready_.Set(IsReady() ? 1 : 0);
     leader_.Set(leading_ ? 1 : 0);
-    terminating_.Set(static_cast<double>(pending_.size()));
+    terminating_.Set(static_cast<double>(present_.size()));
     oldest_.Set(InSeconds(oldest));
     depth_.Set(depth);
     unfinished_.Set(unfinished);
@@ -211,6 +251,14 @@ class Metrics::Impl final : public Metrics {
                                                                                       bounds);
   }
 
+  Histogram& DeletionTiming(Outcome outcome) {
+    // Most deletions take the hold, a grace period of 30 s, or a share of a burst.
+    const Histogram::BucketBoundaries bounds = {1,    2.5, 5,   5.5,  6,    7,    8,  10,
+                                                12.5, 15,  20,  30,   40,   60,   90, 120,
+                                                180,  300, 600, 1800, 3600, 86400};
+    return deletions_.Add({{"outcome", std::string(NameOf(outcome))}}, bounds);
+  }
+
   Observer nobody_;
   Observer& next_;
   const Duration hold_;
@@ -221,9 +269,22 @@ class Metrics::Impl final : public Metrics {
   std::atomic<bool> stopped_ = false;
 
   std::mutex mutex_;
-  absl::flat_hash_map<std::string, Pending> pending_;  // By UID.
+  // By UID: those that the controller works on, and all that have yet to go.
+  absl::flat_hash_map<std::string, Pending> pending_;
+  absl::flat_hash_map<std::string, Present> present_;
 
   prometheus::Registry registry_;
+  Family<Histogram>& deletions_ =
+      prometheus::BuildHistogram()
+          .Name("nsctl_namespace_deletion_seconds")
+          .Help("From the deletionTimestamp to gone, whoever finalized it.")
+          .Register(registry_);
+  Histogram& until_finalized_ = DeletionTiming(Outcome::kFinalized);
+  Histogram& until_gone_ = DeletionTiming(Outcome::kGone);
+  Family<Counter>& stages_ =
+      Counters("nsctl_namespace_stage_seconds_total", "That time, by where it went.");
+  std::map<Stage, Counter*> stage_seconds_;
+  Family<Gauge>& fenced_ = Gauges("nsctl_fenced", "1 if the last look found the cluster fenced.");
   Histogram& lag_ = Timing("nsctl_namespace_lag_seconds",
                            "From seeing a deletion to the first pass, including the hold.");
   Histogram& duration_ =
@@ -231,10 +292,10 @@ class Metrics::Impl final : public Metrics {
   Family<Counter>& finished_ =
       Counters("nsctl_namespaces_finished_total", "Namespaces done with, by outcome.");
   Gauge& terminating_ =
-      Gauges("nsctl_namespaces_terminating", "Namespaces seen terminating and not done.").Add({});
+      Gauges("nsctl_namespaces_terminating", "Namespaces that have yet to go.").Add({});
   Family<Gauge>& blocked_ = Gauges("nsctl_namespaces_blocked", "Namespaces waiting, by reason.");
   Gauge& oldest_ = Gauges("nsctl_oldest_terminating_seconds",
-                          "Time since the oldest unfinished deletion was first seen.")
+                          "Time since the oldest of their deletionTimestamps.")
                        .Add({});
   Counter& orphans_ =
       Counters("nsctl_orphans_total", "Objects found in a namespace after its finalize.").Add({});

@@ -104,6 +104,10 @@ std::vector<Setting> SettingsTable(Settings& settings) {
        "Free no name that the stock controller may still be deleting in"},
       {"protected_namespaces", "--protected-namespaces", &top.protected_namespaces, kForDelete,
        "Never delete these, nor the file's, default or kube-*"},
+      {"observe", "--observe", &top.observe, kForRun,
+       "Only measure deletions and name what holds them; write nothing"},
+      {"slow_deletion", "--slow-deletion", &top.slow_deletion, kForRun,
+       "A deletion that took longer leaves an Event; 0 turns it off"},
 
       {"fence.stock_user", "--stock-user", &top.fence.stock_user, kSweeps | kForFence,
        "The user that the stock controller deletes as, if it has no account of its own"},

@@ -3,7 +3,9 @@
 
 #include <boost/json/array.hpp>
 #include <boost/json/object.hpp>
+#include <boost/json/parse.hpp>
 #include <boost/json/serialize.hpp>
+#include <map>
 #include <type_traits>
 #include <utility>
 
@@ -25,6 +27,31 @@ boost::json::value SettingValue(const SettingTarget& target) {
         }
       },
       target);
+}
+
+// Helm's --set makes text of a fraction, and YAML a number of the duration 0.
+boost::json::value SchemaOf(const SettingTarget& target) {
+  static const std::map<std::string, std::string> schemas = {
+      {"BOOL", R"({"type": "boolean"})"},
+      {"TEXT", R"({"type": "string"})"},
+      {"LIST", R"({"type": ["array", "string"], "items": {"type": "string"}})"},
+      {"NUMBER",
+       R"({"type": ["number", "string"], "exclusiveMinimum": 0, "pattern": "^[0-9]*[.]?[0-9]+$"})"},
+      {"DURATION", R"json({"type": ["string", "integer"], "minimum": 0, "maximum": 0,
+          "pattern": "^(0|[0-9]*[.]?[0-9]+d|([0-9]*[.]?[0-9]+d)?([0-9]*[.]?[0-9]+(ns|us|ms|s|m|h))+)$"})json"}};
+  if (std::holds_alternative<int*>(target))
+    return boost::json::parse(R"({"type": "integer", "minimum": 1, "maximum": 1000000})");
+  const std::string type = TypeName(target);
+  if (schemas.contains(type)) return boost::json::parse(schemas.at(type));
+  return boost::json::object{{"type", "string"}, {"pattern", "^(" + type + ")$"}};
+}
+
+// The properties of `schema`, which is made an object that takes no others.
+boost::json::object& PropertiesOf(boost::json::value& schema) {
+  if (schema.is_null())
+    schema = boost::json::parse(
+        R"({"type": "object", "additionalProperties": false, "properties": {}})");
+  return schema.at("properties").as_object();
 }
 
 // Free text and lists are written as JSON, which YAML reads back unchanged.
@@ -55,6 +82,20 @@ std::string FormatSettings(const Settings& settings) {
     yaml += fmt::format("{}: {}\n", name, SettingYaml(setting.target));
   }
   return yaml;
+}
+
+std::string SettingsSchema() {
+  boost::json::value schema;
+  PropertiesOf(schema)["version"].emplace_object()["const"] = kConfigVersion;
+  // Retired, and passed over.
+  PropertiesOf(schema)["stock_workers"].emplace_object();
+  Settings settings;
+  for (const Setting& setting : SettingsTable(settings)) {
+    const auto [section, name] = SectionAndName(setting.key);
+    PropertiesOf(section.empty() ? schema : PropertiesOf(schema)[section])[name] =
+        SchemaOf(setting.target);
+  }
+  return boost::json::serialize(schema);
 }
 
 std::string FormatSettingsAsJson(const Settings& settings) {

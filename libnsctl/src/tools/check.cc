@@ -22,11 +22,12 @@ std::vector<Access> FixedNeeds(const ControllerConfig& config) {
   std::vector<Access> needs = {{"get", "", "namespaces"},
                                {"list", "", "namespaces"},
                                {"watch", "", "namespaces"},
-                               {"update", "", "namespaces", "status"},
-                               {"update", "", "namespaces", "finalize"},
                                // Discovery is checked against these.
                                {"list", "apiextensions.k8s.io", "customresourcedefinitions"},
                                {"list", "apiregistration.k8s.io", "apiservices"}};
+  if (config.observe) return needs;
+  needs.insert(needs.begin() + 3,
+               {{"update", "", "namespaces", "status"}, {"update", "", "namespaces", "finalize"}});
   if (const LeaderElectionConfig& election = config.leader_election; election.enabled) {
     for (const std::string verb : {"get", "create", "update"}) {
       // The authorizer is not told the name of an object being created.
@@ -72,6 +73,11 @@ class Checker {
       if (!allowed) report_.missing_permissions.push_back(AsMissing(access));
     }
     co_await ReviewContent("list", /*required=*/true, discovered);
+    if (config_.observe) {
+      report_.why_not_fenced = "an observer does not probe it";
+      if (!failure_.ok()) co_return failure_;
+      co_return report_;
+    }
     co_await ReviewContent("delete", /*required=*/true, discovered);
     co_await ReviewContent("deletecollection", /*required=*/true, discovered);
     if (config_.sweep.watch_blockers) {

@@ -23,6 +23,7 @@ using kube::IsTerminating;
 using kube::ItemsAt;
 using kube::Json;
 using kube::ParseJson;
+using kube::RaisedCondition;
 using kube::TextAt;
 using kube::TextsAt;
 using text::Cannot;

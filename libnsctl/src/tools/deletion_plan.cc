@@ -42,7 +42,8 @@ absl::StatusOr<Guards> Guards::Of(const DeleteOptions& options, const std::strin
   if (!valid.ok()) return valid;
   Guards guards;
   guards.patterns_ = std::move(config.protected_namespaces);
-  guards.patterns_.insert(guards.patterns_.end(), {"default", "kube-*"});
+  guards.patterns_.insert(guards.patterns_.end(), {"default", "kube-*", "nsctl-system"});
+  guards.only_observes_ = config.observe;
   guards.selector_ = config.namespace_selector;
   guards.allowed_ = *kube::LabelSelector::Parse(config.namespace_selector);
   guards.has_choice_ = !chosen_by.empty();
@@ -55,6 +56,7 @@ std::string Guards::WhyProtected(const std::string& name, const Json& object) co
     return pattern.ends_with('*') ? name.starts_with(pattern.substr(0, pattern.size() - 1))
                                   : name == pattern;
   };
+  if (only_observes_) return "is protected, as nsctl only observes";
   if (std::ranges::any_of(patterns_, matches)) return "is protected";
   if (object.is_null() || allowed_.Matches(LabelsOf(object))) return {};
   return fmt::format("is protected, as it does not match namespace_selector \"{}\"", selector_);

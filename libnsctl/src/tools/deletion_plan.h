@@ -32,6 +32,7 @@ class Guards {
   std::vector<std::string> patterns_;
   std::string selector_;
   kube::LabelSelector allowed_;
+  bool only_observes_ = false;
   bool has_choice_ = false;
   kube::LabelSelector chosen_;
 };

@@ -40,15 +40,6 @@ std::string ErrorInConditions(const Json& object) {
 
 }  // namespace
 
-std::string RaisedCondition(const Json& object, std::string_view type) {
-  for (const Json& condition : ItemsAt(object, "/status/conditions")) {
-    if (TextAt(condition, "/type") == type && TextAt(condition, "/status") == "True") {
-      return TextAt(condition, "/message");
-    }
-  }
-  return {};
-}
-
 std::string ErrorInStatus(const Json& object) {
   std::vector<std::string> found = {ErrorInConditions(object)};
   for (const std::string field : {"error/message", "error", "lastError/description", "lastError",

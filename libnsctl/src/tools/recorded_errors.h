@@ -2,14 +2,10 @@
 #pragma once
 
 #include <string>
-#include <string_view>
 
 #include "tools/client.h"
 
 namespace nsctl::tools {
-
-// The message of that status condition, if it is True.
-std::string RaisedCondition(const Json& object, std::string_view type);
 
 // What an object's status says has gone wrong; empty if nothing has. No convention holds, so this
 // knows the common ones.

@@ -109,6 +109,13 @@ TimePoint ReuseGuard::EndOfWait() const {
 }
 
 void ReuseGuard::Review() {
+  const policy::ClearanceFacts cluster{
+      .stock_user_named = !context_.config.fence.stock_user.empty(),
+      .control_plane = control_plane_.FactsSince(TimePoint::min()),
+      .unfenced_groups = discovery_.unfenced_groups()};
+  if (cluster.control_plane != nullptr && !cluster.control_plane->troubled) {
+    context_.observer.OnFenceChecked(WhyNotFenced(cluster).empty());
+  }
   // A callback removes its own entry.
   for (auto next = left_.begin(); next != left_.end();) {
     Left& left = (next++)->second;

@@ -35,6 +35,8 @@ Holder HolderAmong(const std::vector<policy::Leftover>& leftovers) {
   return holder;
 }
 
+}  // namespace
+
 Blocked Summarize(const policy::Findings& findings, const absl::Status& write_error) {
   Blocked blocked{.reason = GravestReason(findings, write_error),
                   .holder = HolderAmong(findings.leftovers)};
@@ -51,8 +53,6 @@ Blocked Summarize(const policy::Findings& findings, const absl::Status& write_er
   blocked.message = absl::StrJoin(causes, "; ");
   return blocked;
 }
-
-}  // namespace
 
 std::pair<policy::Wake, Blocked> Wait::Renew(const policy::Findings& findings,
                                              const absl::Status& write_error) {

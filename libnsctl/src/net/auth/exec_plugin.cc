@@ -73,6 +73,11 @@ absl::StatusOr<Credential> ReadExecCredential(std::string_view output, const Exe
 
 absl::Status ValidateExecPlugin(const ExecPlugin& plugin) {
   if (plugin.command.empty()) return absl::InvalidArgumentError("exec: command is missing");
+  if (!plugin.forbidden.empty()) {
+    return absl::InvalidArgumentError(absl::StrCat("exec plugin \"",
+                                                   absl::Utf8SafeCHexEscape(plugin.command),
+                                                   "\" is not run: ", plugin.forbidden));
+  }
   if (plugin.api_version != "client.authentication.k8s.io/v1" &&
       plugin.api_version != "client.authentication.k8s.io/v1beta1") {
     return absl::InvalidArgumentError(

@@ -16,6 +16,7 @@
 #include "net/auth/credential.h"
 #include "net/auth/exec_plugin.h"
 #include "net/auth/kubeconfig_section.h"
+#include "net/auth/kuberc.h"
 #include "net/auth/proxy_environment.h"
 #include "net/http/dial.h"
 #include "nsctl/cluster.h"
@@ -69,6 +70,7 @@ ExecPlugin ReadExec(const Section& exec, const Section& cluster) {
   if (mode == "Always" && !plugin.interactive) {
     exec.Refuse("interactiveMode", "exec: interactiveMode is Always, but stdin is no terminal");
   }
+  plugin.forbidden = WhyKubercForbids(plugin.command);
   return plugin;
 }
 
@@ -146,6 +148,16 @@ ClusterConfig ReadCluster(const Section& cluster) {
                        .insecure_skip_tls_verify = cluster.Flag("insecure-skip-tls-verify"),
                        .proxy_url = cluster.Text("proxy-url")};
   if (config.server.empty()) cluster.Refuse("server", "the cluster has no server");
+  // As for `kubectl proxy`, unless something says that the server speaks TLS.
+  if (config.server.find("://") == std::string::npos) {
+    const bool has_tls =
+        !config.certificate_authority_pem.empty() || config.insecure_skip_tls_verify;
+    config.server.insert(0, has_tls ? "https://" : "http://");
+  }
+  std::error_code unreadable;
+  if (is_regular_file(cluster.Path("certificate-authority"), unreadable)) {
+    config.certificate_authority_file = cluster.Path("certificate-authority");
+  }
   return config;
 }
 
@@ -179,7 +191,8 @@ absl::StatusOr<ClusterConfig> LoadServiceAccount(const std::filesystem::path& di
   return CompleteConfig(
       {.server = absl::StrCat("https://", is_ipv6 ? "[" + host + "]" : host, ":", port),
        .certificate_authority_pem = *authority,
-       .bearer_token_file = directory / "token"},
+       .bearer_token_file = directory / "token",
+       .certificate_authority_file = directory / "ca.crt"},
       origin);
 }
 

@@ -5,6 +5,7 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
+#include "base/file.h"
 #include "net/http/reply_parser.h"
 
 namespace nsctl::http {
@@ -122,21 +123,38 @@ class Exchange : public std::enable_shared_from_this<Exchange> {
     });
   }
 
-  absl::Status AdoptIssuedCertificate() {
-    if (credential_->certificate_pem == client_->issued_certificate_pem) return absl::OkStatus();
-    absl::StatusOr<TlsContext> tls =
-        MakeTlsContext({client_->cluster.certificate_authority_pem, credential_->certificate_pem,
-                        credential_->key_pem, !client_->cluster.insecure_skip_tls_verify});
-    if (!tls.ok()) {
-      client_->credentials->Reject(credential_);
-      return absl::UnauthenticatedError(absl::StrCat("exec plugin: ", tls.status().message()));
-    }
+  // Later sockets trust `authority`, and show the credential's certificate.
+  absl::Status RenewTls(const std::string& authority) {
+    const ClusterConfig& cluster = client_->cluster;
+    const bool is_issued = !credential_->certificate_pem.empty();
+    absl::StatusOr<TlsContext> tls = MakeTlsContext(
+        {authority, is_issued ? credential_->certificate_pem : cluster.client_certificate_pem,
+         is_issued ? credential_->key_pem : cluster.client_key_pem,
+         !cluster.insecure_skip_tls_verify});
+    if (!tls.ok()) return tls.status();
     auto route = std::make_shared<Route>(*client_->route);
     route->tls = *std::move(tls);
     client_->route = std::move(route);
     client_->issued_certificate_pem = credential_->certificate_pem;
     client_->pool.DropIdle();
     return absl::OkStatus();
+  }
+
+  absl::Status AdoptIssuedCertificate() {
+    if (credential_->certificate_pem == client_->issued_certificate_pem) return absl::OkStatus();
+    const absl::Status renewed = RenewTls(client_->cluster.certificate_authority_pem);
+    if (renewed.ok()) return renewed;
+    client_->credentials->Reject(credential_);
+    return absl::UnauthenticatedError(absl::StrCat("exec plugin: ", renewed.message()));
+  }
+
+  // A file that is empty or half written changes nothing.
+  void AdoptNewAuthority() {
+    std::string authority = ReadAuthority(client_->cluster);
+    std::string& known = client_->cluster.certificate_authority_pem;
+    if (authority.empty() || authority == known || !RenewTls(authority).ok()) return;
+    known = std::move(authority);
+    route_ = client_->route;
   }
 
   void Open(std::shared_ptr<const auth::Credential> credential) {
@@ -152,6 +170,7 @@ class Exchange : public std::enable_shared_from_this<Exchange> {
   void Connect() {
     phase_ = "connecting";
     may_resend_ = false;
+    AdoptNewAuthority();
     stream_ = client_->make_stream();
     Dial(stream_, route_, Then(&Exchange::OnConnected));
   }
@@ -266,6 +285,12 @@ class Exchange : public std::enable_shared_from_this<Exchange> {
 };
 
 }  // namespace
+
+std::string ReadAuthority(const ClusterConfig& cluster) {
+  if (cluster.certificate_authority_file.empty()) return {};
+  return text::ReadSmallFile(cluster.certificate_authority_file, auth::kMaxCredentialBytes)
+      .value_or("");
+}
 
 Handle StartExchange(std::shared_ptr<Client> client, Request request, ResponseHandler handler) {
   auto exchange =

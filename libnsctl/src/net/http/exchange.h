@@ -19,10 +19,14 @@ struct Client {
   StreamFactory make_stream;
   std::shared_ptr<auth::Credentials> credentials;
   Pool pool;
-  // Replaced when the credential brings a new certificate, which is kept beside it.
+  // Replaced when the credential brings a new certificate, which is kept beside it, and when the
+  // authority's file changes.
   std::shared_ptr<const Route> route;
   std::string issued_certificate_pem;
 };
+
+// What `certificate_authority_file` now holds; empty if there is none, or it cannot be read.
+std::string ReadAuthority(const ClusterConfig& cluster);
 
 // As Transport::Send.
 Handle StartExchange(std::shared_ptr<Client> client, Request request, ResponseHandler handler);

@@ -30,8 +30,14 @@ absl::StatusOr<std::shared_ptr<Transport>> MakeTransport(const ClusterConfig& cl
   // Credentials never travel in the clear.
   auto credentials = auth::Credentials::For(route->tls ? cluster : ClusterConfig{}, clock);
   if (!credentials.ok()) return credentials.status();
+  // A host may have loaded a kubeconfig and then put another authority in place of its own.
+  ClusterConfig own = cluster;
+  if (!route->tls || cluster.certificate_authority_pem.empty() ||
+      ReadAuthority(cluster) != cluster.certificate_authority_pem) {
+    own.certificate_authority_file.clear();
+  }
   return std::make_shared<HttpTransport>(
-      Client{.cluster = cluster,
+      Client{.cluster = std::move(own),
              .clock = std::move(clock),
              .make_stream = std::move(make_stream),
              .credentials = *std::move(credentials),

@@ -7,7 +7,6 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_split.h"
 #include "nsctl/text.h"
-#include "tools/recorded_errors.h"
 
 namespace nsctl::tools {
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "kube/receipt_event.h"
 #include "nsctl/text.h"
 #include "tools/explain/blockers.h"
 #include "tools/namespaces.h"
@@ -48,6 +49,37 @@ Task<absl::StatusOr<std::vector<StoppingPod>>> StoppingPodsAmong(Client& client,
   co_return co_await ListStoppingPods(client, ns);
 }
 
+// A name that is absent keeps its pin.
+Task<void> AddReceipts(Client& client, std::vector<Explanation>& explanations) {
+  std::multimap<std::string, Explanation*> absent;
+  for (Explanation& explanation : explanations) {
+    if (explanation.state == Explanation::State::kAbsent)
+      absent.emplace(SplitPin(explanation.name).name, &explanation);
+  }
+  if (absent.empty()) co_return;
+  std::map<const Explanation*, std::string> latest;
+  const kube::ItemSink match = [&](const kube::ObjectMeta&, std::string_view json) {
+    const Json event = ParseJson(json);
+    const std::optional<Receipt> receipt = kube::ReceiptIn(event);
+    if (!receipt) return;
+    const std::string time = TextAt(event, "/lastTimestamp");
+    for (auto [entry, end] = absent.equal_range(receipt->ns.name); entry != end; ++entry) {
+      Explanation& explanation = *entry->second;
+      if (!receipt->ns.uid.starts_with(SplitPin(explanation.name).uid) ||
+          time < latest[&explanation])
+        continue;
+      latest[&explanation] = time;
+      explanation.receipt = receipt;
+      if (const auto gone = text::ParseTimestamp(time))
+        explanation.deleted_at = *gone - receipt->Total();
+    }
+  };
+  // Whoever may not read Events learns only that it has gone.
+  const kube::ListQuery events = kube::ReceiptEventsQuery();
+  const absl::Status listed = co_await client.List(events, match);
+  listed.IgnoreError();
+}
+
 }  // namespace
 
 Task<absl::StatusOr<std::vector<Explanation>>> Explain(Client& client, const NamespaceQuery& query,
@@ -66,6 +98,7 @@ Task<absl::StatusOr<std::vector<Explanation>>> Explain(Client& client, const Nam
     explanation.deleted_at = text::ParseTimestamp(TextAt(object, "/metadata/deletionTimestamp"));
     terminating.push_back(name);
   }
+  co_await AddReceipts(client, explanations);
   if (terminating.empty()) co_return explanations;
 
   const absl::StatusOr<kube::Discovered> discovered = co_await client.Discover();

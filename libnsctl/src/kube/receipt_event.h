@@ -1,0 +1,19 @@
+// A receipt as a Kubernetes Event, which outlives its namespace.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "kube/api_client.h"
+#include "kube/json_fields.h"
+#include "kube/list.h"
+
+namespace nsctl::kube {
+
+Call CreateReceiptEvent(const Receipt& receipt, WallTime now);
+
+ListQuery ReceiptEventsQuery();
+// Nothing unless the Event holds a receipt, in a form that this release knows.
+std::optional<Receipt> ReceiptIn(const Json& event);
+
+}  // namespace nsctl::kube
