@@ -2,6 +2,9 @@
 
 #include <algorithm>
 #include <exception>
+#include <optional>
+
+#include "stock/stock_client.h"
 
 namespace nsctl::bench {
 
@@ -25,8 +28,7 @@ void Client::Pause(Duration delay) {
 }
 
 void Client::SendAll(std::size_t count, const std::function<Request(std::size_t)>& make,
-                     const std::function<void(std::size_t, const Reply&)>& on_reply) {
-  constexpr int kParallelRequests = 16;
+                     const std::function<void(std::size_t, const Reply&)>& on_reply, int parallel) {
   int in_flight = 0;
   std::exception_ptr failure;
   const auto attempt = [&](const auto& step) {
@@ -45,7 +47,7 @@ void Client::SendAll(std::size_t count, const std::function<Request(std::size_t)
       });
       ++in_flight;
     });
-    loop_.RunUntil([&] { return in_flight < kParallelRequests; });
+    loop_.RunUntil([&] { return in_flight < parallel; });
   }
   loop_.RunUntil([&] { return in_flight == 0; });
   if (failure) std::rethrow_exception(failure);
@@ -57,6 +59,16 @@ Reply Client::Send(const Request& request) {
       1, [&](std::size_t) { return request; },
       [&](std::size_t, const Reply& reply) { result = reply; });
   return result;
+}
+
+int CountNamespacedTypes(Client& client) {
+  std::optional<int> count;
+  StockClient stock(client.operations().connection(), {});
+  stock.Discover([&](const std::shared_ptr<const StockDiscovery>& found) {
+    count = static_cast<int>(found->types.size());
+  });
+  client.RunUntil([&] { return count.has_value(); }, std::chrono::minutes(2));
+  return count.value_or(0);
 }
 
 }  // namespace nsctl::bench

@@ -28,7 +28,7 @@ class Client {
   // Sends `count` requests, several at once, until a callback or the check throws. Even then it
   // waits for those that have left, so that none lands behind a clean-up.
   void SendAll(std::size_t count, const std::function<Request(std::size_t)>& make,
-               const std::function<void(std::size_t, const Reply&)>& on_reply);
+               const std::function<void(std::size_t, const Reply&)>& on_reply, int parallel = 16);
   Reply Send(const Request& request);
 
  private:
@@ -36,5 +36,8 @@ class Client {
   std::function<void()> check_;
   Operations operations_;
 };
+
+// Those that a namespace controller has to empty.
+int CountNamespacedTypes(Client& client);
 
 }  // namespace nsctl::bench

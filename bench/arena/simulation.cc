@@ -1,8 +1,10 @@
 #include "arena/simulation.h"
 
+#include <optional>
 #include <utility>
 
 #include "common/errors.h"
+#include "nsctl/fence.h"
 
 namespace nsctl::bench {
 namespace {
@@ -46,14 +48,36 @@ void Simulation::Enter(const Simulated& contender, Observer* observer) {
         std::make_unique<StockModel>(server_.Connect({.name = kContenderClient}), *stock, observer);
   } else {
     ControllerConfig config = std::get<ControllerConfig>(contender);
-    config.random_seed = 1;
     // It runs alone here, and is not to wait until it has found that out.
     config.guard_reused_names = false;
-    nsctl_ = Must(Controller::Start(
-        server_.Connect({.name = kContenderClient, .audit_with_hold = config.hold}), config,
-        observer));
+    StartNsctl(config, observer);
   }
   client_.Pause(std::chrono::seconds(1));
+}
+
+void Simulation::EnterBesideStock(const ControllerConfig& config, const StockConfig& stock,
+                                  bool fenced, Observer* observer) {
+  // By these nsctl knows the stock controller, and probes the fence.
+  Must(server_.Create("serviceaccounts", "kube-system", "namespace-controller"));
+  Must(server_.Create("configmaps", "default", "kube-root-ca.crt"));
+  if (fenced) {
+    std::optional<absl::Status> applied;
+    const Handle applying =
+        ApplyFence(server_.Connect({.name = "installer"}), config,
+                   [&](const absl::StatusOr<AppliedFence>& fence) { applied = fence.status(); });
+    RunUntil([&] { return applied.has_value(); });
+    Must(applied.value_or(absl::OkStatus()));
+  }
+  stock_ = std::make_unique<StockModel>(server_.Connect({.name = "stock"}), stock);
+  StartNsctl(config, observer);
+  client_.Pause(std::chrono::seconds(1));
+}
+
+void Simulation::StartNsctl(ControllerConfig config, Observer* observer) {
+  config.random_seed = 1;
+  nsctl_ = Must(
+      Controller::Start(server_.Connect({.name = kContenderClient, .audit_with_hold = config.hold}),
+                        config, observer));
 }
 
 std::int64_t Simulation::requests() const {

@@ -27,6 +27,9 @@ class Simulation final : private EventLoop {
   Arena& arena() { return arena_; }
 
   void Enter(const Simulated& contender, Observer* observer = nullptr);
+  // As nsctl is installed. Stock's requests are then not counted.
+  void EnterBesideStock(const ControllerConfig& config, const StockConfig& stock, bool fenced,
+                        Observer* observer);
   std::int64_t requests() const;
 
   // After a second's quiet, in which the contender takes in what has been created.
@@ -38,6 +41,7 @@ class Simulation final : private EventLoop {
   void Stop();
 
  private:
+  void StartNsctl(ControllerConfig config, Observer* observer);
   const Connection& connection() const override { return direct_; }
   void RunUntil(const std::function<bool()>& done) override;
 

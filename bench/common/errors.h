@@ -29,4 +29,18 @@ Value Must(absl::StatusOr<Value> result) {
   return *std::move(result);
 }
 
+// For a public call.
+template <typename Work>
+auto StatusOrResultOf(const Work& work) -> absl::StatusOr<decltype(work())> {
+  try {
+    return work();
+  } catch (const BadInput& error) {
+    return absl::InvalidArgumentError(error.what());
+  } catch (const Interrupted& error) {
+    return absl::CancelledError(error.what());
+  } catch (const std::exception& error) {
+    return absl::AbortedError(error.what());
+  }
+}
+
 }  // namespace nsctl::bench

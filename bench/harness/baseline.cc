@@ -22,7 +22,7 @@ std::string DescribeLoad(bool simulated, int namespaces, double rate) {
 
 }  // namespace
 
-Result LoadBaseline(const Options& options, bool simulated) {
+Result LoadBaseline(const Options& options, const std::vector<Racer>& racers, bool simulated) {
   const std::string file = options.baseline.string();
   const std::vector<Result> saved = LoadResults(options.baseline);
   if (saved.size() != 1 || !saved.front().workload.empty())
@@ -33,18 +33,30 @@ Result LoadBaseline(const Options& options, bool simulated) {
   const std::string ours = DescribeLoad(simulated, options.namespaces, options.rate);
   if (theirs != ours)
     throw BadInput(fmt::format("{} is of {}, and this run of {}", file, theirs, ours));
-  // A gate that compares nothing would always pass. Only nsctl's rival may be new.
-  for (const std::string& contender : options.contenders) {
-    const Result::Run* run = FindRun(baseline, contender);
-    if (run != nullptr && run->figures.contains("seconds")) continue;
-    if (contender == "nsctl" || options.contenders.size() == 1)
-      throw BadInput(fmt::format("{} holds no finished run of {}", file, contender));
+  // A gate that compares nothing would always pass.
+  bool judges_any = false;
+  for (const Racer& racer : racers) {
+    if (racer.arrangement == Arrangement::kStockOnly) continue;
+    judges_any = true;
+    const Result::Run* run = FindRun(baseline, racer.name);
+    if (run == nullptr || !run->figures.contains("seconds"))
+      throw BadInput(fmt::format("{} holds no finished run of {}", file, racer.name));
   }
+  if (!judges_any) throw BadInput("a baseline judges only nsctl's contenders, and none races");
   return baseline;
 }
 
 void AddRegressions(const Result& baseline, double tolerance, Result& result) {
+  if (baseline.model != result.model) {
+    result.findings.push_back(
+        fmt::format("the baseline needs renewing: it was simulated by model {}, and this is model "
+                    "{}; save this "
+                    "run's -o json in its place",
+                    baseline.model, result.model));
+    return;
+  }
   for (const Result::Run& run : result.runs) {
+    if (run.contender == "stock") continue;
     const Result::Run* before = FindRun(baseline, run.contender);
     for (const Figure& figure : KnownFigures()) {
       if (!figure.gated || before == nullptr || !before->figures.contains(figure.name)) continue;

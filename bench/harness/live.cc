@@ -1,66 +1,21 @@
 // Each contender gets namespaces of its own on the user's cluster.
 #include <algorithm>
 #include <exception>
-#include <mutex>
+#include <optional>
 #include <utility>
 
 #include "arena/arena.h"
 #include "common/errors.h"
 #include "fmt/format.h"
 #include "harness/live_namespaces.h"
+#include "harness/settle.h"
 #include "harness/venues.h"
+#include "harness/witness.h"
 #include "nsctl/controller.h"
 #include "nsctl/text.h"
 
 namespace nsctl::bench {
 namespace {
-
-// nsctl on a thread and a connection of its own, limited to the selected namespaces.
-class TestedController final : private Observer {
- public:
-  struct Seen {
-    std::int64_t requests = 0;
-    std::int64_t finalized = 0;
-    // Why it is leaving namespaces to the stock controller, and the cures.
-    std::string left_to_stock;
-    absl::Status stopped;
-  };
-
-  TestedController(const ClusterConfig& cluster, ControllerConfig config, std::string selector) {
-    config.namespace_selector = std::move(selector);
-    controller_ = Must(Controller::Start(cluster, config, this));
-  }
-
-  Seen seen() const {
-    const std::lock_guard lock(mutex_);
-    return seen_;
-  }
-
- private:
-  void OnRequestFinished(const RequestFinished& /*event*/) override {
-    const std::lock_guard lock(mutex_);
-    ++seen_.requests;
-  }
-  void OnBlocked(const Blocked& event) override {
-    const std::lock_guard lock(mutex_);
-    if (event.reason == BlockReason::kLeftToStock) seen_.left_to_stock = event.message;
-  }
-  void OnFinished(const Finished& event) override {
-    if (event.outcome != Outcome::kFinalized) return;
-    const std::lock_guard lock(mutex_);
-    ++seen_.finalized;
-    // It has grounds now, as after its one wait for a stock controller that does not exist.
-    seen_.left_to_stock.clear();
-  }
-  void OnStopped(const absl::Status& status) override {
-    const std::lock_guard lock(mutex_);
-    seen_.stopped = status;
-  }
-
-  mutable std::mutex mutex_;
-  Seen seen_;
-  std::unique_ptr<Controller> controller_;
-};
 
 // Whoever may create namespaces but not finish them would leave them behind.
 void RequireRights(Client& client, bool must_finalize) {
@@ -105,56 +60,70 @@ void AwaitWithNotes(Client& client, const Arena& arena, Duration hold, const Opt
   }
 }
 
-Result::Run TimeOnCluster(const ClusterConfig& cluster, const Shape& shape,
-                          const std::string& contender, const Options& options,
-                          const LiveNamespaces& namespaces) {
-  std::optional<TestedController> ours;
+void ProbeOnce(Client& client, const std::string& ns, const Options& options,
+               ClusterFigures& measured) {
+  if (measured.contains(kDeletesPerSecond)) return;
+  try {
+    measured.merge(ProbeCluster(client, ns, std::min(100 * options.namespaces, 1000)));
+  } catch (const Interrupted&) {
+    throw;
+  } catch (const std::runtime_error& error) {
+    options.on_note(fmt::format("the cluster's latencies are not measured: {}", error.what()));
+  }
+}
+
+Result::Run TimeOnCluster(const ClusterConfig& cluster, const Course& course, const Racer& racer,
+                          const Options& options, const LiveNamespaces& namespaces,
+                          ClusterFigures& measured) {
+  Witness witness;
   const auto loop = Must<BadInput>(EventLoop::Open(cluster));
   Client client(*loop, [&] {
     ThrowIfInterrupted(options);
-    if (const absl::Status stopped = ours ? ours->seen().stopped : absl::OkStatus(); !stopped.ok())
-      throw std::runtime_error("nsctl stopped: " + std::string(stopped.message()));
+    witness.Check();
   });
-  options.on_note(fmt::format("{}: creating {} namespaces labelled {}", contender,
+  options.on_note(fmt::format("{}: creating {} namespaces labelled {}", racer.name,
                               options.namespaces, namespaces.Selector()));
   namespaces.Create(client);
-  if (contender == "nsctl") ours.emplace(cluster, options.controller, namespaces.Selector());
-  const Duration hold = ours ? options.controller.hold : ControllerConfig().hold;
-
-  // What a controller does only once falls in this time, and an absent one shows early. nsctl may
-  // take a minute to be sure that no stock controller runs.
-  {
-    const Duration patience =
-        hold + std::min<Duration>(options.timeout, std::chrono::minutes(ours ? 2 : 1));
-    Arena warm_up(client);
-    warm_up.Delete({namespaces.WarmUp()});
-    if (!warm_up.AwaitGone(patience)) {
-      return {
-          .figures = {{"unfinished_namespaces", options.namespaces}},
-          .note = fmt::format(
-              "an empty namespace did not go in {}; {}", text::FormatDuration(patience),
-              ours ? "`nsctl check` may say why" : "does the cluster run a namespace controller?")};
-    }
+  ProbeOnce(client, namespaces.WarmUp(), options, measured);
+  // On a thread and a connection of its own.
+  std::unique_ptr<Controller> ours;
+  if (racer.arrangement != Arrangement::kStockOnly) {
+    ControllerConfig config = racer.config;
+    config.namespace_selector = namespaces.Selector();
+    ours = Must(Controller::Start(cluster, config, &witness));
   }
+  const Duration hold = HoldOf(ours ? racer.config : ControllerConfig());
 
-  shape.Fill(client, namespaces.timed());
-  options.on_note(contender + ": deleting them");
+  // What a controller does only once falls in this time. nsctl may take a minute to be sure that no
+  // stock controller runs.
+  std::optional<Arena> warm_up(client);
+  warm_up->Delete({namespaces.WarmUp()});
+  CreateCopies(client, course.population.accounts, namespaces.timed());
+  for (const auto& [wave, objects] : course.shape.waves)
+    CreateCopies(client, objects, namespaces.timed());
+  const std::string unsettled =
+      AwaitSettled(client, namespaces.timed(), course.population, options.timeout);
+  const Duration patience =
+      hold + std::min<Duration>(options.timeout, std::chrono::minutes(ours ? 2 : 1));
+  if (!warm_up->AwaitGone(patience)) {
+    return {
+        .figures = {{"unfinished_namespaces", options.namespaces}},
+        .note = fmt::format(
+            "an empty namespace did not go in {}; {}", text::FormatDuration(patience),
+            ours ? "`nsctl check` may say why" : "does the cluster run a namespace controller?")};
+  }
+  warm_up.reset();
+
+  options.on_note(racer.name + ": deleting them");
+  const LingerProbe lingering(client, course.shape, namespaces.timed().front());
   Arena arena(client);
-  const std::int64_t requests_before = ours ? ours->seen().requests : 0;
+  witness.BeginCounting();
   arena.Delete(namespaces.timed(), options.rate);
-  AwaitWithNotes(client, arena, hold, options, namespaces, contender);
-  if (!ours) return arena.Measure();
-  const TestedController::Seen seen = ours->seen();
-  Result::Run run = arena.Measure(seen.requests - requests_before);
-  if (!seen.left_to_stock.empty()) {
-    run.note = "its namespaces were " + seen.left_to_stock;
-  } else if (seen.finalized == 0 && arena.gone() > 0) {
-    // They went before nsctl could say whether it would have finalized them.
-    run.note =
-        "the stock controller finalized all its namespaces. They are left to it unless the cluster "
-        "is "
-        "fenced (`nsctl fence --apply`) or nsctl has --guard-reused-names=false";
-  }
+  AwaitWithNotes(client, arena, hold, options, namespaces, racer.name);
+  measured.insert(lingering.figures().begin(), lingering.figures().end());
+  Result::Run run = ours ? witness.Measure(client, arena) : arena.Measure();
+  if (ours && arena.gone() > 0) run.note = witness.WhyLeftToStock();
+  if (!unsettled.empty()) run.note = run.note.empty() ? unsettled : unsettled + "; " + run.note;
   return run;
 }
 
@@ -165,19 +134,26 @@ Shape ShapeOnCluster(const ClusterConfig& cluster, std::vector<Manifest> manifes
   const auto loop = Must<BadInput>(EventLoop::Open(cluster));
   Client client(*loop, [&] { ThrowIfInterrupted(options); });
   RequireRights(client, std::ranges::count(options.contenders, "nsctl") > 0);
-  return ResolveShape(client, std::move(manifests),
-                      "a live run installs no CRD, so the cluster must serve it already");
+  Shape shape = ResolveShape(client, std::move(manifests),
+                             "a live run installs no CRD, so the cluster must serve it already");
+  if (std::ranges::any_of(shape.waves, [](const auto& wave) {
+        return !std::ranges::all_of(
+            wave.second, [](const ShapeObject& each) { return each.finalizers.empty(); });
+      })) {
+    shape.notes.emplace_back("finalizers are left off; an operator that runs will add its own");
+  }
+  return shape;
 }
 
-Result::Run RaceOnCluster(const ClusterConfig& cluster, const Shape& shape,
-                          const std::string& contender, const Options& options) {
-  const LiveNamespaces namespaces(cluster, options);
+Result::Run RaceOnCluster(const ClusterConfig& cluster, const Course& course, const Racer& racer,
+                          const Options& options, ClusterFigures& measured) {
+  const LiveNamespaces namespaces(cluster, options, racer.config);
   Result::Run run;
   std::exception_ptr failure;
   try {
-    run = TimeOnCluster(cluster, shape, contender, options, namespaces);
+    run = TimeOnCluster(cluster, course, racer, options, namespaces, measured);
   } catch (const std::exception& error) {
-    options.on_note(fmt::format("{}: {}; cleaning up", contender, error.what()));
+    options.on_note(fmt::format("{}: {}; cleaning up", racer.name, error.what()));
     failure = std::current_exception();
   }
   namespaces.Remove();

@@ -35,9 +35,11 @@ ControllerConfig CleanUpConfig(const ControllerConfig& tested) {
 
 }  // namespace
 
-LiveNamespaces::LiveNamespaces(const ClusterConfig& cluster, const Options& options)
+LiveNamespaces::LiveNamespaces(const ClusterConfig& cluster, const Options& options,
+                               const ControllerConfig& tested)
     : cluster_(cluster),
       options_(options),
+      clean_up_(CleanUpConfig(tested)),
       id_(RandomRunId()),
       prefix_(fmt::format("{}-{}-", kRunLabel, id_)) {
   for (int i = 0; i < options.namespaces; ++i) timed_.push_back(prefix_ + std::to_string(i));
@@ -67,7 +69,7 @@ void LiveNamespaces::Create(Client& client) const {
 // It goes by a list, which also finds a namespace whose creation was never answered.
 void LiveNamespaces::Remove() const {
   using std::chrono::steady_clock;
-  DeleteOptions deletion{.controller = CleanUpConfig(options_.controller)};
+  DeleteOptions deletion{.controller = clean_up_};
   deletion.timeout = deletion.controller.hold + std::chrono::seconds(3);
   const Duration patience = std::max<Duration>(options_.timeout, std::chrono::minutes(1));
   TimePoint progress_at = steady_clock::now();
@@ -99,7 +101,7 @@ void LiveNamespaces::Remove() const {
 }
 
 std::optional<std::int64_t> LiveNamespaces::RemoveLeaks() const {
-  const InspectOptions inspect{.stateless_groups = options_.controller.discovery.stateless_groups};
+  const InspectOptions inspect{.stateless_groups = clean_up_.discovery.stateless_groups};
   absl::StatusOr<OrphanReport> report = FindOrphans(cluster_, inspect);
   if (!report.ok()) {
     options_.on_note("leaks are not counted: " + std::string(report.status().message()));

@@ -14,7 +14,8 @@ namespace nsctl::bench {
 // Their names and their label share a random id, and nothing that lacks either is ever deleted.
 class LiveNamespaces {
  public:
-  LiveNamespaces(const ClusterConfig& cluster, const Options& options);
+  LiveNamespaces(const ClusterConfig& cluster, const Options& options,
+                 const ControllerConfig& tested);
 
   // "nsctl-bench=1f3a9c07d2".
   std::string Selector() const;
@@ -36,6 +37,7 @@ class LiveNamespaces {
  private:
   const ClusterConfig& cluster_;
   const Options& options_;
+  ControllerConfig clean_up_;
   std::string id_;
   std::string prefix_;
   std::vector<std::string> timed_;

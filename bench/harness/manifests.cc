@@ -1,5 +1,8 @@
 #include "harness/manifests.h"
 
+#include <algorithm>
+#include <set>
+
 #include "common/errors.h"
 #include "common/request.h"
 #include "fmt/format.h"
@@ -8,8 +11,7 @@
 namespace nsctl::bench {
 namespace {
 
-// The same types and counts as the fake's CreateE2eNamespace. No scheduler has this name, so the
-// pods never run on a live cluster.
+// The same types and counts as the fake's CreateE2eNamespace.
 std::string E2eManifests() {
   std::string manifests = R"(
 kind: List
@@ -43,9 +45,9 @@ items:
   return manifests;
 }
 
-// `value` lies at `pointer` in the document.
+// `value` lies at `pointer` in the document, and in `list` if that is not null.
 void AddManifests(const std::string& file, const text::YamlDocument& document,
-                  const std::string& pointer, const boost::json::value& value,
+                  const std::string& pointer, const boost::json::value& value, const Manifest* list,
                   std::vector<Manifest>& found) {
   // A template whose condition is false leaves an empty document.
   if (value.is_null()) return;
@@ -60,16 +62,50 @@ void AddManifests(const std::string& file, const text::YamlDocument& document,
   if (const boost::json::value* items = value.get_object().if_contains("items");
       items != nullptr && manifest.kind.ends_with("List")) {
     require(items->is_array() || items->is_null(), "items must be a list");
-    for (std::size_t i = 0; items->is_array() && i < items->get_array().size(); ++i)
-      AddManifests(file, document, fmt::format("{}/items/{}", pointer, i), items->at(i), found);
+    for (std::size_t i = 0; items->is_array() && i < items->get_array().size(); ++i) {
+      AddManifests(file, document, fmt::format("{}/items/{}", pointer, i), items->at(i), &manifest,
+                   found);
+    }
     return;
   }
   manifest.body = value;
+  // The server names the type of a PodList's items only once.
+  if (list != nullptr && list->kind != "List" && manifest.kind.empty()) {
+    manifest.api_version = list->api_version;
+    manifest.kind = list->kind.substr(0, list->kind.rfind("List"));
+    manifest.body.as_object()["apiVersion"] = manifest.api_version;
+    manifest.body.as_object()["kind"] = manifest.kind;
+  }
   require(!manifest.api_version.empty(), "apiVersion is missing, or is not text");
   require(!manifest.kind.empty(), "kind is missing, or is not text");
-  require(!manifest.name.empty() || !StringAt(manifest.body, "/metadata/generateName").empty(),
-          "metadata.name is missing, or is not text");
+  if (manifest.name.empty()) {
+    const std::string stem = StringAt(value, "/metadata/generateName");
+    require(!stem.empty(), "metadata.name is missing, or is not text");
+    manifest.name = fmt::format("{}{:05}", stem.substr(0, 57), found.size());
+    manifest.body.at("metadata").as_object()["name"] = manifest.name;
+  }
   found.push_back(std::move(manifest));
+}
+
+void AddDocuments(const std::string& file, const std::vector<text::YamlDocument>& documents,
+                  std::vector<Manifest>& found) {
+  for (const text::YamlDocument& document : documents)
+    AddManifests(file, document, "", ParseDeepJson(document.json), nullptr, found);
+}
+
+std::set<std::filesystem::path> FilesOf(const std::filesystem::path& path) {
+  std::error_code unreadable;
+  if (!std::filesystem::is_directory(path, unreadable)) return {path};
+  std::set<std::filesystem::path> files;
+  for (const auto& entry : std::filesystem::recursive_directory_iterator(path, unreadable)) {
+    const std::filesystem::path type = entry.path().extension();
+    if (entry.is_regular_file() && (type == ".yaml" || type == ".yml" || type == ".json") &&
+        entry.path().stem() != "kustomization") {
+      files.insert(entry.path());
+    }
+  }
+  if (unreadable) throw BadInput(fmt::format("{}: {}", path.string(), unreadable.message()));
+  return files;
 }
 
 }  // namespace
@@ -79,21 +115,65 @@ std::string Manifest::Group() const {
   return slash == std::string::npos ? "" : api_version.substr(0, slash);
 }
 
-std::string Manifest::Describe() const {
-  return fmt::format("{}: {} \"{}\"", place, kind,
-                     name.empty() ? StringAt(body, "/metadata/generateName") : name);
+bool Manifest::Is(std::string_view group, std::string_view its_kind) const {
+  return kind == its_kind && Group() == group;
 }
 
-std::vector<Manifest> ReadManifests(const std::filesystem::path& path) {
-  const std::string file = path.empty() ? "the e2e shape" : path.string();
-  const std::vector<text::YamlDocument> documents =
-      Must<BadInput>(path.empty() ? text::ParseYamlDocuments(E2eManifests(), file)
-                                  : text::ReadYamlDocuments(path));
+bool Manifest::IsBuiltIn() const {
+  // Other groups under k8s.io, such as the Gateway API's, are CRDs.
+  static const std::set<std::string_view> kGroups = {"admissionregistration",
+                                                     "apiextensions",
+                                                     "apiregistration",
+                                                     "authentication",
+                                                     "authorization",
+                                                     "certificates",
+                                                     "coordination",
+                                                     "discovery",
+                                                     "events",
+                                                     "flowcontrol.apiserver",
+                                                     "metrics",
+                                                     "networking",
+                                                     "node",
+                                                     "rbac.authorization",
+                                                     "resource",
+                                                     "scheduling",
+                                                     "storage"};
+  const std::string group = Group();
+  if (group.ends_with(".k8s.io")) return kGroups.contains(group.substr(0, group.rfind(".k8s.io")));
+  return group.find('.') == std::string::npos || group.starts_with('.');
+}
+
+bool Manifest::IsWorkload() const {
+  return Is("apps", "Deployment") || Is("apps", "ReplicaSet") || Is("apps", "StatefulSet") ||
+         Is("apps", "DaemonSet") || Is("batch", "Job") || Is("", "ReplicationController");
+}
+
+std::string_view Manifest::PodSpecPointer() const {
+  if (IsWorkload()) return "/spec/template/spec";
+  if (Is("batch", "CronJob")) return "/spec/jobTemplate/spec/template/spec";
+  return Is("", "Pod") ? "/spec" : "";
+}
+
+std::string Manifest::Describe() const { return fmt::format("{}: {} \"{}\"", place, kind, name); }
+
+std::vector<Manifest> ReadManifests(const std::vector<std::filesystem::path>& paths) {
   std::vector<Manifest> manifests;
-  for (const text::YamlDocument& document : documents)
-    AddManifests(file, document, "", ParseDeepJson(document.json), manifests);
-  // As when the command that was to write it failed.
-  if (manifests.empty()) throw BadInput(file + ":1: it holds no manifest");
+  if (paths.empty()) {
+    const std::string name = "the e2e shape";
+    AddDocuments(name, Must(text::ParseYamlDocuments(E2eManifests(), name)), manifests);
+  }
+  for (const std::filesystem::path& path : paths) {
+    const std::size_t before = manifests.size();
+    for (const std::filesystem::path& file : FilesOf(path)) {
+      AddDocuments(file.string(), Must<BadInput>(text::ReadYamlDocuments(file)), manifests);
+      if (std::ssize(manifests) > kMostObjectsEach) {
+        throw BadInput(fmt::format("{}: the shape is over the limit of {} objects", file.string(),
+                                   kMostObjectsEach));
+      }
+    }
+    // As when the command that was to write it failed.
+    if (manifests.size() == before) throw BadInput(path.string() + ":1: it holds no manifest");
+  }
   return manifests;
 }
 

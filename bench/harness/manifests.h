@@ -1,29 +1,45 @@
-// Reads a shape's file: Kubernetes objects, as `kubectl apply -f` takes them.
+// Reads a shape's files: Kubernetes objects, as `kubectl apply -f` takes them.
 #pragma once
 
 #include <boost/json/value.hpp>
+#include <cstdint>
 #include <filesystem>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace nsctl::bench {
+
+// No scheduler has this name, so the pods of the default shape never run.
+inline constexpr std::string_view kAbsentScheduler = "nsctl-bench-none";
+
+// In one namespace.
+inline constexpr std::int64_t kMostObjectsEach = 200'000;
 
 struct Manifest {
   // "shape.yaml:12".
   std::string place;
   std::string api_version;
   std::string kind;
-  // Empty if the server is to generate it.
   std::string name;
   boost::json::value body;
 
   // Empty for the core group.
   std::string Group() const;
+  bool Is(std::string_view group, std::string_view its_kind) const;
+  bool IsEvent() const { return Is("", "Event") || Is("events.k8s.io", "Event"); }
+  // Its group is one of Kubernetes' own, or could not be a CRD's.
+  bool IsBuiltIn() const;
+  // A controller keeps pods for it.
+  bool IsWorkload() const;
+  // Where it describes a pod, or empty.
+  std::string_view PodSpecPointer() const;
   // `shape.yaml:12: Deployment "web"`.
   std::string Describe() const;
 };
 
-// An empty path gives what an e2e test leaves behind. Throws BadInput.
-std::vector<Manifest> ReadManifests(const std::filesystem::path& path);
+// A folder stands for the YAML and JSON files under it, and no path for what an e2e test leaves
+// behind. Throws BadInput.
+std::vector<Manifest> ReadManifests(const std::vector<std::filesystem::path>& paths);
 
 }  // namespace nsctl::bench

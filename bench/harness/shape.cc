@@ -9,6 +9,8 @@
 #include "common/errors.h"
 #include "fmt/format.h"
 #include "fmt/ranges.h"
+#include "harness/detach.h"
+#include "harness/fields.h"
 #include "nsctl/text.h"
 
 namespace nsctl::bench {
@@ -46,43 +48,6 @@ std::string VersionPath(const Manifest& manifest) {
                      text::PercentEncode(manifest.api_version.substr(group.size() + 1)));
 }
 
-std::string TypeNameOf(const ShapeObject& object) {
-  const std::string group = object.manifest.Group();
-  return group.empty() ? object.plural : object.plural + "." + group;
-}
-
-boost::json::value* FieldAt(boost::json::value& value, std::string_view pointer) {
-  boost::system::error_code absent;
-  return value.find_pointer(pointer, absent);
-}
-
-// Returns whether there was such a field.
-bool EraseField(boost::json::value& value, std::string_view parent, std::string_view key) {
-  boost::json::value* found = FieldAt(value, parent);
-  return found != nullptr && found->is_object() && found->get_object().erase(key) > 0;
-}
-
-// What a server once gave the object, or only one object in a cluster can have.
-void Detach(Manifest& manifest) {
-  boost::json::value& body = manifest.body;
-  EraseField(body, "", "status");
-  for (const char* key :
-       {"namespace", "uid", "resourceVersion", "selfLink", "generation", "creationTimestamp",
-        "deletionTimestamp", "deletionGracePeriodSeconds", "managedFields", "ownerReferences"}) {
-    EraseField(body, "/metadata", key);
-  }
-  if (manifest.api_version != "v1") return;
-  // A copy would bind that volume, and deleting the copy could delete its data.
-  if (manifest.kind == "PersistentVolumeClaim") EraseField(body, "/spec", "volumeName");
-  if (manifest.kind != "Service") return;
-  if (StringAt(body, "/spec/clusterIP") != "None") EraseField(body, "/spec", "clusterIP");
-  for (const char* key : {"clusterIPs", "externalIPs", "loadBalancerIP", "healthCheckNodePort"})
-    EraseField(body, "/spec", key);
-  if (boost::json::value* ports = FieldAt(body, "/spec/ports"); ports && ports->is_array()) {
-    for (boost::json::value& port : ports->get_array()) EraseField(port, "", "nodePort");
-  }
-}
-
 int WaveOf(const std::string& type) {
   if (type == "serviceaccounts" || type == "roles.rbac.authorization.k8s.io") return 0;
   if (type == "pods") return 2;
@@ -109,67 +74,90 @@ std::optional<boost::json::value> FindKind(const Reply& version, const Manifest&
 
 // Has the server validate each object, and store none. A dry run needs a namespace that exists,
 // so what only that namespace's quotas and policies refuse does not count.
-void DryRun(Client& client, const Shape& shape) {
-  for (const auto& [wave, objects] : shape.waves) {
-    for (const ShapeObject& object : objects) {
-      Request request = object.CreateIn("default");
-      request.target += "?dryRun=All&fieldValidation=Strict";
-      const Reply reply = client.Send(request);
-      const bool invalid = reply.status == 400 || reply.status == 413 || reply.status == 422;
-      const std::string cause = invalid ? ErrorText(reply) : "";
-      if (invalid && !absl::StrContains(cause, "admission webhook") &&
-          !absl::StrContains(cause, "denied request")) {
-        throw BadInput(fmt::format("{}: {}", object.manifest.Describe(), cause));
-      }
-    }
-  }
+void DryRun(Client& client, const std::vector<ShapeObject>& objects) {
+  // Replies come in any order, and the first fault in the shape is the one to name.
+  std::map<std::size_t, std::string> faults;
+  client.SendAll(
+      objects.size(),
+      [&](std::size_t i) {
+        Request request = objects[i].CreateIn("default");
+        request.target += "?dryRun=All&fieldValidation=Strict";
+        return request;
+      },
+      [&](std::size_t i, const Reply& reply) {
+        if (reply.status != 400 && reply.status != 413 && reply.status != 422) return;
+        const std::string cause = ErrorText(reply);
+        if (!absl::StrContains(cause, "admission webhook") &&
+            !absl::StrContains(cause, "denied request")) {
+          faults[i] = fmt::format("{}: {}", objects[i].manifest.Describe(), cause);
+        }
+      });
+  if (!faults.empty()) throw BadInput(faults.begin()->second);
+}
+
+// A pod is refused if it names a class that does not exist, and the shape's own are left out.
+void EraseClassNames(const std::set<std::string>& cluster_kinds, Manifest& manifest) {
+  const std::string_view spec = manifest.PodSpecPointer();
+  if (spec.empty()) return;
+  if (cluster_kinds.contains("PriorityClass"))
+    EraseFields(manifest.body, spec, {"priorityClassName"});
+  if (cluster_kinds.contains("RuntimeClass"))
+    EraseFields(manifest.body, spec, {"runtimeClassName"});
 }
 
 }  // namespace
 
+std::string ShapeObject::Type() const {
+  const std::string group = manifest.Group();
+  return group.empty() ? plural : plural + "." + group;
+}
+
+std::string ShapeObject::CollectionIn(const std::string& ns) const {
+  return fmt::format("{}/namespaces/{}/{}", VersionPath(manifest), ns, text::PercentEncode(plural));
+}
+
+std::string ShapeObject::PathIn(const std::string& ns) const {
+  return CollectionIn(ns) + "/" + text::PercentEncode(manifest.name);
+}
+
 Request ShapeObject::CreateIn(const std::string& ns) const {
   boost::json::value body = manifest.body;
   // An event has to be in the namespace of what it is about.
-  if (manifest.kind == "Event") {
+  if (manifest.IsEvent()) {
     for (const char* pointer : {"/involvedObject", "/regarding"}) {
       if (boost::json::value* about = FieldAt(body, pointer); about && about->is_object())
         about->get_object()["namespace"] = ns;
     }
   }
-  return JsonRequest(
-      Method::kPost,
-      fmt::format("{}/namespaces/{}/{}", VersionPath(manifest), ns, text::PercentEncode(plural)),
-      body);
+  return JsonRequest(Method::kPost, CollectionIn(ns), body);
 }
 
 std::map<std::string, int> Shape::CountByType() const {
   std::map<std::string, int> counts;
   for (const auto& [wave, objects] : waves) {
-    for (const ShapeObject& object : objects) ++counts[TypeNameOf(object)];
+    for (const ShapeObject& object : objects) ++counts[object.Type()];
   }
   return counts;
 }
 
-void Shape::Fill(Client& client, const std::vector<std::string>& namespaces) const {
+void CreateCopies(Client& client, const std::vector<ShapeObject>& objects,
+                  const std::vector<std::string>& namespaces) {
   const std::size_t count = namespaces.size();
-  for (const auto& wave : waves) {
-    const std::vector<ShapeObject>& objects = wave.second;
-    client.SendAll(
-        count * objects.size(),
-        [&](std::size_t i) { return objects[i / count].CreateIn(namespaces[i % count]); },
-        [&](std::size_t i, const Reply& reply) {
-          // The cluster makes some objects by itself, such as the default service account.
-          if (reply.ok() || reply.status == 409) return;
-          throw std::runtime_error(fmt::format("{} cannot be created: {}",
-                                               objects[i / count].manifest.Describe(),
-                                               ErrorText(reply)));
-        });
-  }
+  client.SendAll(
+      count * objects.size(),
+      [&](std::size_t i) { return objects[i / count].CreateIn(namespaces[i % count]); },
+      [&](std::size_t i, const Reply& reply) {
+        // The cluster makes some objects by itself, such as the default service account.
+        if (reply.ok() || reply.status == 409) return;
+        throw std::runtime_error(fmt::format(
+            "{} cannot be created: {}", objects[i / count].manifest.Describe(), ErrorText(reply)));
+      });
 }
 
 Shape ResolveShape(Client& client, std::vector<Manifest> manifests, std::string_view remedy) {
   Shape shape;
-  std::map<std::string, Reply> versions;
+  DropWhatIsNotCreated(manifests, shape.notes);
+  std::map<std::pair<std::string, std::string>, std::optional<boost::json::value>> resources;
   std::set<std::string> cluster_kinds;
   std::map<std::pair<std::string, std::string>, std::string> places;
   for (Manifest& manifest : manifests) {
@@ -182,8 +170,9 @@ Shape ResolveShape(Client& client, std::vector<Manifest> manifests, std::string_
       continue;
     }
     const std::string path = VersionPath(manifest);
-    if (!versions.contains(path)) versions[path] = client.Send(JsonRequest(Method::kGet, path));
-    const std::optional<boost::json::value> resource = FindKind(versions[path], manifest);
+    const auto [known, is_first] = resources.try_emplace({path, manifest.kind});
+    if (is_first) known->second = FindKind(client.Send(JsonRequest(Method::kGet, path)), manifest);
+    const std::optional<boost::json::value>& resource = known->second;
     if (!resource) {
       throw BadInput(fmt::format("{}: there is no kind {} in {}; {}", manifest.place, manifest.kind,
                                  manifest.api_version, remedy));
@@ -198,23 +187,27 @@ Shape ResolveShape(Client& client, std::vector<Manifest> manifests, std::string_
 
     ShapeObject object{std::move(manifest), StringAt(*resource, "/name")};
     Manifest& kept = object.manifest;
-    const std::string type = TypeNameOf(object);
+    // Both groups' Events are one store, and a dump may hold each twice.
+    const std::string type = kept.IsEvent() ? "events" : object.Type();
     if (const auto [first, is_new] = places.emplace(std::pair(type, kept.name), kept.place);
-        !is_new && !kept.name.empty()) {
-      shape.notes.push_back(
-          fmt::format("{} is left out: {} has the same name", kept.Describe(), first->second));
+        !is_new) {
+      if (!kept.IsEvent()) {
+        shape.notes.push_back(
+            fmt::format("{} is left out: {} has the same name", kept.Describe(), first->second));
+      }
       continue;
     }
-    if (EraseField(kept.body, "/metadata", "finalizers"))
-      shape.notes.push_back(kept.Describe() + " loses its finalizers, which nothing might remove");
-    Detach(kept);
+    object.finalizers = Detach(kept);
     shape.waves[WaveOf(type)].push_back(std::move(object));
   }
   if (!cluster_kinds.empty()) {
     shape.notes.push_back(
         fmt::format("left out as cluster-wide: {}", fmt::join(cluster_kinds, ", ")));
   }
-  DryRun(client, shape);
+  for (auto& [wave, objects] : shape.waves) {
+    for (ShapeObject& object : objects) EraseClassNames(cluster_kinds, object.manifest);
+    DryRun(client, objects);
+  }
   return shape;
 }
 

@@ -13,7 +13,13 @@ namespace nsctl::bench {
 struct ShapeObject {
   Manifest manifest;
   std::string plural;
+  // Those of third parties, which the manifest no longer has.
+  std::vector<std::string> finalizers;
 
+  // "pods", "deployments.apps".
+  std::string Type() const;
+  std::string CollectionIn(const std::string& ns) const;
+  std::string PathIn(const std::string& ns) const;
   // The POST that puts a copy of it in `ns`.
   Request CreateIn(const std::string& ns) const;
 };
@@ -27,9 +33,11 @@ struct Shape {
   std::vector<std::string> notes;
 
   std::map<std::string, int> CountByType() const;
-  // Creates a copy of every object in each of the namespaces.
-  void Fill(Client& client, const std::vector<std::string>& namespaces) const;
 };
+
+// Of every object, in each of the namespaces.
+void CreateCopies(Client& client, const std::vector<ShapeObject>& objects,
+                  const std::vector<std::string>& namespaces);
 
 // Finds each manifest's type in the cluster's discovery. Keeps the namespaced objects, without the
 // fields that tie them to anything outside their namespace. Throws BadInput for one that the server

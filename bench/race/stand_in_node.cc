@@ -6,6 +6,7 @@
 #include "absl/time/clock.h"
 #include "absl/time/time.h"
 #include "fmt/format.h"
+#include "harness/fields.h"
 
 namespace nsctl::bench {
 namespace {
@@ -40,8 +41,9 @@ test::Object NodeLease() {
                           NodeObject().name());
 }
 
-StandInNode::StandInNode(const ClusterConfig& cluster)
-    : client_(WithFewConnections(cluster)),
+StandInNode::StandInNode(const ClusterConfig& cluster, bool records_events)
+    : records_events_(records_events),
+      client_(WithFewConnections(cluster)),
       operations_(client_.loop().connection()),
       watch_(operations_.connection(), JsonRequest(Method::kGet, "/api/v1/pods"),
              Watch::OnFault::kStartOver,
@@ -69,7 +71,7 @@ void StandInNode::OnPod(const boost::json::value& pod) {
   const auto begin = [&](Duty duty) { return begun_.emplace(uid, duty).second; };
 
   if (field("/spec/nodeName").empty()) {
-    if (!begin(Duty::kBind)) return;
+    if (field("/spec/schedulerName") != "default-scheduler" || !begin(Duty::kBind)) return;
     const test::Object binding = test::MakeObject("v1", "Binding", "bindings", ns, name)
                                      .With("/target/name", NodeObject().name());
     Write(JsonRequest(Method::kPost, path + "/binding", binding.body));
@@ -83,6 +85,25 @@ void StandInNode::OnPod(const boost::json::value& pod) {
     });
   } else if (field("/status/phase") == "Pending" && begin(Duty::kStart)) {
     Write(PodStatusPatch(path, "Running", "True"));
+    if (records_events_) RecordEvents(pod);
+  }
+}
+
+void StandInNode::RecordEvents(const boost::json::value& pod) {
+  std::vector<const char*> reasons = {"Scheduled"};
+  for (const char* containers : {"/spec/initContainers", "/spec/containers"}) {
+    for (std::size_t i = 0; i < ItemsAt(pod, containers).size(); ++i)
+      reasons.insert(reasons.end(), {"Pulled", "Created", "Started"});
+  }
+  const std::string ns = StringAt(pod, "/metadata/namespace");
+  const std::string name = StringAt(pod, "/metadata/name");
+  for (std::size_t i = 0; i < reasons.size(); ++i) {
+    const test::Object event =
+        test::MakeObject("v1", "Event", "events", ns, fmt::format("{}.{}", name, i))
+            .With("/reason", reasons[i])
+            .With("/involvedObject", {{"kind", "Pod"}, {"namespace", ns}, {"name", name}});
+    // As for a kubelet, one that is refused is lost.
+    operations_.Send(JsonRequest(Method::kPost, event.collection, event.body), [](const Reply&) {});
   }
 }
 

@@ -19,11 +19,12 @@ namespace nsctl::bench {
 test::Object NodeObject();
 test::Object NodeLease();
 
-// On a thread of its own, it keeps the Node ready, binds every pod to it and reports the pod
-// Running. A pod that is deleted takes 2 s to shut down.
+// On a thread of its own, it keeps the Node ready, binds the default scheduler's pods to it and
+// reports them Running. A pod that is deleted takes 2 s to shut down.
 class StandInNode {
  public:
-  explicit StandInNode(const ClusterConfig& cluster);
+  // With `records_events`, a pod gets those that a scheduler and a kubelet would give it.
+  explicit StandInNode(const ClusterConfig& cluster, bool records_events = false);
 
   // Throws what stopped it, if anything has.
   void Check() { thread_.Check(); }
@@ -33,9 +34,11 @@ class StandInNode {
 
   void RenewLease();
   void OnPod(const boost::json::value& pod);
+  void RecordEvents(const boost::json::value& pod);
   void Write(
       Request request, const std::function<void()>& then = [] {});
 
+  bool records_events_;
   test::AdminClient client_;
   Operations operations_;
   // By the pod's UID.

@@ -53,8 +53,10 @@ std::string Headline(const Result& result) {
   if (result.namespaces == 0) return name;
   int objects = 0;
   for (const auto& [type, count] : result.shape) objects += count;
-  return fmt::format("{}: {} namespaces of {} objects, deleted {}", name, result.namespaces,
-                     objects,
+  int made = 0;
+  for (const auto& [type, count] : result.made) made += count;
+  return fmt::format("{}: {} namespaces of {} objects{}, deleted {}", name, result.namespaces,
+                     objects, made > 0 ? fmt::format(" and {} from controllers", made) : "",
                      result.rate > 0 ? fmt::format("at {:g} a second", result.rate) : "at once");
 }
 

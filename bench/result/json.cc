@@ -16,23 +16,21 @@ constexpr const char* kResultKind = "nsctl-bench";
 // Keys may be added within a version. One changes only if a key's meaning does.
 constexpr int kResultVersion = 1;
 
-boost::json::value JsonNumber(double value) {
-  if (value == std::round(value) && std::abs(value) < 1e15) return static_cast<std::int64_t>(value);
-  return value;
+template <typename Number>
+boost::json::object ObjectOf(const std::map<std::string, Number>& numbers) {
+  return boost::json::object(numbers.begin(), numbers.end());
 }
 
 boost::json::object RunDocument(const Result::Run& run) {
-  boost::json::object figures;
-  for (const auto& [name, value] : run.figures) figures[name] = JsonNumber(value);
   // Enough for the chart.
   const std::size_t kept = std::min<std::size_t>(run.gone_after.size(), 100);
   boost::json::array gone_after;
   for (std::size_t i = 1; i <= kept; ++i) {
     const double seconds = run.gone_after[i * run.gone_after.size() / kept - 1];
-    gone_after.push_back(JsonNumber(std::round(seconds * 1e3) / 1e3));
+    gone_after.push_back(std::round(seconds * 1e3) / 1e3);
   }
   boost::json::object document = {
-      {"contender", run.contender}, {"figures", figures}, {"gone_after", gone_after}};
+      {"contender", run.contender}, {"figures", ObjectOf(run.figures)}, {"gone_after", gone_after}};
   if (!run.note.empty()) document["note"] = run.note;
   return document;
 }
@@ -130,6 +128,15 @@ Result ReadResult(const Saved& saved) {
   }
   if (saved.Has("workload")) result.workload = ReadWorkload(saved);
   if (saved.Has("machine")) result.machine = saved["machine"].Text();
+  if (saved.Has("model")) result.model = saved["model"].Count();
+  if (saved.Has("made")) {
+    for (const std::string& type : saved["made"].Keys())
+      result.made[type] = saved["made"][type].Count();
+  }
+  if (saved.Has("cluster")) {
+    for (const std::string& name : saved["cluster"].Keys())
+      result.cluster[name] = saved["cluster"][name].Number();
+  }
   return result;
 }
 
@@ -165,13 +172,20 @@ std::string ToJson(const Result& result) {
       {"version", kResultVersion},
       {"simulated", result.simulated},
       {"namespaces", result.namespaces},
-      {"rate", JsonNumber(result.rate)},
-      {"shape", boost::json::object(result.shape.begin(), result.shape.end())},
+      {"rate", result.rate},
+      {"shape", ObjectOf(result.shape)},
       {"runs", runs},
       {"findings", boost::json::array(result.findings.begin(), result.findings.end())}};
   if (!result.workload.empty()) document["workload"] = result.workload;
   if (!result.machine.empty()) document["machine"] = result.machine;
-  return boost::json::serialize(document) + "\n";
+  if (result.model > 1) document["model"] = result.model;
+  if (!result.made.empty()) document["made"] = ObjectOf(result.made);
+  if (!result.cluster.empty()) document["cluster"] = ObjectOf(result.cluster);
+  return PlainJson(document) + "\n";
+}
+
+std::string PlainJson(const boost::json::value& value) {
+  return text::ReadableJson(boost::json::serialize(value));
 }
 
 std::vector<Result> LoadResults(const std::filesystem::path& path) {

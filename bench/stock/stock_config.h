@@ -27,6 +27,10 @@ struct StockConfig {
   bool back_off_when_content_remains = false;
   Duration backoff_max = std::chrono::seconds(60);
 
+  // Each pass takes the types in another order, as the real one does. That matters to how long its
+  // lists wait for the apiserver's caches.
+  bool shuffles_types = false;
+
   StockConfig& ReuseDiscovery() {
     discovery_reuse = std::chrono::seconds(30);
     return *this;

@@ -1,9 +1,8 @@
 // A model of Kubernetes 1.34's namespace controller: the baseline for runs in virtual time, and
 // the neighbour that nsctl must be safe beside.
 //
-// It reproduces the queue, the requests and the conditions, defects included. It takes the types in
-// a fixed order, lacks the queue's limit of ten retries a second over all names, and is no
-// controller to run on a cluster.
+// It reproduces the queue, the requests and the conditions, defects included. It lacks the queue's
+// limit of ten retries a second over all names, and is no controller to run on a cluster.
 #pragma once
 
 #include <deque>

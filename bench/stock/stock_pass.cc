@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <memory>
+#include <random>
 #include <utility>
 #include <vector>
 
@@ -27,10 +28,10 @@ bool IsUnsupported(const Reply& reply) { return reply.status == 404 || reply.sta
 // After its first read it knows the namespace by name alone, as stock does.
 class StockPass : public std::enable_shared_from_this<StockPass> {
  public:
-  StockPass(StockClient& client, int parallel_types, std::string ns,
+  StockPass(StockClient& client, const StockConfig& config, std::string ns,
             std::function<void(StockPassResult)> done)
       : client_(client),
-        parallel_types_(parallel_types),
+        config_(config),
         path_("/api/v1/namespaces/" + ns),
         ns_(std::move(ns)),
         done_(std::move(done)) {}
@@ -84,6 +85,7 @@ class StockPass : public std::enable_shared_from_this<StockPass> {
     for (const auto& [key, type] : discovery_->types) {
       if (key != kPodsKey) todo_.push_back(key);
     }
+    if (config_.shuffles_types) ShuffleTypes();
     if (!discovery_->types.contains(kPodsKey)) return DeleteMoreTypes();
     Send(JsonRequest(Method::kGet, path_ + "/pods"), [this](const Reply& reply) {
       Step step = StepFor(kPodsKey, [this] {
@@ -97,6 +99,13 @@ class StockPass : public std::enable_shared_from_this<StockPass> {
       step.estimate = PodEstimate(reply.Json());
       DeleteCollection(step);
     });
+  }
+
+  // Written out, because std::shuffle differs between standard libraries.
+  void ShuffleTypes() {
+    std::mt19937_64 random(client_.operations().Now().time_since_epoch().count());
+    for (std::size_t left = todo_.size(); left > 1; --left)
+      std::swap(todo_[left - 1], todo_[random() % left]);
   }
 
   std::chrono::seconds PodEstimate(const boost::json::value& pods) const {
@@ -114,7 +123,7 @@ class StockPass : public std::enable_shared_from_this<StockPass> {
 
   void DeleteMoreTypes() {
     if (todo_.empty() && types_in_flight_ == 0) return WriteStatus();
-    for (; !todo_.empty() && types_in_flight_ < parallel_types_; todo_.pop_back()) {
+    for (; !todo_.empty() && types_in_flight_ < config_.parallel_types; todo_.pop_back()) {
       ++types_in_flight_;
       DeleteCollection(StepFor(todo_.back(), [this] {
         --types_in_flight_;
@@ -217,7 +226,7 @@ class StockPass : public std::enable_shared_from_this<StockPass> {
   }
 
   StockClient& client_;
-  int parallel_types_;
+  StockConfig config_;
   std::string path_;
   std::string ns_;
   std::function<void(StockPassResult)> done_;
@@ -233,7 +242,7 @@ class StockPass : public std::enable_shared_from_this<StockPass> {
 
 void RunStockPass(StockClient& client, const StockConfig& config, const std::string& ns,
                   std::function<void(StockPassResult)> done) {
-  std::make_shared<StockPass>(client, config.parallel_types, ns, std::move(done))->Start();
+  std::make_shared<StockPass>(client, config, ns, std::move(done))->Start();
 }
 
 }  // namespace nsctl::bench

@@ -101,15 +101,25 @@ class FlagBinder {
   // in a script, serves for all. Those that `spec` does not ask for go into `other_group`.
   void AddShared(CLI::App& app, const CommandSpec& spec, const char* other_group) {
     AddClusterFlags(app, spec.uses_cluster ? "Cluster" : other_group);
-    CLI::Option* config = Add(app, "--config", "YAML file of settings; flags override it", {},
-                              [this](const Words& words) { return TakeConfigFile(words[0]); });
+    CLI::Option* config =
+        Add(app, "--config",
+            spec.compares_configs
+                ? "YAML file of settings; flags override it; repeat it to compare several"
+                : "YAML file of settings; flags override it",
+            {.may_repeat = true}, [this](const Words& words) { return TakeConfigFiles(words); });
     config->type_name("FILE")->group(spec.settings == kNoAudience ? other_group : "Options");
     Settings defaults;
     for (const Setting& setting : SettingsTable(defaults)) {
       if ((setting.audiences & spec.settings) != 0) {
         const bool is_hidden = spec.settings != kForAll && IsTuningFlag(setting.flag);
         if (is_hidden) app.footer("`nsctl config --help` lists the flags for tuning.");
-        AddSetting(app, setting)->group(is_hidden ? kUnlistedGroup : "Settings");
+        const bool is_ignored = std::ranges::any_of(spec.ignored_settings, [&](const auto& prefix) {
+          return setting.key.starts_with(prefix);
+        });
+        AddSetting(app, setting)
+            ->group(is_ignored  ? kIgnoredGroup
+                    : is_hidden ? kUnlistedGroup
+                                : "Settings");
       } else if (setting.audiences == kForAll) {
         AddSetting(app, setting)->group(other_group);
       }
@@ -171,6 +181,14 @@ class FlagBinder {
 
   void AddOwn(CLI::App& app, const Option& option) {
     const auto target = std::visit([](auto* value) { return SettingTarget(value); }, option.target);
+    if (option.takes_files) {
+      const auto take = [files = std::get<Words*>(target)](const Words& words) {
+        *files = words;
+        return absl::OkStatus();
+      };
+      Add(app, option.names, option.help, {.may_repeat = true}, take)->type_name("FILE");
+      return;
+    }
     const bool is_selector = option.names.ends_with("--selector");
     const auto receive = [target, is_selector](const Words& words) {
       const std::string value = ValueOf(words, IsList(target));
@@ -230,10 +248,12 @@ class FlagBinder {
     }
   }
 
-  // One before the command and another after it would drop the first file's guards.
-  absl::Status TakeConfigFile(const std::string& path) {
-    const std::string earlier = std::exchange(arguments_.config_file, path).string();
-    return earlier.empty() ? absl::OkStatus() : Check({earlier, path}, {});
+  absl::Status TakeConfigFiles(const Words& paths) {
+    std::vector<std::filesystem::path>& files = arguments_.config_files;
+    for (const std::filesystem::path path : paths) {
+      if (std::ranges::count(files, path) == 0) files.push_back(path);
+    }
+    return absl::OkStatus();
   }
 
   const std::set<std::string> words_;
@@ -320,12 +340,16 @@ std::variant<Arguments, ExitCode> ParseArguments(int argc, const char* const* ar
   const CommandSpec plain{.uses_cluster = false};
   binder.AddShared(root, plain, kUnlistedGroup);
   std::vector<std::pair<CLI::App*, std::unique_ptr<Command>>> commands;
+  bool compares_configs = false;
   for (const auto make : kCommands) {
     std::unique_ptr<Command> command = make();
     const CommandSpec spec = command->Describe();
     CLI::App* app = root.add_subcommand(spec.name, spec.summary);
     binder.AddCommand(*app, spec);
-    app->callback([&arguments, uses = spec.uses_cluster] { arguments.uses_cluster = uses; });
+    app->callback([&, uses = spec.uses_cluster, compares = spec.compares_configs] {
+      arguments.uses_cluster = uses;
+      compares_configs = compares;
+    });
     commands.emplace_back(app, std::move(command));
   }
 
@@ -347,6 +371,9 @@ std::variant<Arguments, ExitCode> ParseArguments(int argc, const char* const* ar
   } catch (const CLI::ParseError& error) {
     return Fail(error.what(), ExitCode::kUsage);
   }
+  // A second file would drop the first one's guards.
+  if (arguments.config_files.size() > 1 && !compares_configs)
+    return Fail("--config: is given twice, with different values", ExitCode::kUsage);
   if (completion->parsed()) return PrintCompletion(root, topic);
   if (help->parsed()) return PrintHelpOn(root, topic);
   if (version->parsed()) {

@@ -18,7 +18,8 @@ struct Arguments {
   // These override who the kubeconfig logs in as.
   std::string token;
   Impersonation as;
-  std::filesystem::path config_file;
+  // Each once, and several only for a command that compares them.
+  std::vector<std::filesystem::path> config_files;
   SettingFlags settings;
   // What -o was given.
   std::string output = "text";

@@ -8,6 +8,7 @@
 #include <fstream>
 #include <optional>
 #include <system_error>
+#include <tuple>
 
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_split.h"
@@ -28,66 +29,131 @@ std::optional<double> ParseTolerance(absl::string_view text) {
   return is_percent ? value / 100 : value;
 }
 
-// Boost may be a bit off in reading a decimal, which would then print with 17 digits.
-void RestoreDecimals(boost::json::value& value) {
-  if (double* number = value.if_double()) *number = std::stod(fmt::format("{:.15g}", *number));
-  if (boost::json::array* array = value.if_array()) std::ranges::for_each(*array, RestoreDecimals);
-  if (!value.is_object()) return;
-  for (auto& field : value.get_object()) RestoreDecimals(field.value());
+void PrintLines(const std::string& text) {
+  for (const absl::string_view line : absl::StrSplit(absl::StripSuffix(text, "\n"), '\n'))
+    PrintLine(std::string(line));
+}
+
+ExitCode FailWith(const absl::Status& status) {
+  return Fail(status, absl::IsInvalidArgument(status) ? ExitCode::kUsage : ExitCode::kFailure);
+}
+
+// What the command line says, as against the file, is the user's bound.
+bench::LoadBound BoundOf(const Invocation& invocation) {
+  const ClientConfig& client = invocation.settings.controller.client;
+  bench::LoadBound bound;
+  if (invocation.flags.contains("client.qps")) bound.qps = client.qps;
+  if (invocation.flags.contains("client.burst")) bound.burst = client.burst;
+  if (invocation.flags.contains("client.max_in_flight")) bound.max_in_flight = client.max_in_flight;
+  return bound;
 }
 
 class BenchCommand final : public Command {
  public:
   CommandSpec Describe() override {
-    const auto file = [](const char* name, const char* help, std::string* target) {
-      return Option{.names = name, .help = help, .target = target};
-    };
-    return {.name = "bench",
-            .summary = "Time the deletion of namespaces like yours, against the stock controller",
-            .options = {file("--shape", "Manifests of what a namespace holds; - is standard input",
-                             &shape_),
-                        {"--namespaces", "How many each contender deletes", &options_.namespaces},
-                        {"--rate", "Deletions a second; 0 is all at once", &options_.rate},
-                        {"--contenders", "nsctl, stock or both", &options_.contenders},
-                        file("--baseline", "Exit 3 on a regression from this saved -o json",
-                             &baseline_),
-                        {"--tolerance", "How much worse than the baseline passes", &tolerance_},
-                        file("--chart", "Write the chart to this file too, as SVG", &chart_),
-                        {"--live", "Use the kubeconfig's cluster, and not a simulation", &live_},
-                        {"-y,--yes", "With --live: do create and delete namespaces there", &yes_},
-                        {"--timeout", "With --live: give up when none has gone for so long",
-                         &options_.timeout}},
-            .settings = kForRun};
+    return {
+        .name = "bench",
+        .summary = "Time the deletion of namespaces like yours, against the stock controller",
+        .options = {{.names = "--shape",
+                     .help = "Manifests of what a namespace holds: a file, a folder, or - for "
+                             "standard input; may be repeated",
+                     .target = &shapes_,
+                     .takes_files = true},
+                    {"--namespaces", "How many each contender deletes", &options_.namespaces},
+                    {"--rate", "Deletions a second; 0 is all at once", &options_.rate},
+                    {"--contenders", "Any of nsctl, stock and, simulated, unfenced and alone",
+                     &options_.contenders},
+                    {"--tune",
+                     "Print the best config that costs no safety, within any --qps, --burst and "
+                     "--max-in-flight given",
+                     &tune_},
+                    {"--baseline", "Exit 3 if nsctl regressed from this saved -o json", &baseline_},
+                    {"--tolerance", "How much worse than the baseline passes", &tolerance_},
+                    {"--chart", "Write the chart to this file too, as SVG", &chart_},
+                    {"--calibration", "Simulate the cluster of this saved --live -o json",
+                     &calibration_},
+                    {"--pod-stop",
+                     "Simulated: how long a pod takes to stop; by default a fifteenth of its grace "
+                     "period, and at least 2s",
+                     &pod_stop_},
+                    {"--finalizer-delay",
+                     "Simulated: how long a finalizer holds its object; by default 1s",
+                     &finalizer_delay_},
+                    {"--etcd-latency", "Simulated: the wait for each reply of etcd; by default 5ms",
+                     &etcd_latency_},
+                    {"--live", "Use the kubeconfig's cluster, and not a simulation", &live_},
+                    {"-y,--yes", "With --live: do create and delete namespaces there", &yes_},
+                    {"--timeout", "With --live: give up when none has gone for so long",
+                     &options_.timeout}},
+        .settings = kForRun,
+        .ignored_settings = {"leader_election.", "namespace_selector", "protected_namespaces",
+                             "metrics.", "log.format", "observe", "slow_deletion"},
+        .compares_configs = true};
   }
 
-  bool NeedsCluster() const override { return live_; }
+  bool NeedsCluster() const override { return live_ && !tune_; }
 
   ExitCode Run(const Invocation& invocation) override {
-    const std::optional<double> tolerance = ParseTolerance(tolerance_);
-    if (!tolerance) return Fail("--tolerance must be written as 10% or 0.1", ExitCode::kUsage);
+    if (const absl::Status taken = TakeOptions(invocation); !taken.ok()) return FailWith(taken);
+    if (tune_) return Tune(invocation);
     if (live_ && !yes_) {
       return Fail(fmt::format("--live creates and deletes namespaces on {}; add --yes to go ahead",
                               invocation.cluster.server),
                   ExitCode::kUsage);
     }
-    options_.shape = shape_ == "-" ? "/dev/stdin" : shape_;
-    options_.baseline = baseline_;
-    options_.tolerance = *tolerance;
-    options_.controller = invocation.settings.controller;
-    if (invocation.settings.log_level != LogLevel::kError) options_.on_note = PrintNote;
-
     const absl::StatusOr<bench::Result> result =
         live_ ? RunLive(invocation.cluster) : bench::Simulate(options_);
-    if (result.ok()) return Report(*result, invocation.json);
+    if (result.ok()) return Report(*result, invocation);
     if (absl::IsCancelled(result.status())) {
       PrintNote("interrupted; its namespaces are gone");
       std::raise(ReceivedStopSignal());
     }
-    return Fail(result.status(),
-                absl::IsInvalidArgument(result.status()) ? ExitCode::kUsage : ExitCode::kFailure);
+    return FailWith(result.status());
   }
 
  private:
+  absl::Status TakeOptions(const Invocation& invocation) {
+    const std::optional<double> tolerance = ParseTolerance(tolerance_);
+    if (!tolerance) return absl::InvalidArgumentError("--tolerance must be written as 10% or 0.1");
+    options_.tolerance = *tolerance;
+    for (const auto& [flag, given, time] :
+         {std::tuple("--pod-stop", pod_stop_, &options_.pod_stop),
+          std::tuple("--finalizer-delay", finalizer_delay_, &options_.finalizer_delay),
+          std::tuple("--etcd-latency", etcd_latency_, &options_.etcd_latency)}) {
+      if (given.empty()) continue;
+      if (const absl::Status status = Assign(&time->emplace(), given); !status.ok())
+        return absl::InvalidArgumentError(
+            fmt::format("{}: {}", flag, std::string(status.message())));
+    }
+    for (const std::string& shape : shapes_)
+      options_.more_shapes.emplace_back(shape == "-" ? "/dev/stdin" : shape);
+    options_.baseline = baseline_;
+    options_.calibration = calibration_;
+    options_.controller = invocation.settings.controller;
+    if (!invocation.further_configs.empty())
+      options_.configs.push_back({invocation.config_file.string(), options_.controller});
+    for (const auto& [file, settings] : invocation.further_configs)
+      options_.configs.push_back({file.string(), settings.controller});
+    if (invocation.settings.log_level != LogLevel::kError) options_.on_note = PrintNote;
+    return absl::OkStatus();
+  }
+
+  ExitCode Tune(const Invocation& invocation) const {
+    if (live_ || !chart_.empty()) {
+      return Fail(
+          "--tune only simulates, and draws no chart; give it a live result as --calibration",
+          ExitCode::kUsage);
+    }
+    const absl::StatusOr<bench::Advice> advice = bench::Tune(options_, BoundOf(invocation));
+    if (!advice.ok()) return FailWith(advice.status());
+    if (invocation.json) {
+      PrintJson(boost::json::parse(bench::ToJson(*advice, invocation.settings)));
+    } else {
+      PrintLines(bench::ToText(*advice, invocation.settings));
+    }
+    return ExitCode::kSuccess;
+  }
+
   absl::StatusOr<bench::Result> RunLive(const ClusterConfig& cluster) {
     CatchStopSignals();
     // The clean-up goes on when the reader of the notes has gone.
@@ -96,19 +162,15 @@ class BenchCommand final : public Command {
     return bench::RunLive(cluster, options_);
   }
 
-  ExitCode Report(const bench::Result& result, bool json) const {
-    if (json) {
-      boost::json::value document = boost::json::parse(bench::ToJson(result));
-      RestoreDecimals(document);
-      PrintJson(document);
+  ExitCode Report(const bench::Result& result, const Invocation& invocation) const {
+    if (invocation.json) {
+      PrintJson(boost::json::parse(bench::ToJson(result)));
       for (const bench::Result::Run& run : result.runs) {
         if (!run.note.empty()) PrintNote(run.contender + ": " + run.note);
       }
       for (const std::string& finding : result.findings) PrintNote(finding);
     } else {
-      const std::string text = bench::ToText(result);
-      for (const absl::string_view line : absl::StrSplit(absl::StripSuffix(text, "\n"), '\n'))
-        PrintLine(std::string(line));
+      PrintLines(bench::ToText(result));
     }
     if (!chart_.empty() && !(std::ofstream(chart_) << bench::ToSvg(result) << std::flush)) {
       return Fail(
@@ -118,10 +180,15 @@ class BenchCommand final : public Command {
   }
 
   bench::Options options_;
-  std::string shape_;
+  std::vector<std::string> shapes_;
   std::string baseline_;
   std::string tolerance_ = fmt::format("{:g}%", options_.tolerance * 100);
   std::string chart_;
+  std::string calibration_;
+  std::string pod_stop_;
+  std::string finalizer_delay_;
+  std::string etcd_latency_;
+  bool tune_ = false;
   bool live_ = false;
   bool yes_ = false;
 };

@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <span>
 #include <string>
+#include <utility>
 #include <variant>
 #include <vector>
 
@@ -34,6 +35,8 @@ struct Option {
   std::variant<bool*, int*, double*, std::string*, Duration*, std::vector<std::string>*> target;
   // For text: the flag alone then means "true".
   bool value_is_optional = false;
+  // For a list: each value is the name of one file, which may hold a comma.
+  bool takes_files = false;
 };
 
 struct CommandSpec {
@@ -48,6 +51,10 @@ struct CommandSpec {
   bool has_name_output = false;
   // Takes --config, and the flags of the settings meant for these audiences.
   Audiences settings = kNoAudience;
+  // Those of them whose keys start so have no effect. They are accepted, and not listed.
+  std::vector<std::string> ignored_settings;
+  // Takes --config several times.
+  bool compares_configs = false;
 };
 
 // The shared flags, loaded and validated.
@@ -62,6 +69,10 @@ struct Invocation {
   bool names_only = false;
   // The process's own, which `ps` shows.
   std::span<char*> argv;
+  // The settings that flags gave.
+  SettingFlags flags;
+  // Each --config after the first, with those flags on top.
+  std::vector<std::pair<std::filesystem::path, Settings>> further_configs;
 };
 
 class Command {

@@ -37,7 +37,10 @@ std::string_view ExamplesOf(std::string_view command) {
        "  helm template ./shop --include-crds | nsctl bench --shape=-\n"
        "  nsctl bench --shape=shop.yaml -o json > baseline.json\n"
        "  nsctl bench --shape=shop.yaml --baseline=baseline.json\n"
-       "  nsctl bench --live --yes --namespaces=20\n"},
+       "  nsctl bench --shape=shop.yaml --config=old.yaml --config=new.yaml\n"
+       "  nsctl bench --shape=shop.yaml --tune --qps=200 > nsctl.yaml\n"
+       "  nsctl bench --shape=shop.yaml --live --yes --namespaces=10 -o json > live.json\n"
+       "  nsctl bench --shape=shop.yaml --calibration=live.json --namespaces=1000\n"},
       {"fence",
        "  nsctl fence --apply\n"
        "  nsctl fence > fence.yaml        # to install it by other means\n"},

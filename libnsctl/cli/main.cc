@@ -28,17 +28,24 @@ void OverrideLogin(const Arguments& arguments, ClusterConfig& cluster) {
 }
 
 ExitCode Execute(const Arguments& arguments, std::span<char*> argv) {
+  const std::vector<std::filesystem::path>& files = arguments.config_files;
   Invocation invocation{.kubeconfig = arguments.kubeconfig,
-                        .config_file = arguments.config_file,
+                        .config_file = files.empty() ? "" : files.front(),
                         .json = arguments.output == "json" || arguments.output == "yaml",
                         .names_only = arguments.output == "name",
-                        .argv = argv};
+                        .argv = argv,
+                        .flags = arguments.settings};
   if (arguments.output == "yaml") PrintDocumentsAsYaml();
 
   absl::StatusOr<Settings> settings =
-      LoadSettings(arguments.config_file, arguments.settings, CheckBindAddress);
+      LoadSettings(invocation.config_file, arguments.settings, CheckBindAddress);
   if (!settings.ok()) return Fail(settings.status(), ExitCode::kUsage);
   invocation.settings = *std::move(settings);
+  for (std::size_t i = 1; i < files.size(); ++i) {
+    settings = LoadSettings(files[i], arguments.settings, CheckBindAddress);
+    if (!settings.ok()) return Fail(settings.status(), ExitCode::kUsage);
+    invocation.further_configs.emplace_back(files[i], *std::move(settings));
+  }
 
   if (arguments.uses_cluster && arguments.command->NeedsCluster()) {
     absl::StatusOr<ClusterConfig> cluster = LoadKubeconfig(arguments.kubeconfig);

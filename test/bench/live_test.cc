@@ -108,6 +108,10 @@ TEST_F(Live, ARunTouchesOnlyItsOwnNamespacesWhateverTheSettings) {
   EXPECT_EQ(figures.at("leaked_objects"), 0);
   EXPECT_FALSE(document.at_pointer("/runs/0").as_object().contains("note"));
   EXPECT_THAT(Writes(), testing::Contains(HasSubstr("/replicasets")));
+  EXPECT_EQ(figures.at("hold_seconds"), 0.1);
+  const absl::StatusOr<Result> calibrated =
+      Simulate({.namespaces = 2, .calibration = folder_.Write("live.json", result.out)});
+  EXPECT_TRUE(calibrated.ok()) << calibrated.status();
 }
 
 TEST_F(Live, AnInterruptWhileCreatingOrDeletingCleansUp) {
@@ -133,6 +137,8 @@ TEST_F(Live, WhatCannotWorkIsRefusedBeforeAnythingIsCreated) {
   test::ExpectRefusal(test::RunCommand(Bench({})), "add --yes");
   test::ExpectRefusal(test::RunCommand(Bench({"--yes"}, test::Account::kController)),
                       "may not create namespaces", 1);
+  test::ExpectRefusal(test::RunCommand(Bench({"--yes", "--contenders=alone"})), "only simulated");
+  test::ExpectRefusal(test::RunCommand(Bench({"--yes", "--pod-stop=1s"})), "for a simulation");
   const std::string chart = test::SourcePath("test/bench/gate/shape.yaml");
   test::ExpectRefusal(test::RunCommand(Bench({"--yes", "--shape=" + chart})),
                       "there is no kind Cart in shop.example.com/v1; a live run installs no CRD");
@@ -142,6 +148,28 @@ TEST_F(Live, WhatCannotWorkIsRefusedBeforeAnythingIsCreated) {
   test::ExpectRefusal(result, invalid + R"(:2: Deployment "a": )");
   EXPECT_THAT(result.err, HasSubstr("spec.selector: Required value"));
   EXPECT_THAT(Writes(), testing::IsEmpty());
+}
+
+// No manager runs, so no namespace ever gets its default account.
+TEST(LiveWithAccountAdmission, ADumpedPodIsCreatedThoughItsAccountIsMissing) {
+  test::RequireControlPlane();
+  if (IsSkipped() || HasFailure()) return;
+  const test::ControlPlane plane({.service_account_admission = true});
+  const test::TempDir folder;
+  const Options options{.shape = folder.Write("dump.yaml", R"(
+apiVersion: v1
+kind: PodList
+items:
+- {metadata: {name: a}, spec: {containers: &main [{name: main, image: main}], nodeName: worker-3}}
+- {metadata: {name: b}, spec: {containers: *main, serviceAccountName: absent, priority: 7}}
+)"),
+                        .namespaces = 2,
+                        .contenders = {"nsctl"},
+                        .controller = {.hold = {}, .guard_reused_names = false}};
+  const absl::StatusOr<Result> result = RunLive(plane.Config(test::Account::kAdmin), options);
+  ASSERT_TRUE(result.ok()) << result.status();
+  // With no kubelet, a pod that had kept its node would never go.
+  EXPECT_THAT(result->findings, testing::IsEmpty());
 }
 
 // The fake over HTTPS stands for clusters whose own controller misbehaves.

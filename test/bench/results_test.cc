@@ -1,6 +1,7 @@
 // The one result: its file, what earlier releases saved, its table and its chart.
 #include <gmock/gmock.h>
 
+#include <boost/json/parse.hpp>
 #include <numeric>
 #include <stdexcept>
 
@@ -30,7 +31,8 @@ Result ThreeBursts() {
                    {"fenced", {{"seconds", 12.5}, {"leaked_objects", 0}}, {11, 12.5}}},
           .findings = {"fenced leaked 2 objects"},
           .workload = "burst",
-          .machine = "a \"test\""};
+          .machine = "a \"test\"",
+          .cluster = {{"round_trip_seconds", 0.00005}}};
 }
 
 Result Reread(const Result& result) {
@@ -50,6 +52,7 @@ TEST(ResultFile, ReadsBackWhatWasSaved) {
   const Result loaded = Reread(ThreeBursts());
   EXPECT_EQ(ToJson(loaded), ToJson(ThreeBursts()));
   EXPECT_EQ(ToText(loaded), ToText(ThreeBursts()));
+  EXPECT_THAT(ToJson(loaded), HasSubstr(R"("cluster":{"round_trip_seconds":0.00005})"));
 }
 
 TEST(ResultFile, KeepsAnEvenSampleOfALongRunsTimes) {
@@ -86,7 +89,8 @@ TEST(StoredResults, AResultOfNsctlBenchOpensWhole) {
   std::string saved_again = ToJson(LoadResults(path).at(0));
   const std::string added = R"(,"gone_after":[])";
   for (int run = 0; run < 2; ++run) saved_again.erase(saved_again.find(added), added.size());
-  EXPECT_EQ(saved_again, test::ReadFile(path));
+  // That release wrote 5.69 as 5.69E0, and 10.5 as 1.05E1.
+  EXPECT_EQ(boost::json::parse(saved_again), boost::json::parse(test::ReadFile(path)));
 }
 
 TEST(StoredResults, TheRacesOwnFormOpensWhole) {

@@ -5,17 +5,25 @@
 #include <filesystem>
 #include <functional>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "absl/status/statusor.h"
 #include "nsctl/cluster.h"
 #include "nsctl/config.h"
+#include "nsctl/settings.h"
 
 namespace nsctl::bench {
 
+struct NamedConfig {
+  std::string name;
+  ControllerConfig config;
+};
+
 struct Options {
-  // Kubernetes manifests of what each namespace holds. Empty means what an e2e test leaves.
+  // A file or a folder of manifests: what each namespace holds. Empty means what an e2e test
+  // leaves.
   std::filesystem::path shape;
 
   // For each contender; from 1 to 100,000.
@@ -25,13 +33,15 @@ struct Options {
   double rate = 0;
 
   // "stock" is a model of kube-controller-manager, or on a live cluster whatever that runs.
+  // "nsctl" runs beside it: under the fence, or on a live cluster as fenced as that is. A
+  // simulation also has "unfenced", and "alone" for nsctl in stock's place.
   std::vector<std::string> contenders = {"nsctl", "stock"};
 
-  // For "nsctl". It works on the benchmark's namespaces and takes no Lease, whatever this says.
+  // For nsctl. It works on the benchmark's namespaces and takes no Lease, whatever this says.
   ControllerConfig controller;
 
   // An earlier result of the same mode, `namespaces` and `rate`, and the share by which a time or
-  // a count of requests may exceed its own. Empty compares nothing.
+  // a count of requests of nsctl's may exceed its own. Empty compares nothing.
   std::filesystem::path baseline;
   double tolerance = 0.1;
 
@@ -43,6 +53,22 @@ struct Options {
   std::function<void(const std::string&)> on_note;
   // Polled by RunLive, which then cleans up and returns Cancelled.
   std::function<bool()> interrupted;
+
+  // Read after `shape`, as part of it.
+  std::vector<std::filesystem::path> more_shapes;
+
+  // If there are any, they replace `controller`, and each of nsctl's contenders races with each:
+  // "nsctl NAME".
+  std::vector<NamedConfig> configs;
+
+  // The rest is for a simulation. This is a saved live result, whose cluster is then simulated.
+  std::filesystem::path calibration;
+
+  // These override the calibration. By default a pod stops in a fifteenth of its grace period, but
+  // needs 2 s; a third party's finalizer is released after 1 s; and etcd replies in 5 ms.
+  std::optional<Duration> pod_stop;
+  std::optional<Duration> finalizer_delay;
+  std::optional<Duration> etcd_latency;
 };
 
 struct Result {
@@ -71,9 +97,52 @@ struct Result {
   // Optional labels: a name for what was deleted, and what it ran on.
   std::string workload;
   std::string machine;
+
+  // For a simulation: the version of its model, and what controllers added to `shape`.
+  int model = 1;
+  std::map<std::string, int> made;
+  // For a live run: what was measured of the cluster itself, by its names in JSON.
+  std::map<std::string, double> cluster;
 };
 
-// Both block. InvalidArgument is for the options, the shape or the baseline, and comes before
+// The most that tuning may give the settings of these names. With only `qps`, `burst` is held to
+// one second's worth.
+struct LoadBound {
+  std::optional<double> qps;
+  std::optional<int> burst;
+  std::optional<int> max_in_flight;
+};
+
+// Its times are simulated: until the last namespace has gone, or at a rate the p99 lag.
+struct Advice {
+  // Keys and values are as in a config file.
+  struct Change {
+    std::string key;
+    std::string from;
+    std::string to;
+  };
+  // Settings that can cost safety, and so are not in `config`.
+  struct Declaration {
+    std::map<std::string, std::string> settings;
+    // With these on top of `config`.
+    double seconds = 0;
+    std::string requirement;
+  };
+
+  int namespaces = 0;
+  double rate = 0;
+  // Options::controller, with `changes`.
+  ControllerConfig config;
+  std::vector<Change> changes;
+  // With the settings given, with the defaults and with `config`, all held within the bound.
+  double given_seconds = 0;
+  double default_seconds = 0;
+  double seconds = 0;
+  bool defaults_are_as_good = false;
+  std::vector<Declaration> declarations;
+};
+
+// These block. InvalidArgument is for the options, the shape or the baseline, and comes before
 // anything is created on a cluster; it names the file and the line.
 
 // Runs on the fake apiserver in virtual time. The same options give the same result.
@@ -82,9 +151,18 @@ absl::StatusOr<Result> Simulate(const Options& options = {});
 // Creates, deletes and cleans up namespaces of its own, and changes nothing else.
 absl::StatusOr<Result> RunLive(const ClusterConfig& cluster, const Options& options = {});
 
+// Searches the settings that cost no safety, in about twenty simulations of one of nsctl's
+// contenders.
+absl::StatusOr<Advice> Tune(const Options& options, const LoadBound& bound = {});
+
 // A table and a chart for a terminal; the versioned form that serves as a baseline; the chart.
 std::string ToText(const Result& result);
 std::string ToJson(const Result& result);
 std::string ToSvg(const Result& result);
+
+// A config file with the findings as comments, and the same as JSON. `rest` gives the settings
+// that are not a controller's.
+std::string ToText(const Advice& advice, const Settings& rest = {});
+std::string ToJson(const Advice& advice, const Settings& rest = {});
 
 }  // namespace nsctl::bench
