@@ -38,6 +38,22 @@ TEST_F(Clearing, LeavesOnlyTheProofForAfterTheHold) {
   EXPECT_THAT(events_.blocked, IsEmpty());
 }
 
+TEST_F(Clearing, OthersShareASweepWhileTheFirstOnesPodsStop) {
+  // As on a real clock, no timer is then exactly on time.
+  config_.sweep.linger = 610ms;
+  Start();
+  ASSERT_OK(server_.DeleteNamespace("shop"));
+  clock_->RunFor(10ms);
+  for (int i = 0; i < 20; ++i) {
+    const std::string ns = "more-" + std::to_string(i);
+    ASSERT_OK(server_.CreateNamespace(ns));
+    ASSERT_OK(server_.Create("pods", ns, "web", kRunningPod));
+    ASSERT_OK(server_.DeleteNamespace(ns));
+  }
+  clock_->RunFor(4s);
+  EXPECT_EQ(server_.CountObjects("pods"), 0);
+}
+
 TEST_F(Clearing, SparesWhatConfinesPodsAndWhatItDoesNotKnow) {
   ASSERT_OK(server_.InstallAggregatedApi({"example.org", "gadgets", "Gadget"}));
   const std::vector<std::string> spared = {kNetworkPolicies, "resourcequotas", "limitranges",

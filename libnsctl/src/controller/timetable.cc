@@ -54,7 +54,9 @@ void Timetable::Dispatch() {
   alarm_at_.reset();
   const TimePoint now = clock.Now();
   // The first of a spaced run goes alone, which shows the steering an idle server's latency.
-  const bool begins_run = spacing_ > Duration::zero() && now > last_started_ + 2 * spacing_;
+  // One that only had to wait for the last sweep is part of that run.
+  const bool begins_run = spacing_ > Duration::zero() && !booked_.empty() &&
+                          booked_.begin()->first.first > last_started_ + 2 * spacing_;
   std::vector<NamespaceRecord*> batch;
   for (const auto& [place, ns] : booked_) {
     if (place.first > now || batch.size() == (begins_run ? 1 : kMaxSweep)) break;
