@@ -3,6 +3,13 @@
 #include <algorithm>
 
 namespace nsctl::fake {
+namespace {
+
+std::pair<std::string, std::uint64_t> PlaceOf(const StoredChange& change) {
+  return {KeyOf(change.latest().ns, change.latest().name), change.revision};
+}
+
+}  // namespace
 
 std::string KeyOf(std::string_view ns, std::string_view name) {
   return std::string(ns).append("/").append(name);
@@ -23,23 +30,31 @@ std::int64_t Collection::CountIn(std::string_view ns) const {
 void Collection::Scan(const Range& range, std::uint64_t revision,
                       const std::function<bool(const ObjectPtr&)>& visit) const {
   const std::string& from = std::max(range.prefix, range.from);
-  // What has changed since `revision`, as it was then.
-  Index earlier;
-  for (auto change = history.rbegin(); change != history.rend() && change->revision > revision;
-       ++change) {
-    std::string key = KeyOf(change->latest().ns, change->latest().name);
-    if (key >= from && key.starts_with(range.prefix)) earlier[std::move(key)] = change->before;
+  const bool is_past = !history.empty() && history.back().revision > revision;
+  if (is_past) {
+    for (auto change = history.rbegin(); change != history.rend() && change->revision > indexed;
+         ++change) {
+      replaced.emplace(PlaceOf(*change), change->before);
+    }
+    indexed = history.back().revision;
   }
 
   const Index& index = range.only_terminating ? terminating : objects;
   auto current = index.lower_bound(from);
-  auto old = earlier.begin();
+  auto old = is_past ? replaced.lower_bound({from, 0}) : replaced.end();
+  const auto is_in_range = [&](const std::string& key) { return key.starts_with(range.prefix); };
   while (true) {
-    const bool has_current = current != index.end() && current->first.starts_with(range.prefix);
+    const bool has_current = current != index.end() && is_in_range(current->first);
     const ObjectPtr* next = nullptr;
-    if (old != earlier.end() && (!has_current || old->first <= current->first)) {
-      if (has_current && old->first == current->first) ++current;
-      next = &(old++)->second;
+    if (old != replaced.end() && is_in_range(old->first.first) &&
+        (!has_current || old->first.first <= current->first)) {
+      // The first change after `revision` shows what was there then.
+      const std::string& key = old->first.first;
+      for (; old != replaced.end() && old->first.first == key; ++old) {
+        if (next == nullptr && old->first.second > revision) next = &old->second;
+      }
+      if (next == nullptr) continue;
+      if (has_current && key == current->first) ++current;
     } else if (has_current) {
       next = &(current++)->second;
     } else {
@@ -95,6 +110,7 @@ void Store::Compact() {
   ++revision_;
   for (const auto& [resource, collection] : collections_) {
     collection->history.clear();
+    collection->replaced.clear();
     collection->compacted = revision_;
   }
 }
@@ -102,6 +118,8 @@ void Store::Compact() {
 void Store::Record(Collection& collection, const StoredChange& change) {
   while (!collection.history.empty() && change.time - collection.history.front().time > history_) {
     collection.compacted = collection.history.front().revision;
+    if (collection.compacted <= collection.indexed)
+      collection.replaced.erase(PlaceOf(collection.history.front()));
     collection.history.pop_front();
   }
   collection.history.push_back(change);

@@ -7,6 +7,7 @@
 #include <map>
 #include <memory>
 #include <string>
+#include <utility>
 
 #include "storage/object.h"
 
@@ -52,6 +53,10 @@ struct Collection {
   // Every change after revision `compacted`.
   std::deque<StoredChange> history;
   std::uint64_t compacted = 0;
+  // What those up to revision `indexed` replaced, by key and revision. Only a read of the past
+  // brings it up to date, so that each of its pages costs what it returns.
+  mutable std::map<std::pair<std::string, std::uint64_t>, ObjectPtr> replaced;
+  mutable std::uint64_t indexed = 0;
 
   struct Watcher {
     std::function<void(const StoredChange&)> on_change;
