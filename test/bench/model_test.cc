@@ -76,6 +76,17 @@ TEST_F(Model, TheSplitNamesEachWaitAndAddsUpToTheLag) {
   EXPECT_GT(result.runs.at(1).figures.at("waiting_for_stock_seconds"), 0.5);
 }
 
+TEST_F(Model, PagesThatOutlastALookAtTheFenceDoNotTurnIntoSingleDeletes) {
+  std::string shape;
+  for (int i = 0; i < 3000; ++i)
+    shape += fmt::format("--- {{apiVersion: v1, kind: Secret, metadata: {{name: s{}}}}}\n", i);
+  UseShape(shape);
+  options_.namespaces = 1;
+  options_.etcd_latency = 100ms;
+  options_.controller.client.max_in_flight = 8;
+  EXPECT_LT(Simulated("requests"), 1000);
+}
+
 class Gate : public Model {
  protected:
   void SetUp() override {

@@ -28,6 +28,7 @@ class Purge {
 
   void Start() {
     if (plan_.method == DeleteMethod::kPages) {
+      KeepRelying();
       Walk(Stage::kCollection);
     } else if (plan_.method == DeleteMethod::kCollection) {
       SubmitCollection("");
@@ -55,6 +56,15 @@ class Purge {
     const bool goes_last = begun_ && plan_.lane == Lane::kBulk;
     return {plan_.lane, goes_last ? std::nullopt : std::optional(order_.work_began),
             is_write || !begun_ ? &ns_.owner : nullptr};
+  }
+
+  // A page may take longer than a look at the fence holds, and without one all the rest would go
+  // one by one.
+  void KeepRelying() {
+    reliance_ = services_.context.clock.Schedule(std::chrono::seconds(1), [this] {
+      services_.guard.Rely();
+      KeepRelying();
+    });
   }
 
   // Deleting many objects in one request is slow on a healthy server too.
@@ -268,6 +278,7 @@ class Purge {
   int refusals_ = 0;
   absl::Status error_;
   Handle list_;
+  Handle reliance_;
   std::list<Write> writes_;
 };
 
