@@ -58,7 +58,8 @@ constexpr const char* kEveryOption =
     "cleanup.selector=ci";
 
 CommandResult Render(const std::string& ns, const std::string& values) {
-  return Helm({"template", SourcePath("chart"), "--kube-version=1.34.0", "--no-hooks", "--namespace", ns, "--set", values});
+  return Helm({"template", SourcePath("chart"), "--kube-version=1.34.0", "--no-hooks",
+               "--namespace", ns, "--set", values});
 }
 
 CommandResult Kustomize(const std::string& folder) {
@@ -70,7 +71,8 @@ Fields EssenceOf(const CommandResult& manifests) {
   Fields fields = FieldsOf(manifests);
   std::erase_if(fields, [](const auto& field) {
     const std::string& path = field.first;
-    return path.starts_with("Namespace/") || path.find("/protected_namespaces/") != std::string::npos ||
+    return path.starts_with("Namespace/") ||
+           path.find("/protected_namespaces/") != std::string::npos ||
            (path.find("/metadata/labels/") != std::string::npos &&
             !path.ends_with("/template/metadata/labels/app.kubernetes.io/name"));
   });
@@ -116,7 +118,8 @@ TEST_F(ChartTest, TakesHelmsUsualValuesAndFixesNoUserId) {
       {"cleanup.max=40", job_args + "5"},
       {"config.client.qps=0.5", "ConfigMap/nsctl-config/data/config.yaml//client/qps"},
       {"config.hold=0", "ConfigMap/nsctl-config/data/config.yaml//hold"}};
-  std::string values = std::string(kEveryOption) + ",podDisruptionBudget.enabled=true,cleanup.drain=true";
+  std::string values =
+      std::string(kEveryOption) + ",podDisruptionBudget.enabled=true,cleanup.drain=true";
   for (const auto& [value, path] : landings) values += "," + value;
   const CommandResult rendered = Render("ops", values);
   Fields fields = FieldsOf(rendered);
@@ -130,12 +133,16 @@ TEST_F(ChartTest, TakesHelmsUsualValuesAndFixesNoUserId) {
 }
 
 TEST_F(ChartTest, ItsSchemaIsThatOfTheSettingsAndTakesWhatConfigPrints) {
-  EXPECT_EQ(boost::json::parse(ReadFile(chart_ + "/values.schema.json")).at_pointer("/properties/config"),
-            boost::json::parse(Nsctl({"config", "--schema"}).out))
+  EXPECT_EQ(
+      boost::json::parse(ReadFile(chart_ + "/values.schema.json")).at_pointer("/properties/config"),
+      boost::json::parse(Nsctl({"config", "--schema"}).out))
       << "run ./dev schema";
-  const std::string all = Nsctl({"config", "-o", "json", "--leader-elect", "--metrics-bind-address=:1"}).out;
+  const std::string all =
+      Nsctl({"config", "-o", "json", "--leader-elect", "--metrics-bind-address=:1"}).out;
   const auto values = directory_.Write(
-      "values.json", R"({"config": )" + absl::StrReplaceAll(all, {{R"("lease_namespace":"kube-system",)", ""}}) + "}");
+      "values.json", R"({"config": )" +
+                         absl::StrReplaceAll(all, {{R"("lease_namespace":"kube-system",)", ""}}) +
+                         "}");
   const CommandResult result = Helm({"template", chart_, "--values", values});
   EXPECT_EQ(result.exit_code, 0) << result.err;
 }

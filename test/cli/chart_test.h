@@ -10,9 +10,11 @@ namespace nsctl::test {
 class ChartTest : public testing::Test {
  protected:
   void SetUp() override {
-    if (FindTool("helm") && FindTool("kubectl") && FindTool("prometheus")) return RequireControlPlane();
+    if (FindTool("helm") && FindTool("kubectl") && FindTool("prometheus"))
+      return RequireControlPlane();
     const char* required = std::getenv("NSCTL_REQUIRE_CLUSTER");
-    ASSERT_FALSE(required != nullptr && std::string_view(required) == "1") << "no helm, kubectl or prometheus";
+    ASSERT_FALSE(required != nullptr && std::string_view(required) == "1")
+        << "no helm, kubectl or prometheus";
     std::cerr << "*** NOT TESTED: the chart needs helm, kubectl and prometheus in PATH ***\n";
     GTEST_SKIP();
   }
@@ -24,7 +26,8 @@ class ChartTest : public testing::Test {
     const std::string config = directory_.Write("config.yaml", pod.config);
     Words words = pod.arguments;
     for (std::string& word : words) word = absl::StrReplaceAll(word, {{pod.config_path, config}});
-    words.insert(words.end(), {"--kubeconfig", directory_.Write("kubeconfig", KubeconfigText(cluster))});
+    words.insert(words.end(),
+                 {"--kubeconfig", directory_.Write("kubeconfig", KubeconfigText(cluster))});
     return NsctlCommand(words, more);
   }
 

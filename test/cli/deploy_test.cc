@@ -41,14 +41,16 @@ class DeployTest : public ClusterTest {
   }
 
   CommandResult CheckDeployment() const {
-    return Nsctl({"check", "--kubeconfig", kubeconfig_, config_, "--leader-elect-resource-namespace", ns_});
+    return Nsctl(
+        {"check", "--kubeconfig", kubeconfig_, config_, "--leader-elect-resource-namespace", ns_});
   }
 
   Daemon StartReplica(const std::string& identity, const std::string& lease) const {
     return {kubeconfig_,
-            {config_, "--leader-elect-resource-namespace", ns_, "--hold=200ms", "--guard-reused-names=false", "--qps=60", "--burst=60",
-             "--leader-elect-identity", identity, "--leader-elect-lease-duration", lease,
-             "--leader-elect-renew-deadline=3s", "--leader-elect-retry-period=250ms"}};
+            {config_, "--leader-elect-resource-namespace", ns_, "--hold=200ms",
+             "--guard-reused-names=false", "--qps=60", "--burst=60", "--leader-elect-identity",
+             identity, "--leader-elect-lease-duration", lease, "--leader-elect-renew-deadline=3s",
+             "--leader-elect-retry-period=250ms"}};
   }
 
   std::string LeaseHolder() const {
