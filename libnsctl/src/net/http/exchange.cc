@@ -142,7 +142,7 @@ class Exchange : public std::enable_shared_from_this<Exchange> {
 
   absl::Status AdoptIssuedCertificate() {
     if (credential_->certificate_pem == client_->issued_certificate_pem) return absl::OkStatus();
-    const absl::Status renewed = RenewTls(client_->cluster.certificate_authority_pem);
+    absl::Status renewed = RenewTls(client_->cluster.certificate_authority_pem);
     if (renewed.ok()) return renewed;
     client_->credentials->Reject(credential_);
     return absl::UnauthenticatedError(absl::StrCat("exec plugin: ", renewed.message()));
