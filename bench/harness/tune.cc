@@ -139,6 +139,10 @@ class Search {
       weigh({{"guard_reused_names", "false"}},
             "no stock controller runs, or names are never reused");
     }
+    if (HoldOf(best) > ControllerConfig().hold) {
+      weigh({{"hold", ValueOf({}, "hold")}},
+            "every apiserver learns of a deletion that soon, as the stock controller assumes");
+    }
     // Under the fence, no name is freed within 5 s.
     if (HoldOf(best) > std::chrono::seconds(1)) {
       weigh({{"guard_reused_names", "false"}, {"hold", "1s"}},

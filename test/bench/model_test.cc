@@ -181,7 +181,8 @@ TEST_F(Model, TuningMendsAConfigWithinTheBoundAndKeepsTheRestOfIt) {
       test::Nsctl({"bench", "--tune", "--namespaces=3", "--config=" + bad, "--max-in-flight=20"});
   ASSERT_EQ(result.exit_code, 0) << result.err;
   EXPECT_THAT(result.out, testing::AllOf(HasSubstr("client.qps: 2 -> "), HasSubstr("% less"),
-                                         HasSubstr("#   clear_early: true gives")));
+                                         HasSubstr("#   clear_early: true gives"),
+                                         HasSubstr("#   hold: 5s gives")));
   const Settings tuned = ParseSettings(result.out).value();
   EXPECT_GT(tuned.controller.client.qps, 1000);
   EXPECT_EQ(tuned.controller.client.max_in_flight, 20);
