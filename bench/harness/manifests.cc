@@ -6,6 +6,7 @@
 #include "common/errors.h"
 #include "common/request.h"
 #include "fmt/format.h"
+#include "harness/fields.h"
 #include "nsctl/text.h"
 
 namespace nsctl::bench {
@@ -83,6 +84,16 @@ void AddManifests(const std::string& file, const text::YamlDocument& document,
     require(!stem.empty(), "metadata.name is missing, or is not text");
     manifest.name = fmt::format("{}{:05}", stem.substr(0, 57), found.size());
     manifest.body.at("metadata").as_object()["name"] = manifest.name;
+  }
+  // The fake would take "3", and the model would then count one pod.
+  const std::string grace =
+      fmt::format("{}/terminationGracePeriodSeconds", manifest.PodSpecPointer());
+  for (const std::string_view count :
+       std::initializer_list<std::string_view>{"/spec/replicas", "/spec/minReplicas",
+                                               "/spec/completions", "/spec/parallelism", grace}) {
+    const boost::json::value* given = FieldAt(value, count);
+    require(!manifest.IsBuiltIn() || given == nullptr || given->is_null() || given->is_number(),
+            fmt::format("{} must be a number", count.substr(count.rfind('/') + 1)));
   }
   found.push_back(std::move(manifest));
 }

@@ -38,13 +38,14 @@ ExitCode FailWith(const absl::Status& status) {
   return Fail(status, absl::IsInvalidArgument(status) ? ExitCode::kUsage : ExitCode::kFailure);
 }
 
-// What the command line says, as against the file, is the user's bound.
-bench::LoadBound BoundOf(const Invocation& invocation) {
-  const ClientConfig& client = invocation.settings.controller.client;
+absl::StatusOr<bench::LoadBound> BoundOf(const SettingFlags& flags) {
+  const absl::StatusOr<Settings> settings = LoadSettings({}, flags);
+  if (!settings.ok()) return settings.status();
+  const ClientConfig& client = settings->controller.client;
   bench::LoadBound bound;
-  if (invocation.flags.contains("client.qps")) bound.qps = client.qps;
-  if (invocation.flags.contains("client.burst")) bound.burst = client.burst;
-  if (invocation.flags.contains("client.max_in_flight")) bound.max_in_flight = client.max_in_flight;
+  if (flags.contains("client.qps")) bound.qps = client.qps;
+  if (flags.contains("client.burst")) bound.burst = client.burst;
+  if (flags.contains("client.max_in_flight")) bound.max_in_flight = client.max_in_flight;
   return bound;
 }
 
@@ -89,6 +90,13 @@ class BenchCommand final : public Command {
         .ignored_settings = {"leader_election.", "namespace_selector", "protected_namespaces",
                              "metrics.", "log.format", "observe", "slow_deletion"},
         .compares_configs = true};
+  }
+
+  // They bound the search, and the gain is over the file as it stands.
+  void TakeSettingFlags(SettingFlags& flags) override {
+    if (!tune_) return;
+    for (const char* key : {"client.qps", "client.burst", "client.max_in_flight"})
+      bound_flags_.insert(flags.extract(key));
   }
 
   bool NeedsCluster() const override { return live_ && !tune_; }
@@ -144,7 +152,9 @@ class BenchCommand final : public Command {
           "--tune only simulates, and draws no chart; give it a live result as --calibration",
           ExitCode::kUsage);
     }
-    const absl::StatusOr<bench::Advice> advice = bench::Tune(options_, BoundOf(invocation));
+    const absl::StatusOr<bench::LoadBound> bound = BoundOf(bound_flags_);
+    if (!bound.ok()) return FailWith(bound.status());
+    const absl::StatusOr<bench::Advice> advice = bench::Tune(options_, *bound);
     if (!advice.ok()) return FailWith(advice.status());
     if (invocation.json) {
       PrintJson(boost::json::parse(bench::ToJson(*advice, invocation.settings)));
@@ -180,6 +190,7 @@ class BenchCommand final : public Command {
   }
 
   bench::Options options_;
+  SettingFlags bound_flags_;
   std::vector<std::string> shapes_;
   std::string baseline_;
   std::string tolerance_ = fmt::format("{:g}%", options_.tolerance * 100);

@@ -69,9 +69,7 @@ struct Invocation {
   bool names_only = false;
   // The process's own, which `ps` shows.
   std::span<char*> argv;
-  // The settings that flags gave.
-  SettingFlags flags;
-  // Each --config after the first, with those flags on top.
+  // Each --config after the first, with the flags on top.
   std::vector<std::pair<std::filesystem::path, Settings>> further_configs;
 };
 
@@ -84,6 +82,9 @@ class Command {
 
   // Asked once the options are in. If not, no kubeconfig is read.
   virtual bool NeedsCluster() const { return true; }
+
+  // May remove those that are not to override the config file.
+  virtual void TakeSettingFlags(SettingFlags& /*flags*/) {}
 
   // Writes through output.h.
   virtual ExitCode Run(const Invocation& invocation) = 0;

@@ -33,16 +33,16 @@ ExitCode Execute(const Arguments& arguments, std::span<char*> argv) {
                         .config_file = files.empty() ? "" : files.front(),
                         .json = arguments.output == "json" || arguments.output == "yaml",
                         .names_only = arguments.output == "name",
-                        .argv = argv,
-                        .flags = arguments.settings};
+                        .argv = argv};
   if (arguments.output == "yaml") PrintDocumentsAsYaml();
 
-  absl::StatusOr<Settings> settings =
-      LoadSettings(invocation.config_file, arguments.settings, CheckBindAddress);
+  SettingFlags flags = arguments.settings;
+  arguments.command->TakeSettingFlags(flags);
+  absl::StatusOr<Settings> settings = LoadSettings(invocation.config_file, flags, CheckBindAddress);
   if (!settings.ok()) return Fail(settings.status(), ExitCode::kUsage);
   invocation.settings = *std::move(settings);
   for (std::size_t i = 1; i < files.size(); ++i) {
-    settings = LoadSettings(files[i], arguments.settings, CheckBindAddress);
+    settings = LoadSettings(files[i], flags, CheckBindAddress);
     if (!settings.ok()) return Fail(settings.status(), ExitCode::kUsage);
     invocation.further_configs.emplace_back(files[i], *std::move(settings));
   }

@@ -177,14 +177,14 @@ TEST_F(Model, TuningMendsAConfigWithinTheBoundAndKeepsTheRestOfIt) {
   const std::string bad = folder_.Write("bad.yaml", R"(
 {version: 1, hold: 6s, workers: 1, client: {qps: 2, burst: 1}, sweep: {census: false},
  protected_namespaces: [prod], leader_election: {enabled: true}, log: {format: json}})");
-  const test::CommandResult result =
-      test::Nsctl({"bench", "--tune", "--namespaces=3", "--config=" + bad, "--max-in-flight=20"});
+  const test::CommandResult result = test::Nsctl(
+      {"bench", "--tune", "--namespaces=3", "--config=" + bad, "--max-in-flight=20", "--qps=5000"});
   ASSERT_EQ(result.exit_code, 0) << result.err;
-  EXPECT_THAT(result.out, testing::AllOf(HasSubstr("client.qps: 2 -> "), HasSubstr("% less"),
+  EXPECT_THAT(result.out, testing::AllOf(HasSubstr("client.qps: 2 -> 5000"), HasSubstr("% less"),
                                          HasSubstr("#   clear_early: true gives"),
                                          HasSubstr("#   hold: 5s gives")));
   const Settings tuned = ParseSettings(result.out).value();
-  EXPECT_GT(tuned.controller.client.qps, 1000);
+  EXPECT_EQ(tuned.controller.client.qps, 5000);
   EXPECT_EQ(tuned.controller.client.max_in_flight, 20);
   EXPECT_EQ(tuned.controller.hold, 6s);
   EXPECT_FALSE(tuned.controller.clear_early);

@@ -91,6 +91,14 @@ TEST_F(Shapes, AnotherChartsCrdAndATypedListAreRead) {
   ExpectRefused("there is no kind Ingress in networking.k8s.io/v1beta1");
 }
 
+TEST_F(Shapes, ACountThatIsTextIsRefused) {
+  UseShape(
+      R"({apiVersion: apps/v1, kind: Deployment, metadata: {name: a}, spec: {replicas: "3"}})");
+  ExpectRefused("shape.yaml:1: replicas must be a number");
+  UseShape(WorkloadYaml("Deployment", 1, "terminationGracePeriodSeconds: 1h"));
+  ExpectRefused("terminationGracePeriodSeconds must be a number");
+}
+
 TEST_F(Shapes, FilesAndFoldersAddUp) {
   const auto secret = [](const char* name) {
     return fmt::format("{{apiVersion: v1, kind: Secret, metadata: {{name: {}}}}}", name);
