@@ -19,9 +19,8 @@ class NamespaceWatch : public Watch {
   NamespaceWatch(Connection connection, std::function<void(const NamespaceEvent&)> on_event,
                  OnFault on_fault = OnFault::kResumeOrThrow)
       : Watch(std::move(connection),
-              {.target = "/api/v1/namespaces",
-               .accept = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1"},
-              on_fault, [on_event = std::move(on_event)](const boost::json::value& ns, bool gone) {
+              {.target = "/api/v1/namespaces", .accept = kMetadataWatchAccept}, on_fault,
+              [on_event = std::move(on_event)](const boost::json::value& ns, bool gone) {
                 on_event({.name = StringAt(ns, "/metadata/name"),
                           .terminating = !StringAt(ns, "/metadata/deletionTimestamp").empty(),
                           .gone = gone});

@@ -18,6 +18,9 @@ namespace nsctl::bench {
 
 inline constexpr std::string_view kMetadataListAccept =
     "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json";
+// For a watch.
+inline constexpr const char* kMetadataWatchAccept =
+    "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1";
 
 struct Reply {
   // The HTTP status, or 0 if no whole reply came; `error` then says why.

@@ -5,9 +5,9 @@
 #include <utility>
 
 #include "absl/strings/match.h"
+#include "common/fields.h"
 #include "common/request.h"
 #include "fmt/format.h"
-#include "harness/fields.h"
 
 namespace nsctl::bench {
 namespace {

@@ -4,9 +4,9 @@
 #include <set>
 
 #include "common/errors.h"
+#include "common/fields.h"
 #include "common/request.h"
 #include "fmt/format.h"
-#include "harness/fields.h"
 #include "nsctl/text.h"
 
 namespace nsctl::bench {

@@ -7,8 +7,8 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_split.h"
 #include "common/errors.h"
+#include "common/fields.h"
 #include "fmt/format.h"
-#include "harness/fields.h"
 #include "nsctl/text.h"
 
 namespace nsctl::bench {

@@ -6,10 +6,10 @@
 #include <set>
 #include <stdexcept>
 
+#include "common/fields.h"
 #include "common/statistics.h"
 #include "fmt/format.h"
 #include "harness/cluster_model.h"
-#include "harness/fields.h"
 
 namespace nsctl::bench {
 namespace {
@@ -95,7 +95,7 @@ LingerProbe::LingerProbe(Client& client, const Shape& shape, const std::string& 
 
 void LingerProbe::Follow(const std::string& collection, const char* figure) {
   Request list = JsonRequest(Method::kGet, collection);
-  list.accept = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1";
+  list.accept = kMetadataWatchAccept;
   const auto on_event = [this, figure](const boost::json::value& object, bool gone) {
     const std::string uid = StringAt(object, "/metadata/uid");
     // A pod that has no node is marked too, for a moment.

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "common/fields.h"
 #include "fmt/format.h"
-#include "harness/fields.h"
 
 namespace nsctl::bench {
 namespace {

@@ -7,10 +7,10 @@
 
 #include "absl/strings/match.h"
 #include "common/errors.h"
+#include "common/fields.h"
 #include "fmt/format.h"
 #include "fmt/ranges.h"
 #include "harness/detach.h"
-#include "harness/fields.h"
 #include "nsctl/text.h"
 
 namespace nsctl::bench {

@@ -5,8 +5,8 @@
 
 #include "absl/time/clock.h"
 #include "absl/time/time.h"
+#include "common/fields.h"
 #include "fmt/format.h"
-#include "harness/fields.h"
 
 namespace nsctl::bench {
 namespace {

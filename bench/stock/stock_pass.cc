@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "common/fields.h"
 #include "fmt/format.h"
 #include "nsctl/text.h"
 #include "stock/stock_conditions.h"
@@ -15,13 +16,6 @@ namespace {
 
 constexpr std::chrono::seconds kFinalizerEstimate(15);
 constexpr const char* kPodsKey = "pods.";
-
-const boost::json::array& ArrayAt(const boost::json::value& value, std::string_view pointer) {
-  static const boost::json::array none;
-  boost::system::error_code missing;
-  const boost::json::value* found = value.find_pointer(pointer, missing);
-  return found != nullptr && found->is_array() ? found->get_array() : none;
-}
 
 bool IsUnsupported(const Reply& reply) { return reply.status == 404 || reply.status == 405; }
 
@@ -39,7 +33,7 @@ class StockPass : public std::enable_shared_from_this<StockPass> {
   void Start() {
     ReadNamespace([this] {
       if (StringAt(object_, "/metadata/deletionTimestamp").empty() ||
-          ArrayAt(object_, "/spec/finalizers").empty()) {
+          ItemsAt(object_, "/spec/finalizers").empty()) {
         return done_({});
       }
       client_.Discover([self = shared_from_this()](std::shared_ptr<const StockDiscovery> found) {
@@ -110,7 +104,7 @@ class StockPass : public std::enable_shared_from_this<StockPass> {
 
   std::chrono::seconds PodEstimate(const boost::json::value& pods) const {
     std::chrono::seconds grace{};
-    for (const boost::json::value& pod : ArrayAt(pods, "/items")) {
+    for (const boost::json::value& pod : ItemsAt(pods, "/items")) {
       const std::string phase = StringAt(pod, "/status/phase");
       const auto* seconds = pod.at("spec").as_object().if_contains("terminationGracePeriodSeconds");
       if (seconds != nullptr && phase != "Succeeded" && phase != "Failed")
@@ -143,7 +137,7 @@ class StockPass : public std::enable_shared_from_this<StockPass> {
     Send(std::move(list), [this, step, next = std::move(next)](const Reply& reply) {
       if (IsUnsupported(reply)) return next({});
       if (!reply.ok()) return Fail(step, ErrorText(reply));
-      next(ArrayAt(reply.Json(), "/items"));
+      next(ItemsAt(reply.Json(), "/items"));
     });
   }
 
@@ -173,7 +167,7 @@ class StockPass : public std::enable_shared_from_this<StockPass> {
       std::chrono::seconds estimate = step.estimate;
       for (const boost::json::value& item : items) {
         ++findings_.remaining[step.key];
-        for (const boost::json::value& finalizer : ArrayAt(item, "/metadata/finalizers")) {
+        for (const boost::json::value& finalizer : ItemsAt(item, "/metadata/finalizers")) {
           ++findings_.finalizers[std::string(finalizer.as_string())];
           if (estimate == std::chrono::seconds::zero()) estimate = kFinalizerEstimate;
         }
@@ -212,7 +206,7 @@ class StockPass : public std::enable_shared_from_this<StockPass> {
 
   void Finalize() {
     boost::json::array others;
-    for (const boost::json::value& finalizer : ArrayAt(object_, "/spec/finalizers")) {
+    for (const boost::json::value& finalizer : ItemsAt(object_, "/spec/finalizers")) {
       if (finalizer != "kubernetes") others.push_back(finalizer);
     }
     object_.as_object()["spec"] = boost::json::object{{"finalizers", std::move(others)}};

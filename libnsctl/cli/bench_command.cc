@@ -34,10 +34,6 @@ void PrintLines(const std::string& text) {
     PrintLine(std::string(line));
 }
 
-ExitCode FailWith(const absl::Status& status) {
-  return Fail(status, absl::IsInvalidArgument(status) ? ExitCode::kUsage : ExitCode::kFailure);
-}
-
 absl::StatusOr<bench::LoadBound> BoundOf(const SettingFlags& flags) {
   const absl::StatusOr<Settings> settings = LoadSettings({}, flags);
   if (!settings.ok()) return settings.status();
@@ -102,7 +98,7 @@ class BenchCommand final : public Command {
   bool NeedsCluster() const override { return live_ && !tune_; }
 
   ExitCode Run(const Invocation& invocation) override {
-    if (const absl::Status taken = TakeOptions(invocation); !taken.ok()) return FailWith(taken);
+    if (const absl::Status taken = TakeOptions(invocation); !taken.ok()) return FailOn(taken);
     if (tune_) return Tune(invocation);
     if (live_ && !yes_) {
       return Fail(fmt::format("--live creates and deletes namespaces on {}; add --yes to go ahead",
@@ -116,7 +112,7 @@ class BenchCommand final : public Command {
       PrintNote("interrupted; its namespaces are gone");
       std::raise(ReceivedStopSignal());
     }
-    return FailWith(result.status());
+    return FailOn(result.status());
   }
 
  private:
@@ -153,9 +149,9 @@ class BenchCommand final : public Command {
           ExitCode::kUsage);
     }
     const absl::StatusOr<bench::LoadBound> bound = BoundOf(bound_flags_);
-    if (!bound.ok()) return FailWith(bound.status());
+    if (!bound.ok()) return FailOn(bound.status());
     const absl::StatusOr<bench::Advice> advice = bench::Tune(options_, *bound);
-    if (!advice.ok()) return FailWith(advice.status());
+    if (!advice.ok()) return FailOn(advice.status());
     if (invocation.json) {
       PrintJson(boost::json::parse(bench::ToJson(*advice, invocation.settings)));
     } else {

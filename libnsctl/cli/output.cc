@@ -85,4 +85,8 @@ ExitCode Fail(const absl::Status& status, ExitCode code) {
   return Fail(std::string(status.message()), code);
 }
 
+ExitCode FailOn(const absl::Status& status) {
+  return Fail(status, absl::IsInvalidArgument(status) ? ExitCode::kUsage : ExitCode::kFailure);
+}
+
 }  // namespace nsctl::cli

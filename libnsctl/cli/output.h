@@ -36,4 +36,7 @@ std::string SerializeJson(const boost::json::value& document);
 ExitCode Fail(std::string_view message, ExitCode code = ExitCode::kFailure);
 ExitCode Fail(const absl::Status& status, ExitCode code = ExitCode::kFailure);
 
+// A bad argument is a usage error, and anything else a failure.
+ExitCode FailOn(const absl::Status& status);
+
 }  // namespace nsctl::cli

@@ -5,7 +5,7 @@
 #include <limits>
 
 #include "absl/strings/numbers.h"
-#include "harness/fields.h"
+#include "common/fields.h"
 #include "race/stand_in_node.h"
 #include "support/control_plane.h"
 

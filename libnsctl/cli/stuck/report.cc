@@ -21,10 +21,6 @@ void Inform(const Invocation& invocation, const std::string& note) {
   if (invocation.settings.log_level <= LogLevel::kInfo) PrintNote(note);
 }
 
-ExitCode FailOn(const absl::Status& status) {
-  return Fail(status, absl::IsInvalidArgument(status) ? ExitCode::kUsage : ExitCode::kFailure);
-}
-
 bool IsNamespaceTypeName(std::string_view word) {
   return word == "ns" || word == "namespace" || word == "namespaces";
 }

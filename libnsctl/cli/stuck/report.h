@@ -15,9 +15,6 @@ namespace nsctl::cli {
 // A line on standard error, unless --log-level is above info.
 void Inform(const Invocation& invocation, const std::string& note);
 
-// A bad argument is a usage error, and anything else a failure.
-ExitCode FailOn(const absl::Status& status);
-
 // "ns", "namespace" or "namespaces".
 bool IsNamespaceTypeName(std::string_view word);
 // Turns "namespace/shop", as kubectl prints it, into "shop".

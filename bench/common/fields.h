@@ -1,4 +1,4 @@
-// The fields of a manifest, which may be absent or of any type.
+// The fields of an object, which may be absent or of any type.
 #pragma once
 
 #include <algorithm>
