@@ -11,6 +11,9 @@
 #include <optional>
 #include <sstream>
 
+#include "absl/time/time.h"
+#include "base/time.h"
+
 #include "encoding/api_error.h"
 
 namespace nsctl::fake {
@@ -141,6 +144,10 @@ class SocketRelay : public std::enable_shared_from_this<SocketRelay> {
     if (!head.content_type.empty()) response.set(field::content_type, head.content_type);
     if (!head.etag.empty()) response.set(field::etag, head.etag);
     if (!head.retry_after.empty()) response.set(field::retry_after, head.retry_after);
+    if (head.date) {
+      response.set(field::date, absl::FormatTime(text::kHttpDate, absl::FromChrono(*head.date),
+                                                 absl::UTCTimeZone()));
+    }
     response.keep_alive(keep_alive_);
     chunked_ = chunked_ && head.status != 304;
     response.chunked(chunked_);

@@ -8,6 +8,7 @@
 #include <chrono>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -94,6 +95,8 @@ struct ResponseHead {
   std::string content_type;
   std::string etag;
   std::string retry_after;
+  // The server's clock, in whole seconds, from the Date header.
+  std::optional<WallTime> date;
 };
 
 // Receives one reply: on_head at most once, then on_data for each piece of the

@@ -82,6 +82,8 @@ struct Finished {
   Duration duration{};
   // Of the last pass; zero if none was running.
   Duration pass_duration{};
+  // This controller saw it empty after the hold, so whatever it holds now landed late.
+  bool proven_empty = false;
 };
 
 // Where a deletion's time went.

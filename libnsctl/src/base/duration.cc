@@ -32,13 +32,17 @@ std::string FormatDuration(Duration duration) {
   return absl::FormatDuration(absl::FromChrono(duration));
 }
 
-std::optional<WallTime> ParseTimestamp(std::string_view text) {
+std::optional<WallTime> ParseTime(const char* format, std::string_view text) {
   absl::Time parsed;
-  if (!absl::ParseTime(absl::RFC3339_full, std::string(text), &parsed, nullptr)) return {};
+  if (!absl::ParseTime(format, std::string(text), &parsed, nullptr)) return {};
   // Also keeps the difference of any two parsed times within Duration.
   const absl::Time epoch = absl::UnixEpoch();
   if (parsed < epoch || parsed > epoch + absl::Hours(24 * 365 * 250)) return {};
   return absl::ToChronoTime(parsed);
+}
+
+std::optional<WallTime> ParseTimestamp(std::string_view text) {
+  return ParseTime(absl::RFC3339_full, text);
 }
 
 std::string FormatTimestamp(WallTime time) {

@@ -3,6 +3,8 @@
 #include <boost/beast/http/basic_parser.hpp>
 #include <limits>
 
+#include "base/time.h"
+
 namespace nsctl::http {
 
 class ReplyParser::Message final : public boost::beast::http::basic_parser<false> {
@@ -26,6 +28,9 @@ class ReplyParser::Message final : public boost::beast::http::basic_parser<false
     if (field == Field::content_type) head_.content_type.assign(value.data(), value.size());
     if (field == Field::etag) head_.etag.assign(value.data(), value.size());
     if (field == Field::retry_after) head_.retry_after.assign(value.data(), value.size());
+    if (field == Field::date) {
+      head_.date = text::ParseTime(text::kHttpDate, {value.data(), value.size()});
+    }
   }
   void on_header_impl(Error&) override {
     if (!informational()) owner_.on_head_(head_);
