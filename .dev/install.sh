@@ -11,8 +11,8 @@ if [[ $debian_release == bookworm ]]; then boost=1.81; fi
 build_packages=(
   g++ cmake ninja-build ccache pkg-config ca-certificates
   "libboost$boost-dev" "libboost-json$boost-dev" libabsl-dev libssl-dev libfmt-dev
-  libyaml-cpp-dev libcli11-dev libspdlog-dev prometheus-cpp-dev
-  libgtest-dev libgmock-dev libbenchmark-dev
+  libyaml-cpp-dev libcli11-dev libspdlog-dev prometheus-cpp-dev libsimdjson-dev
+  libgtest-dev libgmock-dev libbenchmark-dev spin
 )
 # shellcheck disable=SC2034
 control_plane_hint="Put etcd, kube-apiserver, kube-controller-manager and kubectl in KUBEBUILDER_ASSETS or PATH, or install micromamba."
@@ -130,16 +130,17 @@ provide_helm() {
   export PATH=$PATH:$cache/helm/bin
 }
 
-# Fetched once; remove the folder to get newer ones. prometheus-cpp stays the system's, since
-# conda-forge's would hold OpenSSL back.
+# Fetched again only when the list changes; remove the folder to get newer ones. prometheus-cpp
+# stays the system's, since conda-forge's would hold OpenSSL back.
 newest_libraries=$cache/newest-libraries
 provide_newest_libraries() {
-  [[ ! -e $newest_libraries/.complete ]] || return 0
+  local libraries=(libboost-devel libabseil fmt openssl simdjson yaml-cpp cli11 gtest gmock benchmark)
   # Left to itself, the solver takes an old spdlog that has its own fmt. A recent one holds fmt back.
-  if ! conda_forge create "$newest_libraries" libboost-devel libabseil fmt openssl \
-    yaml-cpp cli11 'spdlog>=1.17' gtest gmock benchmark ||
+  libraries+=('spdlog>=1.17')
+  [[ $(cat "$newest_libraries/.complete" 2>/dev/null) != "${libraries[*]}" ]] || return 0
+  if ! conda_forge create "$newest_libraries" "${libraries[@]}" ||
     ! conda_forge update "$newest_libraries" --no-deps fmt; then
     fail "cannot get the newest libraries from conda-forge, which takes micromamba"
   fi
-  touch "$newest_libraries/.complete"
+  echo "${libraries[*]}" >"$newest_libraries/.complete"
 }

@@ -47,11 +47,3 @@ target_link_libraries(nsctl_demo PRIVATE nsctl::bench nsctl::fakeapiserver CLI11
 add_test(NAME demo COMMAND nsctl_demo --namespaces=50 --hold=100ms)
 add_test(NAME benchmarks COMMAND nsctl_bench
   "--benchmark_filter=^(Sweep/parallel_deletes:8|Stuck/nsctl|(Queue|Heap)/namespaces:1000/)")
-
-# Measuring tools that are built only when asked for by name.
-foreach(tool repair fairness)
-  add_executable(nsctl_${tool} EXCLUDE_FROM_ALL ${tool}/main.cc)
-  nsctl_configure_target(nsctl_${tool} OWN_BOOST)
-  target_link_libraries(nsctl_${tool} PRIVATE nsctl_test_support)
-  add_dependencies(nsctl_${tool} nsctl_cli)
-endforeach()
