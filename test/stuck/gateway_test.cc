@@ -3,36 +3,16 @@
 #include "nsctl/explain.h"
 #include "nsctl/orphans.h"
 #include "nsctl/unstick.h"
+#include "stuck/proxy.h"
 #include "stuck/stuck_test.h"
-#include "support/https_mock.h"
 
 namespace nsctl::test {
 namespace {
 
 class Gateway : public StuckTest, public testing::WithParamInterface<MockReply> {
  protected:
-  // Answers GETs of `path` itself, passes other reads and DELETEs on, and serves no watch.
-  static HttpsMock::Handler Swallowing(const std::string& path) {
-    return [path, reply = GetParam(),
-            cluster = plane().Config(Account::kAdmin)](const MockRequest& request) -> MockReply {
-      const bool reads = request.method == "GET";
-      if (reads && request.path == path) return reply;
-      if ((!reads && request.method != "DELETE") ||
-          request.query.find("watch=") != std::string::npos) {
-        return {.status = 502};
-      }
-      const Reply passed =
-          AdminClient(cluster).Send({.method = reads ? Method::kGet : Method::kDelete,
-                                     .target = request.path + "?" + request.query,
-                                     .content_type = "application/json",
-                                     .body = request.body});
-      return {passed.status, passed.body};
-    };
-  }
-
-  static ClusterConfig Through(const HttpsMock& gateway) {
-    return {.server = "https://127.0.0.1:" + std::to_string(gateway.port()),
-            .certificate_authority_pem = gateway.certificate_pem()};
+  static Proxy Swallowing(const std::string& path) {
+    return Proxy(plane().Config(Account::kAdmin), {{path, GetParam()}});
   }
 };
 
@@ -41,8 +21,8 @@ TEST_P(Gateway, DoesNotMakeANamespaceAbsent) {
   const Object held = ConfigMap(ns, "held").WithFinalizer(kHold);
   const std::string uid = StringAt(admin().Create(held), "/metadata/uid");
   const ClusterConfig direct = plane().Config(Account::kAdmin);
-  const HttpsMock gateway(Swallowing(Namespace(ns).path()));
-  const ClusterConfig cluster = Through(gateway);
+  const Proxy gateway = Swallowing(Namespace(ns).path());
+  const ClusterConfig cluster = gateway.cluster();
 
   ASSERT_TRUE(Explain(cluster, {"default"}).ok());
   EXPECT_FALSE(Explain(cluster, {ns}).ok());
@@ -61,8 +41,8 @@ TEST_P(Gateway, DoesNotMakeANamespaceAbsent) {
   const UnstickAudit audit = [](const UnstickRecord&) { return absl::OkStatus(); };
   const UnstickPlan plan = PlanUnstick(direct, {.names = {ns}}, {kHold}).value();
   EXPECT_EQ(Unstick(cluster, plan, audit).value().at(0).result, Change::Result::kFailed);
-  const HttpsMock hiding_object(Swallowing(held.path()));
-  EXPECT_EQ(Unstick(Through(hiding_object), plan, audit).value().at(0).result,
+  const Proxy hiding_object = Swallowing(held.path());
+  EXPECT_EQ(Unstick(hiding_object.cluster(), plan, audit).value().at(0).result,
             Change::Result::kFailed);
 }
 

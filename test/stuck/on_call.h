@@ -22,17 +22,6 @@ class OnCall : public StuckTest {
     return StringAt(admin().Condition(ns, condition), "/status") == "True";
   }
 
-  // Adds an owner, which must exist.
-  static Object OwnedBy(Object object, const Object& owner) {
-    boost::json::value& owners = object.body["metadata"].as_object()["ownerReferences"];
-    if (owners.is_null()) owners.emplace_array();
-    owners.as_array().push_back({{"apiVersion", owner.body.at("apiVersion")},
-                                 {"kind", owner.body.at("kind")},
-                                 {"name", owner.name()},
-                                 {"uid", StringAt(admin().Get(owner.path()), "/metadata/uid")}});
-    return object;
-  }
-
   // Gives Account::kVisitor these verbs on the Namespace, from inside it.
   static void MakeTenantOf(const std::string& ns, const std::string& verbs) {
     admin().Create(

@@ -95,6 +95,17 @@ class StuckTest : public ClusterTest {
     return object;
   }
 
+  // Adds an owner, which must exist.
+  static Object OwnedBy(Object object, const Object& owner) {
+    boost::json::value& owners = object.body["metadata"].as_object()["ownerReferences"];
+    if (owners.is_null()) owners.emplace_array();
+    owners.as_array().push_back({{"apiVersion", owner.body.at("apiVersion")},
+                                 {"kind", owner.body.at("kind")},
+                                 {"name", owner.name()},
+                                 {"uid", StringAt(admin().Get(owner.path()), "/metadata/uid")}});
+    return object;
+  }
+
   // What people do to a stuck namespace.
   static void BlankFinalizers(const std::string& ns) {
     const std::string path = Namespace(ns).path();
@@ -220,6 +231,19 @@ inline Object NodeWith(std::string_view name, std::string_view ready) {
   return MakeObject("v1", "Node", "nodes", "", name)
       .With("/status/conditions",
             boost::json::array{boost::json::object{{"type", "Ready"}, {"status", ready}}});
+}
+
+// With no `claim_uid` it is only set aside for that claim.
+inline Object CsiVolume(const std::string& name, std::string_view reclaim_policy,
+                        const std::string& claim_ns, const std::string& claim,
+                        const std::string& claim_uid) {
+  return MakeObject("v1", "PersistentVolume", "persistentvolumes", "", name)
+      .With("/spec", boost::json::parse(R"({"capacity": {"storage": "1Gi"},
+          "accessModes": ["ReadWriteOnce"], "csi": {"driver": "disk.example.com"}})"))
+      .With("/metadata/annotations", {{"pv.kubernetes.io/provisioned-by", "disk.example.com"}})
+      .With("/spec/csi/volumeHandle", name)
+      .With("/spec/persistentVolumeReclaimPolicy", reclaim_policy)
+      .With("/spec/claimRef", {{"namespace", claim_ns}, {"name", claim}, {"uid", claim_uid}});
 }
 
 inline std::vector<std::string> Lines(const std::string& text) {

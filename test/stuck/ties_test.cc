@@ -133,19 +133,8 @@ TEST_F(OnCall, EachVolumesFateIsToldAndADrainReleasesAClaimWhileItsSecretExists)
   const Object key = Secret(ns, "key");
   admin().Create(key);
   const auto volume = [&](const std::string& name, const char* policy) {
-    return MakeObject("v1", "PersistentVolume", "persistentvolumes", "", name)
-        .With("/spec", boost::json::parse(
-                           R"({"capacity": {"storage": "1Gi"}, "accessModes": ["ReadWriteOnce"],
-                                             "csi": {"driver": "disk.example.com"}})"))
-        .With("/metadata/annotations", {{"pv.kubernetes.io/provisioned-by", "disk.example.com"}})
-        .With("/spec/csi/volumeHandle", name)
-        .With("/spec/persistentVolumeReclaimPolicy", policy)
-        .With("/spec/claimRef",
-              {{"namespace", ns},
-               {"name", name},
-               {"uid", StringAt(admin().Create(
-                                    PersistentVolumeClaim(ns, name).With("/spec/volumeName", name)),
-                                "/metadata/uid")}});
+    const Object claim = PersistentVolumeClaim(ns, name).With("/spec/volumeName", name);
+    return CsiVolume(name, policy, ns, name, StringAt(admin().Create(claim), "/metadata/uid"));
   };
   const Object keyed = volume("keyed", "Delete").With("/spec/storageClassName", "keyed");
   const ScopedObject storage_class(

@@ -89,7 +89,7 @@ struct SharedCause {
   // Those that a command of nsctl's takes, and what follows them there.
   std::vector<std::string> pinned;
   SuggestedCommand step;
-  std::optional<WallTime> oldest;
+  Duration oldest{};
 };
 
 void Join(SharedCause& cause, const Explanation& explanation, const Blocker& blocker) {
@@ -101,7 +101,9 @@ void Join(SharedCause& cause, const Explanation& explanation, const Blocker& blo
   if (cause.namespaces.empty() || cause.namespaces.back() != explanation.name) {
     cause.namespaces.push_back(explanation.name);
   }
-  if (!cause.oldest || explanation.deleted_at < cause.oldest) cause.oldest = explanation.deleted_at;
+  if (explanation.deleted_at && explanation.explained_at) {
+    cause.oldest = std::max(cause.oldest, *explanation.explained_at - *explanation.deleted_at);
+  }
   const std::string pinned = PinnedName({explanation.name, explanation.uid});
   SuggestedCommand step = blocker.next_step;
   if (std::erase(step, pinned) == 0) return;
@@ -146,11 +148,8 @@ std::string DescribeCause(const SharedCause& cause) {
 }
 
 // In its largest whole unit.
-std::string AgeOf(const std::optional<WallTime>& since) {
-  if (!since) return "?";
-  const auto seconds = std::max<std::int64_t>(
-      std::chrono::floor<std::chrono::seconds>(std::chrono::system_clock::now() - *since).count(),
-      0);
+std::string FormatAge(Duration age) {
+  const auto seconds = std::chrono::floor<std::chrono::seconds>(age).count();
   for (const auto& [length, unit] : {std::pair(86400, 'd'), {3600, 'h'}, {60, 'm'}}) {
     if (seconds >= length) return fmt::format("{}{}", seconds / length, unit);
   }
@@ -203,7 +202,7 @@ void PrintByCause(const std::vector<Explanation>& explanations, const Invocation
   number = 0;
   for (const SharedCause& cause : causes) {
     const std::string lead = fmt::format("{:<3}{:>5} {:>6} ", fmt::format("{}.", ++number),
-                                         cause.namespaces.size(), AgeOf(cause.oldest));
+                                         cause.namespaces.size(), FormatAge(cause.oldest));
     const SuggestedCommand step = StepForAll(cause);
     step.empty() ? PrintLine(lead + "-") : page.Command(lead, step);
   }

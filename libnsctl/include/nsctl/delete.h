@@ -54,8 +54,8 @@ struct DeleteOptions {
   // it finishes, no namespace is deleted, and each one's Change is kFailed.
   bool drain = false;
 
-  // For the plan: it skips those that were created less than this long ago and, with
-  // `skip_protected`, a selector's protected matches, which would otherwise fail it.
+  // For the plan: it skips those that were created less than this long ago, by the server's clock,
+  // and, with `skip_protected`, a selector's protected matches, which would otherwise fail it.
   Duration older_than{};
   bool skip_protected = false;
 

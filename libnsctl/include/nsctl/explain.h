@@ -63,6 +63,8 @@ struct Blocker {
   std::string cause;
   // What a controller recorded about it, which `message` quotes.
   std::string error;
+  // Set where `next_step` lets a clean-up run. This command skips that clean-up.
+  SuggestedCommand last_resort;
 };
 
 // The cause of every blocker that stands for a type that the caller may not list.
@@ -83,6 +85,8 @@ struct Explanation {
   std::vector<Tie> ties;
   // If it is absent: how its last slow deletion went, while the cluster keeps that Event.
   std::optional<Receipt> receipt;
+  // If it is terminating: when it was looked at, on the clock that `deleted_at` comes from.
+  std::optional<WallTime> explained_at;
 };
 
 // Explains `namespaces`, or every terminating one if none is named, in order of

@@ -13,7 +13,7 @@ enum class TieKind {
   kDependent,
   // A PersistentVolume that is claimed from there.
   kVolume,
-  // A PersistentVolume or StorageClass whose driver needs a Secret there.
+  // A volume or snapshot, or a class of them, whose driver needs a Secret there.
   kVolumeSecret,
   // These three call a Service there.
   kWebhook,
@@ -23,6 +23,10 @@ enum class TieKind {
   kPolicyParameter,
   // A ClusterRoleBinding that names an account there.
   kBinding,
+  // A VolumeSnapshotContent or VolumeGroupSnapshotContent that is bound from there.
+  kSnapshot,
+  // It was installed by a Helm release whose record is there.
+  kHelmRelease,
 };
 
 enum class Fate { kGoes, kBreaks, kStays };

@@ -124,6 +124,10 @@ std::string_view NameOf(TieKind kind) {
       return "policy_parameter";
     case TieKind::kBinding:
       return "binding";
+    case TieKind::kSnapshot:
+      return "snapshot";
+    case TieKind::kHelmRelease:
+      return "helm_release";
   }
   return {};
 }

@@ -151,7 +151,8 @@ class Checker {
     const absl::StatusOr<Json> lease = co_await client_.Get(
         "/apis/coordination.k8s.io/v1/namespaces/kube-system/leases/kube-controller-manager");
     const auto renewed = text::ParseTimestamp(lease.ok() ? TextAt(*lease, "/spec/renewTime") : "");
-    if (renewed && *renewed > client_.clock().WallNow() - kFreshLease) {
+    const absl::StatusOr<WallTime> now = co_await client_.AskServerTime();
+    if (renewed && now.ok() && *renewed > *now - kFreshLease) {
       report_.stock_evidence.emplace_back("kube-controller-manager renews its Lease");
     }
 

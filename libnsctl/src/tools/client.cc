@@ -86,6 +86,15 @@ Task<absl::Status> Client::List(kube::ListQuery query, kube::ItemSink on_item) {
   co_return AsNoProofOfAbsence(page.status());
 }
 
+Task<absl::StatusOr<WallTime>> Client::AskServerTime() {
+  // Every user who can log in may read this path.
+  const kube::Call call{.request = {.target = "/api"}};
+  kube::Reply reply = co_await SendForReply(call);
+  if (reply.status.ok() && reply.head.date) co_return *reply.head.date;
+  reply.status.Update(absl::FailedPreconditionError("its reply has no Date header"));
+  co_return Cannot("read the server's clock", AsNoProofOfAbsence(reply.status));
+}
+
 Task<absl::StatusOr<kube::Discovered>> Client::DiscoverAll() {
   kube::Discoverer discoverer(api_);
   const auto fetch = [&](auto done) { return discoverer.Fetch(done); };

@@ -60,6 +60,10 @@ class Client {
 
   Task<absl::Status> List(kube::ListQuery query, kube::ItemSink on_item);
 
+  // The clock that objects' timestamps come from, which may be hours from ours. The server gives
+  // whole seconds and the reply takes time, so the result is never ahead of it.
+  Task<absl::StatusOr<WallTime>> AskServerTime();
+
   Task<absl::StatusOr<kube::Discovered>> DiscoverAll();
   // The types worth reading: those that can be listed, each store once. Stateless
   // groups that are down are left out.

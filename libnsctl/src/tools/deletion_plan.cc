@@ -3,9 +3,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <set>
 
 #include "nsctl/text.h"
-#include "tools/ties/ties.h"
+#include "tools/object_cache.h"
 
 namespace nsctl::tools {
 namespace {
@@ -17,17 +18,49 @@ bool IsOlder(const Json& object, Duration age, WallTime now) {
   return created && *created <= now - age - std::chrono::seconds(1);
 }
 
-// Whether a list of this type is needed to see who owns these namespaces.
-bool TellsOfOwners(const std::string& type, const NamespaceObjects& namespaces,
-                   const kube::Discovered& discovered) {
-  for (const auto& [name, object] : namespaces) {
-    for (const Json& owner : ItemsAt(object, "/metadata/ownerReferences")) {
-      const kube::TypeRef its_type = TypeNamedBy(owner, discovered.cluster_wide);
-      if (its_type && its_type->Name() == type) return true;
+// Follows owner references upwards. This is a guard, so an owner counts as staying only if it was
+// read and stays. A report for ObjectCache::Settle.
+struct OwnerSearch {
+  // The namespace among `going` with which the garbage collector may take `object`, or "".
+  std::string GoesWith(const Json& object) {
+    const auto [known, is_new] = answers.try_emplace(TextAt(object, "/metadata/uid"));
+    if (!is_new) return known->second;
+    std::string found;
+    for (const Json& reference : ItemsAt(object, "/metadata/ownerReferences")) {
+      const kube::TypeRef type = TypeNamedBy(reference, cluster.discovered().cluster_wide);
+      if (!type) continue;
+      const std::string name = TextAt(reference, "/name");
+      if (type->Name() == "namespaces" && going.contains(name)) {
+        found = name;
+      } else if (const Json* owner = ReadOwner(*type, reference)) {
+        const std::string with = GoesWith(*owner);
+        if (with.empty() && !IsTerminating(*owner)) return {};
+        if (!with.empty()) found = with;
+      }
     }
+    return known->second = found;
   }
-  return type == "namespaces";
-}
+
+  // Null if it has gone, or cannot be read.
+  const Json* ReadOwner(const kube::ResourceType& type, const Json& reference) {
+    const absl::StatusOr<const Json*> owner =
+        cluster.Lookup(type, "", TextAt(reference, "/name"), ObjectCache::Detail::kMetadata);
+    if (owner.ok()) {
+      return TextAt(**owner, "/metadata/uid") == TextAt(reference, "/uid") ? *owner : nullptr;
+    }
+    // A lack of rights does not pass, and would stop every deletion by this caller.
+    if (!absl::IsNotFound(owner.status()) && !absl::IsPermissionDenied(owner.status())) {
+      failure.Update(absl::UnavailableError(type.Name() + ": " + MessageOf(owner.status())));
+    }
+    return nullptr;
+  }
+
+  ObjectCache& cluster;
+  const std::set<std::string>& going;
+  // By UID.
+  std::map<std::string, std::string> answers;
+  absl::Status failure;
+};
 
 }  // namespace
 
@@ -41,6 +74,8 @@ absl::StatusOr<Guards> Guards::Of(const DeleteOptions& options, const std::strin
   valid.Update(ValidateQuery({.label_selector = chosen_by}));
   if (!valid.ok()) return valid;
   Guards guards;
+  std::ranges::copy_if(config.protected_namespaces, std::back_inserter(guards.exact_names_),
+                       [](const std::string& name) { return ValidateNamespaceName(name).ok(); });
   guards.patterns_ = std::move(config.protected_namespaces);
   guards.patterns_.insert(guards.patterns_.end(), {"default", "kube-*", "nsctl-system"});
   guards.only_observes_ = config.observe;
@@ -83,35 +118,49 @@ Task<absl::StatusOr<ProtectedDependents>> FindProtectedDependents(
   ProtectedDependents found;
   if (names.empty()) co_return found;
   NamespaceObjects owned;
+  const auto consider = [&](const Json& object) {
+    const std::string name = TextAt(object, "/metadata/name");
+    if (IsTerminating(object) || ItemsAt(object, "/metadata/ownerReferences").empty()) return;
+    if (!guards.WhyProtected(name, object).empty()) owned[name] = object;
+  };
+  std::set<std::string> unlisted(guards.exact_names().begin(), guards.exact_names().end());
   const kube::ListQuery all{.path = std::string(kube::kNamespacesPath)};
   const kube::ItemSink keep = [&](const kube::ObjectMeta& meta, std::string_view json) {
-    if (meta.terminating || json.find("\"ownerReferences\"") == std::string_view::npos) return;
-    Json object = ParseJson(json);
-    if (!guards.WhyProtected(meta.name, object).empty()) owned[meta.name] = std::move(object);
+    unlisted.erase(meta.name);
+    if (json.find("\"ownerReferences\"") != std::string_view::npos) consider(ParseJson(json));
   };
   const absl::Status listed = co_await client.List(all, keep);
   found.may_list_namespaces = !absl::IsPermissionDenied(listed);
   if (!listed.ok() && found.may_list_namespaces) co_return Cannot("list namespaces", listed);
+  // The list may have been refused or narrowed.
+  const std::vector<std::string> to_ask(unlisted.begin(), unlisted.end());
+  const std::vector<absl::StatusOr<Json>> asked = co_await GetNamespaces(client, to_ask);
+  for (const absl::StatusOr<Json>& object : asked) {
+    if (object.ok()) {
+      consider(*object);
+    } else if (!absl::IsNotFound(object.status()) && !absl::IsPermissionDenied(object.status())) {
+      co_return Cannot("read a protected namespace", object.status());
+    }
+  }
   if (owned.empty()) co_return found;
 
   const absl::StatusOr<kube::Discovered> discovered = co_await client.Discover();
   if (!discovered.ok()) co_return discovered.status();
   ObjectCache cluster(client, *discovered);
-  const auto report = [&] { return TiesOf(cluster, names); };
-  const SideEffects effects = co_await cluster.Settle(report);
-  for (const auto& [type, cause] : effects.unchecked) {
-    if (!cause.starts_with("403") && TellsOfOwners(type, owned, *discovered)) {
-      co_return absl::UnavailableError(fmt::format(
-          "cannot tell whether a protected namespace would go too: {}: {}", type, cause));
+  const std::set<std::string> going(names.begin(), names.end());
+  const auto report = [&] {
+    found.of.clear();
+    OwnerSearch search{cluster, going};
+    for (const auto& [name, object] : owned) {
+      const std::string with = search.GoesWith(object);
+      if (with.empty()) continue;
+      found.of[with] = fmt::format("would take namespace {} with it, which {}", name,
+                                   guards.WhyProtected(name, object));
     }
-  }
-  for (const Tie& tie : effects.ties) {
-    const std::string& name = tie.object.name;
-    if (tie.object.type != "namespaces" || tie.fate != Fate::kGoes || !owned.contains(name))
-      continue;
-    found.of[tie.inside.ns] = fmt::format("would take namespace {} with it, which {}", name,
-                                          guards.WhyProtected(name, owned.at(name)));
-  }
+    return search.failure;
+  };
+  const absl::Status searched = co_await cluster.Settle(report);
+  if (!searched.ok()) co_return Cannot("tell whether a protected namespace would go too", searched);
   co_return found;
 }
 
@@ -157,6 +206,10 @@ Task<absl::StatusOr<DeletionPlan>> PlanDeletion(Client& client, const NamespaceQ
   const absl::StatusOr<NamespaceObjects> objects = co_await ReadNamespaces(client, query);
   if (!objects.ok()) co_return objects.status();
 
+  absl::StatusOr<WallTime> now = WallTime();
+  if (options.older_than > Duration::zero()) now = co_await client.AskServerTime();
+  if (!now.ok()) co_return Cannot("tell the age of namespaces", now.status());
+
   const bool skips = options.skip_protected && query.names.empty();
   DeletionPlan plan{.label_selector = query.label_selector};
   for (const auto& [name, object] : *objects) {
@@ -164,7 +217,7 @@ Task<absl::StatusOr<DeletionPlan>> PlanDeletion(Client& client, const NamespaceQ
     allowed = guards->Check(name, object);
     if (object.is_null()) {
       plan.absent.push_back(name);
-    } else if (!IsOlder(object, options.older_than, client.clock().WallNow())) {
+    } else if (!IsOlder(object, options.older_than, *now)) {
       plan.skipped.push_back({AsObject(ns), Change::Result::kSkipped,
                               "it is not older than " + text::FormatDuration(options.older_than)});
     } else if (allowed.ok()) {

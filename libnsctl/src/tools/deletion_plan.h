@@ -17,6 +17,8 @@ class Guards {
   static absl::StatusOr<Guards> Of(const DeleteOptions& options, const std::string& chosen_by = "");
 
   bool go_by_labels() const { return !selector_.empty() || has_choice_; }
+  // The namespaces that the user protected by their whole names.
+  const std::vector<std::string>& exact_names() const { return exact_names_; }
 
   // "is protected", and so on; empty if it may go. A null `object` has only its name looked at.
   std::string WhyProtected(const std::string& name, const Json& object) const;
@@ -30,6 +32,7 @@ class Guards {
   Guards() = default;
 
   std::vector<std::string> patterns_;
+  std::vector<std::string> exact_names_;
   std::string selector_;
   kube::LabelSelector allowed_;
   bool only_observes_ = false;
@@ -40,7 +43,7 @@ class Guards {
 struct ProtectedDependents {
   // By namespace: "would take namespace prod with it, which is protected".
   std::map<std::string, std::string> of;
-  // If not, none could be found.
+  // If not, only those that are protected by their whole names could be found.
   bool may_list_namespaces = true;
 };
 

@@ -48,6 +48,16 @@ absl::Status ValidateQuery(const NamespaceQuery& query) {
   return parsed.ok() ? parsed : Cannot("use the label selector", parsed);
 }
 
+Task<std::vector<absl::StatusOr<Json>>> GetNamespaces(Client& client,
+                                                      const std::vector<std::string>& names) {
+  std::vector<kube::Call> reads;
+  reads.reserve(names.size());
+  for (const std::string& name : names) {
+    reads.push_back({.request = {.target = kube::NamespacePath(name)}});
+  }
+  co_return co_await client.SendAll(reads);
+}
+
 Task<absl::StatusOr<NamespaceObjects>> ReadNamespaces(Client& client, const NamespaceQuery& query,
                                                       Listed listed) {
   if (absl::Status valid = ValidateQuery(query); !valid.ok()) co_return valid;
@@ -67,12 +77,10 @@ Task<absl::StatusOr<NamespaceObjects>> ReadNamespaces(Client& client, const Name
     co_return objects;
   }
   const std::set<std::string> distinct(query.names.begin(), query.names.end());
-  std::vector<kube::Call> reads;
-  reads.reserve(distinct.size());
-  for (const std::string& operand : distinct) {
-    reads.push_back({.request = {.target = kube::NamespacePath(SplitPin(operand).name)}});
-  }
-  std::vector<absl::StatusOr<Json>> replies = co_await client.SendAll(reads);
+  std::vector<std::string> names;
+  names.reserve(distinct.size());
+  for (const std::string& operand : distinct) names.push_back(SplitPin(operand).name);
+  std::vector<absl::StatusOr<Json>> replies = co_await GetNamespaces(client, names);
   auto reply = replies.begin();
   for (const std::string& operand : distinct) {
     const auto [name, pin] = SplitPin(operand);

@@ -21,6 +21,10 @@ NamespaceRef SplitPin(const std::string& operand);
 // Refuses a bad name or pin, a bad selector, and names together with a selector.
 absl::Status ValidateQuery(const NamespaceQuery& query);
 
+// One GET for each name, in order. Unlike a list, which a proxy may narrow, it can show absence.
+Task<std::vector<absl::StatusOr<Json>>> GetNamespaces(Client& client,
+                                                      const std::vector<std::string>& names);
+
 // With no names it lists: all that match the selector, or of those the terminating ones.
 enum class Listed { kAll, kTerminating };
 Task<absl::StatusOr<NamespaceObjects>> ReadNamespaces(Client& client, const NamespaceQuery& query,

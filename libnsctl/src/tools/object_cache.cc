@@ -1,5 +1,7 @@
 #include "tools/object_cache.h"
 
+#include <algorithm>
+
 namespace nsctl::tools {
 namespace {
 
@@ -28,6 +30,22 @@ const ObjectCache::Collection& ObjectCache::List(const std::string& path, Detail
 const ObjectCache::Collection& ObjectCache::All(const std::string& type) {
   const auto served = discovered_.cluster_wide.find(type);
   return served == discovered_.cluster_wide.end() ? none_ : List(served->second->CollectionPath());
+}
+
+absl::StatusOr<const Json*> ObjectCache::Lookup(const kube::ResourceType& type,
+                                                const std::string& ns, const std::string& name,
+                                                Detail detail) {
+  const CollectionKey key{type.CollectionPath(ns), detail};
+  const Collection& collection = List(key.first, detail);
+  if (std::ranges::count(missing_collections_, key) > 0) return absl::UnknownError("not read yet");
+  const auto [index, is_new] = indexes_.try_emplace(&collection);
+  if (is_new) {
+    for (const Json& item : collection.items) index->second[TextAt(item, "/metadata/name")] = &item;
+  }
+  if (index->second.contains(name)) return index->second.at(name);
+  const absl::StatusOr<Json>& object = Get(type.ObjectPath(ns, name));
+  if (!object.ok()) return object.status();
+  return &*object;
 }
 
 Handle ObjectCache::StartList(const CollectionKey& key, const std::function<void()>& finished) {

@@ -36,6 +36,11 @@ class ObjectCache {
   // By the name of a cluster-wide type. One that is not served has no objects.
   const Collection& All(const std::string& type);
 
+  // One object, from the list of its type. A proxy may narrow a list, so one that is not in there
+  // is asked for by name. Only that can end in NotFound.
+  absl::StatusOr<const Json*> Lookup(const kube::ResourceType& type, const std::string& ns,
+                                     const std::string& name, Detail detail = Detail::kWhole);
+
   // Runs `report` until it has had all that it asks for.
   template <typename Report>
   Task<std::invoke_result_t<Report>> Settle(Report report) {
@@ -58,6 +63,8 @@ class ObjectCache {
   const Collection none_;
   std::map<std::string, absl::StatusOr<Json>> objects_;
   std::map<CollectionKey, Collection> collections_;
+  // For Lookup: the items of collections that have been read, by name.
+  std::map<const Collection*, std::map<std::string, const Json*>> indexes_;
   std::vector<kube::Call> missing_objects_;
   std::vector<CollectionKey> missing_collections_;
 };

@@ -181,11 +181,14 @@ bool LacksParameter(Diagnosis& diagnosis, const Admitter& policy) {
   if (!type) type = TypeNamedBy(*kind, discovered.cluster_wide);
   if (!type) return false;
   const std::string name = TextAt(*wanted, "/name");
-  const auto& [status, parameters] =
+  if (!name.empty()) {
+    return absl::IsNotFound(
+        diagnosis.cluster.Lookup(*type, ns, name, ObjectCache::Detail::kMetadata).status());
+  }
+  const ObjectCache::Collection& parameters =
       diagnosis.cluster.List(type->CollectionPath(ns), ObjectCache::Detail::kMetadata);
-  return status.ok() && std::ranges::none_of(parameters, [&](const Json& parameter) {
-           return name.empty() ? SelectorMatches(Find(*wanted, "/selector"), LabelsOf(parameter))
-                               : TextAt(parameter, "/metadata/name") == name;
+  return parameters.status.ok() && std::ranges::none_of(parameters.items, [&](const Json& one) {
+           return SelectorMatches(Find(*wanted, "/selector"), LabelsOf(one));
          });
 }
 

@@ -18,6 +18,8 @@ bool Diagnosis::Has(BlockerKind kind) const {
   return std::ranges::count(blockers, kind, &Blocker::kind) > 0;
 }
 
+bool Diagnosis::MayHavePods() const { return holdings.contains("pods"); }
+
 bool Diagnosis::MayNotList(const std::string& type) const {
   const auto holding = holdings.find(type);
   return holding != holdings.end() && absl::IsPermissionDenied(holding->second.status);

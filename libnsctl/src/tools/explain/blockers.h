@@ -23,6 +23,8 @@ struct Diagnosis {
   const Json& object;
   const Holdings& holdings;
   const absl::StatusOr<std::vector<StoppingPod>>& stopping_pods;
+  // On the server's clock.
+  WallTime now;
   // Set if this command has just failed to delete it: what its controller last reported.
   std::optional<std::string> failed_sweep;
   std::vector<Tie> ties;
@@ -33,6 +35,8 @@ struct Diagnosis {
   // The message of that status condition, if it is True.
   std::string Condition(std::string_view type) const;
   bool Has(BlockerKind kind) const;
+  // False only if a list showed that none is left.
+  bool MayHavePods() const;
   bool MayNotList(const std::string& type) const;
   // The Service does not exist, or is going with this namespace.
   bool HasLost(const ObjectRef& service);

@@ -110,6 +110,9 @@ Task<absl::StatusOr<std::vector<Explanation>>> Explain(Client& client, const Nam
     auto stopping = co_await StoppingPodsAmong(client, name, inventory.at(name));
     pods.emplace(name, std::move(stopping));
   }
+  // Our own clock will do for a report: `unstick` asks again before it forces a pod out.
+  const absl::StatusOr<WallTime> server_time = co_await client.AskServerTime();
+  const WallTime now = server_time.value_or(client.clock().WallNow());
   ObjectCache cluster(client, *discovered);
   const auto report = [&] {
     std::map<std::string, std::vector<Tie>> ties;
@@ -118,7 +121,8 @@ Task<absl::StatusOr<std::vector<Explanation>>> Explain(Client& client, const Nam
     for (Explanation& explanation : explanations) {
       if (explanation.state != Explanation::State::kTerminating) continue;
       const std::string& name = explanation.name;
-      Diagnosis diagnosis{cluster, name, objects->at(name), inventory.at(name), pods.at(name)};
+      Diagnosis diagnosis{cluster, name, objects->at(name), inventory.at(name), pods.at(name), now};
+      explanation.explained_at = now;
       if (failed_sweeps.contains(name)) diagnosis.failed_sweep = failed_sweeps.at(name);
       diagnosis.ties = explanation.ties = std::move(ties[name]);
       explanation.blockers = Diagnose(std::move(diagnosis));

@@ -51,8 +51,7 @@ Blocker WaitingFor(const Diagnosis& diagnosis, const std::string& finalizer) {
 Blocker HeldBy(Diagnosis& diagnosis, const kube::ResourceType& type, const std::string& finalizer) {
   Blocker blocker = WaitingFor(diagnosis, finalizer);
   blocker.type = type.Name();
-  const auto pods = diagnosis.holdings.find("pods");
-  const bool has_pods = pods != diagnosis.holdings.end() && pods->second.count > 0;
+  const bool has_pods = diagnosis.MayHavePods();
   if (policy::IsBuiltInFinalizer(finalizer) && has_pods && !type.IsPods()) {
     blocker.cause.clear();
     blocker.advice = "Kubernetes clears it once the pods have gone.";
@@ -85,7 +84,7 @@ void AddHeldObjects(Diagnosis& diagnosis, const kube::ResourceType& type,
                     const std::string& finalizer, const Sampled& held) {
   const Blocker common = HeldBy(diagnosis, type, finalizer);
   const std::string approvers = WhoApprovesRelease(diagnosis, type);
-  const WallTime now = diagnosis.cluster.client().clock().WallNow();
+  const WallTime now = diagnosis.now;
   for (const Sample& object : held.samples) {
     Blocker& blocker = diagnosis.blockers.emplace_back(common);
     blocker.name = object.name;

@@ -80,7 +80,7 @@ void AddPodBlockers(Diagnosis& diagnosis) {
   if (!pods.ok()) {
     return diagnosis.blockers.push_back(Unlistable("pods", pods.status()));
   }
-  const WallTime now = diagnosis.cluster.client().clock().WallNow();
+  const WallTime now = diagnosis.now;
   // The overdue come first.
   std::map<std::pair<bool, std::string>, std::vector<Blocker>> by_cause;
   for (const StoppingPod& pod : *pods) {

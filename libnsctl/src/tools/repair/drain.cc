@@ -9,9 +9,8 @@
 
 #include "controller/sweep/stock_identity.h"
 #include "kube/type_names.h"
-#include "nsctl/text.h"
 #include "tools/repair/drain_order.h"
-#include "tools/ties/ties.h"
+#include "tools/repair/volumes_at_risk.h"
 
 namespace nsctl::tools {
 namespace {
@@ -72,28 +71,13 @@ struct Drainer {
       for (const kube::TypeRef& type : types) rank_of.emplace(type->Name(), ranks);
       ++ranks;
     }
-    co_await FindVolumesAtRisk();
+    const std::vector<std::string> names = NamesOf(namespaces);
+    absl::StatusOr<VolumesAtRisk> at_risk = co_await FindVolumesAtRisk(client, discovered, names);
+    if (!at_risk.ok()) co_return Cannot("tell which disks need a Secret", at_risk.status());
+    volumes = *std::move(at_risk);
     const auto ask = [this](auto done) { return identity.Await([done] { done(true); }); };
     co_await client.Await<bool>(ask);
     co_return absl::OkStatus();
-  }
-
-  // Those that are to be erased, with a Secret that is to go too.
-  Task<void> FindVolumesAtRisk() {
-    ObjectCache cluster(client, discovered);
-    const std::vector<std::string> names = NamesOf(namespaces);
-    const auto report = [&] { return TiesOf(cluster, names); };
-    const SideEffects effects = co_await cluster.Settle(report);
-    std::set<std::string> need_secret;
-    for (const Tie& tie : effects.ties) {
-      if (tie.kind == TieKind::kVolumeSecret) need_secret.insert(tie.object.uid);
-    }
-    for (const Tie& tie : effects.ties) {
-      if (tie.kind == TieKind::kVolume && tie.fate == Fate::kGoes &&
-          need_secret.contains(tie.object.uid)) {
-        volumes[tie.inside.uid] = tie.object;
-      }
-    }
   }
 
   DrainOrder Ordered() const { return OrderDrain(objects, rank_of, ranks, original); }
@@ -267,18 +251,14 @@ struct Drainer {
   }
 
   Task<void> AwaitVolumes() {
+    const auto is_spared = [this](const std::string& ns) { return state.spared.contains(ns); };
     for (const auto& [claim, volume] : volumes) {
-      if (!original.contains(claim)) continue;
-      const std::string path = "/api/v1/persistentvolumes/" + text::PercentEncode(volume.name);
-      while (state.spared.empty()) {
-        const absl::StatusOr<Json> now = co_await client.Get(path);
-        // One that is now to be retained, or has been recycled, needs the Secret no longer.
-        if (now.ok() ? TextAt(*now, "/spec/claimRef/uid") != claim ||
-                           TextAt(*now, "/spec/persistentVolumeReclaimPolicy") == "Retain"
-                     : absl::IsNotFound(now.status())) {
-          break;
-        }
+      if (std::ranges::all_of(volume.secret_namespaces, is_spared)) continue;
+      while (true) {
+        const absl::StatusOr<bool> is_awaited = co_await IsBeingErased(client, volume);
+        if (is_awaited.ok() && !*is_awaited) break;
         state.awaited = fmt::format("volume {} to be erased", volume.name);
+        if (!is_awaited.ok()) state.awaited += " (" + MessageOf(is_awaited.status()) + ")";
         co_await Sleep(client.clock(), kLongestPause / 4);
       }
     }
@@ -322,8 +302,7 @@ struct Drainer {
   // Of the types of `order`.
   std::map<std::string, std::size_t> rank_of;
   std::size_t ranks = 0;
-  // By the UID of the claim.
-  std::map<std::string, ObjectRef> volumes;
+  VolumesAtRisk volumes;
   DrainObjects objects;
   std::set<std::string> original;
   std::set<std::string> drained_types;

@@ -1,5 +1,7 @@
 #include "tools/repair/orphans.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <set>
 #include <tuple>
@@ -49,6 +51,34 @@ Task<OrphanReport> ListOutside(Client& client, const kube::Discovered& discovere
   co_return report;
 }
 
+// A proxy may narrow the list of namespaces, and one may have been created since. So each name that
+// the report takes for absent is asked for.
+Task<void> KeepOnlyTheProven(Client& client, OrphanReport& report) {
+  std::set<std::string> suspects;
+  for (const Orphan& orphan : report.orphans) suspects.insert(orphan.object.ns);
+  for (const Tie& tie : report.dangling) suspects.insert(tie.inside.ns);
+  std::erase_if(suspects, [](const std::string& ns) { return !ValidateNamespaceName(ns).ok(); });
+  const std::vector<std::string> names(suspects.begin(), suspects.end());
+  const std::vector<absl::StatusOr<Json>> replies = co_await GetNamespaces(client, names);
+  std::vector<std::size_t> unread;
+  for (std::size_t index = 0; index < names.size(); ++index) {
+    if (absl::IsNotFound(replies[index].status())) {
+      suspects.erase(names[index]);
+    } else if (!replies[index].ok()) {
+      unread.push_back(index);
+    }
+  }
+  if (!unread.empty()) {
+    report.unreadable.push_back(
+        {"namespaces",
+         fmt::format("cannot tell whether {} unlisted ones exist, such as {}: {}", unread.size(),
+                     names[unread[0]], MessageOf(replies[unread[0]].status()))});
+  }
+  std::erase_if(report.orphans,
+                [&](const Orphan& orphan) { return suspects.contains(orphan.object.ns); });
+  std::erase_if(report.dangling, [&](const Tie& tie) { return suspects.contains(tie.inside.ns); });
+}
+
 void NoteLostNodes(ObjectCache& cluster, std::vector<Orphan>& orphans) {
   for (Orphan& orphan : orphans) {
     if (orphan.object.type != "pods") continue;
@@ -64,27 +94,22 @@ void NoteLostNodes(ObjectCache& cluster, std::vector<Orphan>& orphans) {
 
 Task<absl::StatusOr<OrphanReport>> FindOrphans(Client& client) {
   std::set<std::string> namespaces;
-  absl::Status listed = co_await AddNamespaceNames(client, namespaces);
+  const absl::Status listed = co_await AddNamespaceNames(client, namespaces);
   if (!listed.ok()) co_return listed;
   const absl::StatusOr<kube::Discovered> discovered = co_await client.Discover();
   if (!discovered.ok()) co_return discovered.status();
   OrphanReport report = co_await ListOutside(client, *discovered, namespaces);
   ObjectCache cluster(client, *discovered);
-  const auto look_around = [&] {
-    NoteLostNodes(cluster, report.orphans);
-    return TiesOutside(cluster, namespaces);
-  };
+  const auto look_around = [&] { return TiesOutside(cluster, namespaces); };
   SideEffects outside = co_await cluster.Settle(look_around);
   report.dangling = std::move(outside.ties);
   report.unchecked = std::move(outside.unchecked);
-
-  // A namespace may have been created while its objects were being listed.
-  listed = co_await AddNamespaceNames(client, namespaces);
-  if (!listed.ok()) co_return listed;
-  std::erase_if(report.orphans,
-                [&](const Orphan& orphan) { return namespaces.contains(orphan.object.ns); });
-  std::erase_if(report.dangling,
-                [&](const Tie& tie) { return namespaces.contains(tie.inside.ns); });
+  co_await KeepOnlyTheProven(client, report);
+  const auto look_at_nodes = [&] {
+    NoteLostNodes(cluster, report.orphans);
+    return true;
+  };
+  co_await cluster.Settle(look_at_nodes);
   std::ranges::sort(report.orphans, {}, [](const Orphan& orphan) {
     return std::tie(orphan.object.ns, orphan.object.type, orphan.object.name);
   });

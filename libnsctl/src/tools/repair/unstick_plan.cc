@@ -60,11 +60,13 @@ Task<absl::Status> FindHeldObjects(Client& client, const NamespaceObjects& objec
 Task<absl::Status> FindOverduePods(Client& client, UnstickPlan& plan) {
   const absl::Status lost = co_await CheckNodeIsLost(client, plan.obstacle.node);
   if (!lost.ok()) co_return lost;
+  const absl::StatusOr<WallTime> now = co_await client.AskServerTime();
+  if (!now.ok()) co_return now.status();
   for (const NamespaceRef& ns : plan.namespaces) {
     const auto pods = co_await ListStoppingPods(client, ns.name);
     if (!pods.ok()) co_return Cannot("list the pods of " + ns.name, pods.status());
     for (const StoppingPod& pod : *pods) {
-      if (pod.deadline > client.clock().WallNow()) continue;
+      if (pod.deadline > *now) continue;
       plan.others.insert(pod.node);
       if (pod.node == plan.obstacle.node)
         plan.objects.push_back({"pods", ns.name, pod.name, pod.uid});

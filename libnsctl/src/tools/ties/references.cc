@@ -162,33 +162,24 @@ ObjectRef SecretOfClass(const Json& storage_class, const std::string& stem,
   return {"secrets", value("-namespace"), value("-name")};
 }
 
-std::vector<ObjectRef> SecretsOfVolume(Referrer& from, const ObjectRef& claim) {
+// The provisioner notes on the volume which Secret erases it. Older ones ask the class again.
+absl::StatusOr<ObjectRef> SecretThatErases(ObjectCache& cluster, const Json& volume) {
   const std::string noted = "/metadata/annotations/volume.kubernetes.io~1provisioner-deletion-";
-  std::vector<ObjectRef> secrets = {{"secrets", TextAt(from.object, noted + "secret-namespace"),
-                                     TextAt(from.object, noted + "secret-name")}};
-  // Older provisioners make no such note, and ask the class again.
-  for (const Json& storage_class : from.cluster.All(kStorageClasses).items) {
-    if (secrets[0].ns.empty() &&
-        TextAt(storage_class, "/metadata/name") == TextAt(from.object, "/spec/storageClassName")) {
-      secrets[0] = SecretOfClass(storage_class, "csi.storage.k8s.io/provisioner-secret", claim);
-    }
+  if (Find(volume, noted + "secret-namespace") != nullptr) {
+    return ObjectRef{"secrets", TextAt(volume, noted + "secret-namespace"),
+                     TextAt(volume, noted + "secret-name")};
   }
-  for (const auto& source : FieldsAt(from.object, "/spec")) {
-    secrets.push_back({"secrets", TextAt(source.value(), "/secretNamespace"),
-                       TextAt(source.value(), "/secretName")});
-    for (const auto& field : FieldsAt(source.value(), "")) {
-      if (!field.key().ends_with("ecretRef")) continue;
-      secrets.push_back(
-          {"secrets", TextAt(field.value(), "/namespace"), TextAt(field.value(), "/name")});
-    }
-  }
-  return secrets;
+  const auto& types = cluster.discovered().cluster_wide;
+  const std::string name = TextAt(volume, "/spec/storageClassName");
+  if (name.empty() || !types.contains(kStorageClasses)) return ObjectRef();
+  const auto storage_class = cluster.Lookup(*types.at(kStorageClasses), "", name);
+  if (absl::IsNotFound(storage_class.status())) return ObjectRef();
+  if (!storage_class.ok()) return Cannot("read storage class " + name, storage_class.status());
+  return SecretOfClass(**storage_class, "csi.storage.k8s.io/provisioner-secret", ClaimOf(volume));
 }
 
 void OfVolume(Referrer& from) {
-  const ObjectRef claim{"persistentvolumeclaims", TextAt(from.object, "/spec/claimRef/namespace"),
-                        TextAt(from.object, "/spec/claimRef/name"),
-                        TextAt(from.object, "/spec/claimRef/uid")};
+  const ObjectRef claim = ClaimOf(from.object);
   const bool retained = TextAt(from.object, "/spec/persistentVolumeReclaimPolicy") == "Retain";
   const std::string phase = TextAt(from.object, "/status/phase");
   const std::string holds = fmt::format(
@@ -208,7 +199,7 @@ void OfVolume(Referrer& from) {
     from.Add(TieKind::kVolume, Fate::kGoes, claim, holds + ", which is erased", "");
   }
   std::set<std::string> seen;
-  for (const ObjectRef& secret : SecretsOfVolume(from, claim)) {
+  for (const ObjectRef& secret : SecretsOfVolume(from.cluster, from.object).secrets) {
     if (!seen.insert(secret.ns).second) continue;
     from.Add(TieKind::kVolumeSecret, Fate::kBreaks, secret,
              fmt::format("needs Secret {}, and without it its disk may leak", Spelt(secret)),
@@ -261,6 +252,27 @@ std::vector<Tie> ReferencesOf(ObjectCache& cluster, const kube::ResourceType& ty
   Referrer from{cluster, type, object};
   if (const Reading reading = ReadingOf(type)) reading(from);
   return std::move(from.ties);
+}
+
+ObjectRef ClaimOf(const Json& volume) {
+  return {"persistentvolumeclaims", TextAt(volume, "/spec/claimRef/namespace"),
+          TextAt(volume, "/spec/claimRef/name"), TextAt(volume, "/spec/claimRef/uid")};
+}
+
+VolumeSecrets SecretsOfVolume(ObjectCache& cluster, const Json& volume) {
+  const absl::StatusOr<ObjectRef> erases = SecretThatErases(cluster, volume);
+  VolumeSecrets found{erases.status(), {erases.value_or(ObjectRef())}};
+  for (const auto& source : FieldsAt(volume, "/spec")) {
+    found.secrets.push_back({"secrets", TextAt(source.value(), "/secretNamespace"),
+                             TextAt(source.value(), "/secretName")});
+    for (const auto& field : FieldsAt(source.value(), "")) {
+      if (!field.key().ends_with("ecretRef")) continue;
+      found.secrets.push_back(
+          {"secrets", TextAt(field.value(), "/namespace"), TextAt(field.value(), "/name")});
+    }
+  }
+  std::erase_if(found.secrets, [](const ObjectRef& secret) { return secret.ns.empty(); });
+  return found;
 }
 
 ObjectRef ServiceCalledBy(const Json& owner, const std::string& pointer) {
