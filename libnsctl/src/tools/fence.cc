@@ -1,5 +1,6 @@
 #include "tools/fence.h"
 
+#include <algorithm>
 #include <boost/json/serialize.hpp>
 
 #include "kube/control_plane.h"
@@ -13,6 +14,23 @@ namespace {
 // An apiserver takes about a second to enforce a policy.
 constexpr Duration kEnforcementPatience = std::chrono::seconds(30);
 constexpr Duration kEnforcementPoll = std::chrono::milliseconds(200);
+
+bool IsAppliedByHelm(const Json& stored) {
+  return std::ranges::any_of(ItemsAt(stored, "/metadata/managedFields"), [](const Json& entry) {
+    return TextAt(entry, "/manager") == "helm" && TextAt(entry, "/operation") == "Apply";
+  });
+}
+
+// Helm 4 refuses an upgrade that would change a field of another manager's, so they stay Helm's.
+kube::Call ApplyAsHelm(const std::string& path, Json stored) {
+  stored.at("metadata").as_object().erase("managedFields");
+  stored.as_object().erase("status");
+  return {.request = {.method = Method::kPatch,
+                      .target = path + "?fieldManager=helm&force=true",
+                      .content_type = "application/apply-patch+yaml",
+                      .body = serialize(stored)},
+          .verb = "patch"};
+}
 
 // One that is there keeps its metadata, by which Helm or another tool may own it.
 Task<absl::Status> InstallFencePart(Client& client, const kube::FencePart& part) {
@@ -28,6 +46,7 @@ Task<absl::Status> InstallFencePart(Client& client, const kube::FencePart& part)
       stored->as_object()["spec"] = part.object.at("spec");
       call = {.request = {.method = Method::kPut, .target = path, .body = serialize(*stored)},
               .verb = "update"};
+      if (IsAppliedByHelm(*stored)) call = ApplyAsHelm(path, *stored);
     }
     const absl::StatusOr<Json> written = co_await client.Send(call);
     if (absl::IsNotFound(written.status()) && !stored.ok()) {
