@@ -56,6 +56,13 @@ void PrintNeighbours(const CheckReport& report, const ReuseProtection& protectio
   for (const std::string& warning : report.warnings) PrintFinding("warning  " + warning);
 }
 
+const char* CostOfLacking(const MissingPermission& missing) {
+  if (missing.required) return "";
+  if (missing.verb == "watch") return "; blocked namespaces are polled instead";
+  if (missing.verb == "create") return "; a slow deletion leaves no Event";
+  return "; namespaces may be left to the stock controller";
+}
+
 void PrintCheckText(const std::string& server, const CheckReport& report,
                     const ReuseProtection& protection) {
   PrintFinding(fmt::format("ok       {} is Kubernetes {}, with {} namespaced types", server,
@@ -65,7 +72,7 @@ void PrintCheckText(const std::string& server, const CheckReport& report,
     PrintFinding(fmt::format("{:<8} may not {} {}{}{}", missing.required ? "problem" : "note",
                              missing.verb, missing.resource == "*" ? "any type" : missing.resource,
                              missing.ns.empty() ? "" : " in " + missing.ns,
-                             missing.required ? "" : "; blocked namespaces are polled instead"));
+                             CostOfLacking(missing)));
   }
   if (report.dead_apis.empty()) PrintFinding("ok       every API answers");
   for (const DeadApi& api : report.dead_apis) {

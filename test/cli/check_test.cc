@@ -54,6 +54,14 @@ TEST_F(CheckCommandTest, NamesMissingPermissionsTypeByTypeOnceSomeAreGranted) {
               HasSubstr("problem  may not list customresourcedefinitions.apiextensions.k8s.io"));
   EXPECT_THAT(result.out, HasSubstr("problem  may not list apiservices.apiregistration.k8s.io"));
 
+  EXPECT_THAT(result.out, HasSubstr("note     may not get serviceaccounts in kube-system; "
+                                    "namespaces may be left to the stock controller"));
+  EXPECT_THAT(result.out, HasSubstr("note     may not create events in default; a slow deletion"));
+  EXPECT_THAT(result.out, Not(HasSubstr("may not get any type")));
+  const Words modest = {"--guard-reused-names=false", "--slow-deletion=0"};
+  EXPECT_THAT(CheckAs(Account::kVisitor, modest).out,
+              Not(testing::ContainsRegex("may not (get serviceaccounts|create events)")));
+
   // This role reads pods and nodes, and no secrets.
   const Object binding =
       ClusterRoleBinding(UniqueName("visitor"), "system:heapster", "User", "visitor");

@@ -17,6 +17,8 @@ namespace {
 
 using kube::Access;
 
+constexpr const char* kAdmissionGroup = "admissionregistration.k8s.io";
+
 // What a controller needs besides access to the content of namespaces.
 std::vector<Access> FixedNeeds(const ControllerConfig& config) {
   std::vector<Access> needs = {{"get", "", "namespaces"},
@@ -39,6 +41,23 @@ std::vector<Access> FixedNeeds(const ControllerConfig& config) {
     needs.push_back({"list", "", "nodes"});
     needs.push_back({"patch", "", "persistentvolumeclaims"});
   }
+  return needs;
+}
+
+// Without these a controller still empties namespaces.
+std::vector<Access> OptionalNeeds(const ControllerConfig& config) {
+  std::vector<Access> needs;
+  if (config.observe) return needs;
+  if (config.guard_reused_names && !config.test_cluster) {
+    // To find the fence and the stock controller.
+    needs = {
+        {"list", kAdmissionGroup, "validatingadmissionpolicies"},
+        {"list", kAdmissionGroup, "validatingadmissionpolicybindings"},
+        {"get", "", "serviceaccounts", "", "kube-system"},
+        {"get", "coordination.k8s.io", "leases", "", "kube-system", "kube-controller-manager"}};
+  }
+  if (config.slow_deletion > Duration::zero())
+    needs.push_back({"create", "", "events", "", "default"});
   return needs;
 }
 
@@ -67,11 +86,8 @@ class Checker {
     const Json version = co_await Ask("read the server's version", read_version, "/gitVersion");
     if (version.is_string()) report_.server_version = version.get_string();
     const kube::Discovered discovered = co_await Discover();
-    const std::vector<Access> needs = FixedNeeds(config_);
-    for (const Access& access : needs) {
-      const bool allowed = co_await IsAllowed(access);
-      if (!allowed) report_.missing_permissions.push_back(AsMissing(access));
-    }
+    co_await Review(FixedNeeds(config_), /*required=*/true);
+    co_await Review(OptionalNeeds(config_), /*required=*/false);
     co_await ReviewContent("list", /*required=*/true, discovered);
     if (config_.observe) {
       report_.why_not_fenced = "an observer does not probe it";
@@ -88,6 +104,7 @@ class Checker {
     co_await LookForStock(control_plane);
     ReviewGrounds(control_plane, discovered);
     ReviewSettings(discovered);
+    if (!control_plane.fence_flaw.empty()) co_await WarnIfConfinementNeedsFence();
     co_return report_;
   }
 
@@ -191,6 +208,33 @@ class Checker {
       report_.warnings.emplace_back(
           "with reused names unguarded and no fence, the stock controller can empty a namespace "
           "that is created again");
+    }
+  }
+
+  // The chart's second policy is cheap because it passes over what the fence judges.
+  Task<void> WarnIfConfinementNeedsFence() {
+    const kube::ListQuery query = {
+        .path = fmt::format("/apis/{}/v1/validatingadmissionpolicies", kAdmissionGroup),
+        .metadata_only = false,
+        .field_selector = "metadata.name=nsctl-confinement"};
+    const kube::ItemSink warn = [this](const kube::ObjectMeta&, std::string_view json) {
+      const Json policy = ParseJson(json);
+      for (const Json& condition : ItemsAt(policy, "/spec/matchConditions")) {
+        if (TextAt(condition, "/name") != "not-judged-by-the-fence") continue;
+        report_.warnings.emplace_back(
+            "the policy nsctl-confinement relies on the fence; without it, nsctl's account may be "
+            "able to empty a live namespace");
+      }
+    };
+    // The fence's flaw already says if policies cannot be read.
+    const absl::Status listed = co_await client_.List(query, warn);
+    listed.IgnoreError();
+  }
+
+  Task<void> Review(std::vector<Access> needs, bool required) {
+    for (const Access& access : needs) {
+      const bool allowed = co_await IsAllowed(access);
+      if (!allowed) report_.missing_permissions.push_back(AsMissing(access, required));
     }
   }
 
