@@ -1,4 +1,5 @@
-# Only measures deletions and names what holds them, with a read-only role, one replica and no fence.
+# Only measures deletions and names what holds them, with a read-only role and one replica.
+# It adds no admission policy.
 observe: false
 
 image:
@@ -67,8 +68,18 @@ config:
     format: json
 
 # The admission policy without which nsctl leaves every finalize to the stock controller. It is
-# installed on Kubernetes 1.30 and later; see docs/fence.md.
+# installed on Kubernetes 1.30 and later; see docs/fence.md. The chart never removes it:
+# `nsctl fence --remove` does.
 fence: true
+# The admission policies that limit what nsctl's accounts may delete, on Kubernetes 1.30 and later;
+# see docs/security.md.
+confinement: true
+
+# A NetworkPolicy that admits only `from` to the metrics port, and nobody if that is empty. Its
+# entries are those of an ingress rule: namespaceSelector, podSelector or ipBlock.
+networkPolicy:
+  enabled: false
+  from: []
 
 # These two need the Prometheus Operator. `labels` are those that your Prometheus selects.
 podMonitor:
@@ -89,6 +100,8 @@ dashboard:
 cleanup:
   enabled: false
   selector: ""
+  # The job's own account. serviceAccount.create and rbac.create apply to it too.
+  serviceAccountName: nsctl-cleanup
   olderThan: 24h
   schedule: "0 3 * * *"
   # Such as Europe/Paris. Empty means that of kube-controller-manager.

@@ -5,9 +5,14 @@
 {{- if or .Values.observe .Values.config.observe }}true{{ end -}}
 {{- end -}}
 
-{{/* Not empty if the fence is installed. */}}
-{{- define "nsctl.fenced" -}}
-{{- if and .Values.fence (not (include "nsctl.observes" .)) (semverCompare ">=1.30.0-0" .Capabilities.KubeVersion.Version) }}true{{ end -}}
+{{/* Not empty if the server has admission policies. */}}
+{{- define "nsctl.hasPolicies" -}}
+{{- if semverCompare ">=1.30.0-0" .Capabilities.KubeVersion.Version }}true{{ end -}}
+{{- end -}}
+
+{{/* Not empty if the accounts are to be confined. --reuse-values from 0.3.0 gives no such value. */}}
+{{- define "nsctl.confines" -}}
+{{- if and (ne (toString .Values.confinement) "false") (not (include "nsctl.observes" .)) (include "nsctl.hasPolicies" .) }}true{{ end -}}
 {{- end -}}
 
 {{- define "nsctl.account" -}}
@@ -20,6 +25,18 @@
 {{- ternary "namespace-controller" (.Values.serviceAccount.name | default "nsctl") .Values.stockServiceAccount -}}
 {{- end -}}
 
+{{- define "nsctl.cleanupAccount" -}}
+{{- $name := .Values.cleanup.serviceAccountName | default "nsctl-cleanup" -}}
+{{- if eq $name (include "nsctl.account" .) -}}
+{{- fail "cleanup.serviceAccountName must differ from the controller's account, which may delete no namespace" -}}
+{{- end -}}
+{{- $name -}}
+{{- end -}}
+
+{{- define "nsctl.cleanupSelector" -}}
+{{- .Values.cleanup.selector | default "" | trim | required "cleanup.selector must say which namespaces to delete, such as ci=true" -}}
+{{- end -}}
+
 {{- define "nsctl.leaseName" -}}
 {{- dig "leader_election" "lease_name" "nsctl" .Values.config -}}
 {{- end -}}
@@ -28,10 +45,16 @@
 {{- regexFind "[0-9]+$" (dig "metrics" "bind_address" "" .Values.config) | required "config.metrics.bind_address needs a port, for the probes" -}}
 {{- end -}}
 
+{{/* config.protected_namespaces, as a JSON array. */}}
+{{- define "nsctl.protected" -}}
+{{- $protected := .Values.config.protected_namespaces | default list -}}
+{{- if kindIs "string" $protected }}{{ $protected = splitList "," (nospace $protected) }}{{ end -}}
+{{- toJson $protected -}}
+{{- end -}}
+
 {{- define "nsctl.config" -}}
 {{- $config := deepCopy .Values.config -}}
-{{- $protected := $config.protected_namespaces | default list -}}
-{{- if kindIs "string" $protected }}{{ $protected = splitList "," (nospace $protected) }}{{ end -}}
+{{- $protected := include "nsctl.protected" . | fromJsonArray -}}
 {{- if not (or (eq .Release.Namespace "nsctl-system") (hasPrefix "kube-" .Release.Namespace)) -}}
 {{- $_ := set $config "protected_namespaces" (append $protected .Release.Namespace) -}}
 {{- end -}}
@@ -68,9 +91,25 @@ namespace: {{ quote .root.Release.Namespace }}
 {{- include "nsctl.marks" (dict "root" .root "labels" $labels "annotations" (merge (dict) .root.Values.podAnnotations (.annotations | default dict))) -}}
 {{- end -}}
 
+{{/* Binds the ClusterRole `name` to `account`. Takes the root too. */}}
+{{- define "nsctl.clusterRoleBinding" -}}
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: {{ .name }}
+  {{- include "nsctl.marks" (dict "root" .root) | nindent 2 }}
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: {{ .name }}
+subjects:
+  - kind: ServiceAccount
+    name: {{ quote .account }}
+    namespace: {{ quote .root.Release.Namespace }}
+{{- end -}}
+
 {{/* What the pods of the controller, the cleanup and the test have in common. */}}
 {{- define "nsctl.pod" -}}
-serviceAccountName: {{ include "nsctl.account" . | quote }}
 securityContext: {{- toYaml .Values.podSecurityContext | nindent 2 }}
 {{- range $field := list "imagePullSecrets" "nodeSelector" "tolerations" "affinity" }}
 {{- with get $.Values $field }}

@@ -3,7 +3,41 @@
 {{- fail "the cleanup deletes, so it does not go with observe" }}
 {{- end }}
 {{- $cleanup := .Values.cleanup }}
-{{- $selector := $cleanup.selector | default "" | trim | required "cleanup.selector must say which namespaces to delete, such as ci=true" -}}
+{{- $selector := include "nsctl.cleanupSelector" . }}
+{{- $account := include "nsctl.cleanupAccount" . }}
+{{- if .Values.serviceAccount.create }}
+apiVersion: v1
+kind: ServiceAccount
+metadata: {{- include "nsctl.metadata" (dict "root" . "name" $account) | nindent 2 }}
+---
+{{- end }}
+{{- if .Values.rbac.create }}
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: nsctl-cleanup
+  {{- include "nsctl.marks" (dict "root" .) | nindent 2 }}
+rules:
+  # The job deletes the Namespaces, and the controller empties them.
+  - apiGroups: [""]
+    resources: [namespaces]
+    verbs: [get, watch, delete]
+  # To find a protected namespace that would go with another, and to say why one is stuck.
+  - apiGroups: ["*"]
+    resources: ["*"]
+    verbs: [list]
+  {{- if $cleanup.drain }}
+  - apiGroups: ["*"]
+    resources: ["*"]
+    verbs: [delete]
+  - apiGroups: [""]
+    resources: [persistentvolumes]
+    verbs: [get]
+  {{- end }}
+---
+{{ include "nsctl.clusterRoleBinding" (dict "root" . "name" "nsctl-cleanup" "account" $account) }}
+---
+{{- end }}
 apiVersion: batch/v1
 kind: CronJob
 metadata: {{- include "nsctl.metadata" (dict "root" . "name" "nsctl-cleanup") | nindent 2 }}
@@ -20,6 +54,7 @@ spec:
       template:
         metadata: {{- include "nsctl.podMarks" (dict "root" . "app" "nsctl-cleanup") | nindent 10 }}
         spec:
+          serviceAccountName: {{ quote $account }}
           {{- include "nsctl.pod" . | nindent 10 }}
           restartPolicy: Never
           containers:

@@ -32,6 +32,7 @@ spec:
   template:
     metadata: {{- include "nsctl.podMarks" (dict "root" . "app" "nsctl" "annotations" $annotations) | nindent 6 }}
     spec:
+      serviceAccountName: {{ include "nsctl.account" . | quote }}
       {{- include "nsctl.pod" . | nindent 6 }}
       {{- with $priority }}
       priorityClassName: {{ quote . }}

@@ -1,12 +1,12 @@
-{{- if include "nsctl.fenced" . }}
-{{- $manager := "'system:kube-controller-manager'" }}
-{{- $users := $manager }}
-{{- with dig "fence" "stock_user" "" .Values.config }}
-{{- if regexMatch "[^ -~]|['\"\\\\]" . }}
-{{- fail "config.fence.stock_user must be printable ASCII, with no quote or backslash" }}
+{{- /*
+Helm must never delete the fence: the stock controller's passes that are under way still need it.
+So one that this release owns stays in it, whatever the values say. Leaving it out would delete
+that of 0.3.0, which is not marked to be kept.
+*/}}
+{{- range include "nsctl.fenceParts" . | fromJsonArray }}
+{{- if or (eq .state "ours") (and (eq .state "absent") (include "nsctl.wantsFence" $)) }}
+{{- $marks := include "nsctl.marks" (dict "root" $ "annotations" (dict "helm.sh/resource-policy" "keep")) | fromYaml }}
+---
+{{ merge .object (dict "metadata" $marks) | toYaml }}
 {{- end }}
-{{- $users = printf "%s, '%s'" $manager . }}
-{{- end }}
-{{- $metadata := printf "\nmetadata:%s\n" (include "nsctl.marks" (dict "root" .) | nindent 2) }}
-{{ .Files.Get "files/fence.yaml" | replace $manager $users | replace "\nmetadata:\n" $metadata }}
 {{- end }}

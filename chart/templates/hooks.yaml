@@ -6,6 +6,7 @@ metadata:
   namespace: {{ .Release.Namespace | quote }}
   {{- include "nsctl.podMarks" (dict "root" . "app" "nsctl-check" "annotations" (dict "helm.sh/hook" "test")) | nindent 2 }}
 spec:
+  serviceAccountName: {{ include "nsctl.account" . | quote }}
   {{- include "nsctl.pod" . | nindent 2 }}
   restartPolicy: Never
   containers:

@@ -13,14 +13,14 @@ metadata:
   name: nsctl
   {{- include "nsctl.marks" (dict "root" .) | nindent 2 }}
 rules:
-  # A namespace can hold any type, also one installed tomorrow, and RBAC has no
-  # way to say "namespaced types only".
+  # A namespace can hold any type, also one installed tomorrow, and RBAC has no way to say
+  # "namespaced types only". `get` is left out, as it would allow pods/exec and nodes/proxy.
   - apiGroups: ["*"]
     resources: ["*"]
     {{- if $observes }}
-    verbs: [get, list, watch]
+    verbs: [list, watch]
     {{- else }}
-    verbs: [get, list, watch, delete, deletecollection]
+    verbs: [list, watch, delete, deletecollection]
   - apiGroups: [""]
     resources: [namespaces/finalize, namespaces/status]
     verbs: [update]
@@ -29,20 +29,22 @@ rules:
     resources: [events]
     verbs: [create]
     {{- end }}
+  - apiGroups: [""]
+    resources: [namespaces, serviceaccounts]
+    verbs: [get]
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [kube-controller-manager]
+    verbs: [get]
+  # For `nsctl explain` in the pod.
+  - apiGroups: [""]
+    resources: [endpoints, nodes, services]
+    verbs: [get]
+  - apiGroups: [apiregistration.k8s.io]
+    resources: [apiservices]
+    verbs: [get]
 ---
-apiVersion: rbac.authorization.k8s.io/v1
-kind: ClusterRoleBinding
-metadata:
-  name: nsctl
-  {{- include "nsctl.marks" (dict "root" .) | nindent 2 }}
-roleRef:
-  apiGroup: rbac.authorization.k8s.io
-  kind: ClusterRole
-  name: nsctl
-subjects:
-  - kind: ServiceAccount
-    name: {{ quote $account }}
-    namespace: {{ .Release.Namespace | quote }}
+{{ include "nsctl.clusterRoleBinding" (dict "root" . "name" "nsctl" "account" $account) }}
 {{- end }}
 {{- if and .Values.rbac.create (not $observes) }}
 ---
@@ -57,7 +59,7 @@ rules:
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
     resourceNames: [{{ include "nsctl.leaseName" . | quote }}]
-    verbs: [update]
+    verbs: [get, update]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding

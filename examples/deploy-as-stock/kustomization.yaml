@@ -25,3 +25,7 @@ patches:
       {$patch: delete, apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: nsctl}}
   - patch: |
       {$patch: delete, apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRoleBinding, metadata: {name: nsctl}}
+  # The stock controller shares the account, and nsctl's confinement is not for it.
+  - target: {name: nsctl-confinement}
+    patch: |
+      {$patch: delete, apiVersion: v1, kind: Any, metadata: {name: any}}

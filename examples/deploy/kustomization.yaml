@@ -7,8 +7,21 @@ resources:
   - namespace.yaml
   - rbac.yaml
   - deployment.yaml
-  # Take it out before Kubernetes 1.30, which has no admission policies.
+  # Take both out before Kubernetes 1.30, which has no admission policies. The second relies on
+  # the first.
   - fence.yaml
+  - confinement.yaml
+# The confinement names the account inside an expression. Unlike a replacement, a variable is filled
+# in last, so it follows an overlay that renames the account or moves it to another namespace.
+vars:
+  - name: NSCTL_NAMESPACE
+    objref: {apiVersion: apps/v1, kind: Deployment, name: nsctl}
+    fieldref: {fieldpath: metadata.namespace}
+  - name: NSCTL_ACCOUNT
+    objref: {apiVersion: apps/v1, kind: Deployment, name: nsctl}
+    fieldref: {fieldpath: spec.template.spec.serviceAccountName}
+configurations:
+  - variables.yaml
 configMapGenerator:
   # Named apart from the Lease, or kustomize would add its hash to the Role's resourceNames too.
   - name: nsctl-config

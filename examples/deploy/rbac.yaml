@@ -8,11 +8,11 @@ kind: ClusterRole
 metadata:
   name: nsctl
 rules:
-  # A namespace can hold any type, also one installed tomorrow, and RBAC has no
-  # way to say "namespaced types only".
+  # A namespace can hold any type, also one installed tomorrow, and RBAC has no way to say
+  # "namespaced types only". `get` is left out, as it would allow pods/exec and nodes/proxy.
   - apiGroups: ["*"]
     resources: ["*"]
-    verbs: [get, list, watch, delete, deletecollection]
+    verbs: [list, watch, delete, deletecollection]
   - apiGroups: [""]
     resources: [namespaces/finalize, namespaces/status]
     verbs: [update]
@@ -20,6 +20,20 @@ rules:
   - apiGroups: [""]
     resources: [events]
     verbs: [create]
+  - apiGroups: [""]
+    resources: [namespaces, serviceaccounts]
+    verbs: [get]
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [kube-controller-manager]
+    verbs: [get]
+  # For `nsctl explain` in the pod.
+  - apiGroups: [""]
+    resources: [endpoints, nodes, services]
+    verbs: [get]
+  - apiGroups: [apiregistration.k8s.io]
+    resources: [apiservices]
+    verbs: [get]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
@@ -45,7 +59,7 @@ rules:
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
     resourceNames: [nsctl]
-    verbs: [update]
+    verbs: [get, update]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding

@@ -6,7 +6,6 @@
 #include <span>
 
 #include "cli/chart_test.h"
-#include "cli/promtool.h"
 #include "nsctl/text.h"
 
 namespace nsctl::test {
@@ -47,20 +46,21 @@ class Prometheus {
   AdminClient client_{{.server = "http://" + address_}};
 };
 
-// Each alert comes without its thresholds, since none should fire here.
+// Each alert comes without its thresholds and exceptions, since none should fire here.
 Words ShippedQueries(const boost::json::value& dashboard) {
   Words queries;
   for (const auto& panel : dashboard.at("panels").as_array()) {
     for (const auto& target : panel.at("targets").as_array()) {
-      queries.push_back(
-          absl::StrReplaceAll(StringAt(target, "/expr"), {{"$__rate_interval", "10m"}}));
+      queries.push_back(absl::StrReplaceAll(StringAt(target, "/expr"),
+                                            {{"$__rate_interval", "10m"}, {"$cluster", ""}}));
     }
   }
   const YAML::Node alerts = YAML::LoadFile(SourcePath("chart/files/alerts.yaml"));
   for (const YAML::Node& rule : alerts["groups"][0]["rules"]) {
-    queries.push_back(
-        std::regex_replace(absl::StrReplaceAll(rule["expr"].Scalar(), {{"absent(", "("}}),
-                           std::regex("([<>]|==) [0-9.]+"), ">= 0"));
+    queries.push_back(std::regex_replace(
+        absl::StrReplaceAll(rule["expr"].Scalar(),
+                            {{"absent(", "("}, {"unless", "and"}, {"[1d:1m]", "[1m:1s]"}}),
+        std::regex("([<>]|==) [0-9.]+"), ">= 0"));
   }
   return queries;
 }
@@ -198,31 +198,6 @@ rules: [{level: Metadata, userGroups: ["system:serviceaccounts:nsctl-system"]}])
               HasSubstr("is protected"));
   helm({"uninstall", "nsctl"});
   EXPECT_FALSE(admin.Exists(lease));
-}
-
-TEST_F(ChartTest, AlertsFireForWantOfAFenceAndOutlastARestart) {
-  const auto fires = [](const char* time, const char* alert, int count) {
-    return fmt::format(
-        R"({{eval_time: {}, expr: 'count(ALERTS{{alertname="{}", alertstate="firing"}}) or vector(0)',
-                           exp_samples: [{{labels: '{{}}', value: {}}}]}})",
-        time, alert, count);
-  };
-  const auto tests = directory_.Write(
-      "tests.yaml",
-      fmt::format(R"(
-rule_files: ['{}']
-tests:
-  - interval: 1m
-    input_series:
-      - {{series: 'nsctl_namespace_deletion_seconds_count{{outcome="gone"}}', values: 0+1x30}}
-      - {{series: 'nsctl_namespaces_blocked{{reason="left_to_stock"}}', values: 0x30}}
-      - {{series: nsctl_fenced, values: 1x9 0x20}}
-      - {{series: nsctl_oldest_terminating_seconds, values: 2000+60x9 0 2660+60x19}}
-    promql_expr_test: [{}, {}, {}]
-)",
-                  SourcePath("chart/files/alerts.yaml"), fires("9m", "NsctlLeavesToStock", 0),
-                  fires("20m", "NsctlLeavesToStock", 1), fires("11m", "NsctlNamespaceStuck", 1)));
-  ExpectPromtoolAccepts({"test", "rules", tests});
 }
 
 }  // namespace

@@ -73,4 +73,14 @@ inline bool WaitForRights(ControlPlane& plane, const std::string& token) {
   return WaitFor([&] { return account.Send(Method::kGet, "/api/v1/namespaces").ok(); });
 }
 
+// Returns once one of the confining policies keeps `account` from deleting `bait`, which is made
+// again as often as it goes.
+inline bool WaitUntilConfined(AdminClient& admin, AdminClient& account, const Object& bait) {
+  return WaitFor([&] {
+    admin.Send(Method::kPost, bait.collection, bait.body);
+    return account.Send(Method::kDelete, bait.path()).body.find("Policy 'nsctl-confinement") !=
+           std::string::npos;
+  });
+}
+
 }  // namespace nsctl::test

@@ -9,8 +9,6 @@
 #include "cli/promtool.h"
 #include "nsctl/version.h"
 #include "support/cluster_test.h"
-#include "support/fence.h"
-#include "support/wait.h"
 
 namespace nsctl::test {
 namespace {
@@ -45,17 +43,14 @@ Fields FieldsOf(const CommandResult& manifests) {
     if (!object.IsMap()) continue;
     Flatten(object, object["kind"].Scalar() + "/" + object["metadata"]["name"].Scalar(), fields);
   }
-  // Some releases of kustomize do not know that the fence has no namespace; kubectl does.
+  // Some releases of kustomize do not know that a policy has no namespace; kubectl does.
   std::erase_if(fields, [](const auto& field) {
     return field.first.ends_with("checksum/config") ||
-           field.first.ends_with("nsctl-fence/metadata/namespace");
+           (field.first.starts_with("ValidatingAdmissionPolicy") &&
+            field.first.ends_with("/metadata/namespace"));
   });
   return fields;
 }
-
-constexpr const char* kEveryOption =
-    "podMonitor.enabled=true,prometheusRule.enabled=true,cleanup.enabled=true,"
-    "cleanup.selector=ci";
 
 CommandResult Render(const std::string& ns, const std::string& values) {
   return Helm({"template", SourcePath("chart"), "--kube-version=1.34.0", "--no-hooks",
@@ -66,12 +61,12 @@ CommandResult Kustomize(const std::string& folder) {
   return RunCommand({*FindTool("kubectl"), "kustomize", folder});
 }
 
-// Without the namespace, which Helm makes by itself, and the labels that no selector uses.
+// Without what is for Helm alone, the namespace that it makes, and labels that no selector uses.
 Fields EssenceOf(const CommandResult& manifests) {
   Fields fields = FieldsOf(manifests);
   std::erase_if(fields, [](const auto& field) {
     const std::string& path = field.first;
-    return path.starts_with("Namespace/") ||
+    return path.starts_with("Namespace/") || path.ends_with("helm.sh/resource-policy") ||
            path.find("/protected_namespaces/") != std::string::npos ||
            (path.find("/metadata/labels/") != std::string::npos &&
             !path.ends_with("/template/metadata/labels/app.kubernetes.io/name"));
@@ -151,6 +146,8 @@ TEST_F(ChartTest, HoldsTheVersionAndTheFenceOfTheCommand) {
   EXPECT_EQ(YAML::LoadFile(chart_ + "/Chart.yaml")["version"].Scalar(), NSCTL_VERSION);
   EXPECT_EQ(ReadFile(SourcePath("examples/deploy/fence.yaml")),
             ReadFile(chart_ + "/files/fence.yaml"));
+  EXPECT_EQ(ReadFile(SourcePath("examples/deploy/confinement.yaml")),
+            ReadFile(chart_ + "/files/confinement.yaml"));
   // Not by their text, since releases of yaml-cpp differ in what they quote.
   const Fields printed = FieldsOf(Nsctl({"fence"}));
   EXPECT_FALSE(printed.empty());
@@ -165,13 +162,21 @@ TEST_F(ChartTest, InstallsTheFenceByDefaultWhereTheServerHasTheApiAndTellsItStoc
   EXPECT_THAT(Render("ops", "fence=false").out, testing::Not(testing::HasSubstr("nsctl-fence")));
   const CommandResult old = Helm({"template", chart_, "--kube-version=1.29.0"});
   EXPECT_EQ(old.exit_code, 0) << old.err;
-  EXPECT_THAT(old.out, testing::Not(testing::HasSubstr("nsctl-fence")));
+  EXPECT_THAT(old.out, testing::Not(testing::HasSubstr("ValidatingAdmissionPolicy")));
+  for (const char* values : {"observe=true", "fence=false,confinement=false"}) {
+    EXPECT_THAT(FieldsOf(Render("ops", values)),
+                testing::Each(testing::Key(testing::Not(testing::StartsWith("Validating")))));
+  }
 }
 
 TEST_F(ChartTest, RefusesValuesThatWouldDoHarmOrNothing) {
   for (const auto& [values, cause] :
        Fields{{"cleanup.enabled=true", "cleanup.selector must say"},
               {"cleanup.enabled=true,cleanup.selector= ", "cleanup.selector must say"},
+              {"cleanup.enabled=true,cleanup.selector=age>3", "cannot follow \"age>3\""},
+              {"cleanup.enabled=true,cleanup.selector=ci,cleanup.serviceAccountName=nsctl",
+               "must differ"},
+              {"networkPolicy.from[0].namespace=monitoring", "namespace"},
               {"config.fence.stock_user=it's", "no quote"},
               {"cleanup.dryrun=true", "dryrun"},
               {"config.client.qsp=200", "qsp"},
@@ -206,51 +211,43 @@ TEST_F(ChartTest, PassesLintAndPromtool) {
   ExpectPromtoolAccepts({"check", "rules", directory_.Write("rules.yaml", rules)});
 }
 
-TEST_F(ChartTest, ItsPodsWorkInAnyNamespaceWithEveryOption) {
-  // Of its own, since the fence would disturb other cases.
-  ControlPlane plane;
-  if (plane.minor_version() < 30) GTEST_SKIP() << "the fence needs 1.30";
-  AdminClient& admin = plane.admin();
-  admin.InstallCrds(
-      {Crd("monitoring.coreos.com", "PodMonitor"), Crd("monitoring.coreos.com", "PrometheusRule")});
-  for (const char* name : {"ops", "kept", "old"})
-    admin.Create(Namespace(name).WithLabel("ci", "1"));
-  admin.Create(StockAccount());
-  admin.CreateAll(E2eContent("old"));
-  admin.CreateE2eNamespaces({"unlabelled"});
-  InstallChart(plane, chart_, "ops",
-               std::string(kEveryOption) + ",config.protected_namespaces={kept}");
+TEST_F(ChartTest, NoRoleHasGetOnAWildcardOrMayGainRights) {
+  int rules = 0;
+  for (const CommandResult& manifests :
+       {Render("ops", "observe=true"),
+        Render("ops", std::string(kEveryOption) + ",cleanup.drain=true"),
+        Kustomize(SourcePath("examples/deploy")),
+        Kustomize(SourcePath("examples/deploy-as-stock"))}) {
+    ASSERT_EQ(manifests.exit_code, 0) << manifests.err;
+    for (const YAML::Node& object : YAML::LoadAll(manifests.out)) {
+      if (!object.IsMap() || !object["kind"].Scalar().ends_with("Role")) continue;
+      for (const YAML::Node& rule : object["rules"]) {
+        ++rules;
+        const auto verbs = rule["verbs"].as<Words>();
+        if (YAML::Dump(rule).find('*') == std::string::npos) {
+          EXPECT_THAT(verbs, testing::IsSubsetOf({"get", "watch", "create", "update", "delete"}));
+        } else {
+          EXPECT_THAT(verbs, testing::IsSubsetOf({"list", "watch", "delete", "deletecollection"}));
+        }
+      }
+    }
+  }
+  EXPECT_GT(rules, 20);
+}
 
-  PodInputs cleanup = InputsOf(admin, "ops",
-                               admin.Get("/apis/batch/v1/namespaces/ops/cronjobs/nsctl-cleanup")
-                                   .at_pointer("/spec/jobTemplate/spec/template/spec"));
-  ASSERT_TRUE(WaitForRights(plane, cleanup.token));
-  const auto run_cleanup = [&] {
-    const CommandResult result = RunCommand(CommandOf(plane, cleanup, {"--hold=200ms"}));
-    EXPECT_EQ(result.exit_code, 0) << result.out << result.err;
-    return admin.RemainingNamespaces({"ops", "kept", "old", "unlabelled"});
-  };
-  EXPECT_THAT(run_cleanup(), testing::SizeIs(4));
-  std::ranges::replace(cleanup.arguments, std::string("--older-than=24h"), "--older-than=1ms");
-  // Creation times are whole seconds, so nothing counts as older for up to a second.
-  ASSERT_TRUE(WaitFor([&] {
-    const CommandResult dry_run = RunCommand(CommandOf(plane, cleanup, {"--dry-run=client"}));
-    return dry_run.err.find("not older than") == std::string::npos;
-  }));
-  EXPECT_THAT(run_cleanup(), testing::UnorderedElementsAre("ops", "kept", "unlabelled"));
+TEST_F(ChartTest, ItsNetworkPolicyAdmitsOnlyThoseNamedToTheMetricsPort) {
+  const std::string spec = "NetworkPolicy/nsctl/spec/";
+  EXPECT_THAT(Render("ops", "").out, testing::Not(testing::HasSubstr("NetworkPolicy")));
+  const CommandResult closed = Render("ops", "networkPolicy.enabled=true");
+  EXPECT_EQ(FieldsOf(closed)[spec + "policyTypes/0"], "Ingress");
+  EXPECT_THAT(closed.out, testing::Not(testing::HasSubstr("ingress:")));
 
-  const PodInputs pod = ControllerInputs(admin, "ops");
-  Process controller(CommandOf(plane, pod, {"--hold=200ms", "--metrics-bind-address=127.0.0.1:0"}));
-  admin.DeleteNamespaces({"unlabelled"});
-  ASSERT_TRUE(admin.WaitUntilGone({"unlabelled"})) << controller.Stderr();
-  EXPECT_THAT(ObjectsIn(admin, {"old", "unlabelled"}), testing::IsEmpty());
-  EXPECT_TRUE(admin.Exists("/apis/coordination.k8s.io/v1/namespaces/ops/leases/nsctl"));
-
-  PodInputs check = pod;
-  check.arguments.front() = "check";
-  const CommandResult report = RunCommand(CommandOf(plane, check, {"-o", "json"}));
-  ASSERT_EQ(report.exit_code, 0) << report.out << report.err;
-  EXPECT_EQ(boost::json::parse(report.out).at("fenced"), true);
+  Fields open = FieldsOf(Render("ops",
+                                "networkPolicy.enabled=true,config.metrics.bind_address=:9000,"
+                                "networkPolicy.from[0].namespaceSelector.matchLabels.team=sre"));
+  EXPECT_EQ(open[spec + "podSelector/matchLabels/app.kubernetes.io/name"], "nsctl");
+  EXPECT_EQ(open[spec + "ingress/0/from/0/namespaceSelector/matchLabels/team"], "sre");
+  EXPECT_EQ(open[spec + "ingress/0/ports/0/port"], "9000");
 }
 
 }  // namespace

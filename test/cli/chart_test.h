@@ -7,6 +7,10 @@
 
 namespace nsctl::test {
 
+inline constexpr const char* kEveryOption =
+    "podMonitor.enabled=true,prometheusRule.enabled=true,networkPolicy.enabled=true,"
+    "cleanup.enabled=true,cleanup.selector=ci";
+
 class ChartTest : public testing::Test {
  protected:
   void SetUp() override {

@@ -22,10 +22,6 @@ class DeployTest : public ClusterTest {
                     directory_.path(), "apply", "-k", SourcePath(kustomization),
                     plane().minor_version() < 19 ? "--validate=false" : "--validate=true"});
     ASSERT_EQ(applied.exit_code, plane().minor_version() < 30 ? 1 : 0) << applied.err;
-    // It would disturb the other cases.
-    for (const Object& part : {FenceBinding(), FencePolicy()}) {
-      EXPECT_EQ(admin().Send(Method::kDelete, part.path()).ok(), plane().minor_version() >= 30);
-    }
 
     ClusterConfig cluster = plane().Config(Account::kAdmin);
     cluster.bearer_token = AccountToken(admin(), ns_, AccountName());
@@ -33,6 +29,20 @@ class DeployTest : public ClusterTest {
     // The authorizer learns of new bindings from a watch.
     ASSERT_TRUE(WaitFor([&] { return CheckDeployment().exit_code == 0; }))
         << CheckDeployment().out << CheckDeployment().err;
+
+    if (plane().minor_version() < 30) return;
+    const bool confined = AccountName() == "nsctl";
+    AdminClient account(cluster);
+    const Object secret = Secret(NewNamespace(), "kept");
+    if (confined) {
+      EXPECT_TRUE(WaitUntilConfined(admin(), account, secret));
+    }
+    // The policies would disturb the other cases.
+    for (const Object& part : {FenceBinding(), FencePolicy()}) {
+      admin().Delete(part.path());
+      EXPECT_EQ(admin().Send(Method::kDelete, part.collection + "/nsctl-confinement").ok(),
+                confined);
+    }
   }
 
   std::string AccountName() const {
