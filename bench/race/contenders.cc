@@ -2,6 +2,7 @@
 
 #include <stdexcept>
 
+#include "absl/strings/str_replace.h"
 #include "fmt/format.h"
 #include "fmt/ranges.h"
 
@@ -32,6 +33,41 @@ std::unique_ptr<test::Process> StartNsctl(test::ControlPlane& plane, const Workl
   return process;
 }
 
+// Returns the token of a confined account. That is in kube-system and has the stock role, so that
+// its requests are queued and counted as those of every other contender.
+std::string ConfinedToken(test::ControlPlane& plane, const test::TempDir& scratch) {
+  const std::string policy =
+      absl::StrReplaceAll(test::ReadFile("chart/files/confinement.yaml"),
+                          {{"$(NSCTL_NAMESPACE)", "kube-system"}, {"$(NSCTL_ACCOUNT)", "nsctl"}});
+  const test::CommandResult created = test::RunCommand(
+      {test::FindTool("kubectl").value(), "create", "--filename=-", "--validate=false",
+       "--cache-dir", scratch.path(), "--kubeconfig", plane.Kubeconfig(test::Account::kAdmin)},
+      {.input = policy});
+  if (created.exit_code != 0) throw std::runtime_error("cannot confine nsctl: " + created.err);
+
+  const test::Object account =
+      test::MakeObject("v1", "ServiceAccount", "serviceaccounts", "kube-system", "nsctl");
+  plane.admin().CreateAll(
+      {account, test::ClusterRoleBinding("nsctl", "system:controller:namespace-controller", "User",
+                                         "system:serviceaccount:kube-system:nsctl")});
+  ClusterConfig cluster = plane.Config(test::Account::kController);
+  cluster.bearer_token =
+      test::StringAt(plane.admin().Create(
+                         {account.path() + "/token",
+                          {{"apiVersion", "authentication.k8s.io/v1"}, {"kind", "TokenRequest"}}}),
+                     "/status/token");
+  test::AdminClient confined(cluster);
+  const test::Object bait = test::Secret("default", "bait");
+  if (!test::WaitFor([&] {
+        plane.admin().Send(Method::kPost, bait.collection, bait.body);
+        return confined.Send(Method::kDelete, bait.path()).body.find("nsctl-confinement") !=
+               std::string::npos;
+      })) {
+    throw std::runtime_error("the confinement has no effect");
+  }
+  return cluster.bearer_token;
+}
+
 }  // namespace
 
 std::string Contender::Name() const {
@@ -56,6 +92,7 @@ Entrant::Entrant(test::ControlPlane& plane, const Workload& workload, const Cont
   const ContenderKind& kind = contender.kind;
   if (kind.fenced) fence_.emplace(plane);
   ClusterConfig route = plane.Config(test::Account::kController);
+  if (kind.confined) route.bearer_token = ConfinedToken(plane, directory_);
   if (workload.round_trip > Duration::zero())
     route = relay_.emplace(route, workload.round_trip).config();
   const StockTuning stock = workload.live() ? StockTuning::kWhole

@@ -22,9 +22,11 @@ struct ContenderKind {
   std::string_view name;
   Runner runner = Runner::kNsctl;
   bool clears_early = false;
-  // These two are for nsctl.
+  // These three are for nsctl.
   bool beside_stock = false;
   bool fenced = false;
+  // It has an account of its own, under the chart's second admission policy.
+  bool confined = false;
   // For stock: more workers and a high request limit.
   bool tuned = false;
   // The apiserver's --delete-collection-workers.
@@ -34,6 +36,7 @@ struct ContenderKind {
 // In the order of tables and charts, which lead with nsctl as it is normally installed.
 inline constexpr ContenderKind kContenderKinds[] = {
     {.name = "fenced", .beside_stock = true, .fenced = true},
+    {.name = "confined", .beside_stock = true, .fenced = true, .confined = true},
     {.name = "beside", .beside_stock = true},
     {.name = "nsctl"},
     {.name = "stock", .runner = Runner::kStock},
