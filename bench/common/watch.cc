@@ -18,7 +18,8 @@ Watch::Watch(Connection connection, Request list, OnFault on_fault, OnEvent on_e
 // With no resource version, a watch begins with every object, and so stands for a list.
 void Watch::Open() {
   Request request = list_;
-  request.target += "?watch=true&allowWatchBookmarks=true";
+  request.target += request.target.find('?') == std::string::npos ? '?' : '&';
+  request.target += "watch=true&allowWatchBookmarks=true";
   if (!resource_version_.empty()) request.target += "&resourceVersion=" + resource_version_;
   request.timeout = std::chrono::minutes(5);
   request.is_watch = true;

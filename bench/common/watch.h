@@ -21,7 +21,7 @@ class Watch {
   };
   using OnEvent = std::function<void(const boost::json::value& object, bool gone)>;
 
-  // `list` is the request that would list the collection, with no query.
+  // `list` is the request that would list the collection.
   Watch(Connection connection, Request list, OnFault on_fault, OnEvent on_event);
 
  private:

@@ -1,9 +1,11 @@
 #include "harness/baseline.h"
 
 #include <algorithm>
+#include <set>
 
 #include "common/errors.h"
 #include "fmt/format.h"
+#include "fmt/ranges.h"
 #include "result/figures.h"
 #include "result/json.h"
 
@@ -18,6 +20,11 @@ const Result::Run* FindRun(const Result& result, const std::string& contender) {
 std::string DescribeLoad(bool simulated, int namespaces, double rate) {
   return fmt::format("{} {} namespaces {}", namespaces, simulated ? "simulated" : "live",
                      rate > 0 ? fmt::format("at {:.9g} a second", rate) : "at once");
+}
+
+std::string DescribeSetting(const Result& result, const std::string& name) {
+  const auto found = result.model_settings.find(name);
+  return found == result.model_settings.end() ? "unset" : fmt::format("{:.9g}", found->second);
 }
 
 }  // namespace
@@ -46,7 +53,28 @@ Result LoadBaseline(const Options& options, const std::vector<Racer>& racers, bo
   return baseline;
 }
 
-void AddRegressions(const Result& baseline, double tolerance, Result& result) {
+void RequireSameModel(const Result& baseline, const Options& options, const Result& result) {
+  // Compare has the advice for that.
+  if (baseline.model != result.model) return;
+  std::set<std::string> names;
+  for (const Result* each : {&baseline, &result}) {
+    for (const auto& [name, value] : each->model_settings) names.insert(name);
+  }
+  std::vector<std::string> differences;
+  for (const std::string& name : names) {
+    const std::string theirs = DescribeSetting(baseline, name);
+    const std::string ours = DescribeSetting(result, name);
+    if (theirs != ours)
+      differences.push_back(fmt::format("{} was {} and is {}", name, theirs, ours));
+  }
+  if (differences.empty()) return;
+  throw BadInput(
+      fmt::format("{} simulated another cluster: {}. Give the same --pod-stop, --finalizer-delay, "
+                  "--etcd-latency and --calibration, or write the baseline again",
+                  options.baseline.string(), fmt::join(differences, ", ")));
+}
+
+void Compare(const Result& baseline, double tolerance, Result& result) {
   if (baseline.model != result.model) {
     result.findings.push_back(
         fmt::format("the baseline needs renewing: it was simulated by model {}, and this is model "
@@ -60,8 +88,11 @@ void AddRegressions(const Result& baseline, double tolerance, Result& result) {
     const Result::Run* before = FindRun(baseline, run.contender);
     for (const Figure& figure : KnownFigures()) {
       if (!figure.gated || before == nullptr || !before->figures.contains(figure.name)) continue;
+      // A run that did not finish has no times, and a finding of its own.
+      if (!run.figures.contains(figure.name)) continue;
       const double now = FigureOf(run, figure.name);
       const double then = FigureOf(*before, figure.name);
+      result.comparisons.push_back({run.contender, figure.name, then, now});
       if (now <= then * (1 + tolerance)) continue;
       result.findings.push_back(
           fmt::format("{} regressed: {} rose from {} to {}, by more than {:g}%", run.contender,

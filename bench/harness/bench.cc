@@ -22,7 +22,9 @@ Result RaceContenders(const ClusterConfig* cluster, const Options& options) {
   if (result.simulated) {
     result.model = kModelVersion;
     result.made = course.population.made;
+    result.model_settings = course.model.Settings();
   }
+  if (baseline) RequireSameModel(*baseline, options, result);
   // That may be the very change that the gate is to judge.
   if (baseline && baseline->model == result.model &&
       (baseline->shape != result.shape || baseline->made != result.made)) {
@@ -36,7 +38,7 @@ Result RaceContenders(const ClusterConfig* cluster, const Options& options) {
     run.contender = racer.name;
     AddFindings(run, result.findings);
   }
-  if (baseline) AddRegressions(*baseline, options.tolerance, result);
+  if (baseline) Compare(*baseline, options.tolerance, result);
   return result;
 }
 

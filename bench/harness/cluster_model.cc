@@ -26,7 +26,8 @@ struct Processors {
   Duration delete_time;
 };
 
-void Calibrate(const std::filesystem::path& path, ClusterModel& model) {
+void Calibrate(const Options& options, ClusterModel& model) {
+  const std::filesystem::path& path = options.calibration;
   const std::vector<Result> saved = LoadResults(path);
   if (saved.size() != 1 || saved.front().simulated ||
       !saved.front().cluster.contains(kDeletesPerSecond)) {
@@ -44,6 +45,12 @@ void Calibrate(const std::filesystem::path& path, ClusterModel& model) {
     return found->second;
   };
   model.deletes_per_second = read(kDeletesPerSecond, 1, 1e6);
+  if (const std::string noise = WhyTooNoisy(cluster); !noise.empty())
+    throw BadInput(fmt::format("{}: {}; measure again when it is quieter", path.string(), noise));
+  if (!cluster.contains(kDeletesPerSecondMin) || !cluster.contains(kDeletesPerSecondMax)) {
+    options.on_note(path.string() +
+                    " rests on one sample, which may be far off; this release takes several");
+  }
   model.round_trip = FromSeconds(read(kRoundTripSeconds, 0, 10));
   // A lone delete is its processor time, and two of etcd's replies.
   const Duration waiting =
@@ -79,9 +86,34 @@ fake::CostConfig ClusterModel::Cost(bool fenced) const {
   return cost;
 }
 
+std::map<std::string, double> ClusterModel::Settings() const {
+  // To the microsecond, so that they are the same once they have been saved and read.
+  const auto seconds = [](Duration time) { return std::round(Seconds(time) * 1e6) / 1e6; };
+  std::map<std::string, double> settings = {{kRoundTripSeconds, seconds(round_trip)},
+                                            {"etcd_latency_seconds", seconds(etcd_latency)},
+                                            {kDeletesPerSecond, deletes_per_second},
+                                            {kNamespacedTypes, namespaced_types},
+                                            {kNodes, nodes},
+                                            {kFinalizerSeconds, seconds(finalizer_delay)}};
+  if (pod_stop) settings[kPodStopSeconds] = seconds(*pod_stop);
+  return settings;
+}
+
+std::string WhyTooNoisy(const std::map<std::string, double>& cluster) {
+  constexpr double kWidestSpread = 2;
+  const auto least = cluster.find(kDeletesPerSecondMin);
+  const auto most = cluster.find(kDeletesPerSecondMax);
+  if (least == cluster.end() || most == cluster.end()) return "";
+  if (most->second <= kWidestSpread * least->second) return "";
+  return fmt::format(
+      "the cluster was too noisy to calibrate a simulation: its samples ran from {:.0f} to {:.0f} "
+      "deletes a second, which is more than a factor of {}",
+      least->second, most->second, kWidestSpread);
+}
+
 ClusterModel ModelFor(const Options& options) {
   ClusterModel model;
-  if (!options.calibration.empty()) Calibrate(options.calibration, model);
+  if (!options.calibration.empty()) Calibrate(options, model);
   if (options.pod_stop) model.pod_stop = options.pod_stop;
   model.finalizer_delay = options.finalizer_delay.value_or(model.finalizer_delay);
   model.etcd_latency = options.etcd_latency.value_or(model.etcd_latency);

@@ -14,13 +14,15 @@ namespace nsctl::bench {
 inline constexpr const char* kRoundTripSeconds = "round_trip_seconds";
 inline constexpr const char* kDeleteSeconds = "delete_seconds";
 inline constexpr const char* kDeletesPerSecond = "deletes_per_second";
+inline constexpr const char* kDeletesPerSecondMin = "deletes_per_second_min";
+inline constexpr const char* kDeletesPerSecondMax = "deletes_per_second_max";
 inline constexpr const char* kNamespacedTypes = "namespaced_types";
 inline constexpr const char* kNodes = "nodes";
 inline constexpr const char* kPodStopSeconds = "pod_stop_seconds";
 inline constexpr const char* kFinalizerSeconds = "finalizer_seconds";
 
 // Raise it with any change that moves simulated figures enough to spoil a baseline.
-inline constexpr int kModelVersion = 2;
+inline constexpr int kModelVersion = 3;
 
 // The defaults are those of the control plane in docs/benchmarking.md.
 struct ClusterModel {
@@ -37,7 +39,12 @@ struct ClusterModel {
   Duration finalizer_delay = std::chrono::seconds(1);
 
   fake::CostConfig Cost(bool fenced) const;
+  // For Result::model_settings.
+  std::map<std::string, double> Settings() const;
 };
+
+// Empty unless the samples in `cluster`, as in Result::cluster, disagree too much to calibrate.
+std::string WhyTooNoisy(const std::map<std::string, double>& cluster);
 
 // The defaults, then `options.calibration`, then what the options state. Throws BadInput.
 ClusterModel ModelFor(const Options& options);

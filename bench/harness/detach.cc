@@ -8,13 +8,14 @@
 #include "common/fields.h"
 #include "common/request.h"
 #include "fmt/format.h"
+#include "fmt/ranges.h"
 
 namespace nsctl::bench {
 namespace {
 
 using KindAndName = std::pair<std::string, std::string>;
 
-bool IsPassingHook(const Manifest& manifest) {
+bool IsPassingHelmHook(const Manifest& manifest) {
   const std::string hook = StringAt(manifest.body, "/metadata/annotations/helm.sh~1hook");
   const std::string policy =
       StringAt(manifest.body, "/metadata/annotations/helm.sh~1hook-delete-policy");
@@ -22,7 +23,22 @@ bool IsPassingHook(const Manifest& manifest) {
          (!absl::StrContains(hook, "install") || absl::StrContains(policy, "hook-succeeded"));
 }
 
-// `makers` are the shape's workloads, and its Services that have a selector.
+bool IsPassingArgoHook(const Manifest& manifest) {
+  const std::string hook =
+      StringAt(manifest.body, "/metadata/annotations/argocd.argoproj.io~1hook");
+  const std::string policy =
+      StringAt(manifest.body, "/metadata/annotations/argocd.argoproj.io~1hook-delete-policy");
+  if (hook.empty()) return false;
+  const bool runs_in_a_good_sync = absl::StrContains(hook, "Sync") && hook != "SyncFail";
+  return !runs_in_a_good_sync || absl::StrContains(policy, "HookSucceeded");
+}
+
+bool IsLocalConfig(const Manifest& manifest) {
+  return StringAt(manifest.body, "/metadata/annotations/config.kubernetes.io~1local-config") ==
+         "true";
+}
+
+// `makers` are the shape's workloads, its pods, and its Services that get endpoints.
 bool IsMadeAgain(const Manifest& manifest, const std::set<KindAndName>& makers) {
   if (manifest.Is("", "ConfigMap")) return manifest.name == "kube-root-ca.crt";
   if (manifest.Is("", "Endpoints")) return makers.contains({"Service", manifest.name});
@@ -31,6 +47,9 @@ bool IsMadeAgain(const Manifest& manifest, const std::set<KindAndName>& makers) 
     return false;
   return std::ranges::any_of(
       ItemsAt(manifest.body, "/metadata/ownerReferences"), [&](const boost::json::value& owner) {
+        // Of what a pod owns, only the claims of its ephemeral volumes come again.
+        if (StringAt(owner, "/kind") == "Pod" && !manifest.Is("", "PersistentVolumeClaim"))
+          return false;
         return IsTrueAt(owner, "/controller") &&
                makers.contains({StringAt(owner, "/kind"), StringAt(owner, "/name")});
       });
@@ -150,24 +169,49 @@ bool IsClustersOwnFinalizer(const std::string& finalizer) {
 void DropWhatIsNotCreated(std::vector<Manifest>& manifests, std::vector<std::string>& notes) {
   std::set<KindAndName> makers;
   for (const Manifest& manifest : manifests) {
-    const bool selects = FieldAt(manifest.body, "/spec/selector") != nullptr;
-    if (manifest.IsWorkload() || (manifest.Is("", "Service") && selects))
+    if (manifest.IsWorkload() || manifest.Is("", "Pod") || manifest.GetsEndpoints())
       makers.emplace(manifest.kind, manifest.name);
   }
   const auto drop = [&](std::string_view cause, const auto& applies) {
-    std::map<std::string, int> kinds;
+    KindCounts kinds;
     std::erase_if(manifests, [&](const Manifest& manifest) {
       return applies(manifest) && ++kinds[manifest.kind] > 0;
     });
-    std::string list;
-    for (const auto& [kind, count] : kinds)
-      list += fmt::format("{}{} {}", list.empty() ? "" : ", ", count, kind);
-    if (!list.empty()) notes.push_back(fmt::format("left out as {}: {}", cause, list));
+    if (!kinds.empty())
+      notes.push_back(fmt::format("left out as {}: {}", cause, DescribeKinds(kinds)));
   };
-  drop("Helm hooks that do not stay", IsPassingHook);
+  drop("Helm hooks that do not stay", IsPassingHelmHook);
+  drop("Argo CD hooks that do not stay", IsPassingArgoHook);
+  drop("local config", IsLocalConfig);
   drop("made again by controllers",
        [&](const Manifest& each) { return IsMadeAgain(each, makers); });
   drop("stored nowhere", [](const Manifest& each) { return each.Group() == "metrics.k8s.io"; });
+}
+
+void NoteWhatCopiesLose(const std::vector<Manifest>& manifests, std::vector<std::string>& notes) {
+  std::set<std::string> namespaces;
+  KindCounts finished;
+  KindCounts owned;
+  for (const Manifest& manifest : manifests) {
+    namespaces.insert(StringAt(manifest.body, "/metadata/namespace"));
+    const std::string phase = StringAt(manifest.body, "/status/phase");
+    if (manifest.Is("", "Pod") && (phase == "Succeeded" || phase == "Failed")) ++finished["Pod"];
+    const auto is_operators = [](const boost::json::value& owner) {
+      const Manifest type{.api_version = StringAt(owner, "/apiVersion")};
+      return IsTrueAt(owner, "/controller") && !type.IsBuiltIn();
+    };
+    if (std::ranges::any_of(ItemsAt(manifest.body, "/metadata/ownerReferences"), is_operators))
+      ++owned[manifest.kind];
+  }
+  namespaces.erase("");
+  if (namespaces.size() > 1) {
+    notes.push_back(fmt::format("the objects of {} namespaces are put into one: {}",
+                                namespaces.size(), fmt::join(namespaces, ", ")));
+  }
+  if (!finished.empty())
+    notes.push_back("had finished, but will run again: " + DescribeKinds(finished));
+  if (!owned.empty())
+    notes.push_back("made by an operator, but copied with no owner: " + DescribeKinds(owned));
 }
 
 std::vector<std::string> Detach(Manifest& manifest) {

@@ -12,6 +12,9 @@ namespace nsctl::bench {
 // for each cause.
 void DropWhatIsNotCreated(std::vector<Manifest>& manifests, std::vector<std::string>& notes);
 
+// Adds a note for each way in which detached copies will act unlike the originals.
+void NoteWhatCopiesLose(const std::vector<Manifest>& manifests, std::vector<std::string>& notes);
+
 // Erases what a cluster gave the object, or only one object in a cluster can have. Returns the
 // finalizers that it had of third parties.
 std::vector<std::string> Detach(Manifest& manifest);

@@ -7,7 +7,10 @@
 #include "arena/arena.h"
 #include "common/errors.h"
 #include "fmt/format.h"
+#include "fmt/ranges.h"
+#include "harness/attribution.h"
 #include "harness/live_namespaces.h"
+#include "harness/progress.h"
 #include "harness/settle.h"
 #include "harness/venues.h"
 #include "harness/witness.h"
@@ -41,30 +44,32 @@ void ThrowIfInterrupted(const Options& options) {
   if (options.interrupted()) throw Interrupted();
 }
 
-// Notes each tenth of the namespaces as it goes, and a silence that should worry the user.
+// Notes a silence that should worry the user.
 void AwaitWithNotes(Client& client, const Arena& arena, Duration hold, const Options& options,
-                    const LiveNamespaces& namespaces, const std::string& contender) {
+                    const LiveNamespaces& namespaces, Progress& progress) {
   const std::size_t count = arena.deletions().size();
   const Duration worrying = hold + std::min<Duration>(options.timeout, std::chrono::seconds(45));
   while (arena.gone() < count) {
     const std::size_t before = arena.gone();
     const auto one_went = [&] { return arena.gone() > before; };
+    const std::string tally = fmt::format("{} of {} gone", before, count);
+    progress.Update(tally);
     if (!client.RunUntil(one_went, worrying)) {
-      options.on_note(fmt::format("{}: none has gone for a while; try `nsctl explain -l {}`",
-                                  contender, namespaces.Selector()));
+      progress.Begin(fmt::format("{}, and none for a while; try `nsctl explain -l {}`", tally,
+                                 namespaces.Selector()));
       if (!client.RunUntil(one_went, std::max(options.timeout - worrying, Duration::zero())))
         return;
     }
-    if (arena.gone() * 10 / count > before * 10 / count)
-      options.on_note(fmt::format("{}: {} of {} gone", contender, arena.gone(), count));
   }
 }
 
 void ProbeOnce(Client& client, const std::string& ns, const Options& options,
-               ClusterFigures& measured) {
+               ClusterFigures& measured, Progress& progress) {
   if (measured.contains(kDeletesPerSecond)) return;
+  progress.Begin("measuring the cluster");
   try {
-    measured.merge(ProbeCluster(client, ns, std::min(100 * options.namespaces, 1000)));
+    measured.merge(ProbeCluster(client, ns, std::min(100 * options.namespaces, 500)));
+    if (const std::string noise = WhyTooNoisy(measured); !noise.empty()) options.on_note(noise);
   } catch (const Interrupted&) {
     throw;
   } catch (const std::runtime_error& error) {
@@ -72,19 +77,36 @@ void ProbeOnce(Client& client, const std::string& ns, const Options& options,
   }
 }
 
+void Fill(Client& client, const Course& course, const std::vector<std::string>& namespaces,
+          Progress& progress) {
+  std::size_t each = course.population.accounts.size();
+  for (const auto& [wave, objects] : course.shape.waves) each += objects.size();
+  progress.Begin("creating their objects");
+  std::size_t created = 0;
+  const auto count = [&] {
+    progress.Update(fmt::format("{} of {} objects created", ++created, each * namespaces.size()));
+  };
+  CreateCopies(client, course.population.accounts, namespaces, count);
+  for (const auto& [wave, objects] : course.shape.waves)
+    CreateCopies(client, objects, namespaces, count);
+}
+
 Result::Run TimeOnCluster(const ClusterConfig& cluster, const Course& course, const Racer& racer,
                           const Options& options, const LiveNamespaces& namespaces,
                           ClusterFigures& measured) {
   Witness witness;
   const auto loop = Must<BadInput>(EventLoop::Open(cluster));
+  Progress progress([&](const std::string& note) { options.on_note(racer.name + ": " + note); });
   Client client(*loop, [&] {
     ThrowIfInterrupted(options);
     witness.Check();
+    progress.NoteIfSilent();
   });
-  options.on_note(fmt::format("{}: creating {} namespaces labelled {}", racer.name,
-                              options.namespaces, namespaces.Selector()));
+  progress.Begin(
+      fmt::format("creating {} namespaces labelled {}", options.namespaces, namespaces.Selector()));
   namespaces.Create(client);
-  ProbeOnce(client, namespaces.WarmUp(), options, measured);
+  Attribution attribution(client, namespaces.Selector());
+  ProbeOnce(client, namespaces.WarmUp(), options, measured, progress);
   // On a thread and a connection of its own.
   std::unique_ptr<Controller> ours;
   if (racer.arrangement != Arrangement::kStockOnly) {
@@ -98,11 +120,10 @@ Result::Run TimeOnCluster(const ClusterConfig& cluster, const Course& course, co
   // stock controller runs.
   std::optional<Arena> warm_up(client);
   warm_up->Delete({namespaces.WarmUp()});
-  CreateCopies(client, course.population.accounts, namespaces.timed());
-  for (const auto& [wave, objects] : course.shape.waves)
-    CreateCopies(client, objects, namespaces.timed());
-  const std::string unsettled =
-      AwaitSettled(client, namespaces.timed(), course.population, options.timeout);
+  Fill(client, course, namespaces.timed(), progress);
+  std::vector<std::string> notes = {
+      AwaitSettled(client, namespaces.timed(), course.population, options.timeout, progress)};
+  progress.Update("waiting for an empty namespace to go, before any is timed");
   const Duration patience =
       hold + std::min<Duration>(options.timeout, std::chrono::minutes(ours ? 2 : 1));
   if (!warm_up->AwaitGone(patience)) {
@@ -114,16 +135,19 @@ Result::Run TimeOnCluster(const ClusterConfig& cluster, const Course& course, co
   }
   warm_up.reset();
 
-  options.on_note(racer.name + ": deleting them");
+  progress.Begin("deleting them");
   const LingerProbe lingering(client, course.shape, namespaces.timed().front());
   Arena arena(client);
   witness.BeginCounting();
   arena.Delete(namespaces.timed(), options.rate);
-  AwaitWithNotes(client, arena, hold, options, namespaces, racer.name);
+  AwaitWithNotes(client, arena, hold, options, namespaces, progress);
   measured.insert(lingering.figures().begin(), lingering.figures().end());
   Result::Run run = ours ? witness.Measure(client, arena) : arena.Measure();
-  if (ours && arena.gone() > 0) run.note = witness.WhyLeftToStock();
-  if (!unsettled.empty()) run.note = run.note.empty() ? unsettled : unsettled + "; " + run.note;
+  notes.push_back(attribution.AddTo(run, namespaces.timed(),
+                                    ours ? std::optional(witness.Finalized()) : std::nullopt));
+  if (ours && run.figures.at(kFinalizedByStock) > 0) notes.push_back(witness.WhyLeftToStock());
+  std::erase(notes, "");
+  run.note = fmt::format("{}", fmt::join(notes, "; "));
   return run;
 }
 

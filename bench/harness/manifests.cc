@@ -1,12 +1,14 @@
 #include "harness/manifests.h"
 
 #include <algorithm>
+#include <cmath>
 #include <set>
 
 #include "common/errors.h"
 #include "common/fields.h"
 #include "common/request.h"
 #include "fmt/format.h"
+#include "harness/shape_files.h"
 #include "nsctl/text.h"
 
 namespace nsctl::bench {
@@ -77,6 +79,9 @@ void AddManifests(const std::string& file, const text::YamlDocument& document,
     manifest.body.as_object()["apiVersion"] = manifest.api_version;
     manifest.body.as_object()["kind"] = manifest.kind;
   }
+  require(manifest.Group() != "kustomize.config.k8s.io",
+          "this is a kustomization; render its folder first: kustomize build FOLDER | nsctl bench "
+          "--shape=-");
   require(!manifest.api_version.empty(), "apiVersion is missing, or is not text");
   require(!manifest.kind.empty(), "kind is missing, or is not text");
   if (manifest.name.empty()) {
@@ -85,15 +90,19 @@ void AddManifests(const std::string& file, const text::YamlDocument& document,
     manifest.name = fmt::format("{}{:05}", stem.substr(0, 57), found.size());
     manifest.body.at("metadata").as_object()["name"] = manifest.name;
   }
-  // The fake would take "3", and the model would then count one pod.
+  // The fake would take "3" or -3, and the model would then count the wrong pods.
   const std::string grace =
       fmt::format("{}/terminationGracePeriodSeconds", manifest.PodSpecPointer());
-  for (const std::string_view count :
-       std::initializer_list<std::string_view>{"/spec/replicas", "/spec/minReplicas",
-                                               "/spec/completions", "/spec/parallelism", grace}) {
+  for (const std::string_view count : std::initializer_list<std::string_view>{
+           "/spec/replicas", "/spec/minReplicas", "/spec/maxReplicas", "/spec/completions",
+           "/spec/parallelism", grace}) {
     const boost::json::value* given = FieldAt(value, count);
-    require(!manifest.IsBuiltIn() || given == nullptr || given->is_null() || given->is_number(),
-            fmt::format("{} must be a number", count.substr(count.rfind('/') + 1)));
+    if (!manifest.IsBuiltIn() || given == nullptr || given->is_null()) continue;
+    const std::string_view field = count.substr(count.rfind('/') + 1);
+    require(given->is_number(), fmt::format("{} must be a number", field));
+    const auto number = given->to_number<double>();
+    require(number >= 0 && number == std::floor(number),
+            fmt::format("{} must be a whole number, and not negative", field));
   }
   found.push_back(std::move(manifest));
 }
@@ -102,21 +111,6 @@ void AddDocuments(const std::string& file, const std::vector<text::YamlDocument>
                   std::vector<Manifest>& found) {
   for (const text::YamlDocument& document : documents)
     AddManifests(file, document, "", ParseDeepJson(document.json), nullptr, found);
-}
-
-std::set<std::filesystem::path> FilesOf(const std::filesystem::path& path) {
-  std::error_code unreadable;
-  if (!std::filesystem::is_directory(path, unreadable)) return {path};
-  std::set<std::filesystem::path> files;
-  for (const auto& entry : std::filesystem::recursive_directory_iterator(path, unreadable)) {
-    const std::filesystem::path type = entry.path().extension();
-    if (entry.is_regular_file() && (type == ".yaml" || type == ".yml" || type == ".json") &&
-        entry.path().stem() != "kustomization") {
-      files.insert(entry.path());
-    }
-  }
-  if (unreadable) throw BadInput(fmt::format("{}: {}", path.string(), unreadable.message()));
-  return files;
 }
 
 }  // namespace
@@ -159,6 +153,12 @@ bool Manifest::IsWorkload() const {
          Is("apps", "DaemonSet") || Is("batch", "Job") || Is("", "ReplicationController");
 }
 
+bool Manifest::GetsEndpoints() const {
+  const boost::json::value* selector = FieldAt(body, "/spec/selector");
+  return Is("", "Service") && StringAt(body, "/spec/type") != "ExternalName" &&
+         selector != nullptr && selector->is_object() && !selector->get_object().empty();
+}
+
 std::string_view Manifest::PodSpecPointer() const {
   if (IsWorkload()) return "/spec/template/spec";
   if (Is("batch", "CronJob")) return "/spec/jobTemplate/spec/template/spec";
@@ -167,7 +167,15 @@ std::string_view Manifest::PodSpecPointer() const {
 
 std::string Manifest::Describe() const { return fmt::format("{}: {} \"{}\"", place, kind, name); }
 
-std::vector<Manifest> ReadManifests(const std::vector<std::filesystem::path>& paths) {
+std::string DescribeKinds(const KindCounts& kinds) {
+  std::string list;
+  for (const auto& [kind, count] : kinds)
+    list += fmt::format("{}{} {}", list.empty() ? "" : ", ", count, kind);
+  return list;
+}
+
+std::vector<Manifest> ReadManifests(const std::vector<std::filesystem::path>& paths,
+                                    std::vector<std::string>& notes) {
   std::vector<Manifest> manifests;
   if (paths.empty()) {
     const std::string name = "the e2e shape";
@@ -175,7 +183,7 @@ std::vector<Manifest> ReadManifests(const std::vector<std::filesystem::path>& pa
   }
   for (const std::filesystem::path& path : paths) {
     const std::size_t before = manifests.size();
-    for (const std::filesystem::path& file : FilesOf(path)) {
+    for (const std::filesystem::path& file : FilesOfShape(path, notes)) {
       AddDocuments(file.string(), Must<BadInput>(text::ReadYamlDocuments(file)), manifests);
       if (std::ssize(manifests) > kMostObjectsEach) {
         throw BadInput(fmt::format("{}: the shape is over the limit of {} objects", file.string(),

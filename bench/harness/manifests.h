@@ -4,6 +4,7 @@
 #include <boost/json/value.hpp>
 #include <cstdint>
 #include <filesystem>
+#include <map>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -32,14 +33,21 @@ struct Manifest {
   bool IsBuiltIn() const;
   // A controller keeps pods for it.
   bool IsWorkload() const;
+  // It is a Service, and a controller keeps endpoints for it.
+  bool GetsEndpoints() const;
   // Where it describes a pod, or empty.
   std::string_view PodSpecPointer() const;
   // `shape.yaml:12: Deployment "web"`.
   std::string Describe() const;
 };
 
-// A folder stands for the YAML and JSON files under it, and no path for what an e2e test leaves
-// behind. Throws BadInput.
-std::vector<Manifest> ReadManifests(const std::vector<std::filesystem::path>& paths);
+using KindCounts = std::map<std::string, int>;
+// "2 Job, 1 Pod".
+std::string DescribeKinds(const KindCounts& kinds);
+
+// No path stands for what an e2e test leaves behind. Adds a note for files that it passes over.
+// Throws BadInput.
+std::vector<Manifest> ReadManifests(const std::vector<std::filesystem::path>& paths,
+                                    std::vector<std::string>& notes);
 
 }  // namespace nsctl::bench

@@ -57,16 +57,44 @@ class Populator {
     for (const auto& [wave, objects] : shape.waves) {
       for (const ShapeObject& object : objects) ActOn(object.manifest);
     }
-    if (!slowest_.empty()) {
-      population_.notes.push_back(
-          fmt::format("{} has a long grace period, so its pods are taken to stop in {}; --pod-stop "
-                      "corrects that",
-                      slowest_, text::FormatDuration(longest_guess_)));
-    }
+    NoteAssumptions(shape);
     return std::move(population_);
   }
 
  private:
+  struct ReplicaBounds {
+    std::int64_t least = 1;
+    std::int64_t most = kMostObjects;
+  };
+
+  void NoteAssumptions(const Shape& shape) {
+    std::vector<std::string>& notes = population_.notes;
+    if (!slowest_.empty()) {
+      notes.push_back(
+          fmt::format("{} has a long grace period, so its pods are taken to stop in {}; --pod-stop "
+                      "corrects that",
+                      slowest_, text::FormatDuration(longest_guess_)));
+    }
+    if (!with_unknown_hook_.empty()) {
+      notes.push_back(
+          fmt::format("not simulated for {}: the time of a preStop hook that is no plain sleep; "
+                      "give --pod-stop",
+                      DescribeKinds(with_unknown_hook_)));
+    }
+    const std::map<std::string, int> given = shape.CountByType();
+    if (given.contains("daemonsets.apps")) {
+      notes.push_back(fmt::format(
+          "a DaemonSet is taken to run on {} nodes, whichever it selects; --calibration gives the "
+          "cluster's count",
+          model_.nodes));
+    }
+    if ((given.contains("events") || given.contains("events.events.k8s.io")) &&
+        population_.made.contains("events")) {
+      notes.push_back(fmt::format("the {} Events of starting the pods are added to the shape's own",
+                                  population_.made.at("events")));
+    }
+  }
+
   void RequireRoomFor(std::int64_t more) const {
     const std::int64_t each = std::ssize(population_.objects) + more;
     if (each <= kMostObjectsEach && each * namespaces_ <= kMostObjects) return;
@@ -82,8 +110,11 @@ class Populator {
     bytes_ += std::ssize(boost::json::serialize(manifest.body));
     names_.emplace(object.Type(), manifest.name);
     if (manifest.Is("autoscaling", "HorizontalPodAutoscaler")) {
-      least_replicas_[StringAt(manifest.body, "/spec/scaleTargetRef/name")] =
-          CountAt(manifest.body, "/spec/minReplicas", 1);
+      const boost::json::value& body = manifest.body;
+      autoscaled_[{StringAt(body, "/spec/scaleTargetRef/kind"),
+                   StringAt(body, "/spec/scaleTargetRef/name")}] = {
+          .least = CountAt(body, "/spec/minReplicas", 1),
+          .most = CountAt(body, "/spec/maxReplicas", kMostObjects)};
     }
     if (!object.finalizers.empty()) {
       manifest.body.at("metadata").as_object()["finalizers"] =
@@ -145,8 +176,17 @@ class Populator {
       slowest_ = owner.Describe();
     }
     Duration stop = model_.pod_stop.value_or(guess);
-    for (const boost::json::value& container : ItemsAt(spec, "/containers"))
-      stop = std::max<Duration>(stop, PreStopSleep(container));
+    bool has_unknown_hook = false;
+    // A sidecar is an init container.
+    for (const char* containers : {"/containers", "/initContainers"}) {
+      for (const boost::json::value& container : ItemsAt(spec, containers)) {
+        const std::chrono::seconds sleep = PreStopSleep(container);
+        stop = std::max<Duration>(stop, sleep);
+        if (sleep.count() == 0 && FieldAt(container, "/lifecycle/preStop") != nullptr)
+          has_unknown_hook = true;
+      }
+    }
+    if (has_unknown_hook && !model_.pod_stop) ++with_unknown_hook_[owner.kind];
     return std::min<Duration>(stop, grace);
   }
 
@@ -156,7 +196,21 @@ class Populator {
                        std::ssize(ItemsAt(spec, "/initContainers"))));
   }
 
+  // Claims have the names that their controllers give them, since a dump may hold them already.
+  void AddClaim(const std::string& name) {
+    Add("v1", "PersistentVolumeClaim", "persistentvolumeclaims", name);
+    AddEvents(2);
+  }
+
+  void AddEphemeralClaims(const std::string& pod, const boost::json::value& spec) {
+    for (const boost::json::value& volume : ItemsAt(spec, "/volumes")) {
+      if (FieldAt(volume, "/ephemeral") != nullptr)
+        AddClaim(fmt::format("{}-{}", pod, StringAt(volume, "/name")));
+    }
+  }
+
   void RunBarePod(const Manifest& pod, const boost::json::value& spec) {
+    AddEphemeralClaims(pod.name, spec);
     if (!IsScheduled(spec)) return;
     population_.pod_stops[pod.name] = StopTime(pod, spec);
     ++population_.lasting_pods;
@@ -171,9 +225,9 @@ class Populator {
                      CountAt(workload.body, "/spec/parallelism", 1));
     }
     const std::int64_t replicas = CountAt(workload.body, "/spec/replicas", 1);
-    const auto scaled = least_replicas_.find(workload.name);
-    return scaled == least_replicas_.end() || replicas == 0 ? replicas
-                                                            : std::max(replicas, scaled->second);
+    const auto scaled = autoscaled_.find({workload.kind, workload.name});
+    if (scaled == autoscaled_.end() || replicas == 0) return replicas;
+    return std::max(scaled->second.least, std::min(replicas, scaled->second.most));
   }
 
   void RunWorkload(const Manifest& workload, const boost::json::value& spec) {
@@ -197,17 +251,16 @@ class Populator {
       Add("v1", "Pod", "pods", name, {{"spec", stored}});
       if (runs) population_.pod_stops[name] = stop;
       if (IsScheduled(spec)) AddPodEvents(spec);
-      for (const boost::json::value& claim : ItemsAt(workload.body, "/spec/volumeClaimTemplates")) {
-        // By the controller's own naming, since a dump may hold the claim already.
-        Add("v1", "PersistentVolumeClaim", "persistentvolumeclaims",
-            fmt::format("{}-{}-{}", StringAt(claim, "/metadata/name"), workload.name, i));
-        AddEvents(2);
-      }
+      AddEphemeralClaims(name, spec);
+      const std::int64_t ordinal = CountAt(workload.body, "/spec/ordinals/start", 0) + i;
+      for (const boost::json::value& claim : ItemsAt(workload.body, "/spec/volumeClaimTemplates"))
+        AddClaim(
+            fmt::format("{}-{}-{}", StringAt(claim, "/metadata/name"), workload.name, ordinal));
     }
   }
 
   void ActOn(const Manifest& manifest) {
-    if (manifest.Is("", "Service") && FieldAt(manifest.body, "/spec/selector") != nullptr) {
+    if (manifest.GetsEndpoints()) {
       Add("v1", "Endpoints", "endpoints", manifest.name);
       Add("discovery.k8s.io/v1", "EndpointSlice", "endpointslices", NewName());
     }
@@ -224,8 +277,9 @@ class Populator {
   Population population_;
   // By type and name.
   std::set<std::pair<std::string, std::string>> names_;
-  // By the name of the autoscaler's target.
-  std::map<std::string, std::int64_t> least_replicas_;
+  // By the kind and name of the autoscaler's target.
+  std::map<std::pair<std::string, std::string>, ReplicaBounds> autoscaled_;
+  KindCounts with_unknown_hook_;
   std::int64_t bytes_ = 0;
   std::int64_t named_ = 0;
   Duration longest_guess_ = kUsualPodStop;

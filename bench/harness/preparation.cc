@@ -6,6 +6,7 @@
 
 #include "common/errors.h"
 #include "fmt/format.h"
+#include "harness/omissions.h"
 
 namespace nsctl::bench {
 namespace {
@@ -100,12 +101,17 @@ Course PrepareCourse(const ClusterConfig* cluster, const Options& options) {
   Course course{.model = ModelFor(options)};
   std::vector<std::filesystem::path> paths = options.more_shapes;
   if (!options.shape.empty()) paths.insert(paths.begin(), options.shape);
-  std::vector<Manifest> manifests = ReadManifests(paths);
+  std::vector<std::string> passed_over;
+  std::vector<Manifest> manifests = ReadManifests(paths, passed_over);
+  std::ranges::for_each(passed_over, options.on_note);
   course.shape = cluster == nullptr ? ShapeOnFake(std::move(manifests))
                                     : ShapeOnCluster(*cluster, std::move(manifests), options);
   course.population = Populate(course.shape, course.model, options.namespaces);
   std::ranges::for_each(course.shape.notes, options.on_note);
-  if (cluster == nullptr) std::ranges::for_each(course.population.notes, options.on_note);
+  if (cluster == nullptr) {
+    std::ranges::for_each(DescribeOmissions(course.shape), options.on_note);
+    std::ranges::for_each(course.population.notes, options.on_note);
+  }
   return course;
 }
 

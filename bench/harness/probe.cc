@@ -29,28 +29,20 @@ double TimeRequests(Client& client, int count, int parallel,
   return Seconds(client.Now() - start);
 }
 
-double MedianSeconds(Client& client, const std::function<Request(int)>& make, int samples) {
-  std::vector<double> seconds;
-  seconds.reserve(samples);
-  for (int i = 0; i < samples; ++i)
-    seconds.push_back(TimeRequests(client, 1, 1, [&](std::size_t) { return make(i); }));
-  return Summarize(seconds).median;
-}
+}  // namespace
 
-void CountNodes(Client& client, ClusterFigures& figures) {
+std::optional<std::int64_t> CountNodes(Client& client) {
   Request request = JsonRequest(Method::kGet, "/api/v1/nodes?limit=1");
   request.accept = kMetadataListAccept;
   const Reply reply = client.Send(request);
-  if (!reply.ok()) return;
+  if (!reply.ok()) return std::nullopt;
   const boost::json::value list = reply.Json();
-  figures[kNodes] = static_cast<double>(std::ssize(ItemsAt(list, "/items")) +
-                                        CountAt(list, "/metadata/remainingItemCount", 0));
+  return std::ssize(ItemsAt(list, "/items")) + CountAt(list, "/metadata/remainingItemCount", 0);
 }
 
-}  // namespace
-
 ClusterFigures ProbeCluster(Client& client, const std::string& ns, int objects) {
-  constexpr int kLoneSamples = 15;
+  constexpr int kRounds = 5;
+  constexpr int kLoneSamples = 5;
   // Enough to keep a few processors busy while etcd takes its time.
   constexpr int kParallel = 64;
   const std::string collection = fmt::format("/api/v1/namespaces/{}/configmaps", ns);
@@ -62,19 +54,32 @@ ClusterFigures ProbeCluster(Client& client, const std::string& ns, int objects) 
   const auto remove = [&](std::size_t i) {
     return JsonRequest(Method::kDelete, fmt::format("{}/probe-{}", collection, i));
   };
-  TimeRequests(client, objects + kLoneSamples, kParallel, create);
+  const auto version = [](std::size_t) { return JsonRequest(Method::kGet, "/version"); };
 
-  ClusterFigures figures;
-  const double round_trip = MedianSeconds(
-      client, [](int) { return JsonRequest(Method::kGet, "/version"); }, kLoneSamples);
-  const double lone_delete = MedianSeconds(
-      client, [&](int i) { return remove(objects + i); }, kLoneSamples);
-  figures[kRoundTripSeconds] = ToMicroseconds(round_trip);
-  figures[kDeleteSeconds] = ToMicroseconds(std::max(lone_delete - round_trip, 0.0));
-  figures[kDeletesPerSecond] =
-      std::ceil(objects / TimeRequests(client, objects, kParallel, remove));
-  figures[kNamespacedTypes] = CountNamespacedTypes(client);
-  CountNodes(client, figures);
+  std::vector<double> round_trips;
+  std::vector<double> lone_deletes;
+  std::vector<double> rates;
+  for (int round = 0; round < kRounds; ++round) {
+    TimeRequests(client, objects + kLoneSamples, kParallel, create);
+    for (int i = 0; i < kLoneSamples; ++i) {
+      round_trips.push_back(TimeRequests(client, 1, 1, version));
+      lone_deletes.push_back(
+          TimeRequests(client, 1, 1, [&](std::size_t) { return remove(objects + i); }));
+    }
+    rates.push_back(std::ceil(objects / TimeRequests(client, objects, kParallel, remove)));
+  }
+
+  const double round_trip = Summarize(round_trips).median;
+  const Summary rate = Summarize(rates);
+  ClusterFigures figures = {
+      {kRoundTripSeconds, ToMicroseconds(round_trip)},
+      {kDeleteSeconds, ToMicroseconds(std::max(Summarize(lone_deletes).median - round_trip, 0.0))},
+      {kDeletesPerSecond, rate.median},
+      {kDeletesPerSecondMin, rate.min},
+      {kDeletesPerSecondMax, rate.max},
+      {kNamespacedTypes, CountNamespacedTypes(client)}};
+  if (const std::optional<std::int64_t> nodes = CountNodes(client))
+    figures[kNodes] = static_cast<double>(*nodes);
   return figures;
 }
 

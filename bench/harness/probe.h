@@ -1,8 +1,10 @@
 // What a live run measures of the cluster itself, so that a simulation can be calibrated with it.
 #pragma once
 
+#include <cstdint>
 #include <list>
 #include <map>
+#include <optional>
 #include <string>
 
 #include "arena/client.h"
@@ -14,7 +16,10 @@ namespace nsctl::bench {
 // As in Result::cluster.
 using ClusterFigures = std::map<std::string, double>;
 
-// Creates and deletes up to `objects` config maps at a time in `ns`. Throws if that is refused.
+// Nothing if they cannot be listed.
+std::optional<std::int64_t> CountNodes(Client& client);
+
+// Creates and deletes `objects` config maps in `ns`, several times over. Throws if that is refused.
 ClusterFigures ProbeCluster(Client& client, const std::string& ns, int objects);
 
 // Times how long one namespace's pods and custom objects stay once they have been deleted.

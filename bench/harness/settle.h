@@ -6,11 +6,12 @@
 
 #include "arena/client.h"
 #include "harness/population.h"
+#include "harness/progress.h"
 
 namespace nsctl::bench {
 
-// Returns what did not come up within `timeout`, or nothing.
+// Does not wait for a pod that no node can take. Returns what did not come up, or nothing.
 std::string AwaitSettled(Client& client, const std::vector<std::string>& namespaces,
-                         const Population& population, Duration timeout);
+                         const Population& population, Duration timeout, Progress& progress);
 
 }  // namespace nsctl::bench

@@ -141,22 +141,27 @@ std::map<std::string, int> Shape::CountByType() const {
 }
 
 void CreateCopies(Client& client, const std::vector<ShapeObject>& objects,
-                  const std::vector<std::string>& namespaces) {
+                  const std::vector<std::string>& namespaces,
+                  const std::function<void()>& on_created) {
   const std::size_t count = namespaces.size();
   client.SendAll(
       count * objects.size(),
       [&](std::size_t i) { return objects[i / count].CreateIn(namespaces[i % count]); },
       [&](std::size_t i, const Reply& reply) {
         // The cluster makes some objects by itself, such as the default service account.
-        if (reply.ok() || reply.status == 409) return;
-        throw std::runtime_error(fmt::format(
-            "{} cannot be created: {}", objects[i / count].manifest.Describe(), ErrorText(reply)));
+        if (!reply.ok() && reply.status != 409) {
+          throw std::runtime_error(fmt::format("{} cannot be created: {}",
+                                               objects[i / count].manifest.Describe(),
+                                               ErrorText(reply)));
+        }
+        if (on_created) on_created();
       });
 }
 
 Shape ResolveShape(Client& client, std::vector<Manifest> manifests, std::string_view remedy) {
   Shape shape;
   DropWhatIsNotCreated(manifests, shape.notes);
+  NoteWhatCopiesLose(manifests, shape.notes);
   std::map<std::pair<std::string, std::string>, std::optional<boost::json::value>> resources;
   std::set<std::string> cluster_kinds;
   std::map<std::pair<std::string, std::string>, std::string> places;

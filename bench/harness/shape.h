@@ -1,6 +1,7 @@
 // What one namespace holds, as requests that a given cluster will take.
 #pragma once
 
+#include <functional>
 #include <map>
 #include <string>
 #include <vector>
@@ -37,7 +38,8 @@ struct Shape {
 
 // Of every object, in each of the namespaces.
 void CreateCopies(Client& client, const std::vector<ShapeObject>& objects,
-                  const std::vector<std::string>& namespaces);
+                  const std::vector<std::string>& namespaces,
+                  const std::function<void()>& on_created = nullptr);
 
 // Finds each manifest's type in the cluster's discovery. Keeps the namespaced objects, without the
 // fields that tie them to anything outside their namespace. Throws BadInput for one that the server

@@ -45,10 +45,15 @@ Result::Run Witness::Measure(Client& client, const Arena& arena) const {
 std::string Witness::WhyLeftToStock() const {
   const std::lock_guard lock(mutex_);
   if (!left_to_stock_.empty()) return "its namespaces were " + left_to_stock_;
-  if (has_finalized_) return "";
+  if (!finalized_.empty()) return "";
   // They went before nsctl could say whether it would have finalized them.
   return "the stock controller finalized all its namespaces. They are left to it unless the "
          "cluster is fenced (`nsctl fence --apply`) or nsctl has --guard-reused-names=false";
+}
+
+std::set<std::string> Witness::Finalized() const {
+  const std::lock_guard lock(mutex_);
+  return finalized_;
 }
 
 void Witness::OnReceipt(const Receipt& receipt) {
@@ -64,7 +69,7 @@ void Witness::OnBlocked(const Blocked& event) {
 void Witness::OnFinished(const Finished& event) {
   if (event.outcome != Outcome::kFinalized) return;
   const std::lock_guard lock(mutex_);
-  has_finalized_ = true;
+  finalized_.insert(event.ns.name);
   // It has grounds now, as after its one wait for a stock controller that does not exist.
   left_to_stock_.clear();
 }

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <map>
 #include <mutex>
+#include <set>
 #include <string>
 
 #include "arena/arena.h"
@@ -24,6 +25,8 @@ class Witness final : public Observer {
   Result::Run Measure(Client& client, const Arena& arena) const;
   // Empty unless the stock controller set the pace; then why, and the cures.
   std::string WhyLeftToStock() const;
+  // The names of the namespaces that it finalized.
+  std::set<std::string> Finalized() const;
 
  private:
   void OnReceipt(const Receipt& receipt) override;
@@ -36,7 +39,7 @@ class Witness final : public Observer {
   // By name.
   std::map<std::string, Receipt::Stages> stages_;
   std::int64_t requests_ = 0;
-  bool has_finalized_ = false;
+  std::set<std::string> finalized_;
   std::string left_to_stock_;
   absl::Status stopped_;
 };

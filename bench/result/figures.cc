@@ -32,6 +32,9 @@ const std::vector<Figure>& KnownFigures() {
       {"etcd_cpu_seconds", "etcd CPU, s"},
       {"relay_cpu_seconds", "etcd's relay CPU, s"},
       {"unrelated_get_p99_ms", "unrelated GET p99, ms"},
+      {"finalized_by_this_nsctl", "finalized by this nsctl"},
+      {"finalized_by_stock", "finalized by stock"},
+      {"finalized_by_another", "finalized by another"},
       {"leaked_objects", "leaked objects"},
       {"unfinished_namespaces", "unfinished namespaces"},
   };

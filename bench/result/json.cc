@@ -74,6 +74,11 @@ struct Saved {
     // Boost may be a bit off in reading a decimal.
     return std::stod(fmt::format("{:.15g}", value.to_number<double>()));
   }
+  std::map<std::string, double> Numbers() const {
+    std::map<std::string, double> numbers;
+    for (const std::string& key : Keys()) numbers[key] = (*this)[key].Number();
+    return numbers;
+  }
   int Count() const {
     Require(value.is_int64() && Number() <= 1e6, "a whole number, up to a million");
     return static_cast<int>(value.get_int64());
@@ -133,9 +138,13 @@ Result ReadResult(const Saved& saved) {
     for (const std::string& type : saved["made"].Keys())
       result.made[type] = saved["made"][type].Count();
   }
-  if (saved.Has("cluster")) {
-    for (const std::string& name : saved["cluster"].Keys())
-      result.cluster[name] = saved["cluster"][name].Number();
+  if (saved.Has("cluster")) result.cluster = saved["cluster"].Numbers();
+  if (saved.Has("model_settings")) result.model_settings = saved["model_settings"].Numbers();
+  if (saved.Has("comparisons")) {
+    for (const Saved& each : saved["comparisons"].Items()) {
+      result.comparisons.push_back({each["contender"].Text(), each["figure"].Text(),
+                                    each["baseline"].Number(), each["now"].Number()});
+    }
   }
   return result;
 }
@@ -181,6 +190,13 @@ std::string ToJson(const Result& result) {
   if (result.model > 1) document["model"] = result.model;
   if (!result.made.empty()) document["made"] = ObjectOf(result.made);
   if (!result.cluster.empty()) document["cluster"] = ObjectOf(result.cluster);
+  if (!result.model_settings.empty()) document["model_settings"] = ObjectOf(result.model_settings);
+  boost::json::array comparisons;
+  for (const auto& [contender, figure, baseline, now] : result.comparisons) {
+    comparisons.push_back(boost::json::object{
+        {"contender", contender}, {"figure", figure}, {"baseline", baseline}, {"now", now}});
+  }
+  if (!comparisons.empty()) document["comparisons"] = comparisons;
   return PlainJson(document) + "\n";
 }
 

@@ -63,12 +63,28 @@ std::string Table(const Result& result) {
   return table;
 }
 
+std::string ComparisonTable(const std::vector<Result::Comparison>& comparisons) {
+  if (comparisons.empty()) return "";
+  constexpr std::string_view kHeading = "Against the baseline";
+  std::size_t margin = kHeading.size();
+  for (const Result::Comparison& each : comparisons)
+    margin = std::max(margin, each.contender.size() + each.figure.size() + 2);
+  constexpr std::string_view kRow = "{:{}}  {:>8}  {:>8}  {:>8}\n";
+  std::string table = "\n" + fmt::format(kRow, kHeading, margin, "baseline", "now", "change");
+  for (const auto& [contender, figure, baseline, now] : comparisons) {
+    table += fmt::format(kRow, fmt::format("{}: {}", contender, figure), margin,
+                         FormatFigure(baseline), FormatFigure(now),
+                         baseline > 0 ? fmt::format("{:+.1f}%", 100 * (now / baseline - 1)) : "-");
+  }
+  return table;
+}
+
 }  // namespace
 
 std::string ToText(const Result& result) {
   std::string text = Headline(result) + "\n";
   if (!result.machine.empty()) text += result.machine + "\n";
-  text += "\n" + Table(result) + BlockChart(result);
+  text += "\n" + Table(result) + BlockChart(result) + ComparisonTable(result.comparisons);
   for (const Result::Run& run : result.runs) {
     if (!run.note.empty()) text += fmt::format("\n{}: {}\n", run.contender, run.note);
   }

@@ -36,6 +36,7 @@ class Harness : public testing::Test {
   void UseShape(const std::string& yaml) { options_.shape = folder_.Write("shape.yaml", yaml); }
 
   Result MustSimulate() {
+    notes_.clear();
     options_.on_note = [this](const std::string& note) { notes_.push_back(note); };
     absl::StatusOr<Result> result = Simulate(options_);
     if (!result.ok()) throw std::runtime_error(result.status().ToString());
@@ -55,7 +56,8 @@ class Harness : public testing::Test {
 
   // The body that the shape's only object is created with.
   boost::json::value Created(const std::string& manifest) const {
-    const Shape shape = ShapeOnFake(ReadManifests({folder_.Write("one.yaml", manifest)}));
+    std::vector<std::string> notes;
+    const Shape shape = ShapeOnFake(ReadManifests({folder_.Write("one.yaml", manifest)}, notes));
     return boost::json::parse(shape.waves.begin()->second.front().CreateIn("copy").body);
   }
 

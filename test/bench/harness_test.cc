@@ -50,17 +50,19 @@ TEST_F(Harness, AChartsOutputGivesItsNamespacedObjects) {
               ElementsAre(Pair("carts.shop.example.com", 2), Pair("configmaps", 1),
                           Pair("deployments.apps", 1), Pair("secrets", 1),
                           Pair("serviceaccounts", 1), Pair("services", 1)));
-  EXPECT_THAT(notes_, ElementsAre("left out as cluster-wide: ClusterRole"));
+  EXPECT_THAT(notes_, ElementsAre("left out as cluster-wide: ClusterRole",
+                                  HasSubstr("not simulated for 2 Cart")));
 }
 
 TEST_F(Harness, WhatCouldNotBeCreatedIsLeftOutWithANote) {
   options_.shape = folder_.Write("shape.yaml", R"(
 {apiVersion: v1, kind: Secret, metadata: {name: a, namespace: x}}
 ---
-{apiVersion: v1, kind: Secret, metadata: {name: a, namespace: y}}
+{apiVersion: v1, kind: Secret, metadata: {name: a, namespace: z}}
 )");
   EXPECT_THAT(MustSimulate().shape, ElementsAre(Pair("secrets", 1)));
-  EXPECT_THAT(notes_, ElementsAre(HasSubstr(R"(shape.yaml:4: Secret "a" is left out)")));
+  EXPECT_THAT(notes_, ElementsAre("the objects of 2 namespaces are put into one: x, z",
+                                  HasSubstr(R"(shape.yaml:4: Secret "a" is left out)")));
 }
 
 TEST_F(Harness, ACopyHasNoTieToAnythingOutsideItsNamespace) {
@@ -144,6 +146,9 @@ TEST_F(Harness, ABaselineOfTheLastReleaseOpensAndAsksToBeRenewed) {
   options_ = {.contenders = {"nsctl"},
               .baseline = test::SourcePath("test/bench/stored/bench_result_1.json")};
   EXPECT_THAT(MustSimulate().findings, ElementsAre(HasSubstr("the baseline needs renewing")));
+  // It does not say what cluster it simulated.
+  options_.baseline = test::SourcePath("test/bench/stored/bench_result_1_model_2.json");
+  EXPECT_THAT(MustSimulate().findings, ElementsAre(HasSubstr("the baseline needs renewing")));
   options_.baseline = test::SourcePath("test/bench/stored/race_results_1.json");
   ExpectRefused("not a result of `nsctl bench");
 }
@@ -157,7 +162,9 @@ TEST_F(Harness, TheCommandGatesOnItsOwnOutput) {
     ASSERT_EQ(first.exit_code, 0) << first.err;
     EXPECT_THAT(first.out, testing::Not(testing::ContainsRegex("[0-9]{12}|[0-9][eE]-?[0-9]")));
     const std::string baseline = "--baseline=" + folder_.Write("baseline", first.out).string();
-    EXPECT_EQ(bench({baseline, "--tolerance=0%"}).exit_code, 0);
+    const test::CommandResult same = bench({baseline, "--tolerance=0%"});
+    EXPECT_EQ(same.exit_code, 0) << same.err;
+    EXPECT_THAT(same.out, testing::ContainsRegex("\nnsctl: seconds +[0-9.]+ +[0-9.]+ +.0.0%\n"));
     const test::CommandResult slow = bench({baseline, "--qps=10", "--burst=10"});
     EXPECT_EQ(slow.exit_code, 3);
     EXPECT_THAT(slow.out, HasSubstr("nsctl regressed: seconds rose"));

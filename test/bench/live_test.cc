@@ -4,8 +4,8 @@
 #include <csignal>
 #include <set>
 
-#include "cli/nsctl_program.h"
-#include "nsctl/bench.h"
+#include "bench/harness_fixture.h"
+#include "nsctl/controller.h"
 #include "nsctl/fake/http_server.h"
 #include "nsctl/orphans.h"
 #include "stock/stock_model.h"
@@ -111,7 +111,16 @@ TEST_F(Live, ARunTouchesOnlyItsOwnNamespacesWhateverTheSettings) {
   EXPECT_EQ(figures.at("hold_seconds"), 0.1);
   const absl::StatusOr<Result> calibrated =
       Simulate({.namespaces = 2, .calibration = folder_.Write("live.json", result.out)});
-  EXPECT_TRUE(calibrated.ok()) << calibrated.status();
+  const auto rate = [&](const std::string& suffix) {
+    return document.at("cluster").at("deletes_per_second" + suffix).to_number<double>();
+  };
+  EXPECT_LE(rate("_min"), rate(""));
+  EXPECT_LE(rate(""), rate("_max"));
+  // The machine may be busy.
+  const bool is_noisy = rate("_max") > 2 * rate("_min");
+  EXPECT_EQ(calibrated.ok(), !is_noisy) << calibrated.status();
+  EXPECT_EQ(result.err.find("too noisy") != std::string::npos, is_noisy) << result.err;
+  EXPECT_EQ(figures.at("finalized_by_this_nsctl"), 4);
 }
 
 TEST_F(Live, AnInterruptWhileCreatingOrDeletingCleansUp) {
@@ -172,6 +181,45 @@ items:
   EXPECT_THAT(result->findings, testing::IsEmpty());
 }
 
+TEST(LiveBesideTheManager, ARunSaysWhoFinalizedAndWaitsForNoPodWhereThereIsNoNode) {
+  test::RequireControlPlane();
+  if (IsSkipped() || HasFailure()) return;
+  test::ControlPlane plane;
+  const auto manager = plane.StartControllerManager(test::StockTuning::kWhole);
+  const ClusterConfig cluster = plane.Config(test::Account::kAdmin);
+  ASSERT_TRUE(test::WaitFor([&] {
+    return plane.admin()
+        .Send(Method::kGet, "/api/v1/namespaces/default/configmaps/kube-root-ca.crt")
+        .ok();
+  }));
+  const test::TempDir folder;
+  Options options{.shape = folder.Write("web.yaml", WorkloadYaml("Deployment", 2)),
+                  .namespaces = 2,
+                  .contenders = {"stock"}};
+  const auto race_beside_nsctl = [&](const std::string& selector) {
+    ControllerConfig config{.hold = {}, .guard_reused_names = false};
+    config.namespace_selector = selector;
+    const auto installed = Controller::Start(cluster, config).value();
+    return RunLive(cluster, options).value().runs.at(0);
+  };
+
+  const Result::Run stocks = race_beside_nsctl("!nsctl-bench");
+  EXPECT_EQ(stocks.figures.at("finalized_by_stock"), 2);
+  EXPECT_EQ(stocks.figures.at("finalized_by_another"), 0);
+  EXPECT_EQ(stocks.note, "no node could take 4 of its pods, so they needed no time to stop");
+
+  // A paused manager cannot win a namespace, however busy the machine.
+  options.on_note = [&](const std::string& note) {
+    if (note == "stock: deleting them") manager->Signal(SIGSTOP);
+  };
+  const Result::Run nsctls = race_beside_nsctl("");
+  manager->Signal(SIGCONT);
+  EXPECT_EQ(nsctls.figures.at("finalized_by_stock"), 0);
+  EXPECT_EQ(nsctls.figures.at("finalized_by_another"), 2);
+  EXPECT_THAT(nsctls.note,
+              HasSubstr("finalized 2 of its 2 namespaces, so these figures are not stock's"));
+}
+
 // The fake over HTTPS stands for clusters whose own controller misbehaves.
 class LiveOnTheFake : public testing::Test {
  protected:
@@ -218,10 +266,53 @@ TEST_F(LiveOnTheFake, BesideStockWithNoFenceTheResultSaysWhoSetThePaceAndBothCur
     server_->With([&](fake::ApiServer&) { stock.reset(); });
     ASSERT_TRUE(result.ok()) << result.status();
     EXPECT_THAT(result->findings, testing::IsEmpty());
+    EXPECT_EQ(result->runs.at(0).figures.at("finalized_by_stock"), 2);
     EXPECT_THAT(ToText(*result),
                 testing::AllOf(HasSubstr("stock controller"), HasSubstr("nsctl fence --apply"),
                                HasSubstr("--guard-reused-names=false")));
   }
+}
+
+TEST_F(LiveOnTheFake, StocksRunSaysThatAnInstalledNsctlEmptiedItsNamespaces) {
+  std::optional<StockModel> stock;
+  server_->With([&](fake::ApiServer& api) {
+    api.Create("serviceaccounts", "kube-system", "namespace-controller").IgnoreError();
+    stock.emplace(api.Connect({.name = "stock"}), StockConfig{.hold = std::chrono::seconds(3)});
+  });
+  auto installed = Controller::Start(server_->cluster(), {.hold = {}}).value();
+  const absl::StatusOr<Result> result = RunLive(server_->cluster(), options_);
+  installed.reset();
+  server_->With([&](fake::ApiServer&) { stock.reset(); });
+  EXPECT_EQ(result.value().runs.at(0).figures.at("finalized_by_stock"), 2);
+  EXPECT_THAT(result->runs.at(0).note, HasSubstr("an nsctl worked on 2 of its 2 namespaces"));
+}
+
+TEST_F(LiveOnTheFake, ALongWaitShowsWhatItIsForButIsNotForAnUnschedulablePod) {
+  const test::TempDir folder;
+  options_.shape = folder.Write("pods.yaml", R"({apiVersion: v1, kind: PodList, items: [
+    {metadata: {name: slow}, spec: {}}, {metadata: {name: large}, spec: {}}]})");
+  options_.namespaces = 1;
+  options_.contenders = {"nsctl"};
+  options_.controller.guard_reused_names = false;
+  server_->With([](fake::ApiServer& api) {
+    ASSERT_TRUE(api.Create("nodes", "", "small").ok());
+    ASSERT_TRUE(api.Create("configmaps", "default", "kube-root-ca.crt").ok());
+  });
+  // The cluster acts only once the run has said what it is waiting for.
+  options_.on_note = [&](const std::string& note) {
+    const std::string start = "nsctl: 0 of 1 namespaces have come up; waiting for ";
+    if (!note.starts_with(start) || !note.ends_with(": 0 of its 2 pods have started")) return;
+    const std::string ns = note.substr(start.size(), note.rfind(':') - start.size());
+    server_->With([&](fake::ApiServer& api) {
+      const std::string pods = "/api/v1/namespaces/" + ns + "/pods/";
+      api.Call(Method::kPatch, pods + "slow/status", R"({"status": {"phase": "Running"}})");
+      api.Call(Method::kPatch, pods + "large/status", R"({"status": {"conditions": [
+        {"type": "PodScheduled", "status": "False", "reason": "Unschedulable"}]}})");
+      api.Create("configmaps", ns, "kube-root-ca.crt").IgnoreError();
+    });
+  };
+  EXPECT_EQ(RunLive(server_->cluster(), options_).value().runs.at(0).note,
+            "no node could take 1 of its pods, so they needed no time to stop");
 }
 
 TEST_F(LiveOnTheFake, AContenderThatDeletesNothingIsAFindingAndGetsNoTimes) {

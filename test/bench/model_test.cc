@@ -1,5 +1,6 @@
 // The simulated cluster, the gate that rests on it, its calibration, and tuning.
 #include "bench/harness_fixture.h"
+#include "result/json.h"
 
 namespace nsctl::bench {
 namespace {
@@ -109,11 +110,42 @@ TEST_F(Gate, FailsOnAHundredTimesTheReplicas) {
 }
 
 TEST_F(Gate, FailsOnPodsThatStopTenTimesAsSlowly) {
-  options_.pod_stop = 20s;
-  ExpectOnlyNsctlToRegress();
-  options_.pod_stop.reset();
   UseShape(WorkloadYaml("Deployment", 3, "terminationGracePeriodSeconds: 300"));
   ExpectOnlyNsctlToRegress();
+}
+
+TEST_F(Gate, IsRefusedUnlessItSimulatesTheBaselinesCluster) {
+  const Options usual = options_;
+  options_.pod_stop = 20s;
+  ExpectRefused("simulated another cluster: pod_stop_seconds was unset and is 20.");
+
+  // A baseline of a slow cluster would let any change pass on a quick one.
+  options_.etcd_latency = 33333us;
+  options_.finalizer_delay = 3s;
+  options_.baseline.clear();
+  options_.baseline = folder_.Write("slow.json", ToJson(MustSimulate()));
+  EXPECT_THAT(MustSimulate().findings, IsEmpty());
+  options_.pod_stop.reset();
+  options_.etcd_latency.reset();
+  options_.finalizer_delay.reset();
+  ExpectRefused(
+      "etcd_latency_seconds was 0.033333 and is 0.005, finalizer_seconds was 3 and is 1, "
+      "pod_stop_seconds was 20 and is unset");
+
+  options_ = usual;
+  options_.calibration = test::SourcePath("test/bench/stored/live_result_1.json");
+  ExpectRefused("deletes_per_second was 1500 and is");
+}
+
+TEST_F(Gate, ShowsWhatItComparedWhenItPasses) {
+  const double before = Simulated("seconds");
+  options_.controller.hold = 5300ms;
+  const Result result = MustSimulate();
+  EXPECT_THAT(result.findings, IsEmpty());
+  ASSERT_EQ(result.comparisons.size(), 4);
+  const double now = result.runs.at(0).figures.at("seconds");
+  EXPECT_NE(now, before);
+  EXPECT_THAT(result.comparisons[0], testing::FieldsAre("nsctl", "seconds", before, now));
 }
 
 TEST_F(Gate, PassesOneMoreConfigMap) {
@@ -171,6 +203,23 @@ TEST_F(Model, ACalibrationGivesTheClustersLatenciesTypesAndPods) {
   ExpectRefused("cluster.deletes_per_second must be from 1");
   options_.calibration = test::SourcePath("test/bench/stored/bench_result_1.json");
   ExpectRefused("holds no latencies");
+}
+
+TEST_F(Model, ANoisyCalibrationIsRefusedAndOneOfASingleSampleIsNoted) {
+  options_.calibration = test::SourcePath("test/bench/stored/live_result_1.json");
+  MustSimulate();
+  EXPECT_THAT(notes_, ElementsAre(HasSubstr("rests on one sample")));
+
+  Result live = LoadResults(options_.calibration).at(0);
+  live.cluster["deletes_per_second_min"] = 730;
+  live.cluster["deletes_per_second_max"] = 1460;
+  options_.calibration = folder_.Write("live.json", ToJson(live));
+  MustSimulate();
+  EXPECT_THAT(notes_, IsEmpty());
+  live.cluster["deletes_per_second_min"] = 729;
+  options_.calibration = folder_.Write("live.json", ToJson(live));
+  ExpectRefused("its samples ran from 729 to 1460 deletes a second");
+  EXPECT_TRUE(absl::IsInvalidArgument(Tune(options_).status()));
 }
 
 TEST_F(Model, TuningMendsAConfigWithinTheBoundAndKeepsTheRestOfIt) {

@@ -32,7 +32,9 @@ Result ThreeBursts() {
           .findings = {"fenced leaked 2 objects"},
           .workload = "burst",
           .machine = "a \"test\"",
-          .cluster = {{"round_trip_seconds", 0.00005}}};
+          .cluster = {{"round_trip_seconds", 0.00005}},
+          .model_settings = {{"nodes", 3}},
+          .comparisons = {{"fenced", "seconds", 10, 12.5}}};
 }
 
 Result Reread(const Result& result) {
@@ -53,6 +55,11 @@ TEST(ResultFile, ReadsBackWhatWasSaved) {
   EXPECT_EQ(ToJson(loaded), ToJson(ThreeBursts()));
   EXPECT_EQ(ToText(loaded), ToText(ThreeBursts()));
   EXPECT_THAT(ToJson(loaded), HasSubstr(R"("cluster":{"round_trip_seconds":0.00005})"));
+  EXPECT_THAT(loaded.model_settings, ElementsAre(Pair("nodes", 3)));
+  EXPECT_THAT(ToText(loaded), HasSubstr(R"(
+Against the baseline  baseline       now    change
+fenced: seconds             10      12.5    +25.0%
+)"));
 }
 
 TEST(ResultFile, KeepsAnEvenSampleOfALongRunsTimes) {
@@ -91,6 +98,14 @@ TEST(StoredResults, AResultOfNsctlBenchOpensWhole) {
   for (int run = 0; run < 2; ++run) saved_again.erase(saved_again.find(added), added.size());
   // That release wrote 5.69 as 5.69E0, and 10.5 as 1.05E1.
   EXPECT_EQ(boost::json::parse(saved_again), boost::json::parse(test::ReadFile(path)));
+}
+
+TEST(StoredResults, ABaselineWithNoSettingsAndACalibrationOfOneSampleOpenWhole) {
+  for (const std::string name : {"bench_result_1_model_2.json", "live_result_1.json"}) {
+    const std::filesystem::path path = test::SourcePath("test/bench/stored/" + name);
+    EXPECT_EQ(boost::json::parse(ToJson(LoadResults(path).at(0))),
+              boost::json::parse(test::ReadFile(path)));
+  }
 }
 
 TEST(StoredResults, TheRacesOwnFormOpensWhole) {

@@ -86,7 +86,8 @@ TEST_F(Shapes, AnotherChartsCrdAndATypedListAreRead) {
   EXPECT_THAT(MustSimulate().shape,
               ElementsAre(Pair("gateways.gateway.networking.k8s.io", 1),
                           Pair("monitors.monitoring.example.com", 1), Pair("secrets", 1)));
-  EXPECT_THAT(notes_, ElementsAre("taken to have a CRD elsewhere: Gateway, Monitor"));
+  EXPECT_THAT(notes_, ElementsAre("taken to have a CRD elsewhere: Gateway, Monitor",
+                                  HasSubstr("not simulated for 1 Gateway, 1 Monitor")));
   UseShape("{apiVersion: networking.k8s.io/v1beta1, kind: Ingress, metadata: {name: a}}");
   ExpectRefused("there is no kind Ingress in networking.k8s.io/v1beta1");
 }
@@ -97,6 +98,10 @@ TEST_F(Shapes, ACountThatIsTextIsRefused) {
   ExpectRefused("shape.yaml:1: replicas must be a number");
   UseShape(WorkloadYaml("Deployment", 1, "terminationGracePeriodSeconds: 1h"));
   ExpectRefused("terminationGracePeriodSeconds must be a number");
+  UseShape(WorkloadYaml("Deployment", -3));
+  ExpectRefused("replicas must be a whole number, and not negative");
+  UseShape("{apiVersion: batch/v1, kind: Job, metadata: {name: a}, spec: {completions: 2.5}}");
+  ExpectRefused("completions must be a whole number");
 }
 
 TEST_F(Shapes, FilesAndFoldersAddUp) {
@@ -110,6 +115,163 @@ TEST_F(Shapes, FilesAndFoldersAddUp) {
       test::Nsctl({"bench", "--namespaces=1", "--shape=" + (folder_.path() / "chart").string(),
                    "--shape=" + folder_.Write("b,c.yaml", secret("b")).string(), "-o", "json"});
   EXPECT_THAT(result.out, HasSubstr(R"("shape":{"secrets":2})")) << result.err;
+}
+
+TEST_F(Shapes, AKustomizationIsRefusedWithALineThatWorks) {
+  const std::filesystem::path app = folder_.path() / "Ann's app";
+  std::filesystem::create_directories(app / "base");
+  std::filesystem::create_directories(app / "overlays/prod");
+  folder_.Write("Ann's app/base/web.yaml", WorkloadYaml("Deployment", 1));
+  folder_.Write("Ann's app/base/Kustomization", "resources: [web.yaml]");
+  const std::filesystem::path overlay =
+      folder_.Write("Ann's app/overlays/prod/kustomization.yaml",
+                    "{resources: [../../base], replicas: [{name: web, count: 20}]}");
+  const std::string line =
+      fmt::format(R"(kustomize build '{}/Ann'\''s app/overlays/prod' | nsctl bench --shape=-)",
+                  folder_.path().string());
+  for (const std::filesystem::path& shape : {app, overlay.parent_path() / "", overlay}) {
+    options_.shape = shape;
+    ExpectRefused(line);
+  }
+  options_.shape = app / "base";
+  ExpectRefused("base/Kustomization is a kustomization; render it first");
+  UseShape("{apiVersion: kustomize.config.k8s.io/v1beta1, kind: Kustomization}");
+  ExpectRefused("shape.yaml:1: this is a kustomization");
+  folder_.Write("kustomization.yml", "helmCharts: [{name: web}]");
+  options_.shape = folder_.path();
+  ExpectRefused(fmt::format("kustomize build --enable-helm {} |", folder_.path().string()));
+
+  if (!test::FindTool("kubectl")) GTEST_SKIP() << "kubectl is what has kustomize here";
+  const std::string script = fmt::format(
+      R"(kustomize() {{ "$0" kustomize "$2"; }}; nsctl() {{ "{}" "$@" --namespaces=1 -o json; }}; {})",
+      NSCTL_PROGRAM, line);
+  const test::CommandResult result =
+      test::RunCommand({"/bin/sh", "-c", script, *test::FindTool("kubectl")});
+  EXPECT_THAT(result.out, HasSubstr(R"("pods":20)")) << result.err;
+}
+
+TEST_F(Shapes, AHelmChartIsRefusedWithTheLineThatRendersIt) {
+  std::filesystem::create_directories(folder_.path() / "charts/db");
+  folder_.Write("Chart.yaml", "{apiVersion: v2, name: web}");
+  folder_.Write("charts/db/Chart.yaml", "{apiVersion: v2, name: db}");
+  options_.shape = folder_.path();
+  ExpectRefused(fmt::format("helm template {} --include-crds | nsctl bench --shape=-",
+                            folder_.path().string()));
+}
+
+TEST_F(Shapes, WhatAFolderHoldsBesidesManifestsIsNoted) {
+  const test::TempDir elsewhere;
+  folder_.Write("web.yaml", WorkloadYaml("Deployment", 1));
+  folder_.Write("README.md", "Not a manifest.");
+  options_.shape = folder_.path();
+  MustSimulate();
+  EXPECT_THAT(notes_, testing::IsEmpty());
+  folder_.Write("db.jsonnet", "{}");
+  std::filesystem::create_directory_symlink(elsewhere.path(), folder_.path() / "linked");
+  MustSimulate();
+  EXPECT_THAT(notes_, ElementsAre(testing::EndsWith("/db.jsonnet and 1 more")));
+}
+
+TEST_F(Shapes, WhateverTheModelPassesOverIsNoted) {
+  const auto object = [](const char* api_version, const char* kind, const std::string& fields) {
+    return fmt::format("--- {{apiVersion: {}, kind: {}, metadata: {{name: a}}, {}}}\n", api_version,
+                       kind, fields);
+  };
+  const auto secret = [](const char* metadata) {
+    return fmt::format("--- {{apiVersion: v1, kind: Secret, metadata: {{name: a, {}}}}}\n",
+                       metadata);
+  };
+  const auto pods_with = [&](const std::string& metadata) {
+    return object("apps/v1", "Deployment",
+                  "spec: {template: {spec: {}, metadata: {" + metadata + "}}}");
+  };
+  const std::vector<std::pair<std::string, std::string>> cases = {
+      {object("argoproj.io/v1alpha1", "Rollout", "spec: {replicas: 20}"),
+       "for 1 Rollout: the objects"},
+      {object("batch/v1", "CronJob", ""), "for 1 CronJob: the Jobs and pods"},
+      {object("batch/v1", "Job", ""), "for 1 Job: pods that still run"},
+      {object("batch/v1", "Job", "spec: {ttlSecondsAfterFinished: 0}"), "for 1 Job: its removal"},
+      {object("autoscaling/v2", "HorizontalPodAutoscaler", "spec: {maxReplicas: 9}"),
+       "scaling on load"},
+      {WorkloadYaml("Deployment", 2, "", "paused: true"), "for 1 Deployment: the pause"},
+      {object("apps/v1", "Deployment", "spec: {replicas: 20}"), "it has no pod template"},
+      {object("v1", "ResourceQuota", "spec: {hard: {pods: 1}}"), "that it would refuse"},
+      {object("v1", "LimitRange", ""), "that it would refuse"},
+      {object("v1", "Service", "spec: {type: LoadBalancer}"), "its load balancer"},
+      {object("networking.k8s.io/v1", "Ingress", ""), "for 1 Ingress: the certificates"},
+      {pods_with("finalizers: [a.b/c]"), "the finalizers in its templates"},
+      {WorkloadYaml("StatefulSet", 1, "",
+                    "volumeClaimTemplates: [{metadata: {name: a, finalizers: [a.b/c]}}]"),
+       "the finalizers in its templates"},
+      {pods_with("annotations: {linkerd.io/inject: enabled}"), "the sidecar"},
+      {object("v1", "Pod", "spec: {resourceClaims: [{name: gpu}]}"),
+       "for 1 Pod: the ResourceClaims"},
+      {WorkloadYaml("Deployment", 1,
+                    "initContainers: [{lifecycle: {preStop: {httpGet: {port: 80}}}}]"),
+       "a preStop hook"},
+      {WorkloadYaml("DaemonSet", 1), "taken to run on 3 nodes"},
+      {WorkloadYaml("Deployment", 1) + object("v1", "Event", ""), "added to the shape's own"},
+      {object("v1", "Pod", "status: {phase: Succeeded}"), "will run again: 1 Pod"},
+      {secret("ownerReferences: [{apiVersion: a.io/v1, kind: Db, name: a, controller: true}]"),
+       "copied with no owner: 1 Secret"},
+      {secret("annotations: {argocd.argoproj.io/hook: PostDelete}"),
+       "Argo CD hooks that do not stay"},
+      {secret("annotations: {argocd.argoproj.io/hook: PreSync, "
+              "argocd.argoproj.io/hook-delete-policy: HookSucceeded}"),
+       "Argo CD hooks that do not stay"},
+      {secret("annotations: {config.kubernetes.io/local-config: 'true'}"),
+       "left out as local config"},
+  };
+  for (const auto& [shape, note] : cases) {
+    UseShape(shape);
+    MustSimulate();
+    EXPECT_THAT(notes_, testing::Contains(HasSubstr(note))) << shape;
+  }
+  UseShape(pods_with("annotations: {linkerd.io/inject: disabled}") +
+           object("batch/v1", "CronJob", "spec: {suspend: true}") + object("v1", "Service", "") +
+           secret("annotations: {argocd.argoproj.io/hook: PreSync}"));
+  MustSimulate();
+  EXPECT_THAT(notes_, testing::IsEmpty());
+}
+
+TEST_F(Shapes, AnAutoscalerBoundsOnlyItsOwnTarget) {
+  const auto pods = [&](int replicas) {
+    UseShape(WorkloadYaml("Deployment", replicas) + WorkloadYaml("StatefulSet", 1) + R"(---
+{apiVersion: autoscaling/v2, kind: HorizontalPodAutoscaler, metadata: {name: a},
+ spec: {scaleTargetRef: {kind: Deployment, name: web}, minReplicas: 4, maxReplicas: 6}})");
+    return MustSimulate().made.at("pods");
+  };
+  EXPECT_EQ(pods(1), 4 + 1);
+  EXPECT_EQ(pods(20), 6 + 1);
+}
+
+TEST_F(Shapes, EachClaimIsCountedOnce) {
+  UseShape(
+      WorkloadYaml("StatefulSet", 2, "volumes: [{name: scratch, ephemeral: {}}]",
+                   "ordinals: {start: 5}\n  volumeClaimTemplates: [{metadata: {name: data}}]") +
+      R"(---
+kind: List
+items:
+- {apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: data-web-6}}
+- apiVersion: v1
+  kind: Pod
+  metadata: {name: web-6, ownerReferences: [{kind: StatefulSet, name: web, controller: true}]}
+- apiVersion: v1
+  kind: PersistentVolumeClaim
+  metadata: {name: web-6-scratch, ownerReferences: [{kind: Pod, name: web-6, controller: true}]}
+)");
+  const Result result = MustSimulate();
+  EXPECT_EQ(result.shape.at("persistentvolumeclaims"), 1);
+  EXPECT_EQ(result.made.at("persistentvolumeclaims"), 3);
+}
+
+TEST_F(Shapes, OnlyAServiceThatSelectsPodsGetsEndpoints) {
+  for (const char* spec :
+       {"selector: {}", "selector: null", "type: ExternalName, selector: {a: b}"}) {
+    UseShape(fmt::format("{{apiVersion: v1, kind: Service, metadata: {{name: a}}, spec: {{{}}}}}",
+                         spec));
+    EXPECT_FALSE(MustSimulate().made.contains("endpoints")) << spec;
+  }
 }
 
 TEST_F(Shapes, WhatIsTooLargeIsRefusedBeforeAnyCopyIsMade) {

@@ -23,7 +23,7 @@ struct NamedConfig {
 
 struct Options {
   // A file or a folder of manifests: what each namespace holds. Empty means what an e2e test
-  // leaves.
+  // leaves. A kustomization or a Helm chart is refused: render it first.
   std::filesystem::path shape;
 
   // For each contender; from 1 to 100,000.
@@ -40,8 +40,8 @@ struct Options {
   // For nsctl. It works on the benchmark's namespaces and takes no Lease, whatever this says.
   ControllerConfig controller;
 
-  // An earlier result of the same mode, `namespaces` and `rate`, and the share by which a time or
-  // a count of requests of nsctl's may exceed its own. Empty compares nothing.
+  // An earlier result of the same mode, `namespaces`, `rate` and simulated cluster, and the share
+  // by which a time or a count of requests of nsctl's may exceed its own. Empty compares nothing.
   std::filesystem::path baseline;
   double tolerance = 0.1;
 
@@ -62,6 +62,7 @@ struct Options {
   std::vector<NamedConfig> configs;
 
   // The rest is for a simulation. This is a saved live result, whose cluster is then simulated.
+  // One whose samples disagree too much is refused.
   std::filesystem::path calibration;
 
   // These override the calibration. By default a pod stops in a fifteenth of its grace period, but
@@ -81,6 +82,14 @@ struct Result {
     // What to know before reading the figures, such as that stock set the pace. It may hold text
     // from the cluster.
     std::string note;
+  };
+
+  // A figure that the gate judged.
+  struct Comparison {
+    std::string contender;
+    std::string figure;
+    double baseline = 0;
+    double now = 0;
   };
 
   bool simulated = true;
@@ -103,6 +112,11 @@ struct Result {
   std::map<std::string, int> made;
   // For a live run: what was measured of the cluster itself, by its names in JSON.
   std::map<std::string, double> cluster;
+
+  // For a simulation: what it took the cluster to be like, by its names in JSON.
+  std::map<std::string, double> model_settings;
+  // With a baseline, whether or not the gate passed.
+  std::vector<Comparison> comparisons;
 };
 
 // The most that tuning may give the settings of these names. With only `qps`, `burst` is held to
