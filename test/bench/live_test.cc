@@ -274,15 +274,22 @@ TEST_F(LiveOnTheFake, BesideStockWithNoFenceTheResultSaysWhoSetThePaceAndBothCur
 }
 
 TEST_F(LiveOnTheFake, StocksRunSaysThatAnInstalledNsctlEmptiedItsNamespaces) {
-  std::optional<StockModel> stock;
-  server_->With([&](fake::ApiServer& api) {
+  // This stock controller comes only once nsctl has left a namespace to it.
+  server_->With([](fake::ApiServer& api) {
     api.Create("serviceaccounts", "kube-system", "namespace-controller").IgnoreError();
-    stock.emplace(api.Connect({.name = "stock"}), StockConfig{.hold = std::chrono::seconds(3)});
+    api.OnChange([&api, clock = api.Connect().clock](const fake::ObjectChanged& change) {
+      if (change.resource != "namespaces" || !change.terminating) return;
+      clock->Post([&api, path = "/api/v1/namespaces/" + std::string(change.name)] {
+        const std::string stored = api.Call(Method::kGet, path).body;
+        if (stored.find("NamespaceDeletionLeftToStock") == std::string::npos) return;
+        boost::json::value ns = boost::json::parse(stored);
+        ns.as_object().erase("spec");
+        api.Call(Method::kPut, path + "/finalize", boost::json::serialize(ns));
+      });
+    });
   });
-  auto installed = Controller::Start(server_->cluster(), {.hold = {}}).value();
+  const auto installed = Controller::Start(server_->cluster(), {.hold = {}}).value();
   const absl::StatusOr<Result> result = RunLive(server_->cluster(), options_);
-  installed.reset();
-  server_->With([&](fake::ApiServer&) { stock.reset(); });
   EXPECT_EQ(result.value().runs.at(0).figures.at("finalized_by_stock"), 2);
   EXPECT_THAT(result->runs.at(0).note, HasSubstr("an nsctl worked on 2 of its 2 namespaces"));
 }
