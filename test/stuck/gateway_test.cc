@@ -48,6 +48,9 @@ TEST_P(Gateway, DoesNotMakeANamespaceAbsent) {
 
 INSTANTIATE_TEST_SUITE_P(Replies, Gateway,
                          testing::Values(MockReply{404, "<h1>no route</h1>", "text/html"},
+                                         MockReply{404, R"({"kind":"Status","code":404})"},
+                                         MockReply{404, R"({"kind":"Status","code":404,
+                                           "details":{"kind":"namespaces","name":"other"}})"},
                                          MockReply{200, "{}"}));
 
 }  // namespace

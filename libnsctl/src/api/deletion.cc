@@ -26,7 +26,7 @@ constexpr Duration kOwnWatchPatience = std::chrono::seconds(2);
 
 // Admission chooses its own code. These two mean something else to our callers.
 absl::Status AsRefusal(const absl::Status& error) {
-  return absl::IsNotFound(error) || absl::IsInvalidArgument(error)
+  return kube::SaysNotFound(error) || absl::IsInvalidArgument(error)
              ? absl::PermissionDeniedError(error.message())
              : error;
 }

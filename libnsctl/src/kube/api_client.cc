@@ -5,9 +5,7 @@
 #include <bit>
 #include <optional>
 
-#include "absl/strings/ascii.h"
 #include "absl/strings/numbers.h"
-#include "kube/reader.h"
 
 namespace nsctl::kube {
 namespace {
@@ -44,10 +42,6 @@ Steering::Sample SampleOf(const Call& call, const Reply& reply, const Admission:
 }
 
 }  // namespace
-
-bool SaysObjectIsGone(const Reply& reply) {
-  return absl::IsNotFound(reply.status) && Reader().StatusMessage(reply.body).has_value();
-}
 
 struct ApiClient::Pending {
   Lane lane() const { return call.priority.lane; }
@@ -160,13 +154,10 @@ void ApiClient::End(Pending& pending, absl::Status status) {
     status = absl::UnavailableError(status.message());
   }
   reply.latency = clock().Now() - pending.sent_at;
-  bool throttled = false;
   if (status.ok() && !Succeeded(code)) {
-    const std::optional<std::string> message = Reader().StatusMessage(reply.body);
-    status = HttpError(code, message.value_or(std::string(absl::StripAsciiWhitespace(reply.body))));
-    // One type's cache that cannot start is no sign of overload.
-    throttled = code == 429 && message.value_or("").find("initializing") == std::string::npos;
+    status = ErrorOfReply(pending.call.request.target, code, reply.body);
   }
+  const bool throttled = SaysOverloaded(status);
   if (!pending.call.request.is_watch && (!pending.call.expected_slow || throttled)) {
     admission_.Record(SampleOf(pending.call, reply, pending.load), Succeeded(code), throttled,
                       pending.sent_at);

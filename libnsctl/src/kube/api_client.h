@@ -9,6 +9,7 @@
 #include "absl/status/statusor.h"
 #include "base/callback.h"
 #include "kube/admission.h"
+#include "kube/api_error.h"
 #include "nsctl/config.h"
 #include "nsctl/connection.h"
 #include "nsctl/observer.h"
@@ -57,8 +58,7 @@ struct Reply {
   Duration latency{};
 };
 
-// A 404 from the apiserver itself, and not from a proxy in front of it.
-bool SaysObjectIsGone(const Reply& reply);
+inline bool SaysObjectIsGone(const Reply& reply) { return SaysObjectIsGone(reply.status); }
 
 // Must outlive every Handle that it returns.
 class ApiClient {

@@ -116,7 +116,7 @@ class ControlPlaneRead {
     Await(client_.Send(std::move(call), [this, target](const Reply& reply) {
       const bool found_nothing = reply.status.ok()
                                      ? ItemsAt(ParseJson(reply.body), "/items").empty()
-                                     : SaysObjectIsGone(reply);
+                                     : SaysNotFound(reply.status);
       if (found_nothing && target + 1 < kProbeTargets.size()) {
         Probe(target + 1);
       } else if (found_nothing) {

@@ -147,7 +147,7 @@ class Discoverer::Run {
     std::string probe = versions.front().CollectionPath();
     AddQuery(probe, "limit", "1");
     Get(std::move(probe), [this, versions](Reply reply) {
-      if (SaysObjectIsGone(reply)) {
+      if (SaysPathIsNotServed(reply.status)) {
         AddFirstReachable({versions.begin() + 1, versions.end()});
       } else {
         Add(versions.front());

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <boost/json/serialize.hpp>
 
+#include "kube/api_error.h"
 #include "kube/reader_fields.h"
 #include "nsctl/text.h"
 
@@ -45,40 +46,6 @@ std::optional<WatchEvent::Type> EventTypeOf(std::string_view name) {
   if (name == "DELETED") return WatchEvent::Type::kDeleted;
   if (name == "BOOKMARK") return WatchEvent::Type::kBookmark;
   return std::nullopt;
-}
-
-std::pair<absl::StatusCode, std::string_view> MeaningOf(int http_code) {
-  using enum absl::StatusCode;
-  switch (http_code) {
-    case 400:
-      return {kInvalidArgument, " Bad Request"};
-    case 401:
-      return {kUnauthenticated, " Unauthorized"};
-    case 403:
-      return {kPermissionDenied, " Forbidden"};
-    case 404:
-      return {kNotFound, " Not Found"};
-    case 405:
-      return {kUnimplemented, " Method Not Allowed"};
-    case 409:
-      return {kAborted, " Conflict"};
-    case 410:
-      return {kOutOfRange, " Gone"};
-    case 422:
-      return {kInvalidArgument, " Invalid"};
-    case 429:
-      return {kResourceExhausted, " Too Many Requests"};
-    case 500:
-      return {kInternal, " Internal Server Error"};
-    case 502:
-      return {kUnavailable, " Bad Gateway"};
-    case 503:
-      return {kUnavailable, " Service Unavailable"};
-    case 504:
-      return {kDeadlineExceeded, " Gateway Timeout"};
-    default:
-      return {kUnknown, ""};
-  }
 }
 
 }  // namespace
@@ -150,10 +117,13 @@ absl::StatusOr<WatchEvent> Reader::Event(std::string_view json) {
   return result;
 }
 
-std::optional<std::string> Reader::StatusMessage(std::string_view json) {
+std::optional<StatusDocument> Reader::Status(std::string_view json) {
   const Document status(json);
   if (TextOf(status.root(), "kind") != "Status") return std::nullopt;
-  return TextAt(status.root(), "/message");
+  return StatusDocument{.message = TextAt(status.root(), "/message"),
+                        .group = TextAt(status.root(), "/details/group"),
+                        .resource = TextAt(status.root(), "/details/kind"),
+                        .name = TextAt(status.root(), "/details/name")};
 }
 
 NamespaceState Reader::Namespace(std::string_view json) {
@@ -183,13 +153,6 @@ std::vector<std::string> Reader::Heartbeats(std::string_view json) {
   }
   std::erase(stamps, "");
   return stamps;
-}
-
-absl::Status HttpError(int code, std::string_view detail) {
-  const auto [status_code, phrase] = MeaningOf(code);
-  // Printable, because the message ends up in JSON, which must be valid UTF-8.
-  return {status_code, fmt::format("{}{}{}{}", code, phrase, detail.empty() ? "" : ": ",
-                                   text::Printable(text::Abbreviate(detail, 600)))};
 }
 
 }  // namespace nsctl::kube

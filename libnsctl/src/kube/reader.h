@@ -26,6 +26,14 @@ struct NamePage {
   std::string continue_token;
 };
 
+struct StatusDocument {
+  std::string message;
+  // The object that its details name, if any.
+  std::string group;
+  std::string resource;
+  std::string name;
+};
+
 struct WatchEvent {
   enum class Type { kAdded, kModified, kDeleted, kBookmark };
   Type type = Type::kAdded;
@@ -61,8 +69,8 @@ class Reader {
   std::string ResourceVersion(std::string_view json);
   // An ERROR event comes back as its status.
   absl::StatusOr<WatchEvent> Event(std::string_view json);
-  // The message of a Status document; nothing if it is not one.
-  std::optional<std::string> StatusMessage(std::string_view json);
+  // Nothing if it is not a Status.
+  std::optional<StatusDocument> Status(std::string_view json);
 
   // What is absent or unreadable reads as empty.
   NamespaceState Namespace(std::string_view json);
@@ -80,8 +88,5 @@ class Reader {
   // namespaced and established.
   absl::StatusOr<std::vector<ResourceType>> DefinedBy(std::string_view crd_json);
 };
-
-// An HTTP failure as a status: "403 Forbidden: <detail>".
-absl::Status HttpError(int code, std::string_view detail);
 
 }  // namespace nsctl::kube

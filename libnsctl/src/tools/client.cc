@@ -7,14 +7,16 @@ namespace nsctl::tools {
 namespace {
 
 absl::Status AsNoProofOfAbsence(const absl::Status& status) {
-  return absl::IsNotFound(status) ? absl::UnknownError(status.message()) : status;
+  if (!absl::IsNotFound(status)) return status;
+  return text::Restate(status, absl::StatusCode::kUnknown, MessageOf(status));
 }
 
 absl::StatusOr<Json> ObjectOf(const kube::Call& call, const kube::Reply& reply) {
-  if (absl::IsNotFound(reply.status) && !kube::SaysObjectIsGone(reply)) {
+  if (kube::SaysObjectIsGone(reply)) return reply.status;
+  if (absl::IsNotFound(reply.status) && !kube::SaysNotFound(reply.status)) {
     return absl::UnknownError(MessageOf(reply.status) + " (not an answer from the apiserver)");
   }
-  if (!reply.status.ok()) return reply.status;
+  if (!reply.status.ok()) return AsNoProofOfAbsence(reply.status);
   Json document = ParseJson(reply.body);
   if (!document.is_object() || (call.verb == "get" && TextAt(document, "/metadata/name").empty())) {
     return absl::DataLossError("the reply is not a Kubernetes object");

@@ -29,8 +29,8 @@ using kube::TextsAt;
 using text::Cannot;
 using text::MessageOf;
 
-// NotFound, in place of an object,
-// means that the apiserver itself said that the object is absent.
+// NotFound, in place of an object, means that the apiserver itself said that this very object is
+// absent. Any other 404 is Unknown.
 class Client {
  public:
   // Starts operation number `index`, which calls `finished` later, and last of all.

@@ -37,6 +37,9 @@ Task<absl::Status> InstallFencePart(Client& client, const kube::FencePart& part)
   const std::string path = part.collection + "/" + kube::kFenceName;
   for (int attempts_left = 5;; --attempts_left) {
     absl::StatusOr<Json> stored = co_await client.Get(path);
+    if (kube::SaysPathIsNotServed(stored.status())) {
+      co_return absl::FailedPreconditionError(kube::kFenceNotServed);
+    }
     if (!stored.ok() && !absl::IsNotFound(stored.status())) co_return stored.status();
     kube::Call call{.request = {.method = Method::kPost,
                                 .target = part.collection,
@@ -49,9 +52,6 @@ Task<absl::Status> InstallFencePart(Client& client, const kube::FencePart& part)
       if (IsAppliedByHelm(*stored)) call = ApplyAsHelm(path, *stored);
     }
     const absl::StatusOr<Json> written = co_await client.Send(call);
-    if (absl::IsNotFound(written.status()) && !stored.ok()) {
-      co_return absl::FailedPreconditionError(kube::kFenceNotServed);
-    }
     // kube-controller-manager writes a policy's status.
     if (!absl::IsAborted(written.status()) || attempts_left == 1) co_return written.status();
   }
@@ -96,7 +96,8 @@ Task<absl::StatusOr<bool>> RemoveFence(Client& client) {
   for (const kube::FencePart& part : parts) {
     const kube::Call call = kube::DeleteCall(part.collection + "/" + kube::kFenceName, {});
     const absl::StatusOr<Json> reply = co_await client.Send(call);
-    if (!reply.ok() && !absl::IsNotFound(reply.status())) {
+    if (!reply.ok() && !absl::IsNotFound(reply.status()) &&
+        !kube::SaysPathIsNotServed(reply.status())) {
       co_return Cannot("remove the fence", reply.status());
     }
     any = any || reply.ok();

@@ -238,7 +238,7 @@ struct Drainer {
     for (std::size_t index = 0; index < replies.size(); ++index) {
       const absl::Status& status = replies[index].status();
       // A conflict means that the name has passed to another object. The next look judges both.
-      if (status.ok() || absl::IsNotFound(status) || absl::IsAborted(status)) continue;
+      if (status.ok() || kube::SaysNotFound(status) || absl::IsAborted(status)) continue;
       result.Update(Fail(objects.at(uids[index]), status));
     }
     co_return result;

@@ -39,7 +39,7 @@ Task<bool> MayStallCreates(Client& client) {
     if (listed.ok()) continue;
     // A server that says that it has no such API has no webhooks.
     const absl::StatusOr<Json> api = co_await client.Get(query.path);
-    if (!absl::IsNotFound(api.status())) co_return true;
+    if (!kube::SaysPathIsNotServed(api.status())) co_return true;
   }
   co_return false;
 }

@@ -254,10 +254,10 @@ class Unsticker {
       if (now.ok() ? TextAt(*now, "/metadata/uid") != job.object.uid
                    : absl::IsNotFound(now.status())) {
         sent.ok() ? job.Settle(kDone, "") : job.Settle(kSkipped, "it is already gone");
-      } else if (now.ok() && absl::IsNotFound(sent)) {
+      } else if (now.ok() && kube::SaysNotFound(sent)) {
         job.Settle(kFailed,
                    "it is still there, and admission refuses the change: " + MessageOf(sent));
-      } else if (!sent.ok() && !absl::IsNotFound(sent)) {
+      } else if (!sent.ok() && !kube::SaysNotFound(sent)) {
         job.Settle(kFailed, MessageOf(sent));
       } else if (!now.ok()) {
         job.Settle(kFailed, MessageOf(Cannot("confirm the change", now.status())));
