@@ -55,5 +55,33 @@ TEST(ApiError, AProxys404SaysNothing) {
   EXPECT_FALSE(kube::SaysNotFound(status));
 }
 
+absl::Status Refusal(int code, std::string_view message) {
+  return kube::ErrorOfReply("/api/v1/pods", code,
+                            fmt::format(R"({{"kind":"Status","message":"{}"}})", message));
+}
+
+TEST(ApiError, OnlyTheAuthorizersOwnRefusalIsAMissingRight) {
+  const std::string refusal = "pods is forbidden: User job cannot list";
+  EXPECT_EQ(kube::MissingRightIn(Refusal(403, refusal)), "User job cannot list");
+  for (const absl::Status& other :
+       {Refusal(403, "admission webhook a denied the request: " + refusal), Refusal(500, refusal),
+        Refusal(403, "pods is forbidden: exceeded quota"), absl::PermissionDeniedError(refusal)}) {
+    EXPECT_EQ(kube::MissingRightIn(other), std::nullopt) << other;
+  }
+}
+
+TEST(ApiError, ItsMeaningSurvivesBeingToldWhatWasAttempted) {
+  const absl::Status status =
+      text::Cannot("sweep", text::Cannot("list", Refusal(403, "pods is forbidden: User job")));
+  EXPECT_TRUE(kube::IsForbidden(status));
+  EXPECT_EQ(kube::MissingRightIn(status), "User job");
+  EXPECT_FALSE(kube::IsForbidden(absl::PermissionDeniedError("403 Forbidden")));
+}
+
+TEST(ApiError, ACacheThatIsStartingIsNoOverload) {
+  EXPECT_TRUE(kube::SaysOverloaded(kube::ErrorOfReply("/api", 429, "Too many requests")));
+  EXPECT_FALSE(kube::SaysOverloaded(Refusal(429, "storage is (re)initializing")));
+}
+
 }  // namespace
 }  // namespace nsctl::test

@@ -65,8 +65,8 @@ void PrintUnreadable(const std::vector<Unreadable>& unreadable) {
   constexpr std::size_t kMostShown = 5;
   std::vector<std::string> forbidden;
   std::size_t failed = 0;
-  for (const auto& [type, cause] : unreadable) {
-    if (cause.find("403 Forbidden") != std::string::npos) {
+  for (const auto& [type, cause, is_forbidden] : unreadable) {
+    if (is_forbidden) {
       forbidden.push_back(type);
     } else if (++failed <= kMostShown) {
       PrintProse(fmt::format("{} could not be read and may hold more: {}", type, cause));
@@ -83,7 +83,9 @@ void PrintUnreadable(const std::vector<Unreadable>& unreadable) {
 
 boost::json::array ToJson(const std::vector<Unreadable>& unreadable) {
   boost::json::array list;
-  for (const auto& [type, cause] : unreadable) list.push_back({{"type", type}, {"cause", cause}});
+  for (const Unreadable& one : unreadable) {
+    list.push_back({{"type", one.type}, {"cause", one.cause}});
+  }
   return list;
 }
 

@@ -36,9 +36,8 @@ std::string DescribeUnchecked(const std::vector<Unreadable>& unchecked) {
   if (unchecked.empty()) return {};
   std::vector<std::string> types;
   types.reserve(unchecked.size());
-  for (const auto& [type, cause] : unchecked) types.push_back(type.substr(0, type.find('.')));
-  const auto failed = std::ranges::find_if(
-      unchecked, [](const Unreadable& one) { return !one.cause.starts_with("403"); });
+  for (const Unreadable& one : unchecked) types.push_back(one.type.substr(0, one.type.find('.')));
+  const auto failed = std::ranges::find(unchecked, false, &Unreadable::forbidden);
   return fmt::format("{} {}, which may hide side effects{}",
                      failed == unchecked.end() ? "you may not list" : "cannot list",
                      FirstFew(types, 2), failed == unchecked.end() ? "" : ": " + failed->cause);

@@ -57,6 +57,8 @@ struct Unreadable {
   // "secrets", or "example.com/v1".
   std::string type;
   std::string cause;
+  // The cluster answered 403, so trying again will not help.
+  bool forbidden = false;
 };
 
 // What became of one object or namespace that was to be changed.

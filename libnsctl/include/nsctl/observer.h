@@ -61,6 +61,8 @@ struct Blocked {
   bool fully_counted = true;
   // One of the objects that remain; if any has a third party's finalizer, such a one.
   Holder holder;
+  // If a request failed for want of a right, the authorizer's sentence about the first that did.
+  std::string missing_right;
 };
 
 enum class Outcome {

@@ -2,18 +2,15 @@
 
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
-#include "nsctl/text.h"
 
 namespace nsctl::api {
 namespace {
-
-// The authorizer's wording, which goes on: "job" cannot list resource "pods" in API group "".
-constexpr const char* kRbacRefusal = "is forbidden: User ";
 
 // After "cannot list pods: 403 Forbidden", the authorizer's own sentence adds three lines and no
 // news.
 std::string WithoutRbacDetail(const std::string& message) {
   constexpr std::string_view kRefusal = ": 403 Forbidden";
+  constexpr std::string_view kRbacRefusal = "is forbidden: User ";
   std::vector<std::string> clauses = absl::StrSplit(message, "; ");
   for (std::string& clause : clauses) {
     const std::size_t refusal = clause.find(kRefusal);
@@ -47,9 +44,8 @@ std::string SweepStatus::WhatIsAwaited(const std::string& uid) const {
   if (!refusal_.ok()) return "the cluster's controller";
   if (finished_.contains(uid)) return "the Namespace's own finalizers";
   if (const auto pass = blocked_.find(uid); pass != blocked_.end()) {
-    const bool lacks_rights = pass->second.message.find(kRbacRefusal) != std::string::npos;
     const std::string& finalizer = pass->second.holder.finalizer;
-    if (lacks_rights) return "the cluster's controller";
+    if (!pass->second.missing_right.empty()) return "the cluster's controller";
     return pass->second.reason == BlockReason::kFinalizers && !finalizer.empty()
                ? "finalizer " + finalizer
                : DescribeBlockReason(pass->second.reason);
@@ -85,12 +81,9 @@ void SweepStatus::OnBlocked(const Blocked& event) {
     if (!std::exchange(warned_of_stock_, true)) OnWarning(event.message);
     return;
   }
-  const std::size_t refusal = event.message.find(kRbacRefusal);
-  if (refusal == std::string::npos || std::exchange(warned_of_rights_, true)) return;
-  const std::string first =
-      event.message.substr(refusal, event.message.find_first_of(",;", refusal) - refusal);
+  if (event.missing_right.empty() || std::exchange(warned_of_rights_, true)) return;
   OnWarning("lacks rights, so cannot sweep; waiting for the cluster's own controller (" +
-            text::Abbreviate(first.substr(first.find("User ")), 200) + ")");
+            event.missing_right + ")");
 }
 
 void SweepStatus::OnFinished(const Finished& event) {

@@ -32,6 +32,8 @@ struct Discovered {
   std::string unchecked;
   // The cluster-wide types that can be listed and deleted, other than those of aggregated APIs.
   std::map<std::string, TypeRef> cluster_wide;
+  // A 403 is among the reasons in `unchecked`.
+  bool check_is_forbidden = false;
 };
 
 }  // namespace nsctl::kube

@@ -78,6 +78,7 @@ class Discoverer::Run {
     const bool refused = absl::IsPermissionDenied(status) || absl::IsNotFound(status);
     if (!refused || owner_.listed_before_.contains(resource)) return Arrive(resource, status);
     unchecked_.insert(text::MessageOf(text::Cannot("list " + std::string(resource), status)));
+    if (IsForbidden(status)) result_.check_is_forbidden = true;
     Arrive(resource, absl::OkStatus());
   }
 

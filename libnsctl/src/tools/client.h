@@ -91,6 +91,10 @@ class Client {
 // A DELETE that can hit only the object with this UID, and so none if that is empty.
 kube::Call DeleteByUid(std::string path, const std::string& uid, kube::DeleteTerms terms = {});
 
+inline Unreadable UnreadableFrom(std::string type, const absl::Status& error) {
+  return {std::move(type), MessageOf(error), kube::IsForbidden(error)};
+}
+
 // For an object that a request failed on: skipped if it is gone, else failed.
 Change ChangeFromError(const ObjectRef& object, const absl::Status& status);
 

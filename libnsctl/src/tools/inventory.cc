@@ -88,13 +88,14 @@ std::vector<Unreadable> UnreadableIn(const kube::Discovered& discovered,
     unreadable.push_back({failed.group_version, failed.cause});
   }
   if (!discovered.unchecked.empty()) {
-    unreadable.push_back({"customresourcedefinitions", discovered.unchecked});
+    unreadable.push_back(
+        {"customresourcedefinitions", discovered.unchecked, discovered.check_is_forbidden});
   }
   std::set<std::string> seen;
   for (const auto& [ns, holdings] : inventory) {
     for (const auto& [type, holding] : holdings) {
       if (!holding.status.ok() && seen.insert(type).second) {
-        unreadable.push_back({type, std::string(holding.status.message())});
+        unreadable.push_back(UnreadableFrom(type, holding.status));
       }
     }
   }

@@ -35,11 +35,20 @@ Holder HolderAmong(const std::vector<policy::Leftover>& leftovers) {
   return holder;
 }
 
+std::string FirstMissingRight(const policy::Findings& findings, const absl::Status& write_error) {
+  if (auto right = kube::MissingRightIn(findings.discovery.status())) return *right;
+  for (const policy::Leftover& left : findings.leftovers) {
+    if (auto right = kube::MissingRightIn(left.error)) return *right;
+  }
+  return kube::MissingRightIn(write_error).value_or("");
+}
+
 }  // namespace
 
 Blocked Summarize(const policy::Findings& findings, const absl::Status& write_error) {
   Blocked blocked{.reason = GravestReason(findings, write_error),
-                  .holder = HolderAmong(findings.leftovers)};
+                  .holder = HolderAmong(findings.leftovers),
+                  .missing_right = FirstMissingRight(findings, write_error)};
   blocked.fully_counted = !findings.partial && !findings.DiscoveryFailed();
   for (const policy::Leftover& left : findings.leftovers) {
     if (left.tally) blocked.objects_remaining += left.tally->objects;

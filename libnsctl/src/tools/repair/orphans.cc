@@ -43,7 +43,7 @@ Task<OrphanReport> ListOutside(Client& client, const kube::Discovered& discovere
           report.orphans.push_back({{type, meta.ns, meta.name, meta.uid}, meta.finalizers});
         },
         [&report, type, finished](const absl::StatusOr<kube::PageInfo>& page) {
-          if (!page.ok()) report.unreadable.push_back({type, std::string(page.status().message())});
+          if (!page.ok()) report.unreadable.push_back(UnreadableFrom(type, page.status()));
           finished();
         });
   };

@@ -35,7 +35,7 @@ WideObjects ReadClusterWide(ObjectCache& cluster, std::vector<Unreadable>& unche
   for (const auto& [name, type] : cluster.discovered().cluster_wide) {
     const auto& [status, items] =
         cluster.List(type->CollectionPath(), IsReadWhole(*type) ? kWhole : kMetadata);
-    if (!status.ok()) unchecked.push_back({name, MessageOf(status)});
+    if (!status.ok()) unchecked.push_back(UnreadableFrom(name, status));
     for (const Json& item : items) {
       objects.emplace(TextAt(item, "/metadata/uid"), WideObject{*type, item});
     }
@@ -151,7 +151,7 @@ SideEffects TiesOutside(ObjectCache& cluster, const std::set<std::string>& exist
     using enum ObjectCache::Detail;
     const auto& [status, items] =
         cluster.List(type->CollectionPath(), IsReadWhole(*type) ? kWhole : kMetadata);
-    if (!status.ok()) effects.unchecked.push_back({name, MessageOf(status)});
+    if (!status.ok()) effects.unchecked.push_back(UnreadableFrom(name, status));
     for (const Json& item : items) {
       for (Tie& tie : ReferencesOf(cluster, *type, item)) {
         // A volume may be set aside for a claim that has yet to be made.
