@@ -28,6 +28,7 @@ build_static_command() {
   mkdir -p "$archives"
   rebuild_static "$archives" libfmt-dev fmt 'src/format.cc src/os.cc'
   rebuild_static "$archives" libspdlog-dev spdlog 'src/*.cpp' -DSPDLOG_COMPILED_LIB -DSPDLOG_FMT_EXTERNAL
+  rebuild_static "$archives" libsimdjson-dev simdjson src/simdjson.cpp -Isrc -Iinclude -DSIMDJSON_THREADS_ENABLED
   rebuild_static "$archives" prometheus-cpp-dev prometheus-cpp-core 'core/src/*.cc core/src/detail/*.cc'
   configure build-release -DNSCTL_BUILD_TESTS=OFF -DNSCTL_INSTALL=OFF -DNSCTL_STATIC_ARCHIVES="$archives"
   compile build-release nsctl_cli

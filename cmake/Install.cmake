@@ -62,7 +62,7 @@ if(PROJECT_IS_TOP_LEVEL)
   # nsctl/asio.h needs the Boost that this build has.
   string(JOIN ", " CPACK_DEBIAN_LIBRARY_PACKAGE_DEPENDS libabsl-dev
     libboost${Boost_VERSION_MAJOR}.${Boost_VERSION_MINOR}-dev
-    libfmt-dev libssl-dev libyaml-cpp-dev)
+    libfmt-dev libsimdjson-dev libssl-dev libyaml-cpp-dev)
   set(CPACK_DEBIAN_LIBRARY_PACKAGE_SUGGESTS prometheus-cpp-dev)
   set(CPACK_DEBIAN_LIBRARY_DESCRIPTION "Headers and static libraries of nsctl and its fake apiserver.")
   include(CPack)

@@ -6,6 +6,7 @@ find_dependency(OpenSSL 3)
 find_dependency(Boost 1.81 CONFIG)
 find_dependency(absl CONFIG)
 find_dependency(fmt CONFIG)
+find_dependency(simdjson CONFIG)
 find_dependency(yaml-cpp CONFIG)
 
 include(${CMAKE_CURRENT_LIST_DIR}/nsctl-targets.cmake)

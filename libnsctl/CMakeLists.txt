@@ -1,5 +1,5 @@
 set(public_dependencies absl::status absl::statusor Boost::headers Threads::Threads)
-set(private_dependencies absl::strings absl::time fmt::fmt OpenSSL::SSL yaml-cpp)
+set(private_dependencies absl::cord absl::strings absl::time fmt::fmt OpenSSL::SSL yaml-cpp)
 
 add_library(nsctl STATIC)
 add_library(nsctl::nsctl ALIAS nsctl)
@@ -34,6 +34,8 @@ file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/include/nsctl/text.h
   ${NSCTL_LAYERS_DIR}/base/nsctl/text.h SYMBOLIC)
 nsctl_add_layer(net SEES public base)
 nsctl_add_layer(kube SEES public base)
+target_link_libraries(nsctl_kube PRIVATE simdjson::simdjson)
+target_link_libraries(nsctl PRIVATE simdjson::simdjson)
 nsctl_add_layer(settings SEES public base kube)
 # Without the public headers there is no clock, handle or client.
 nsctl_add_layer(policy SEES base kube)

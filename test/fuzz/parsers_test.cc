@@ -77,15 +77,11 @@ absl::Status FeedInPieces(LineSplitter& splitter, std::string_view text, std::mt
   return absl::OkStatus();
 }
 
-// The reader is first made to stop at a random place in `text`, by white space that fills a batch.
 absl::StatusOr<std::size_t> CountItems(std::string_view text, std::mt19937& random) {
   std::size_t items = 0;
   ListReader reader([&](const ObjectMeta&, std::string_view) { ++items; });
   const std::size_t cut = random() % (text.size() + 1);
-  const std::size_t bracket = text.find("[ {");
-  std::string first(text.substr(0, cut));
-  if (bracket < cut) first.insert(bracket + 1, 64 << 10, ' ');
-  absl::Status status = reader.Feed(first);
+  absl::Status status = reader.Feed(text.substr(0, cut));
   if (status.ok()) status = reader.Feed(text.substr(cut));
   if (status.ok()) status = reader.Finish().status();
   if (!status.ok()) return status;
@@ -122,6 +118,7 @@ TEST(ListFuzz, WhatIsNotAWholeListNeverReadsAsEmpty) {
         R"({"kind":"PodList","items":1e999})", R"({"kind":"PodList","items":[7]})",
         R"({"kind":"PodList","items":[,]})", R"({"kind":"PodList","items":[]}])",
         R"({"kind":"PodList","items":[],"items":[{}]})",
+        R"({"kind":"PodList","items":[],"\u0069tems":[{}]})",
         R"({"kind":"PodList","items":[{"metadata":{"name":"a"}},]})",
         R"({"kind":"PodList","items":[],"metadata":{"continue":7}})"}) {
     EXPECT_FALSE(CountItems(text, random).ok()) << text;
@@ -169,7 +166,7 @@ TEST(RepairFuzz, WhatGoAcceptsIsReadAfterRepair) {
   int accepted = 0;
   Fuzz("{\"a\":[1e5,18446744073709552000,\"\xe2\x82\\\"\\ud83d\\ude00\"],\"managedFields\":[{}]}",
        [&](const std::string& text, std::mt19937&) {
-         const std::string repaired = RepairJson(text).json;
+         const std::string repaired = RepairJson(text, ManagedFields::kDrop);
          boost::system::error_code error;
          ParseAsGoDoes(text, error);
          if (error) return;

@@ -8,14 +8,41 @@
 namespace nsctl::test {
 namespace {
 
-TEST(Reader, ReadsANamespacesState) {
-  EXPECT_EQ(kube::Reader().Namespace(R"({"metadata":{"labels":{"env":"ci","blank":""}},
-      "spec":{"finalizers":["example.com/other","kubernetes"]}})"),
-            (kube::NamespaceState{.labels = {{"env", "ci"}, {"blank", ""}},
-                                  .has_our_finalizer = true,
-                                  .other_finalizer = "example.com/other"}));
-  EXPECT_EQ(kube::Reader().Namespace(R"({"spec":{"finalizers":["other"]}})"),
-            kube::NamespaceState{.other_finalizer = "other"});
+constexpr std::string_view kTerminatingNamespace = R"({"kind":"Namespace","metadata":{"name":"shop",
+    "uid":"u","deletionTimestamp":"then","labels":{"env":"ci","blank":""},"finalizers":["orphan"],
+    "managedFields":[{"manager":"kubectl","fieldsV1":{"f:metadata":{}}},
+      {"manager":"stock","time":"later","fieldsV1":{"f:status":{"f:conditions":{
+        ".":{},"k:{\"type\":\"A\"}":{},"k:{\"type\":\"B\"}":{}}}}}]},
+    "spec":{"finalizers":["example.com/other","kubernetes"]},
+    "status":{"conditions":[{"type":"A","status":"True","message":"why"}]}})";
+
+TEST(Reader, ReadsANamespacesStateAlsoFromItsEventAndDespiteAnOddValue) {
+  const kube::NamespaceState expected{.uid = "u",
+                                      .labels = {{"env", "ci"}, {"blank", ""}},
+                                      .has_our_finalizer = true,
+                                      .deleted_at = "then",
+                                      .other_finalizer = "example.com/other",
+                                      .spec_finalizers = {"example.com/other", "kubernetes"},
+                                      .metadata_finalizers = {"orphan"},
+                                      .conditions = {{"A", "True", "why"}},
+                                      .condition_writers = {{"stock", "later", {"A", "B"}}}};
+  const std::string plain(kTerminatingNamespace);
+  for (const std::string& ns : {plain, "{\"odd\":\"\xff\"," + plain.substr(1)}) {
+    EXPECT_EQ(kube::Reader().Namespace(ns), expected);
+    EXPECT_EQ(kube::Reader().Event(R"({"type":"MODIFIED","object":)" + ns + "}").value().state,
+              expected);
+  }
+  EXPECT_FALSE(kube::Reader().Namespace(R"({"spec":{"finalizers":["other"]}})").has_our_finalizer);
+}
+
+TEST(Reader, HandsOnAnEventsObjectAsItCame) {
+  const std::string object = R"({ "metadata" : {"deletionTimestamp":"\u0078"}, "a":[1.50,"}\"{"]})";
+  for (const std::string& event :
+       {R"({"type":"ADDED","object":)" + object + "}",
+        R"( {"object" : )" + object + R"( , "type":"DELETED"} )",
+        R"({"a":{"object":{},"b":",{"},"type":"ADDED","object":)" + object + R"(,"z":{}})"}) {
+    EXPECT_EQ(kube::Reader().Event(event).value().json, object);
+  }
 }
 
 std::vector<std::string> ItemsOf(std::string_view list, std::size_t piece) {
@@ -39,19 +66,39 @@ TEST(ListReader, FindsTheItemsWhereverTheEnvelopeHasThem) {
   }
 }
 
-TEST(ListReader, HoldsBackLittleOfALongList) {
+TEST(ListReader, ReadsAndCountsTheSameWhereverTheReplyIsCut) {
+  const std::string item = R"({"metadata":{"name":"a\\"},"b":["\"}]",{"c":"\\\"{"}]})";
+  const std::string list = R"({"kind":"XList","items" : [ )" + item + " , " + item + " ]}\n";
+  for (std::size_t piece = 1; piece <= list.size(); ++piece) {
+    EXPECT_THAT(ItemsOf(list, piece), testing::ElementsAre(item, item)) << piece;
+    kube::ItemCounter counter;
+    for (std::size_t at = 0; at < list.size(); at += piece) counter.Feed(list.substr(at, piece));
+    EXPECT_EQ(counter.count(), 2) << piece;
+  }
+}
+
+TEST(ItemCounter, FindsNoneInWhatIsNotAList) {
+  for (const char* reply : {R"({"kind":"Status","details":{"items":[{}]}})", R"({"items":[1,{}]})",
+                            R"({"items":null})", "<html>"}) {
+    kube::ItemCounter counter;
+    counter.Feed(reply);
+    EXPECT_EQ(counter.count(), 0) << reply;
+  }
+}
+
+TEST(ListReader, HoldsBackNothingOfALongList) {
   const std::string item = R"({"metadata":{"name":")" + std::string(1000, 'a') + R"("}},)";
   int read = 0;
   kube::ListReader reader([&](const kube::ObjectMeta&, std::string_view) { ++read; });
   ASSERT_TRUE(reader.Feed(R"({"kind":"XList","items":[)").ok());
   for (int fed = 1; fed <= 1000; ++fed) {
     ASSERT_TRUE(reader.Feed(item).ok());
-    ASSERT_LE(fed - read, 64);
+    ASSERT_EQ(read, fed);
   }
   EXPECT_EQ(reader.Finish().status(), absl::DataLossError("the reply was cut short"));
 }
 
-TEST(ListReader, ReadsAnObjectOfManyBatches) {
+TEST(ListReader, ReadsAnObjectOfManyPieces) {
   const std::string item =
       R"({"metadata":{"name":"a"},"data":")" + std::string(3 << 20, 'x') + "\"}";
   EXPECT_TRUE(ItemsOf(R"({"kind":"XList","items":[)" + item + "," + item + "]}", 16384) ==
@@ -73,16 +120,13 @@ TEST(Reader, AnOddValueCannotFailARead) {
     ASSERT_TRUE(event.ok()) << event.status();
     EXPECT_EQ(event->meta.name, name);
     EXPECT_TRUE(event->meta.in_grace_period);
-    for (const std::string& json : {object, event->json}) {
-      EXPECT_EQ(kube::TextAt(kube::ParseJson(json), "/metadata/name"), name);
-    }
+    EXPECT_EQ(event->json, object);
+    EXPECT_EQ(kube::TextAt(kube::ParseJson(object), "/metadata/name"), name);
     // However the list is cut, its neighbours are read too.
     const std::vector<std::string> items(3, object);
-    for (const std::size_t room : {1U, 12U, 15U, 5000U}) {
-      const std::string head =
-          R"({"kind":"XList","items":[)" + std::string((64 << 10) - 25 - room, ' ');
-      EXPECT_EQ(ItemsOf(head + object + "," + object + "," + object + "]}", 1024), items);
-    }
+    const std::string list =
+        R"({"kind":"XList","items":[)" + object + "," + object + "," + object + "]}";
+    for (const std::size_t piece : {1U, 12U, 15U, 5000U}) EXPECT_EQ(ItemsOf(list, piece), items);
     EXPECT_FALSE(kube::Reader().Object(object.substr(0, object.size() - 1)).ok());
   }
 }

@@ -1,9 +1,14 @@
-// The code that every listed object and every watch event passes through, in real time.
+// The code that every listed object and every watch event passes through, against a plain
+// Boost.JSON parse of the same bytes, in CPU time.
 #include <benchmark/benchmark.h>
 
+#include <boost/json/parse.hpp>
+#include <ctime>
+#include <fstream>
 #include <stdexcept>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "fmt/format.h"
 #include "kube/framing.h"
@@ -20,14 +25,38 @@ void Must(const absl::Status& status) {
   if (!status.ok()) throw std::runtime_error(status.ToString());
 }
 
-std::string MetadataItem(int index) {
-  return fmt::format(
-      R"({{"kind":"PartialObjectMetadata","apiVersion":"meta.k8s.io/v1","metadata":{{"name":"secret-{0}",)"
-      R"("namespace":"e2e-{0}","uid":"6f1c2a9e-55d3-4b7a-9c0e-{0:012}","resourceVersion":"{0}",)"
-      R"("creationTimestamp":"2026-01-01T00:00:00Z","managedFields":[{{"manager":"e2e.test",)"
-      R"("operation":"Update","apiVersion":"v1","time":"2026-01-01T00:00:00Z","fieldsType":"FieldsV1",)"
-      R"("fieldsV1":{{"f:data":{{".":{{}},"f:value":{{}}}},"f:type":{{}}}}}}]}}}})",
-      index);
+// As kube-apiserver 1.34 sent it.
+std::string CapturedObject(const std::string& name) {
+  std::ifstream file(NSCTL_CAPTURED_OBJECTS "/" + name + ".json");
+  std::string object;
+  if (!std::getline(file, object)) throw std::runtime_error("cannot read " + name + ".json");
+  return object;
+}
+
+double CpuSecondsOf(const std::function<void()>& work) {
+  const std::clock_t start = std::clock();
+  work();
+  return static_cast<double>(std::clock() - start) / CLOCKS_PER_SEC;
+}
+
+// Times `read`. The yardstick takes turns with it, so that both meet the same machine.
+void CompareWithBoost(benchmark::State& state, const std::vector<std::string>& documents,
+                      const std::function<void()>& read) {
+  double ours = 0;
+  double yardstick = 0;
+  for ([[maybe_unused]] auto iteration : state) {
+    ours += CpuSecondsOf(read);
+    state.PauseTiming();
+    yardstick += CpuSecondsOf([&] {
+      for (const std::string& text : documents) benchmark::DoNotOptimize(boost::json::parse(text));
+    });
+    state.ResumeTiming();
+  }
+  std::int64_t bytes = 0;
+  for (const std::string& text : documents) bytes += std::ssize(text);
+  state.SetItemsProcessed(state.iterations() * kPageItems);
+  state.SetBytesProcessed(state.iterations() * bytes);
+  state.counters["times_as_fast_as_boost"] = yardstick / ours;
 }
 
 // In pieces the size of a TLS record, as from a socket.
@@ -37,35 +66,53 @@ void FeedInRecords(std::string_view bytes, const kube::FrameSink& feed) {
     Must(feed(bytes.substr(at, kRecordBytes)));
 }
 
-void ReadListPage(benchmark::State& state) {
-  std::string page =
-      R"({"kind":"PartialObjectMetadataList","metadata":{"resourceVersion":"9"},"items":[)";
-  for (int i = 0; i < kPageItems; ++i) page += (i == 0 ? "" : ",") + MetadataItem(i);
-  page += "]}";
-  for ([[maybe_unused]] auto iteration : state) {
+std::string PageOf(const std::string& item) {
+  std::string page = R"({"kind":"List","metadata":{"resourceVersion":"9"},"items":[)";
+  for (int i = 0; i < kPageItems; ++i) page += (i == 0 ? "" : ",") + item;
+  return page + "]}";
+}
+
+void ReadListPage(benchmark::State& state, const char* object) {
+  const std::string page = PageOf(CapturedObject(object));
+  CompareWithBoost(state, {page}, [&] {
     kube::ListReader reader([](const kube::ObjectMeta&, std::string_view) {});
     FeedInRecords(page, [&](std::string_view record) { return reader.Feed(record); });
     Must(reader.Finish().status());
-  }
-  state.SetItemsProcessed(state.iterations() * kPageItems);
-  state.SetBytesProcessed(state.iterations() * std::ssize(page));
+  });
 }
-BENCHMARK(ReadListPage)->Name("Micro/ReadListPage");
 
-void ReadWatchEvents(benchmark::State& state) {
+void CountListPage(benchmark::State& state, const char* object) {
+  const std::string page = PageOf(CapturedObject(object));
+  CompareWithBoost(state, {page}, [&] {
+    kube::ItemCounter counter;
+    FeedInRecords(page, [&](std::string_view record) {
+      counter.Feed(record);
+      return absl::OkStatus();
+    });
+    if (counter.count() != kPageItems) throw std::runtime_error("the count is wrong");
+  });
+}
+
+void ReadWatchEvents(benchmark::State& state, const char* object) {
+  const std::vector<std::string> lines(
+      kPageItems, R"({"type":"MODIFIED","object":)" + CapturedObject(object) + "}\n");
   std::string stream;
-  for (int i = 0; i < kPageItems; ++i)
-    stream += fmt::format("{{\"type\":\"MODIFIED\",\"object\":{}}}\n", MetadataItem(i));
+  for (const std::string& line : lines) stream += line;
   kube::Reader reader;
-  for ([[maybe_unused]] auto iteration : state) {
+  CompareWithBoost(state, lines, [&] {
     kube::LineSplitter splitter;
     const kube::FrameSink read = [&](std::string_view line) { return reader.Event(line).status(); };
     FeedInRecords(stream, [&](std::string_view record) { return splitter.Feed(record, read); });
-  }
-  state.SetItemsProcessed(state.iterations() * kPageItems);
-  state.SetBytesProcessed(state.iterations() * std::ssize(stream));
+  });
 }
-BENCHMARK(ReadWatchEvents)->Name("Micro/ReadWatchEvents");
+
+BENCHMARK_CAPTURE(ReadListPage, pod_metadata, "pod_metadata");
+BENCHMARK_CAPTURE(ReadListPage, pod, "pod");
+BENCHMARK_CAPTURE(ReadListPage, terminating_namespace, "terminating_namespace");
+BENCHMARK_CAPTURE(CountListPage, pod_metadata, "pod_metadata");
+BENCHMARK_CAPTURE(ReadWatchEvents, pod_metadata, "pod_metadata");
+BENCHMARK_CAPTURE(ReadWatchEvents, pod, "pod");
+BENCHMARK_CAPTURE(ReadWatchEvents, terminating_namespace, "terminating_namespace");
 
 void ReadDiscovery(benchmark::State& state) {
   const auto clock = std::make_shared<fake::VirtualClock>();
@@ -89,7 +136,7 @@ void ReadDiscovery(benchmark::State& state) {
   for ([[maybe_unused]] auto iteration : state) Must(reader.Groups(document).status());
   state.SetBytesProcessed(state.iterations() * std::ssize(document));
 }
-BENCHMARK(ReadDiscovery)->Name("Micro/ReadDiscovery")->ArgName("crds")->Arg(0)->Arg(2000);
+BENCHMARK(ReadDiscovery)->ArgName("crds")->Arg(0)->Arg(2000);
 
 }  // namespace
 }  // namespace nsctl::test

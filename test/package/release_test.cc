@@ -101,7 +101,7 @@ TEST_F(ReleaseTest, TheArchiveHoldsASmallFileAndWhatGoesWithIt) {
 
   const std::string notices = ReadFile(files / "THIRD_PARTY_NOTICES");
   for (const std::string source : {"abseil", "boost", "cli11", "fmtlib", "gcc", "glibc", "openssl",
-                                   "prometheus-cpp", "spdlog", "yaml-cpp"}) {
+                                   "prometheus-cpp", "simdjson", "spdlog", "yaml-cpp"}) {
     EXPECT_NE(notices.find(", from " + source), std::string::npos) << source;
   }
   EXPECT_NE(notices.find("GNU LESSER GENERAL PUBLIC LICENSE"), std::string::npos);

@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "absl/strings/numbers.h"
+#include "kube/list_reader.h"
 
 namespace nsctl::kube {
 namespace {
@@ -31,7 +32,7 @@ std::optional<Duration> RetryDelay(const ResponseHead& head) {
 }
 
 Steering::Sample SampleOf(const Call& call, const Reply& reply, const Admission::Load& load) {
-  const int objects = call.count_objects && Succeeded(reply.head.status) ? call.count_objects() : 1;
+  const int objects = call.counts_items && Succeeded(reply.head.status) ? reply.items : 1;
   // With few objects, the request's own time weighs too much to compare them with more.
   const auto magnitude = std::bit_width(static_cast<unsigned>(objects));
   return {.kind = fmt::format("{} {} {}", call.verb, call.resource, magnitude),
@@ -49,6 +50,7 @@ struct ApiClient::Pending {
   Call call;
   Done<Reply> done;
   Reply reply;
+  ItemCounter counter;
   int attempts = 0;
   TimePoint queued_at;
   TimePoint sent_at;
@@ -114,6 +116,7 @@ void ApiClient::Start(Pending& pending) {
 void ApiClient::Transmit(Pending& pending, TimePoint send_by) {
   ++pending.attempts;
   pending.reply = {};
+  pending.counter = {};
   pending.sent_at = clock().Now();
   const TimePoint deadline = pending.lane() == Lane::kUrgent ? TimePoint::max() : lease_deadline_;
   pending.call.request.send_by = std::min(send_by, deadline);
@@ -135,6 +138,9 @@ void ApiClient::Receive(Pending& pending, std::string_view bytes) {
   std::string& body = pending.reply.body;
   if (!Succeeded(pending.reply.head.status)) {
     body += bytes.substr(0, kMaxErrorReply - body.size());
+  } else if (pending.call.counts_items) {
+    pending.counter.Feed(bytes);
+    pending.reply.items = pending.counter.count();
   } else if (pending.call.on_data) {
     if (auto status = pending.call.on_data(bytes); !status.ok()) End(pending, std::move(status));
   } else if (body.size() + bytes.size() > kMaxBufferedReply) {

@@ -37,8 +37,8 @@ struct Call {
   std::string_view verb = "get";
   // Of a delete: some types take the server longer.
   std::string resource;
-  // Of a deletecollection, once it has ended: how many objects it went through.
-  std::function<int()> count_objects;
+  // The reply is a list, whose items are counted in Reply::items and not kept.
+  bool counts_items = false;
   Priority priority;
   // Expected to be slow, so its latency says nothing about overload.
   bool expected_slow = false;
@@ -56,6 +56,8 @@ struct Reply {
   std::string body;
   // Of the last attempt, from when it left the queue.
   Duration latency{};
+  // Under Call::counts_items.
+  int items = 0;
 };
 
 inline bool SaysObjectIsGone(const Reply& reply) { return SaysObjectIsGone(reply.status); }

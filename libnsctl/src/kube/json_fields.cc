@@ -19,13 +19,12 @@ bool HoldsInfinity(const Json& value) {
 
 }  // namespace
 
-Json ParseJson(std::string_view text, const boost::json::storage_ptr& storage) {
+Json ParseJson(std::string_view text) {
   const boost::json::parse_options options{.max_depth = kMaxJsonDepth};
   boost::system::error_code error;
-  Json document = boost::json::parse(text, error, storage, options);
+  Json document = boost::json::parse(text, error, {}, options);
   if (!error && !HoldsInfinity(document)) return document;
-  auto [repaired, original_size] = RepairJson(text);
-  return boost::json::parse(repaired.append(text.substr(original_size)), error, storage, options);
+  return boost::json::parse(RepairJson(text, ManagedFields::kDrop), error, {}, options);
 }
 
 const Json* Find(const Json& document, std::string_view pointer) {

@@ -15,7 +15,7 @@ using Json = boost::json::value;
 inline constexpr std::size_t kMaxJsonDepth = 512;
 
 // Reads whatever the apiserver can emit (see RepairJson). Null if `text` is not JSON.
-Json ParseJson(std::string_view text, const boost::json::storage_ptr& storage = {});
+Json ParseJson(std::string_view text);
 
 const Json* Find(const Json& document, std::string_view pointer);
 std::string TextAt(const Json& document, std::string_view pointer);

@@ -65,8 +65,8 @@ bool IsUnwieldyNumber(std::string_view token) {
 
 }  // namespace
 
-RepairedJson RepairJson(std::string_view json) {
-  const std::size_t size = json.size();
+std::string RepairJson(std::string_view json, ManagedFields managed_fields) {
+  const bool drops = managed_fields == ManagedFields::kDrop;
   std::string out;
   std::ptrdiff_t depth = 0;
   // The depth of the collection that is being left out; zero if none is.
@@ -82,16 +82,16 @@ RepairedJson RepairJson(std::string_view json) {
       if (depth >= omitted_depth) continue;
       omitted_depth = 0;
       out += "null";
-    } else if (opens && (depth > kRepairedDepth || out.ends_with("\"managedFields\":"))) {
+    } else if (opens &&
+               (depth > kRepairedDepth || (drops && out.ends_with("\"managedFields\":")))) {
       omitted_depth = depth;
     } else if (token[0] == '"') {
       AppendRepairedString(token, out);
     } else {
       out += IsUnwieldyNumber(token) ? "null" : token;
     }
-    if (closes && depth == 0) break;
   }
-  return {std::move(out), size - json.size()};
+  return out;
 }
 
 }  // namespace nsctl::kube

@@ -2,12 +2,12 @@
 // by the reply.
 #pragma once
 
-#include <cstddef>
 #include <functional>
 #include <string>
 #include <string_view>
 #include <utility>
 
+#include "kube/framing.h"
 #include "kube/reader.h"
 
 namespace nsctl::kube {
@@ -18,28 +18,27 @@ class ListReader {
 
   explicit ListReader(Sink on_item) : on_item_(std::move(on_item)) {}
 
-  // Items may be held back until more bytes come, or until Finish.
   absl::Status Feed(std::string_view bytes);
 
   // An error unless the bytes were one whole list.
   absl::StatusOr<PageInfo> Finish();
 
  private:
-  enum class Place { kBeforeItems, kAtFirstItem, kAtItem, kAfterItem, kAfterItems };
-
-  // An object that is cut is parsed again from its start, so bytes are gathered first.
-  static constexpr std::size_t kBatchBytes = 64 << 10;
-
-  absl::Status ReadPending();
-  void FindItems(std::string_view& rest);
-  absl::Status ReadItems(std::string_view& rest);
-
   Sink on_item_;
-  Place place_ = Place::kBeforeItems;
-  // The reply up to the bracket that opens its items.
-  std::string head_;
-  std::string pending_;
-  std::size_t read_at_size_ = kBatchBytes;
+  ListSplitter splitter_;
+  Reader reader_;
+};
+
+// Counts the items of a list, and parses none. What is not a list has none.
+class ItemCounter {
+ public:
+  void Feed(std::string_view bytes);
+  int count() const { return count_; }
+
+ private:
+  ListSplitter splitter_;
+  absl::Status status_;
+  int count_ = 0;
 };
 
 }  // namespace nsctl::kube

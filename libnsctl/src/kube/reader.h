@@ -1,5 +1,5 @@
-// Reads the apiserver's JSON. A document of the wrong shape is an error, never
-// an empty result, because emptiness is what lets a namespace be finalized.
+// Reads the apiserver's JSON into typed values, with simdjson. A document of the wrong shape is an
+// error, never an empty result, because emptiness is what lets a namespace be finalized.
 #pragma once
 
 #include <cstdint>
@@ -38,8 +38,10 @@ struct WatchEvent {
   enum class Type { kAdded, kModified, kDeleted, kBookmark };
   Type type = Type::kAdded;
   ObjectMeta meta;
-  // The whole object, if it is terminating.
+  // The whole object as the server sent it, if it is terminating.
   std::string json;
+  // Of a whole Namespace that is terminating.
+  NamespaceState state;
 };
 
 struct GroupVersion {
@@ -63,6 +65,8 @@ struct GroupVersion {
 class Reader {
  public:
   absl::StatusOr<ObjectMeta> Object(std::string_view json);
+  // A list whose items have been taken out.
+  absl::StatusOr<PageInfo> Envelope(std::string_view json);
   // A whole list, or a Table whose first column is the name.
   absl::StatusOr<NamePage> Names(std::string_view json);
   // Of an object, list or Table; empty if it has none.

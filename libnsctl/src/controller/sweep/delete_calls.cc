@@ -4,7 +4,6 @@
 #include <boost/json/value.hpp>
 
 #include "kube/delete_options.h"
-#include "kube/list_reader.h"
 
 namespace nsctl::controller {
 namespace {
@@ -14,36 +13,15 @@ kube::Call IgnoringBody(kube::Call call) {
   return call;
 }
 
-// The reply lists what was deleted. Some aggregated servers send something else, which counts as
-// nothing.
-kube::Call CountingObjects(kube::Call call) {
-  struct Counter {
-    int objects = 0;
-    absl::Status status;
-    kube::ListReader reader{[this](const kube::ObjectMeta&, std::string_view) { ++objects; }};
-  };
-  const auto counter = std::make_shared<Counter>();
-  call.on_data = [counter](std::string_view bytes) {
-    if (counter->status.ok()) counter->status = counter->reader.Feed(bytes);
-    return absl::OkStatus();
-  };
-  call.count_objects = [counter] {
-    if (std::exchange(counter->status, absl::CancelledError()).ok()) {
-      counter->reader.Finish().IgnoreError();
-    }
-    return counter->objects;
-  };
-  return call;
-}
-
 }  // namespace
 
 kube::Call DeleteCollectionCall(const kube::ResourceType& type, const std::string& ns,
                                 bool test_cluster, bool marked) {
   NSCTL_INVARIANT(!ns.empty());
-  kube::Call call = CountingObjects(kube::DeleteCall(
-      type.CollectionPath(ns), {.without_grace = test_cluster && type.IsPods(), .marked = marked}));
+  kube::Call call = kube::DeleteCall(
+      type.CollectionPath(ns), {.without_grace = test_cluster && type.IsPods(), .marked = marked});
   call.verb = "deletecollection";
+  call.counts_items = true;
   call.request.accept = kube::kAcceptMetadataList;
   return call;
 }

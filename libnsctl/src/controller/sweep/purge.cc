@@ -198,7 +198,6 @@ class Purge {
     const auto write = writes_.emplace(writes_.end());
     call.priority = priority(/*is_write=*/true);
     const bool is_unlisted_page = !begun_ && !order_.field_selector.empty();
-    const auto count = is_unlisted_page ? call.count_objects : nullptr;
     call.request.as_user = services_.stock_identity.user();
     call.resource = order_.type->Name();
     call.expected_slow = plan_.facts.stalled;
@@ -218,10 +217,11 @@ class Purge {
           });
     };
     write->request = services_.context.client.Send(
-        std::move(call), [this, write, count](const kube::Reply& reply) {
+        std::move(call), [this, write, is_unlisted_page](const kube::Reply& reply) {
           writes_.erase(write);
           // A full page has more behind it.
-          if (count && reply.status.ok() && count() >= plan_.page_size) next_page_ = "";
+          if (is_unlisted_page && reply.status.ok() && reply.items >= plan_.page_size)
+            next_page_ = "";
           if (absl::IsCancelled(reply.status)) {
             handing_back_ = true;
             SendNoMore();
