@@ -1,8 +1,8 @@
-# Nothing here sees a private header of the library or of the fake.
+# Of private headers, this sees only those for reading YAML and settings.
 nsctl_sources(sources arena common harness result stock)
 add_library(nsctl_bench_library STATIC ${sources})
 add_library(nsctl::bench ALIAS nsctl_bench_library)
-nsctl_configure_target(nsctl_bench_library OWN_BOOST)
+nsctl_configure_target(nsctl_bench_library SEES base settings)
 set_target_properties(nsctl_bench_library PROPERTIES
   EXPORT_NAME bench OUTPUT_NAME nsctl_bench POSITION_INDEPENDENT_CODE ON)
 # A unity build keeps the stock model apart, since most who link this use only that.

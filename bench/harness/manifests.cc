@@ -4,6 +4,7 @@
 #include <cmath>
 #include <set>
 
+#include "base/yaml_documents.h"
 #include "common/errors.h"
 #include "common/fields.h"
 #include "common/request.h"

@@ -8,6 +8,7 @@
 #include "fmt/ranges.h"
 #include "harness/preparation.h"
 #include "nsctl/settings.h"
+#include "settings/table.h"
 
 namespace nsctl::bench {
 namespace {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/yaml_documents.h"
 #include "common/errors.h"
 #include "common/request.h"
 #include "fmt/format.h"

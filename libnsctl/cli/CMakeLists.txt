@@ -2,7 +2,7 @@ find_package(CLI11 CONFIG REQUIRED)
 
 nsctl_sources(sources .)
 add_executable(nsctl_cli ${sources})
-nsctl_configure_target(nsctl_cli OWN_BOOST)
+nsctl_configure_target(nsctl_cli SEES base settings)
 # Only this file needs Beast.
 set_source_files_properties(run/metrics_server.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 set_target_properties(nsctl_cli PROPERTIES OUTPUT_NAME nsctl)

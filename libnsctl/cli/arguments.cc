@@ -16,6 +16,7 @@
 #include "completion.h"
 #include "help.h"
 #include "output.h"
+#include "settings/nearest.h"
 #include "terminal.h"
 
 namespace nsctl::cli {
@@ -290,10 +291,6 @@ std::string DescribeUnknownWord(const CLI::App& root) {
     known.push_back({flag});
   }
   const std::string flag = word.substr(0, word.find('='));
-  if (flag == "--stock-workers") {
-    return "--stock-workers is retired, as nsctl no longer goes by the stock controller's timing; "
-           "remove it";
-  }
   const std::optional<std::string> nearest = NearestSpelling(flag, known);
   return fmt::format("unknown flag {}; {}", flag,
                      nearest ? "the nearest is " + *nearest : "--help lists them");

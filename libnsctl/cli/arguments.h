@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "command.h"
+#include "settings/table.h"
 
 namespace nsctl::cli {
 

@@ -13,6 +13,7 @@
 #include "nsctl/cluster.h"
 #include "nsctl/connection.h"
 #include "nsctl/settings.h"
+#include "settings/table.h"
 
 namespace nsctl::cli {
 

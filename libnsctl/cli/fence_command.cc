@@ -1,11 +1,8 @@
 // `nsctl fence`: the admission policy and binding that make a reused name safe.
-#include <yaml-cpp/yaml.h>
-
 #include <boost/json/array.hpp>
 #include <boost/json/object.hpp>
 #include <boost/json/parse.hpp>
 
-#include "absl/strings/str_split.h"
 #include "commands.h"
 #include "nsctl/blocking.h"
 #include "nsctl/fence.h"
@@ -13,23 +10,6 @@
 
 namespace nsctl::cli {
 namespace {
-
-// The fence's only scalars are strings.
-void EmitYaml(YAML::Emitter& out, const boost::json::value& value) {
-  if (const boost::json::object* object = value.if_object()) {
-    out << (object->empty() ? YAML::Flow : YAML::Block) << YAML::BeginMap;
-    for (const auto& [key, field] : *object) EmitYaml(out << std::string(key), field);
-    out << YAML::EndMap;
-  } else if (const boost::json::array* array = value.if_array()) {
-    out << (array->front().is_string() ? YAML::Flow : YAML::Block) << YAML::BeginSeq;
-    for (const boost::json::value& item : *array) EmitYaml(out, item);
-    out << YAML::EndSeq;
-  } else {
-    // Quoted, an expression can take any user's name, as the chart gives it one.
-    if (value.as_string().find(' ') != boost::json::string::npos) out << YAML::DoubleQuoted;
-    out << std::string(value.as_string());
-  }
-}
 
 class FenceCommand final : public Command {
  public:
@@ -58,14 +38,8 @@ class FenceCommand final : public Command {
         boost::json::parse(FenceManifest(invocation.settings.controller.fence));
     if (invocation.json) {
       PrintJson(list);
-      return ExitCode::kSuccess;
-    }
-    YAML::Emitter out;
-    for (const boost::json::value& object : list.at("items").as_array()) {
-      EmitYaml(out << YAML::BeginDoc, object);
-    }
-    for (const absl::string_view line : absl::StrSplit(out.c_str(), '\n')) {
-      PrintLine(std::string(line));
+    } else {
+      PrintManifests(list.at("items").as_array());
     }
     return ExitCode::kSuccess;
   }

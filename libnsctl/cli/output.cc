@@ -8,6 +8,7 @@
 #include <cstdio>
 
 #include "absl/strings/str_replace.h"
+#include "absl/strings/str_split.h"
 #include "nsctl/text.h"
 #include "terminal.h"
 
@@ -23,18 +24,28 @@ void WriteLine(std::FILE* stream, std::string line) {
 
 bool documents_are_yaml = false;
 
-void EmitDocument(YAML::Emitter& out, const boost::json::value& value) {
+enum class YamlStyle {
+  // Every string is quoted, or a namespace called "no" or "1" would be read as something else.
+  kData,
+  // As people write one: a list of strings on one line, and quotes only around several words.
+  kManifest,
+};
+
+void EmitYaml(YAML::Emitter& out, const boost::json::value& value, YamlStyle style) {
+  const bool is_manifest = style == YamlStyle::kManifest;
   if (const boost::json::object* object = value.if_object()) {
     out << (object->empty() ? YAML::Flow : YAML::Block) << YAML::BeginMap;
-    for (const auto& field : *object) EmitDocument(out << std::string(field.key()), field.value());
+    for (const auto& [key, field] : *object) EmitYaml(out << std::string(key), field, style);
     out << YAML::EndMap;
   } else if (const boost::json::array* array = value.if_array()) {
-    out << (array->empty() ? YAML::Flow : YAML::Block) << YAML::BeginSeq;
-    for (const boost::json::value& item : *array) EmitDocument(out, item);
+    const bool on_one_line = array->empty() || (is_manifest && array->front().is_string());
+    out << (on_one_line ? YAML::Flow : YAML::Block) << YAML::BeginSeq;
+    for (const boost::json::value& item : *array) EmitYaml(out, item, style);
     out << YAML::EndSeq;
-  } else if (value.is_string()) {
-    // Unquoted, a namespace called "no" or "1" would be read back as something else.
-    out << YAML::DoubleQuoted << std::string(value.get_string());
+  } else if (const boost::json::string* string = value.if_string()) {
+    // Quoted, an expression can take any user's name, as the chart gives it one.
+    if (!is_manifest || string->find(' ') != boost::json::string::npos) out << YAML::DoubleQuoted;
+    out << std::string(*string);
   } else if (value.is_null()) {
     out << YAML::Null;
   } else {
@@ -65,8 +76,18 @@ void PrintJson(const boost::json::value& document) {
   if (!documents_are_yaml) return WriteLine(stdout, SerializeJson(document));
   YAML::Emitter out;
   out.SetOutputCharset(YAML::EscapeNonAscii);
-  EmitDocument(out, document);
+  EmitYaml(out, document, YamlStyle::kData);
   WriteLine(stdout, absl::StrReplaceAll(out.c_str(), {{"\x7f", "\\x7f"}}));
+}
+
+void PrintManifests(const boost::json::array& objects) {
+  YAML::Emitter out;
+  for (const boost::json::value& object : objects) {
+    EmitYaml(out << YAML::BeginDoc, object, YamlStyle::kManifest);
+  }
+  for (const absl::string_view line : absl::StrSplit(out.c_str(), '\n')) {
+    PrintLine(std::string(line));
+  }
 }
 
 void PrintDocumentsAsYaml() { documents_are_yaml = true; }

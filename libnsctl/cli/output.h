@@ -26,6 +26,9 @@ void PrintNote(std::string_view line);
 // One JSON document on one line of standard output.
 void PrintJson(const boost::json::value& document);
 
+// Objects that nsctl has made, as a YAML stream for kubectl.
+void PrintManifests(const boost::json::array& objects);
+
 // From now on PrintJson writes YAML.
 void PrintDocumentsAsYaml();
 

@@ -60,7 +60,7 @@ TEST(Flags, ABadOneGetsOneLineThatNamesIt) {
       {{"run", "--test-clusters"}, "--help lists them"},
       {{"completion", "fish"}, "fish"},
       {{"run", "--wrokers=2"}, "unknown flag --wrokers; the nearest is --workers"},
-      {{"run", "--stock-workers=10"}, "--stock-workers is retired"},
+      {{"run", "--stock-workers=10"}, "unknown flag --stock-workers"},
       {{"run", "shop"}, "unexpected argument \"shop\""},
       {{"run", "--census", "false"}, "unexpected argument \"false\""},
       {{"run", "--workers"}, "--workers"},

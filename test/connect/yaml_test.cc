@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include "base/yaml_documents.h"
 #include "base/yaml_file.h"
 #include "connect/helpers.h"
 #include "nsctl/text.h"

@@ -1,5 +1,6 @@
 #include <gtest/gtest.h>
 
+#include "base/abbreviate.h"
 #include "kube/resource.h"
 #include "nsctl/text.h"
 

@@ -21,10 +21,24 @@ endfunction()
 
 # From the bottom up.
 set(layers base net kube settings policy controller tools api)
+
+# The target sees the public headers and the layers given, and no others.
+function(expect_to_see target)
+  expect(${target} nsctl/blocking.h compiles)
+  foreach(layer IN LISTS layers)
+    file(GLOB_RECURSE headers RELATIVE ${src} ${src}/${layer}/*.h)
+    list(GET headers 0 header)
+    if(layer IN_LIST ARGN)
+      expect(${target} ${header} compiles)
+    else()
+      expect(${target} ${header} fails)
+    endif()
+  endforeach()
+endfunction()
+
 set(below "")
 if(DEFINED nsctl_cli)
-  set(below nsctl_cli)
-  expect(nsctl_cli nsctl/delete.h compiles)
+  expect_to_see(nsctl_cli base settings)
 endif()
 foreach(layer IN LISTS layers)
   file(GLOB_RECURSE headers RELATIVE ${src} ${src}/${layer}/*.h)

@@ -7,6 +7,7 @@
 
 #include "../output.h"
 #include "../terminal.h"
+#include "base/abbreviate.h"
 #include "explanations.h"
 #include "nsctl/explain.h"
 #include "nsctl/text.h"

@@ -4,11 +4,9 @@
 #include <chrono>
 #include <cstddef>
 #include <filesystem>
-#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include "absl/status/statusor.h"
 
@@ -25,9 +23,6 @@ std::string ReadableJson(std::string_view json);
 // For one path segment or query value: everything but letters, digits and
 // "-._~" is percent-encoded, and so are the dots of "." and "..".
 std::string PercentEncode(std::string_view text);
-
-// At most `limit` bytes of `text`, cut between characters, plus "..." if cut.
-std::string Abbreviate(std::string_view text, std::size_t limit);
 
 // Go's syntax, with days of 24 hours: "5s", "1m30s", "250ms", "7d", "0". Negative values and
 // values over a year are refused.
@@ -46,22 +41,5 @@ std::string FormatMicroTimestamp(std::chrono::system_clock::time_point time);
 // A file or a pipe of UTF-8, without its byte order mark; "-" is standard input. An error starts
 // with the path, and is NotFound only if there is no such file.
 absl::StatusOr<std::string> ReadText(const std::filesystem::path& path, std::size_t max_bytes);
-
-struct YamlDocument {
-  // As Kubernetes' tools convert it: an unquoted `yes` is true, and 0644 is 420. An empty document
-  // is "null".
-  std::string json;
-  // The line, from 1, of the value at a JSON pointer such as "" or "/items/3"; if there is no such
-  // value, of the nearest one around it.
-  std::function<int(std::string_view pointer)> line_of;
-};
-
-// Every document of a YAML or JSON stream, with aliases and merge keys resolved. It may hold 16 MiB
-// and 800,000 values, nested 64 deep. An error reads "name:line: cause".
-absl::StatusOr<std::vector<YamlDocument>> ParseYamlDocuments(std::string_view content,
-                                                             std::string_view name);
-
-// The same for a file, or for standard input if `path` is "-".
-absl::StatusOr<std::vector<YamlDocument>> ReadYamlDocuments(const std::filesystem::path& path);
 
 }  // namespace nsctl::text

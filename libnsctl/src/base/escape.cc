@@ -9,6 +9,7 @@
 #include <charconv>
 
 #include "absl/strings/ascii.h"
+#include "base/abbreviate.h"
 #include "nsctl/text.h"
 
 namespace nsctl::text {

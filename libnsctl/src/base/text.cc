@@ -6,6 +6,7 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_split.h"
 #include "base/file.h"
+#include "base/yaml_documents.h"
 #include "base/yaml_file.h"
 #include "base/yaml_json.h"
 

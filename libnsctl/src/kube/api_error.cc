@@ -9,6 +9,7 @@
 #include "absl/strings/cord.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_split.h"
+#include "base/abbreviate.h"
 #include "kube/reader.h"
 #include "nsctl/text.h"
 

@@ -6,6 +6,7 @@
 #include <optional>
 #include <set>
 
+#include "base/abbreviate.h"
 #include "nsctl/text.h"
 
 namespace nsctl::kube {

@@ -10,6 +10,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_split.h"
+#include "base/abbreviate.h"
 #include "nsctl/text.h"
 
 namespace nsctl::kube {

@@ -2,6 +2,7 @@
 
 #include <boost/json/serialize.hpp>
 
+#include "base/abbreviate.h"
 #include "base/enumerators.h"
 #include "nsctl/text.h"
 

@@ -3,8 +3,8 @@
 #include <fmt/format.h>
 
 #include "absl/strings/str_join.h"
+#include "base/abbreviate.h"
 #include "base/status.h"
-#include "nsctl/text.h"
 
 namespace nsctl::policy {
 namespace {

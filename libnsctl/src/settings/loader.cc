@@ -5,11 +5,14 @@
 #include <utility>
 #include <vector>
 
+#include "base/abbreviate.h"
 #include "base/yaml_file.h"
 #include "kube/label_selector.h"
 #include "nsctl/settings.h"
 #include "nsctl/text.h"
 #include "settings/format.h"
+#include "settings/nearest.h"
+#include "settings/table.h"
 
 namespace nsctl {
 namespace {

@@ -1,8 +1,7 @@
-// Suggestions for mistyped names.
 #include <algorithm>
 #include <array>
 
-#include "nsctl/settings.h"
+#include "settings/nearest.h"
 
 namespace nsctl {
 namespace {

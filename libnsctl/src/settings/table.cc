@@ -12,6 +12,7 @@
 #include "base/enumerators.h"
 #include "nsctl/settings.h"
 #include "nsctl/text.h"
+#include "settings/table.h"
 
 namespace nsctl {
 namespace {

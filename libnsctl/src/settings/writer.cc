@@ -11,6 +11,7 @@
 
 #include "nsctl/settings.h"
 #include "settings/format.h"
+#include "settings/table.h"
 
 namespace nsctl {
 namespace {

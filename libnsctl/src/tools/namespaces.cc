@@ -6,6 +6,7 @@
 #include <set>
 
 #include "absl/strings/ascii.h"
+#include "base/abbreviate.h"
 #include "nsctl/text.h"
 
 namespace nsctl::tools {

@@ -6,7 +6,7 @@
 #include <tuple>
 
 #include "absl/strings/ascii.h"
-#include "nsctl/text.h"
+#include "base/abbreviate.h"
 
 namespace nsctl::tools {
 namespace {

@@ -4,8 +4,8 @@
 
 #include <boost/json/serialize.hpp>
 
+#include "base/abbreviate.h"
 #include "kube/json_fields.h"
-#include "nsctl/text.h"
 #include "policy/conditions.h"
 
 namespace nsctl::controller {

@@ -7,6 +7,7 @@
 #include "absl/strings/str_split.h"
 #include "base/file.h"
 #include "base/status.h"
+#include "base/yaml_documents.h"
 #include "base/yaml_file.h"
 #include "net/auth/kubeconfig_section.h"
 #include "net/auth/proxy_environment.h"

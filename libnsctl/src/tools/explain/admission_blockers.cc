@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/abbreviate.h"
 #include "nsctl/text.h"
 #include "tools/explain/blockers.h"
 #include "tools/namespaces.h"

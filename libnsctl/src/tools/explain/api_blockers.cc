@@ -4,6 +4,7 @@
 #include <set>
 
 #include "absl/strings/str_split.h"
+#include "base/abbreviate.h"
 #include "nsctl/text.h"
 #include "tools/explain/blockers.h"
 #include "tools/ties/references.h"

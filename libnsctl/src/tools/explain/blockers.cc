@@ -6,6 +6,7 @@
 
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_split.h"
+#include "base/abbreviate.h"
 #include "nsctl/text.h"
 
 namespace nsctl::tools {

@@ -4,7 +4,7 @@
 
 #include "absl/strings/str_replace.h"
 #include "absl/strings/strip.h"
-#include "nsctl/text.h"
+#include "base/abbreviate.h"
 #include "tools/explain/blockers.h"
 #include "tools/recorded_errors.h"
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/abbreviate.h"
 #include "nsctl/text.h"
 #include "policy/clearance.h"
 #include "policy/conditions.h"

@@ -1,6 +1,6 @@
 #include <fmt/format.h>
 
-#include "nsctl/text.h"
+#include "base/abbreviate.h"
 #include "tools/explain/blockers.h"
 #include "tools/pods.h"
 

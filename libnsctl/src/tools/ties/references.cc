@@ -9,7 +9,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
-#include "nsctl/text.h"
+#include "base/abbreviate.h"
 #include "tools/cures.h"
 
 namespace nsctl::tools {
