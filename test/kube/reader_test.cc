@@ -2,6 +2,7 @@
 
 #include <gmock/gmock.h>
 
+#include "absl/strings/str_join.h"
 #include "kube/json_fields.h"
 #include "kube/list_reader.h"
 
@@ -74,6 +75,19 @@ TEST(ListReader, ReadsAndCountsTheSameWhereverTheReplyIsCut) {
     kube::ItemCounter counter;
     for (std::size_t at = 0; at < list.size(); at += piece) counter.Feed(list.substr(at, piece));
     EXPECT_EQ(counter.count(), 2) << piece;
+  }
+}
+
+TEST(ListReader, IsNotMisledByWhatLooksLikeTheNextItem) {
+  const std::string plain = R"({"metadata":{"name":"a"}})";
+  for (const std::string& odd :
+       {std::string(R"({"metadata":{"name":"b"},"parts":[{},{"metadata":{"name":"c"}}]})"),
+        std::string(R"({"kind":"X","metadata":{"name":"d"}})")}) {
+    const std::vector<std::string> items = {plain, plain, odd, plain, odd, plain};
+    const std::string list = R"({"kind":"XList","items":[)" + absl::StrJoin(items, ",") + "]}";
+    for (std::size_t piece = 1; piece <= list.size(); ++piece) {
+      EXPECT_EQ(ItemsOf(list, piece), items) << piece;
+    }
   }
 }
 

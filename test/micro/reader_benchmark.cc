@@ -50,6 +50,8 @@ void CompareWithBoost(benchmark::State& state, const std::vector<std::string>& d
     yardstick += CpuSecondsOf([&] {
       for (const std::string& text : documents) benchmark::DoNotOptimize(boost::json::parse(text));
     });
+    // malloc tidies up after Boost's many frees at the next large request. Neither side pays.
+    benchmark::DoNotOptimize(std::string(64 << 10, ' '));
     state.ResumeTiming();
   }
   std::int64_t bytes = 0;

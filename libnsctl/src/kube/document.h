@@ -52,6 +52,12 @@ inline std::optional<std::int64_t> IntegerOf(const Field& field) {
   return field.get(value) == simdjson::SUCCESS ? std::optional(value) : std::nullopt;
 }
 
+template <typename Collection>
+std::size_t SizeOf(const Field& field) {
+  Collection collection;
+  return field.get(collection) == simdjson::SUCCESS ? collection.size() : 0;
+}
+
 void ForEachElement(const Field& field, const auto& visit) {
   simdjson::dom::array array;
   if (field.get(array) != simdjson::SUCCESS) return;

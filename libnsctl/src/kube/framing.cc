@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstring>
 #include <utility>
 
 namespace nsctl::kube {
@@ -45,6 +46,15 @@ bool EndsWithItemsKey(std::string_view json) {
          !json.ends_with('\\');
 }
 
+// The items of a list mostly begin with the same key, so the first probably ends before the next
+// use of it. Empty if there is none.
+std::string_view GuessFirstItem(std::string_view items) {
+  constexpr std::size_t kOpeningBytes = 7;
+  const std::string boundary = "}," + std::string(items.substr(0, kOpeningBytes));
+  const void* const end = memmem(items.data(), items.size(), boundary.data(), boundary.size());
+  return end == nullptr ? "" : items.substr(0, static_cast<const char*>(end) + 1 - items.data());
+}
+
 }  // namespace
 
 absl::Status LineSplitter::Feed(std::string_view bytes, const FrameSink& on_line) {
@@ -69,7 +79,7 @@ bool Nesting::Step(char c) {
   return !in_string_ && c != '"';
 }
 
-// Every byte of a list comes through here, so quotes and brackets must cost no branch.
+// Whole lists come through here, so quotes and brackets must cost no branch.
 std::size_t Nesting::StepOutTo(std::int64_t floor, std::string_view bytes) {
   std::int64_t above = depth_ - floor;
   // Every bit is set outside a string, and none inside.
@@ -152,11 +162,22 @@ absl::Status ListSplitter::ReadBetweenItems(std::string_view& bytes) {
 }
 
 absl::Status ListSplitter::ReadItem(std::string_view& bytes, const FrameSink& on_item) {
+  const bool is_first = nesting_.depth() == kItemsDepth;
+  if (is_first && guessing_) {
+    const std::string_view guess = GuessFirstItem(bytes);
+    if (!guess.empty() && Gather(partial_, guess, /*is_last=*/true, on_item).ok()) {
+      bytes.remove_prefix(guess.size());
+      place_ = Place::kAfterItem;
+      return absl::OkStatus();
+    }
+  }
   std::size_t size = 0;
-  if (nesting_.depth() == kItemsDepth) nesting_.Step(bytes[size++]);
+  if (is_first) nesting_.Step(bytes[size++]);
   size += nesting_.StepOutTo(kItemsDepth, bytes.substr(size));
   const bool is_last = nesting_.depth() == kItemsDepth;
   if (is_last) place_ = Place::kAfterItem;
+  // The guess missed an item that was all there, and would miss those like it.
+  if (is_first && is_last) guessing_ = false;
   const std::string_view piece = std::exchange(bytes, bytes.substr(size)).substr(0, size);
   return Gather(partial_, piece, is_last, on_item);
 }

@@ -50,6 +50,12 @@ std::string_view ObjectInMember(std::string_view json, std::size_t position);
 // Finds the items of a list.
 class ListSplitter {
  public:
+  // A sink that parses fails, with no other effect, on what is not one whole object. So it can be
+  // offered a guess at an item, which is quicker than following each byte.
+  enum class Sink { kTrusts, kParses };
+
+  explicit ListSplitter(Sink sink) : guessing_(sink == Sink::kParses) {}
+
   absl::Status Feed(std::string_view bytes, const FrameSink& on_item);
 
   // What was fed, without the items.
@@ -63,6 +69,7 @@ class ListSplitter {
   absl::Status ReadBetweenItems(std::string_view& bytes);
   absl::Status ReadItem(std::string_view& bytes, const FrameSink& on_item);
 
+  bool guessing_;
   Place place_ = Place::kInEnvelope;
   Nesting nesting_;
   std::string envelope_;

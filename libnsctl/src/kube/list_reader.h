@@ -25,7 +25,7 @@ class ListReader {
 
  private:
   Sink on_item_;
-  ListSplitter splitter_;
+  ListSplitter splitter_{ListSplitter::Sink::kParses};
   Reader reader_;
 };
 
@@ -36,7 +36,7 @@ class ItemCounter {
   int count() const { return count_; }
 
  private:
-  ListSplitter splitter_;
+  ListSplitter splitter_{ListSplitter::Sink::kTrusts};
   absl::Status status_;
   int count_ = 0;
 };

@@ -35,13 +35,14 @@ ObjectMeta MetaOf(const Field& metadata) {
 std::vector<std::string> ConditionTypesOwnedBy(const Field& entry) {
   constexpr std::string_view kBefore = R"(k:{"type":")";
   constexpr std::string_view kAfter = R"("})";
+  const Field conditions = entry["fieldsV1"]["f:status"]["f:conditions"];
   std::vector<std::string> types;
-  ForEachMember(entry["fieldsV1"]["f:status"]["f:conditions"],
-                [&](std::string_view key, const Field&) {
-                  if (!key.starts_with(kBefore)) return;
-                  key.remove_prefix(kBefore.size());
-                  types.emplace_back(key.substr(0, key.rfind(kAfter)));
-                });
+  types.reserve(SizeOf<simdjson::dom::object>(conditions));
+  ForEachMember(conditions, [&](std::string_view key, const Field&) {
+    if (!key.starts_with(kBefore)) return;
+    key.remove_prefix(kBefore.size());
+    types.emplace_back(key.substr(0, key.rfind(kAfter)));
+  });
   return types;
 }
 
@@ -60,7 +61,9 @@ NamespaceState NamespaceStateOf(const Field& ns) {
   ForEachMember(metadata["labels"], [&](std::string_view key, const Field& value) {
     state.labels.emplace(key, TextOf(value));
   });
-  ForEachElement(ns["status"]["conditions"], [&](const Field& condition) {
+  const Field conditions = ns["status"]["conditions"];
+  state.conditions.reserve(SizeOf<simdjson::dom::array>(conditions));
+  ForEachElement(conditions, [&](const Field& condition) {
     state.conditions.push_back({.type = StringOf(condition["type"]),
                                 .status = StringOf(condition["status"]),
                                 .message = StringOf(condition["message"])});
@@ -178,6 +181,7 @@ absl::StatusOr<WatchEvent> Reader::Event(std::string_view json) {
   if (event.meta.terminating) {
     event.json = ObjectTextOf(document.root(), json);
     const std::string_view kind = TextOf(object["kind"]);
+    // A Namespace that lacked its kind must not read as one without finalizers.
     if (kind == "Namespace" || kind.empty()) event.state = NamespaceStateOf(object);
   }
   return event;

@@ -72,7 +72,8 @@ Task<void> KeepOnlyTheProven(Client& client, OrphanReport& report) {
     report.unreadable.push_back(
         {"namespaces",
          fmt::format("cannot tell whether {} unlisted ones exist, such as {}: {}", unread.size(),
-                     names[unread[0]], MessageOf(replies[unread[0]].status()))});
+                     names[unread[0]], MessageOf(replies[unread[0]].status())),
+         kube::IsForbidden(replies[unread[0]].status())});
   }
   std::erase_if(report.orphans,
                 [&](const Orphan& orphan) { return suspects.contains(orphan.object.ns); });
