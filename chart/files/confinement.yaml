@@ -29,12 +29,12 @@ spec:
         operations: [CONNECT]
   # What these pass over costs a fraction of what is validated, and that is nearly all of a burst.
   matchConditions:
-    - name: nsctl-account
-      expression: request.userInfo.username == 'system:serviceaccount:$(NSCTL_NAMESPACE):$(NSCTL_ACCOUNT)'
-    - name: not-a-dry-run
-      expression: "!request.dryRun"
-    - name: not-finishing-a-deletion
-      expression: request.operation != 'UPDATE' || !has(oldObject.metadata.deletionTimestamp)
+    # Dry runs pass, and so do updates of a terminating Namespace.
+    - name: write-by-nsctl
+      expression: >-
+        request.userInfo.username == 'system:serviceaccount:$(NSCTL_NAMESPACE):$(NSCTL_ACCOUNT)' &&
+        !request.dryRun &&
+        (request.operation != 'UPDATE' || !has(oldObject.metadata.deletionTimestamp))
     # The fence refuses a marked deletecollection in a live namespace. Remove this if you have none.
     - name: not-judged-by-the-fence
       expression: >-

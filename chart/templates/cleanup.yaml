@@ -30,8 +30,12 @@ rules:
   - apiGroups: ["*"]
     resources: ["*"]
     verbs: [delete]
+  # To wait for a disk that needs a Secret of the namespace.
   - apiGroups: [""]
-    resources: [persistentvolumes]
+    resources: [persistentvolumeclaims, persistentvolumes]
+    verbs: [get]
+  - apiGroups: [storage.k8s.io]
+    resources: [storageclasses]
     verbs: [get]
   {{- end }}
 ---
