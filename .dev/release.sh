@@ -34,16 +34,19 @@ build_static_command() {
   compile build-release nsctl_cli
 }
 
-# The copyright file of each package that the compiler or the linker read from, and the licences
-# that those refer to.
-print_notices() {
-  local packages package copyrights=() licence
-  packages=$({ ninja -C build-release -t deps && cat build-release/link-inputs.d; } |
+# The Debian packages that the compiler or the linker read from.
+print_linked_packages() {
+  { ninja -C build-release -t deps && cat build-release/link-inputs.d; } |
     grep -oE '(^| )/usr/[^ :]+\.(h|hpp|a|o)\b' | tr -d ' ' | sort -u | xargs realpath |
-    grep -v "^$PWD/" | xargs dpkg-query -S | cut -d: -f1 | sort -u)
+    grep -v "^$PWD/" | xargs dpkg-query -S | cut -d: -f1 | sort -u
+}
+
+# print_notices PACKAGE...: the copyright file of each, and the licences that those refer to.
+print_notices() {
+  local package copyrights=() licence
   echo "nsctl was built from these Debian packages. \`apt-get source\` gets the source of each."
   # The image holds the certificates.
-  for package in $packages ca-certificates; do
+  for package in "$@" ca-certificates; do
     dpkg-query -W -f '\n==== ${Package}, from ${source:Package} ${source:Version} ====\n\n' "$package"
     copyrights+=("/usr/share/doc/$package/copyright")
     cat "${copyrights[-1]}"
@@ -54,6 +57,50 @@ print_notices() {
       cat "$licence"
     fi
   done
+}
+
+# print_spdx PROGRAM VERSION NAME URL PACKAGE...: an SPDX 2.3 document of what PROGRAM was built from.
+# Debian's copyright files are not SPDX expressions, so it leaves the licences to the notices.
+print_spdx() {
+  dpkg-query -W -f '${Package} ${Version} ${Architecture} ${source:Package} ${source:Version}\n' "${@:5}" |
+    jq --null-input --raw-input --arg sum "$(sha256sum <"$1" | cut -d' ' -f1)" --arg version "$2" \
+      --arg name "$3" --arg url "${4%/}" --arg distro "$debian_release" '
+      [inputs | split(" ") as [$package, $release, $arch, $source, $source_release] | {
+        SPDXID: "SPDXRef-deb-\($package | gsub("\\+"; "-plus"))",
+        name: $package,
+        versionInfo: $release,
+        supplier: "Organization: Debian",
+        sourceInfo: "built package from: \($source) \($source_release)",
+        downloadLocation: "NOASSERTION",
+        filesAnalyzed: false,
+        licenseComments: "See THIRD_PARTY_NOTICES.",
+        externalRefs: [{
+          referenceCategory: "PACKAGE-MANAGER",
+          referenceType: "purl",
+          referenceLocator: ("pkg:deb/debian/\($package | @uri)@\($release | @uri)" +
+            "?arch=\($arch)&distro=\($distro)&upstream=\($source | @uri)")
+        }]
+      }] as $linked | {
+        spdxVersion: "SPDX-2.3",
+        dataLicense: "CC0-1.0",
+        SPDXID: "SPDXRef-DOCUMENT",
+        name: $name,
+        documentNamespace: "\($url)/\($name)-\($sum)",
+        creationInfo: {created: (now | todate), creators: ["Tool: nsctl-dev-\($version)"]},
+        packages: ([{
+          SPDXID: "SPDXRef-nsctl",
+          name: "nsctl",
+          versionInfo: $version,
+          primaryPackagePurpose: "APPLICATION",
+          downloadLocation: "\($url)/\($name).tar.gz",
+          filesAnalyzed: false,
+          packageFileName: "nsctl",
+          checksums: [{algorithm: "SHA256", checksumValue: $sum}]
+        }] + $linked),
+        relationships: (
+          [{spdxElementId: "SPDXRef-DOCUMENT", relationshipType: "DESCRIBES", relatedSpdxElement: "SPDXRef-nsctl"}] +
+          [$linked[] | {spdxElementId: "SPDXRef-nsctl", relationshipType: "STATIC_LINK", relatedSpdxElement: .SPDXID}])
+      }'
 }
 
 # print_man_page PROGRAM VERSION: the help of the program, and of each command that it completes.
@@ -137,18 +184,21 @@ make_release() {
   command -v dpkg-query >/dev/null || fail "a release is made from Debian's packages, on Debian"
   architecture=$(dpkg --print-architecture)
   [[ $architecture =~ ^(amd64|arm64)$ ]] || fail "a release is for amd64 or arm64, not $architecture"
-  install_packages "${build_packages[@]}" dpkg-dev umoci
+  install_packages "${build_packages[@]}" dpkg-dev jq umoci
   build_static_command
 
   rm -rf "$work"
   mkdir -p "$work/files/completions" dist
-  local program=$work/files/nsctl shell
+  local program=$work/files/nsctl shell listed packages
   strip -o "$program" build-release/bin/nsctl
   version=$("$program" --version | cut -d' ' -f2)
   name=nsctl_${version}_linux_$architecture
   for shell in bash zsh; do "$program" completion "$shell" >"$work/files/completions/nsctl.$shell"; done
   print_man_page "$program" "$version" >"$work/files/nsctl.1"
-  print_notices >"$work/files/THIRD_PARTY_NOTICES"
+  listed=$(print_linked_packages)
+  mapfile -t packages <<<"$listed"
+  print_notices "${packages[@]}" >"$work/files/THIRD_PARTY_NOTICES"
+  print_spdx "$program" "$version" "$name" "$url" "${packages[@]}" >"dist/$name.spdx.json"
   pack "$work/files" nsctl nsctl.1 completions THIRD_PARTY_NOTICES | gzip -n >"dist/$name.tar.gz"
 
   make_image "$work" "$version" "$architecture"

@@ -25,6 +25,11 @@ using Words = std::vector<std::string>;
 #define NSCTL_DIST NSCTL_SOURCE_DIR "/dist/"
 #define NSCTL_RELEASE "nsctl_" NSCTL_VERSION "_linux_" NSCTL_ARCHITECTURE
 
+// As Debian names them, less any version.
+constexpr const char* kLinkedSources[] = {"abseil",   "boost",  "cli11",   "fmtlib",
+                                          "gcc",      "glibc",  "openssl", "prometheus-cpp",
+                                          "simdjson", "spdlog", "yaml-cpp"};
+
 std::string Output(const Words& command) {
   const CommandResult result = RunCommand(command);
   if (result.exit_code != 0) throw std::runtime_error(command[0] + ": " + result.out + result.err);
@@ -100,18 +105,36 @@ TEST_F(ReleaseTest, TheArchiveHoldsASmallFileAndWhatGoesWithIt) {
   EXPECT_EQ(manual.err, "");
 
   const std::string notices = ReadFile(files / "THIRD_PARTY_NOTICES");
-  for (const std::string source : {"abseil", "boost", "cli11", "fmtlib", "gcc", "glibc", "openssl",
-                                   "prometheus-cpp", "simdjson", "spdlog", "yaml-cpp"}) {
+  for (const std::string source : kLinkedSources) {
     EXPECT_NE(notices.find(", from " + source), std::string::npos) << source;
   }
   EXPECT_NE(notices.find("GNU LESSER GENERAL PUBLIC LICENSE"), std::string::npos);
 
   const std::string dist = NSCTL_DIST;
-  EXPECT_THAT(Output({"env", "-C", dist, "sha256sum", "--check", "SHA256SUMS"}),
-              HasSubstr(NSCTL_RELEASE ".tar.gz: OK"));
+  const std::string checked = Output({"env", "-C", dist, "sha256sum", "--check", "SHA256SUMS"});
+  for (const std::string file :
+       {NSCTL_RELEASE ".tar.gz", NSCTL_RELEASE ".oci.tar", NSCTL_RELEASE ".spdx.json",
+        "nsctl-" NSCTL_VERSION ".tgz", "nsctl.yaml"}) {
+    EXPECT_THAT(checked, HasSubstr(file + ": OK"));
+  }
   const std::string sum = Output({"sha256sum", NSCTL_DIST NSCTL_RELEASE ".tar.gz"}).substr(0, 64);
   EXPECT_THAT(ReadFile(NSCTL_DIST "nsctl.yaml"),
               HasSubstr(NSCTL_RELEASE ".tar.gz\"\n      sha256: \"" + sum));
+}
+
+TEST_F(ReleaseTest, TheSpdxListIsOfThatFileAndNamesWhatIsLinkedIn) {
+  const fs::path program = Unpack(NSCTL_DIST NSCTL_RELEASE ".tar.gz") / "nsctl";
+  const auto spdx = boost::json::parse(ReadFile(NSCTL_DIST NSCTL_RELEASE ".spdx.json"));
+  EXPECT_EQ(StringAt(spdx, "/packages/0/checksums/0/checksumValue"),
+            Output({"sha256sum", program}).substr(0, 64));
+  Words sources;
+  for (const boost::json::value& package : spdx.at("packages").as_array()) {
+    EXPECT_NE(StringAt(package, "/versionInfo"), "") << package;
+    sources.push_back(StringAt(package, "/sourceInfo"));
+  }
+  for (const std::string source : kLinkedSources) {
+    EXPECT_THAT(sources, testing::Contains(HasSubstr("from: " + source)));
+  }
 }
 
 TEST_F(ReleaseTest, TheFileAloneDeletesANamespaceByHostName) {
