@@ -42,6 +42,10 @@ class StuckTest : public ClusterTest {
     return ns + "@" + StringAt(admin().Get(Namespace(ns).path()), "/metadata/uid").substr(0, 8);
   }
 
+  static std::string UidOf(const Object& object) {
+    return StringAt(admin().Get(object.path()), "/metadata/uid");
+  }
+
   static bool IsTerminating(const Object& object) {
     return !StringAt(admin().Get(object.path()), "/metadata/deletionTimestamp").empty();
   }
@@ -102,7 +106,7 @@ class StuckTest : public ClusterTest {
     owners.as_array().push_back({{"apiVersion", owner.body.at("apiVersion")},
                                  {"kind", owner.body.at("kind")},
                                  {"name", owner.name()},
-                                 {"uid", StringAt(admin().Get(owner.path()), "/metadata/uid")}});
+                                 {"uid", UidOf(owner)}});
     return object;
   }
 
@@ -244,6 +248,30 @@ inline Object CsiVolume(const std::string& name, std::string_view reclaim_policy
       .With("/spec/csi/volumeHandle", name)
       .With("/spec/persistentVolumeReclaimPolicy", reclaim_policy)
       .With("/spec/claimRef", {{"namespace", claim_ns}, {"name", claim}, {"uid", claim_uid}});
+}
+
+inline constexpr const char* kSnapshotGroup = "snapshot.storage.k8s.io";
+
+// The snapshotter's types, without their schemas.
+inline void InstallSnapshotCrds(AdminClient& admin) {
+  const auto crd = [](const char* kind, const std::string& plural, const char* scope) {
+    return Crd(kSnapshotGroup, kind)
+        .With("/metadata/name", plural + "." + kSnapshotGroup)
+        .With("/metadata/annotations", {{"api-approved.kubernetes.io", "unapproved, for a test"}})
+        .With("/spec/names/plural", plural)
+        .With("/spec/scope", scope);
+  };
+  admin.InstallCrds({crd("VolumeSnapshot", "volumesnapshots", "Namespaced"),
+                     crd("VolumeSnapshotContent", "volumesnapshotcontents", "Cluster"),
+                     crd("VolumeSnapshotClass", "volumesnapshotclasses", "Cluster")});
+}
+
+inline Object SnapshotContent(const std::string& name, std::string_view deletion_policy,
+                              const std::string& ns, const std::string& snapshot,
+                              const std::string& uid) {
+  return CustomObject(kSnapshotGroup, "VolumeSnapshotContent", "", name)
+      .With("/spec/deletionPolicy", deletion_policy)
+      .With("/spec/volumeSnapshotRef", {{"namespace", ns}, {"name", snapshot}, {"uid", uid}});
 }
 
 inline std::vector<std::string> Lines(const std::string& text) {

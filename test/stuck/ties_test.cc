@@ -1,4 +1,5 @@
 // What hangs on a namespace, beside the whole kube-controller-manager.
+#include <deque>
 #include <future>
 
 #include "nsctl/controller.h"
@@ -168,6 +169,137 @@ TEST_F(OnCall, EachVolumesFateIsToldAndADrainReleasesAClaimWhileItsSecretExists)
   admin().Delete(keyed.path());
   EXPECT_EQ(command.Wait(), 0) << command.Stdout();
   EXPECT_FALSE(IsActive(ns));
+}
+
+// community#5849 and flux2-kustomize-helm-example#111, for Helm; velero#6785, for the snapshot's
+// Secret.
+TEST_F(OnCall, HelmsObjectsBackupsAndEveryKindOfClassAreTies) {
+  InstallSnapshotCrds(admin());
+  const std::string ns = NewNamespace("release");
+  const auto of_release = [&](const Object& object) {
+    return object.With("/metadata/annotations", {{"meta.helm.sh/release-name", "edge"},
+                                                 {"meta.helm.sh/release-namespace", ns}});
+  };
+  const auto storage_class = [&](const char* name, const char* key, const std::string& value) {
+    return MakeObject("storage.k8s.io/v1", "StorageClass", "storageclasses", "", name)
+        .With("/provisioner", "disk.example.com")
+        .With("/parameters", boost::json::object{{key, value}});
+  };
+  std::deque<ScopedObject> objects;
+  for (const Object& object :
+       {of_release(Role("", "edge", "[]")), of_release(Crd("helm.example.com", "Edge")),
+        of_release(
+            MakeObject("node.k8s.io/v1", "RuntimeClass", "runtimeclasses", "", "edge-runtime")
+                .With("/handler", "edge")),
+        SnapshotContent("erased", "Delete", ns, "a", "1")
+            .With("/metadata/annotations",
+                  {{"snapshot.storage.kubernetes.io/deletion-secret-namespace", ns},
+                   {"snapshot.storage.kubernetes.io/deletion-secret-name", "key"}}),
+        SnapshotContent("retained", "Retain", ns, "b", "2"),
+        SnapshotContent("unbound", "Delete", ns, "c", ""),
+        storage_class("any-call", "csi.storage.k8s.io/secret-namespace", ns),
+        storage_class("deprecated", "csiNodeStageSecretNamespace", ns),
+        storage_class("template", "csi.storage.k8s.io/secret-namespace", "${pv.name}"),
+        MakeObject("snapshot.storage.k8s.io/v1", "VolumeSnapshotClass", "volumesnapshotclasses", "",
+                   "snapshots")
+            .With("/parameters", {{"csi.storage.k8s.io/snapshotter-secret-namespace", ns}})}) {
+    objects.emplace_back(admin(), object);
+  }
+  std::vector<std::string> ties = {"breaks volume_secret any-call",
+                                   "breaks volume_secret deprecated",
+                                   "breaks volume_secret snapshots",
+                                   "breaks volume_secret erased",
+                                   "stays helm_release edge",
+                                   "stays helm_release edge-runtime",
+                                   "stays helm_release edges.helm.example.com",
+                                   "stays snapshot retained",
+                                   "stays snapshot unbound",
+                                   "goes snapshot erased"};
+  EXPECT_THAT(TiesIn(NsctlJson({"delete", ns, "--dry-run"}, 0).at("ties"), ns),
+              testing::UnorderedElementsAreArray(ties));
+  EXPECT_THAT(Nsctl({"delete", ns}).err,
+              HasSubstr("the backup of snapshot " + ns + "/a, which is erased"));
+
+  const boost::json::value dangling = NsctlJson({"orphans"}, 3).at("dangling");
+  ties.resize(ties.size() - 2);
+  EXPECT_THAT(TiesIn(dangling, ns), testing::UnorderedElementsAreArray(ties));
+  EXPECT_THAT(TiesIn(dangling, "${pv.name}"), IsEmpty());
+  for (const boost::json::value& tie : dangling.as_array()) {
+    EXPECT_TRUE(StringAt(tie, "/kind") != "helm_release" || tie.at("next_step") == "") << tie;
+  }
+}
+
+TEST_F(OnCall, WhatIsSaidToStayIsLeftByTheRealCollectorAndBinder) {
+  if (plane().minor_version() < 20) GTEST_SKIP() << "the collector follows owners into namespaces";
+  const std::string ns = NewNamespace();
+  const Object inside = ConfigMap(ns, "inside");
+  const Object claim = PersistentVolumeClaim(ns, "share").With("/spec/volumeName", "share");
+  admin().CreateAll({inside, claim});
+  const auto owned = [&](const char* name) { return OwnedBy(Role("", name, "[]"), Namespace(ns)); };
+  const Object orphaning = owned("orphaning").WithFinalizer("orphan");
+  admin().Create(orphaning);
+  const Object set_aside = CsiVolume("set-aside", "Delete", ns, "later", "");
+  const Object share = CsiVolume("share", "Delete", ns, "share", UidOf(claim))
+                           .With("/metadata/annotations", boost::json::value())
+                           .With("/spec/csi", boost::json::value())
+                           .With("/spec/nfs", {{"server", "nfs.example.com"}, {"path", "/"}});
+  const std::vector<Object> staying = {
+      OwnedBy(owned("twice-owned"), inside), OwnedBy(Role("", "orphaned", "[]"), orphaning),
+      OwnedBy(owned("of-unknown-type"), inside).With("/metadata/ownerReferences/1/kind", "Unknown"),
+      set_aside, share};
+  std::deque<ScopedObject> objects;
+  for (const Object& object : staying) objects.emplace_back(admin(), object);
+  EXPECT_THAT(TiesIn(NsctlJson({"delete", ns, "--dry-run"}, 0).at("ties"), ns),
+              ElementsAre("goes dependent orphaning", "stays dependent twice-owned",
+                          "stays volume set-aside", "stays volume share"));
+
+  admin().DeleteNamespaces({ns});
+  ASSERT_TRUE(WaitFor([&] {
+    return !admin().Exists(orphaning.path()) &&
+           StringAt(admin().Get(share.path()), "/status/phase") == "Failed";
+  }));
+  for (const Object& object : staying) EXPECT_FALSE(IsTerminating(object)) << object.name();
+  EXPECT_EQ(StringAt(admin().Get(set_aside.path()), "/status/phase"), "Available");
+}
+
+TEST_F(OnCall, APolicyIsSaidToBreakJustWhereTheRealPluginRefuses) {
+  if (plane().minor_version() < 30) GTEST_SKIP() << "no admission policies";
+  const std::string home = NewNamespace();
+  const std::string api = "/apis/admissionregistration.k8s.io/v1/";
+  struct Case {
+    std::string resource;
+    std::string patch;
+    bool refuses;
+  };
+  for (const Case& one : std::vector<Case>{
+           {"validatingadmissionpolicies", R"({"failurePolicy": "Ignore"})", false},
+           {"validatingadmissionpolicies", R"({"paramKind": null})", false},
+           {"validatingadmissionpolicybindings", R"({"policyName": "absent"})", false},
+           {"validatingadmissionpolicybindings",
+            R"({"validationActions": ["Warn"], "paramRef": {"parameterNotFoundAction": "Deny"}})",
+            true}}) {
+    const std::string name = UniqueName("policy");
+    admin().Create(Namespace(name).WithLabel("guarded", name));
+    const Object secret = Secret(name, "new");
+    const auto is_refused = [&] {
+      return !admin().Send(Method::kPost, secret.collection + "?dryRun=All", secret.body).ok();
+    };
+    const DenyingPolicy policy(admin(), name, "CREATE", "secrets", "true",
+                               R"({"name": "absent", "namespace": ")" + home + "\"}");
+    // The plugin learns of changes late, so each case starts from the opposite answer.
+    const auto patch = [&](const std::string& resource, const std::string& spec) {
+      admin().Patch(api + resource + "/" + name, {{"spec", boost::json::parse(spec)}});
+    };
+    ASSERT_TRUE(WaitFor(is_refused));
+    if (one.refuses) {
+      patch(one.resource, R"({"paramRef": {"parameterNotFoundAction": "Allow"}})");
+      ASSERT_TRUE(WaitFor([&] { return !is_refused(); }));
+    }
+    patch(one.resource, one.patch);
+    EXPECT_TRUE(WaitFor([&] { return is_refused() == one.refuses; })) << one.patch;
+    EXPECT_THAT(TiesIn(NsctlJson({"delete", home, "--dry-run"}, 0).at("ties"), home),
+                ElementsAre((one.refuses ? "breaks" : "stays") + (" policy_parameter " + name)));
+  }
 }
 
 // The second pod's node has been deleted.

@@ -141,8 +141,9 @@ class DeleteCommand final : public Command {
     }
     if (warns) WarnOfTies(session->Call<SideEffects>(FindSideEffects, *plan, options_), display);
     const auto warn = [&display](const absl::StatusOr<DeletionPreview>& preview) {
-      if (preview.ok() && !preview->finalizers.empty())
-        display.Warn(FinalizerWarning(preview->finalizers));
+      if (!preview.ok()) return;
+      if (!preview->finalizers.empty()) display.Warn(FinalizerWarning(preview->finalizers));
+      for (const Change& change : preview->failing) display.Warn(DescribeFailing(change));
     };
     // With no guards, which the deletion checks itself.
     const DeleteOptions to_count{

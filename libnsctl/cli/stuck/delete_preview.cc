@@ -34,6 +34,7 @@ void PrintPreviewJson(const DeletionPlan& plan, const DeletionPreview& preview,
              {"unreadable", ToJson(preview.unreadable)},
              {"totals", as_json(TotalsByType(preview))},
              {"finalizers", as_json(preview.finalizers)},
+             {"failing", ToJson(preview.failing)},
              {"served_from_inside", ToJson(effects.served_from_inside)},
              {"retained_volumes", ToJson(effects.retained_volumes)},
              {"unchecked", ToJson(effects.unchecked)},
@@ -60,6 +61,7 @@ void PrintPreviewText(const DeletionPreview& preview, const SideEffects& effects
     PrintProse(fmt::format("finalizer {} is on {}{}", finalizer, Counted(count, "object"),
                            drains ? ", which would go first" : ""));
   }
+  for (const Change& change : preview.failing) PrintProse(DescribeFailing(change));
   for (const Tie& tie : effects.ties) PrintProse(DescribeTie(tie));
   PrintUnreadable(preview.unreadable);
   if (!effects.unchecked.empty()) PrintProse(DescribeUnchecked(effects.unchecked));
@@ -92,6 +94,10 @@ ExitCode PrintPreview(const Session& session, DeletionPlan plan, const DeleteOpt
     options.on_warning(FinalizerWarning(preview->finalizers));
   }
   return ExitCodeFor(*refused, !preview->unreadable.empty());
+}
+
+std::string DescribeFailing(const Change& change) {
+  return Label(change.object) + " is stuck already: " + change.detail;
 }
 
 std::string FinalizerWarning(const std::map<std::string, std::int64_t>& finalizers) {

@@ -17,4 +17,7 @@ ExitCode PrintPreview(const Session& session, DeletionPlan plan, const DeleteOpt
 // Takes numbers of objects by finalizer, which must not be empty.
 std::string FinalizerWarning(const std::map<std::string, std::int64_t>& finalizers);
 
+// For one of DeletionPreview::failing.
+std::string DescribeFailing(const Change& change);
+
 }  // namespace nsctl::cli

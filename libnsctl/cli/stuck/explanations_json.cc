@@ -37,6 +37,7 @@ boost::json::array ToJson(const std::vector<Explanation>& explanations,
                           {"message", blocker.message},
                           {"advice", blocker.advice},
                           {"next_step", PasteableCommand(blocker.next_step, invocation)},
+                          {"last_resort", PasteableCommand(blocker.last_resort, invocation)},
                           {"cause", blocker.cause},
                           {"error", blocker.error}});
     }

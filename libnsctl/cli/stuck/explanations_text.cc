@@ -83,13 +83,32 @@ std::string Headline(const Explanation& explanation) {
   return fmt::format("namespace {} {}", explanation.name, state);
 }
 
+// One of nsctl's commands, for all the namespaces that need it.
+struct SharedCommand {
+  void Add(SuggestedCommand command, const std::string& pinned_name) {
+    if (std::erase(command, pinned_name) == 0) return;
+    if (pinned.empty() || pinned.back() != pinned_name) pinned.push_back(pinned_name);
+    if (command.size() > words.size()) words = std::move(command);
+  }
+
+  // Empty if none needs it.
+  SuggestedCommand ForAll() const {
+    SuggestedCommand command = words;
+    if (!command.empty()) command.insert(command.begin() + 2, pinned.begin(), pinned.end());
+    return command;
+  }
+
+  std::vector<std::string> pinned;
+  // Without the names.
+  SuggestedCommand words;
+};
+
 struct SharedCause {
   // The one that says most.
   Blocker example;
   std::vector<std::string> namespaces;
-  // Those that a command of nsctl's takes, and what follows them there.
-  std::vector<std::string> pinned;
-  SuggestedCommand step;
+  SharedCommand step;
+  SharedCommand last_resort;
   Duration oldest{};
 };
 
@@ -106,10 +125,8 @@ void Join(SharedCause& cause, const Explanation& explanation, const Blocker& blo
     cause.oldest = std::max(cause.oldest, *explanation.explained_at - *explanation.deleted_at);
   }
   const std::string pinned = PinnedName({explanation.name, explanation.uid});
-  SuggestedCommand step = blocker.next_step;
-  if (std::erase(step, pinned) == 0) return;
-  if (cause.pinned.empty() || cause.pinned.back() != pinned) cause.pinned.push_back(pinned);
-  if (step.size() > cause.step.size()) cause.step = std::move(step);
+  cause.step.Add(blocker.next_step, pinned);
+  cause.last_resort.Add(blocker.last_resort, pinned);
 }
 
 std::vector<SharedCause> GroupByCause(const std::vector<Explanation>& explanations) {
@@ -129,13 +146,6 @@ std::vector<SharedCause> GroupByCause(const std::vector<Explanation>& explanatio
   return causes;
 }
 
-SuggestedCommand StepForAll(const SharedCause& cause) {
-  SuggestedCommand step = cause.step;
-  if (step.empty()) return cause.example.next_step;
-  step.insert(step.begin() + 2, cause.pinned.begin(), cause.pinned.end());
-  return step;
-}
-
 std::string DescribeCause(const SharedCause& cause) {
   const Blocker& example = cause.example;
   if (example.cause == kMayNotList) return example.message;
@@ -143,7 +153,7 @@ std::string DescribeCause(const SharedCause& cause) {
   if (!example.error.empty() && !text.starts_with("the namespace controller reports")) {
     text += " (" + text::Abbreviate(example.error, kLongestQuote) + ")";
   }
-  return cause.pinned.size() == cause.namespaces.size()
+  return cause.step.pinned.size() == cause.namespaces.size()
              ? text
              : text + ", in " + FirstFew(cause.namespaces, kMostNamespacesShown);
 }
@@ -175,6 +185,9 @@ void PrintInDetail(const std::vector<Explanation>& explanations, const Invocatio
       }
       page.Paragraph("    ", blocker->advice);
       page.Command("      ", blocker->next_step);
+      if (blocker->last_resort.empty()) continue;
+      page.Paragraph("    ", "Or, if its controller has gone for good, to skip its clean-up:");
+      page.Command("      ", blocker->last_resort);
     }
     for (const std::string& line : SummarizeTies(explanation.ties)) page.Paragraph("  * ", line);
   }
@@ -204,8 +217,10 @@ void PrintByCause(const std::vector<Explanation>& explanations, const Invocation
   for (const SharedCause& cause : causes) {
     const std::string lead = fmt::format("{:<3}{:>5} {:>6} ", fmt::format("{}.", ++number),
                                          cause.namespaces.size(), FormatAge(cause.oldest));
-    const SuggestedCommand step = StepForAll(cause);
+    SuggestedCommand step = cause.step.ForAll();
+    if (step.empty()) step = cause.example.next_step;
     step.empty() ? PrintLine(lead + "-") : page.Command(lead, step);
+    page.Command("   no clean-up: ", cause.last_resort.ForAll());
   }
 }
 

@@ -6,6 +6,10 @@
 namespace nsctl::api {
 namespace {
 
+bool IsCredentialRefused(const Blocked& event) {
+  return event.message.find("401 Unauthorized") != std::string::npos;
+}
+
 // After "cannot list pods: 403 Forbidden", the authorizer's own sentence adds three lines and no
 // news.
 std::string WithoutRbacDetail(const std::string& message) {
@@ -45,6 +49,9 @@ std::string SweepStatus::WhatIsAwaited(const std::string& uid) const {
   if (finished_.contains(uid)) return "the Namespace's own finalizers";
   if (const auto pass = blocked_.find(uid); pass != blocked_.end()) {
     const std::string& finalizer = pass->second.holder.finalizer;
+    if (IsCredentialRefused(pass->second)) {
+      return "the cluster's controller, as your credential is refused";
+    }
     if (!pass->second.missing_right.empty()) return "the cluster's controller";
     return pass->second.reason == BlockReason::kFinalizers && !finalizer.empty()
                ? "finalizer " + finalizer
@@ -80,6 +87,11 @@ void SweepStatus::OnBlocked(const Blocked& event) {
   if (event.reason == BlockReason::kLeftToStock) {
     if (!std::exchange(warned_of_stock_, true)) OnWarning(event.message);
     return;
+  }
+  if (IsCredentialRefused(event) && !std::exchange(warned_of_rights_, true)) {
+    return OnWarning(
+        "the server no longer accepts your credential, as when its ServiceAccount has gone with a "
+        "namespace; waiting for the cluster's own controller");
   }
   if (event.missing_right.empty() || std::exchange(warned_of_rights_, true)) return;
   OnWarning("lacks rights, so cannot sweep; waiting for the cluster's own controller (" +

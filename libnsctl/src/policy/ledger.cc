@@ -19,8 +19,9 @@ constexpr Duration kShutdownPoll = std::chrono::milliseconds(250);
 
 bool AllowsClearing(const absl::StatusOr<Tally>& tally) {
   return tally.ok() && tally->whole &&
-         std::ranges::all_of(tally->finalizers,
-                             [](const auto& counted) { return IsBuiltInFinalizer(counted.first); });
+         std::ranges::none_of(tally->finalizers, [](const auto& counted) {
+           return IsThirdPartyFinalizer(counted.first);
+         });
 }
 
 // Trouble that may well be over by the next request.

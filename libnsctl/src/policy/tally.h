@@ -2,29 +2,15 @@
 #pragma once
 
 #include <algorithm>
-#include <array>
 #include <cstdint>
 #include <map>
 #include <string>
 #include <vector>
 
 #include "kube/resource.h"
+#include "policy/finalizers.h"
 
 namespace nsctl::policy {
-
-// Finalizers that only kube-controller-manager clears.
-inline bool IsBuiltInFinalizer(std::string_view name) {
-  constexpr std::array<std::string_view, 8> kBuiltIn = {
-      "foregroundDeletion",
-      "orphan",
-      "kubernetes.io/pvc-protection",
-      "batch.kubernetes.io/job-tracking",
-      "service.kubernetes.io/load-balancer-cleanup",
-      "resource.kubernetes.io/delete-protection",
-      "dra.k8s.io/delete-protection",
-      "scheduling.k8s.io/podgroup-protection"};
-  return std::ranges::find(kBuiltIn, name) != kBuiltIn.end();
-}
 
 // Whether we can only wait for the object, because deleting it again would
 // change nothing.
@@ -70,8 +56,8 @@ struct Tally {
 
   // The first with a third party's finalizer; failing that, the first.
   void NoteHolder(const kube::ObjectMeta& object) {
-    if (!holder_finalizer.empty() && !IsBuiltInFinalizer(holder_finalizer)) return;
-    auto finalizer = std::ranges::find_if_not(object.finalizers, IsBuiltInFinalizer);
+    if (!holder_finalizer.empty() && IsThirdPartyFinalizer(holder_finalizer)) return;
+    auto finalizer = std::ranges::find_if(object.finalizers, IsThirdPartyFinalizer);
     if (finalizer == object.finalizers.end()) {
       if (!holder.empty()) return;
       finalizer = object.finalizers.begin();

@@ -16,7 +16,7 @@ void CountObject(Holding& holding, const kube::ObjectMeta& meta, std::string_vie
   ++holding.count;
   if (keep.members) {
     Member& member = holding.members.emplace_back(
-        Member{meta.name, meta.uid, meta.terminating, meta.finalizers});
+        Member{meta.name, meta.uid, meta.terminating, meta.in_grace_period, meta.finalizers});
     const Json object = ParseJson(json);
     for (const Json& owner : ItemsAt(object, "/metadata/ownerReferences")) {
       member.owners.push_back(TextAt(owner, "/uid"));
@@ -35,7 +35,7 @@ void CountObject(Holding& holding, const kube::ObjectMeta& meta, std::string_vie
   if (!meta.terminating || (!graceful && meta.finalizers.empty())) add(holding.undeleted, "");
   for (const std::string& finalizer : std::set(meta.finalizers.begin(), meta.finalizers.end())) {
     if (meta.terminating) add(holding.held[finalizer], finalizer);
-    if (!policy::IsBuiltInFinalizer(finalizer)) add(holding.claimed[finalizer], finalizer);
+    if (policy::IsThirdPartyFinalizer(finalizer)) add(holding.claimed[finalizer], finalizer);
   }
 }
 

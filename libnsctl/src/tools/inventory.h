@@ -30,6 +30,7 @@ struct Member {
   std::string name;
   std::string uid;
   bool terminating = false;
+  bool in_grace_period = false;
   std::vector<std::string> finalizers;
   // UIDs.
   std::vector<std::string> owners;

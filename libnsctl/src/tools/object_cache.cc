@@ -8,6 +8,23 @@ namespace {
 // A type whose conversion webhook is down can keep a list waiting for a minute.
 constexpr Duration kLongestSilence = std::chrono::seconds(5);
 
+// Most of an object's bytes are of no use here. Of the metadata alone, a report reads the managed
+// fields and Helm's annotations.
+void DropBulk(Json& item, bool whole) {
+  if (ItemsAt(item, "/metadata/managedFields").empty()) return;
+  boost::json::object& metadata = item.at("metadata").as_object();
+  if (whole) {
+    metadata.erase("managedFields");
+  } else if (Json* annotations = metadata.if_contains("annotations");
+             annotations != nullptr && annotations->is_object()) {
+    boost::json::object kept;
+    for (const auto& annotation : annotations->get_object()) {
+      if (annotation.key().starts_with("meta.helm.sh/")) kept.insert(annotation);
+    }
+    *annotations = std::move(kept);
+  }
+}
+
 }  // namespace
 
 const absl::StatusOr<Json>& ObjectCache::Get(const std::string& path) {
@@ -59,15 +76,17 @@ Handle ObjectCache::StartList(const CollectionKey& key, const std::function<void
     finished();
   };
   const kube::ItemSink keep = [&collection, whole](const kube::ObjectMeta&, std::string_view json) {
-    Json& item = collection.items.emplace_back(ParseJson(json));
-    // The bulk of most objects, and of no use here.
-    if (!ItemsAt(item, "/metadata/managedFields").empty()) {
-      item.at("metadata").as_object().erase(whole ? "managedFields" : "annotations");
-    }
+    DropBulk(collection.items.emplace_back(ParseJson(json)), whole);
   };
-  work->first = kube::ListAll(
-      client_.api(), {.path = key.first, .metadata_only = !whole, .priority = client_.priority()},
-      keep, [end](const absl::StatusOr<kube::PageInfo>& page) { end(page.status()); });
+  if (key.second == Detail::kStatusOnly) {
+    work->first =
+        client_.api().Send({.request = {.target = key.first}, .priority = client_.priority()},
+                           [end](const kube::Reply& reply) { end(reply.status); });
+  } else {
+    work->first = kube::ListAll(
+        client_.api(), {.path = key.first, .metadata_only = !whole, .priority = client_.priority()},
+        keep, [end](const absl::StatusOr<kube::PageInfo>& page) { end(page.status()); });
+  }
   if (!whole) {
     work->second = client_.clock().Schedule(kLongestSilence, [&collection, end] {
       if (collection.items.empty()) end(absl::DeadlineExceededError("no reply in time"));

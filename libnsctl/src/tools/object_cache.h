@@ -15,7 +15,7 @@ namespace nsctl::tools {
 
 class ObjectCache {
  public:
-  enum class Detail { kWhole, kMetadata };
+  enum class Detail { kWhole, kMetadata, kStatusOnly };
 
   struct Collection {
     // If this is an error, `items` may lack some.
@@ -40,6 +40,11 @@ class ObjectCache {
   // is asked for by name. Only that can end in NotFound.
   absl::StatusOr<const Json*> Lookup(const kube::ResourceType& type, const std::string& ns,
                                      const std::string& name, Detail detail = Detail::kWhole);
+
+  // Whether a GET of any path succeeds, and soon.
+  const absl::Status& Probe(const std::string& path) {
+    return List(path, Detail::kStatusOnly).status;
+  }
 
   // Runs `report` until it has had all that it asks for.
   template <typename Report>

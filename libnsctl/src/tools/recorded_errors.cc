@@ -38,6 +38,15 @@ std::string ErrorInConditions(const Json& object) {
   return std::get<2>(best);
 }
 
+// The two Event APIs each have their own fields for it.
+WallTime LastSeen(const Json& event) {
+  WallTime last;
+  for (const char* field : {"/lastTimestamp", "/eventTime", "/series/lastObservedTime"}) {
+    last = std::max(last, text::ParseTimestamp(TextAt(event, field)).value_or(last));
+  }
+  return last;
+}
+
 }  // namespace
 
 std::string ErrorInStatus(const Json& object) {
@@ -52,6 +61,36 @@ std::string ErrorInStatus(const Json& object) {
   }
   std::erase(found, "");
   return found.empty() ? "" : text::Abbreviate(found.front(), 400);
+}
+
+std::string LastWarningAbout(ObjectCache& cluster, const std::string& ns, const std::string& uid,
+                             WallTime since) {
+  std::string warnings = kube::NamespacePath(ns) + "/events";
+  kube::AddQuery(warnings, "fieldSelector", "type=Warning");
+  std::pair<WallTime, std::string> last{since, ""};
+  for (const Json& event : cluster.List(warnings).items) {
+    if (TextAt(event, "/type") == "Warning" && TextAt(event, "/involvedObject/uid") == uid) {
+      last = std::max(last, {LastSeen(event), TextAt(event, "/message")});
+    }
+  }
+  return text::Abbreviate(last.second, 400);
+}
+
+std::string ErrorOfHeldObject(ObjectCache& cluster, const kube::ResourceType& type,
+                              const ObjectRef& object, bool may_have_events) {
+  const std::string path = type.ObjectPath(object.ns, object.name);
+  const std::string warning =
+      may_have_events ? LastWarningAbout(cluster, object.ns, object.uid) : "";
+  // The warnings from before a pod's delete are about how it ran.
+  if (type.IsPods() && !warning.empty()) {
+    const auto deleted_at =
+        text::ParseTimestamp(TextAt(cluster.GetOrNull(path), "/metadata/deletionTimestamp"));
+    return deleted_at ? LastWarningAbout(cluster, object.ns, object.uid, *deleted_at) : "";
+  }
+  const bool may_have_errors =
+      type.group.find('.') != std::string::npos || type.resource == "services";
+  const std::string status = may_have_errors ? ErrorInStatus(cluster.GetOrNull(path)) : "";
+  return status.empty() ? warning : status;
 }
 
 bool RecordsOversizedObject(const Json& ns) {

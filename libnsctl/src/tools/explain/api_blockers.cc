@@ -18,12 +18,20 @@ std::string ApiServiceName(const kube::FailedGroup& api) {
   return api.group_version.substr(api.group_version.rfind('/') + 1) + "." + api.group;
 }
 
+// Discovery says only that an API is stale, and the APIService's health check does not verify the
+// server's certificate. A request that is passed on to the server gives the real error.
+const absl::Status& AskApi(Diagnosis& diagnosis, const kube::FailedGroup& api) {
+  const std::string version = api.group_version.substr(api.group_version.rfind('/') + 1);
+  return diagnosis.cluster.Probe("/apis/" + text::PercentEncode(api.group) + "/" +
+                                 text::PercentEncode(version));
+}
+
 // For a blocker whose Service is lost, the cure is that of its tie.
 void TakeCure(Diagnosis& diagnosis, const std::string& type, const Json& object, Blocker& blocker) {
   const auto& types = diagnosis.cluster.discovered().cluster_wide;
   if (!types.contains(type)) return;
   for (const Tie& tie : ReferencesOf(diagnosis.cluster, *types.at(type), object)) {
-    if (!diagnosis.HasLost(tie.inside)) continue;
+    if (tie.inside.type != "services" || !diagnosis.HasLost(tie.inside)) continue;
     blocker.advice = tie.advice;
     blocker.next_step = tie.cure;
   }
@@ -37,12 +45,19 @@ Blocker DeadApi(Diagnosis& diagnosis, const kube::FailedGroup& api) {
                   .type = "apiservices",
                   .name = name,
                   .cause = fmt::format("APIService {} is down", name)};
-  std::string cause = api.cause;
+  std::string cause;
   for (const Json& condition : ItemsAt(api_service, "/status/conditions")) {
     if (TextAt(condition, "/type") == "Available" && TextAt(condition, "/status") != "True") {
       cause = text::Abbreviate(TextAt(condition, "/message"), 400);
       blocker.since = text::ParseTimestamp(TextAt(condition, "/lastTransitionTime"));
     }
+  }
+  bool answers = false;
+  if (cause.empty()) {
+    const absl::Status& asked = AskApi(diagnosis, api);
+    answers = asked.ok();
+    cause = answers || absl::IsPermissionDenied(asked) ? api.cause
+                                                       : text::Abbreviate(MessageOf(asked), 400);
   }
   const bool is_stateless = diagnosis.cluster.client().IsStateless(api.group);
   blocker.message =
@@ -50,7 +65,10 @@ Blocker DeadApi(Diagnosis& diagnosis, const kube::FailedGroup& api) {
                                     : " and may hold objects");
   Quote(cause, blocker);
   NameBackend(diagnosis.name, ServiceCalledBy(api_service, "/spec"), blocker);
-  blocker.advice = "Repair its server, or delete the APIService if it was uninstalled.";
+  blocker.advice = answers
+                       ? "Its server answers now. If this lasts, that server's discovery document "
+                         "is at fault, so upgrade or restart it."
+                       : "Repair its server, or delete the APIService if it was uninstalled.";
   if (is_stateless) {
     SuggestSweep(
         diagnosis,
@@ -80,7 +98,8 @@ std::vector<kube::FailedGroup> AwaitedStatelessApis(Diagnosis& diagnosis) {
           return TextAt(condition, "/type") == "Available" &&
                  TextAt(condition, "/status") == "True";
         });
-    if (!is_available && !absl::IsNotFound(api_service.status())) apis.push_back(api);
+    if (absl::IsNotFound(api_service.status())) continue;
+    if (!is_available || !AskApi(diagnosis, api).ok()) apis.push_back(api);
   }
   return apis;
 }

@@ -21,6 +21,10 @@ bool Diagnosis::Has(BlockerKind kind) const {
 
 bool Diagnosis::MayHavePods() const { return holdings.contains("pods"); }
 
+bool Diagnosis::IsStopping(const std::string& pod_uid) const {
+  return stopping_pods.ok() && std::ranges::count(*stopping_pods, pod_uid, &StoppingPod::uid) > 0;
+}
+
 bool Diagnosis::MayNotList(const std::string& type) const {
   const auto holding = holdings.find(type);
   return holding != holdings.end() && absl::IsPermissionDenied(holding->second.status);

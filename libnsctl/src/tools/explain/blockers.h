@@ -37,6 +37,8 @@ struct Diagnosis {
   bool Has(BlockerKind kind) const;
   // False only if a list showed that none is left.
   bool MayHavePods() const;
+  // The pod has been deleted, and its kubelet has yet to say that it has stopped.
+  bool IsStopping(const std::string& pod_uid) const;
   bool MayNotList(const std::string& type) const;
   // The Service does not exist, or is going with this namespace.
   bool HasLost(const ObjectRef& service);

@@ -1,9 +1,39 @@
 #include "tools/explain/deletion_preview.h"
 
+#include <algorithm>
+
 #include "tools/deletion_plan.h"
 #include "tools/inventory.h"
+#include "tools/recorded_errors.h"
 
 namespace nsctl::tools {
+namespace {
+
+constexpr int kMostHeldObjectsRead = 10;
+
+std::vector<Change> FindFailing(ObjectCache& cluster, const Inventory& inventory) {
+  std::vector<Change> failing;
+  int read = 0;
+  for (const auto& [ns, holdings] : inventory) {
+    for (const auto& [type, holding] : holdings) {
+      const auto held =
+          std::ranges::find_if(holding.held, [&claimed = holding.claimed](const auto& entry) {
+            return claimed.contains(entry.first);
+          });
+      if (held == holding.held.end()) continue;
+      if (++read > kMostHeldObjectsRead) return failing;
+      const Sample& sample = held->second.samples.front();
+      const ObjectRef object{type, ns, sample.name, sample.uid};
+      const std::string error = ErrorOfHeldObject(cluster, *holding.type, object);
+      if (error.empty()) continue;
+      failing.push_back(
+          {object, Change::Result::kPending, "it waits for " + held->first + " (" + error + ")"});
+    }
+  }
+  return failing;
+}
+
+}  // namespace
 
 Task<absl::StatusOr<DeletionPreview>> PreviewDeletion(Client& client, const DeletionPlan& plan,
                                                       const DeleteOptions& options) {
@@ -15,7 +45,8 @@ Task<absl::StatusOr<DeletionPreview>> PreviewDeletion(Client& client, const Dele
   if (!discovered.ok()) co_return discovered.status();
 
   const std::vector<std::string> names = NamesOf(plan.namespaces);
-  const Inventory inventory = co_await TakeInventory(client, *discovered, names, Keep());
+  const Keep keep{.samples = 1};
+  const Inventory inventory = co_await TakeInventory(client, *discovered, names, keep);
   DeletionPreview preview{.unreadable = UnreadableIn(*discovered, inventory)};
   for (const auto& [ns, holdings] : inventory) {
     auto& counts = preview.objects[ns];
@@ -24,6 +55,9 @@ Task<absl::StatusOr<DeletionPreview>> PreviewDeletion(Client& client, const Dele
       for (const auto& [name, objects] : holding.claimed) preview.finalizers[name] += objects.count;
     }
   }
+  ObjectCache cluster(client, *discovered);
+  const auto report = [&] { return FindFailing(cluster, inventory); };
+  preview.failing = co_await cluster.Settle(report);
   co_return preview;
 }
 

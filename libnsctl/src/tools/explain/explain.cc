@@ -112,6 +112,12 @@ Task<absl::StatusOr<std::vector<Explanation>>> Explain(Client& client, const Nam
   }
   // Our own clock will do for a report: `unstick` asks again before it forces a pod out.
   const absl::StatusOr<WallTime> server_time = co_await client.AskServerTime();
+  // Otherwise every type that was read since would be blamed for it.
+  if (absl::IsUnauthenticated(server_time.status())) {
+    co_return absl::UnauthenticatedError(
+        "the server no longer accepts your credential, as when its ServiceAccount has gone with a "
+        "namespace");
+  }
   const WallTime now = server_time.value_or(client.clock().WallNow());
   ObjectCache cluster(client, *discovered);
   const auto report = [&] {

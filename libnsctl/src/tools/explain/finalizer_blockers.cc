@@ -1,9 +1,12 @@
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
+#include <set>
 
+#include "base/abbreviate.h"
 #include "nsctl/text.h"
-#include "policy/tally.h"
+#include "tools/explain/awaited.h"
 #include "tools/explain/blockers.h"
 #include "tools/recorded_errors.h"
 
@@ -48,59 +51,131 @@ Blocker WaitingFor(const Diagnosis& diagnosis, const std::string& finalizer) {
           .cause = "objects wait for finalizer " + finalizer};
 }
 
-Blocker HeldBy(Diagnosis& diagnosis, const kube::ResourceType& type, const std::string& finalizer) {
-  Blocker blocker = WaitingFor(diagnosis, finalizer);
-  blocker.type = type.Name();
-  const bool has_pods = diagnosis.MayHavePods();
-  if (policy::IsBuiltInFinalizer(finalizer) && has_pods && !type.IsPods()) {
+void AdviseOnKnown(Diagnosis& diagnosis, const policy::KnownFinalizer& known,
+                   const kube::ResourceType& type, const Sample& object, Blocker& blocker) {
+  using enum policy::KnownFinalizer::Awaits;
+  const Json* content =
+      known.awaits == kItsSnapshotContent ? ContentOfSnapshot(diagnosis, type, object) : nullptr;
+  if (content != nullptr) {
+    blocker.message += "; its data is volumesnapshotcontents/" + TextAt(*content, "/metadata/name");
+    if (blocker.error.empty()) Quote(ErrorInStatus(*content), blocker);
+  }
+  blocker.advice = fmt::format("It is cleared by {} once {}.", known.controller, known.condition);
+  const Awaited awaited = FindAwaited(diagnosis, known.awaits, type, object);
+  if (!awaited.objects.empty()) {
+    // Those objects have blockers of their own.
+    blocker.message +=
+        fmt::format("; it waits for {}",
+                    text::Abbreviate(fmt::to_string(fmt::join(awaited.objects, ", ")), 200));
     blocker.cause.clear();
-    blocker.advice = "Kubernetes clears it once the pods have gone.";
     blocker.next_step.clear();
-  } else if (policy::IsBuiltInFinalizer(finalizer)) {
-    blocker.advice = "kube-controller-manager clears it. If none runs, to skip its clean-up:";
-  } else if (const std::string account = OperatorAccountInside(diagnosis, type);
-             !account.empty() && !has_pods) {
-    blocker.depends_on_itself = true;
+  } else if (!awaited.status.ok()) {
+    blocker.advice += " Whether that is so could not be read.";
+    blocker.next_step.clear();
+  } else {
+    const bool was_looked_up = known.awaits != kNoObject && known.awaits != kItsSnapshotContent;
+    const char* step = was_looked_up           ? "Nothing here holds it, so check that controller"
+                       : blocker.error.empty() ? "Check that controller's log"
+                                               : "Mend the error that is quoted";
+    blocker.advice += fmt::format(" {}. Or, to {}:", step, known.cost);
+  }
+}
+
+// False if the pod's finalizer has nothing undeleted to wait for.
+bool AdviseOnDeadlock(Diagnosis& diagnosis, const kube::ResourceType& pods, const Sample& pod,
+                      Blocker& blocker) {
+  if (diagnosis.IsStopping(pod.uid)) return false;
+  const std::string owner = UndeletedOwnerOf(diagnosis, pods, pod);
+  const std::string other = owner.empty() ? UndeletedOperand(diagnosis) : "its owner " + owner;
+  if (other.empty()) return false;
+  blocker.message += fmt::format(
+      ". This is a deadlock if that finalizer waits for {}, which is not deleted until the pods "
+      "have gone",
+      other);
+  blocker.cause = fmt::format("pods wait for finalizer {}, and {} wait for the pods",
+                              blocker.finalizer, owner.empty() ? "other objects" : "their owners");
+  blocker.advice = "A drain ends the deadlock by deleting those first, and their clean-up runs:";
+  blocker.last_resort =
+      std::exchange(blocker.next_step, {"nsctl", "delete", diagnosis.Pinned(), "--drain"});
+  return true;
+}
+
+void AdviseOnUnknown(Diagnosis& diagnosis, const kube::ResourceType& type, const Sample& object,
+                     Blocker& blocker) {
+  if (type.IsPods() && AdviseOnDeadlock(diagnosis, type, object, blocker)) return;
+  const std::string account = diagnosis.MayHavePods() ? "" : OperatorAccountInside(diagnosis, type);
+  blocker.depends_on_itself = !account.empty();
+  // An error shows that the controller has run, so it comes before any guess.
+  if (blocker.error.find("because it is being terminated") != std::string::npos) {
+    blocker.advice = "Its clean-up needs an active namespace, as under --drain. To skip it:";
+  } else if (!blocker.error.empty()) {
+    blocker.advice = "Mend what its controller reports. Or, to skip its clean-up:";
+  } else if (!account.empty()) {
     blocker.advice = fmt::format(
         "Its controller seems to have run in this namespace, as ServiceAccount {}, and cannot come "
         "back here. Run it elsewhere or, to skip its clean-up:",
         account);
   }
-  return blocker;
 }
 
-// It shows that the controller has run, so it comes before any guess.
-void QuoteStatus(Diagnosis& diagnosis, const kube::ResourceType& type, Blocker& blocker) {
-  if (type.group.find('.') == std::string::npos && type.resource != "services") return;
-  const std::string path = type.ObjectPath(diagnosis.name, blocker.name);
-  Quote(ErrorInStatus(diagnosis.cluster.GetOrNull(path)), blocker);
-  if (blocker.error.empty() || blocker.next_step.empty()) return;
-  blocker.advice = blocker.error.find("because it is being terminated") == std::string::npos
-                       ? "Mend what its controller reports. Or, to skip its clean-up:"
-                       : "Its clean-up needs an active namespace, as under --drain. To skip it:";
+Blocker HeldObject(Diagnosis& diagnosis, const kube::ResourceType& type,
+                   const std::string& finalizer, const Sample& object) {
+  Blocker blocker = WaitingFor(diagnosis, finalizer);
+  blocker.type = type.Name();
+  blocker.name = object.name;
+  blocker.manager = object.manager;
+  blocker.since = object.deleted_at;
+  blocker.message =
+      fmt::format("{}/{} has waited {} for finalizer {}{}", blocker.type, object.name,
+                  TimeBetween(object.deleted_at.value_or(diagnosis.now), diagnosis.now), finalizer,
+                  SetBy(object.manager));
+  const ObjectRef held{blocker.type, diagnosis.name, object.name, object.uid};
+  const bool may_have_events = diagnosis.holdings.contains("events");
+  Quote(ErrorOfHeldObject(diagnosis.cluster, type, held, may_have_events), blocker);
+  blocker.message += WhoApprovesRelease(diagnosis, type);
+  if (const policy::KnownFinalizer* known = policy::FindKnownFinalizer(finalizer)) {
+    AdviseOnKnown(diagnosis, *known, type, object, blocker);
+  } else {
+    AdviseOnUnknown(diagnosis, type, object, blocker);
+  }
+  return blocker;
 }
 
 void AddHeldObjects(Diagnosis& diagnosis, const kube::ResourceType& type,
                     const std::string& finalizer, const Sampled& held) {
-  const Blocker common = HeldBy(diagnosis, type, finalizer);
-  const std::string approvers = WhoApprovesRelease(diagnosis, type);
-  const WallTime now = diagnosis.now;
   for (const Sample& object : held.samples) {
-    Blocker& blocker = diagnosis.blockers.emplace_back(common);
-    blocker.name = object.name;
-    blocker.manager = object.manager;
-    blocker.since = object.deleted_at;
-    blocker.message = fmt::format("{}/{} has waited {} for finalizer {}{}", common.type,
-                                  object.name, TimeBetween(object.deleted_at.value_or(now), now),
-                                  common.finalizer, SetBy(object.manager));
-    QuoteStatus(diagnosis, type, blocker);
-    blocker.message += approvers;
+    diagnosis.blockers.push_back(HeldObject(diagnosis, type, finalizer, object));
   }
-  if (const std::int64_t more = held.count - std::ssize(held.samples); more > 0) {
-    Blocker& blocker = diagnosis.blockers.emplace_back(common);
-    blocker.count = more;
-    blocker.message =
-        fmt::format("{} more {} wait for finalizer {}", more, common.type, common.finalizer);
+  const std::int64_t more = held.count - std::ssize(held.samples);
+  if (more == 0) return;
+  // They were not looked at, and get the advice of the last one that was.
+  Blocker rest = diagnosis.blockers.back();
+  rest.name = rest.manager = rest.error = "";
+  rest.since.reset();
+  rest.count = more;
+  rest.message = fmt::format("{} more {} wait for finalizer {}", more, rest.type, finalizer);
+  const policy::KnownFinalizer* known = policy::FindKnownFinalizer(finalizer);
+  if (known != nullptr && known->awaits != policy::KnownFinalizer::Awaits::kNoObject &&
+      diagnosis.MayHavePods()) {
+    rest.advice = "Pods may still use these.";
+    rest.next_step.clear();
+  }
+  diagnosis.blockers.push_back(std::move(rest));
+}
+
+// `unstick` takes a finalizer off every object, so it is not offered while one of them is in use.
+void WithholdUnstickWhereItWouldHarm(Diagnosis& diagnosis) {
+  std::set<std::string> in_use;
+  for (const Blocker& blocker : diagnosis.blockers) {
+    if (blocker.next_step.empty()) in_use.insert(blocker.finalizer);
+  }
+  for (Blocker& blocker : diagnosis.blockers) {
+    if (blocker.kind != BlockerKind::kObjectFinalizer || blocker.next_step.empty() ||
+        !in_use.contains(blocker.finalizer)) {
+      continue;
+    }
+    blocker.advice = "Others with this finalizer may still be in use, so ask again later.";
+    blocker.next_step.clear();
   }
 }
 
@@ -130,6 +205,7 @@ void AddFinalizerBlockers(Diagnosis& diagnosis) {
       AddHeldObjects(diagnosis, *holding.type, finalizer, held);
     }
   }
+  WithholdUnstickWhereItWouldHarm(diagnosis);
   AddRecordedFinalizers(diagnosis);
 }
 

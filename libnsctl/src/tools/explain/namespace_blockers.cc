@@ -6,6 +6,7 @@
 #include "nsctl/text.h"
 #include "policy/clearance.h"
 #include "policy/conditions.h"
+#include "policy/finalizers.h"
 #include "tools/explain/blockers.h"
 
 namespace nsctl::tools {
@@ -49,14 +50,22 @@ std::optional<Blocker> LeftToStock(const Diagnosis& diagnosis) {
 
 Blocker ForeignFinalizer(const Diagnosis& diagnosis, BlockerKind kind,
                          const std::string& finalizer) {
-  return {
+  const bool is_in_spec = kind == BlockerKind::kSpecFinalizer;
+  Blocker blocker{
       .kind = kind,
       .finalizer = finalizer,
       .message = fmt::format("the namespace has {} in {}.finalizers", finalizer,
-                             kind == BlockerKind::kSpecFinalizer ? "spec" : "metadata"),
+                             is_in_spec ? "spec" : "metadata"),
       .advice = "The controller that added it clears it. If that is gone, to skip its clean-up:",
       .next_step = {"nsctl", "unstick", diagnosis.Pinned(), "--finalizer=" + finalizer},
       .cause = "the Namespace itself waits for finalizer " + finalizer};
+  if (const policy::KnownFinalizer* known = policy::FindKnownFinalizer(finalizer)) {
+    blocker.advice =
+        is_in_spec ? "Its controller looks only at metadata.finalizers, so nothing will clear it:"
+                   : fmt::format("It is cleared by {} once {}. If that does not run, to {}:",
+                                 known->controller, known->condition, known->cost);
+  }
+  return blocker;
 }
 
 }  // namespace
@@ -76,11 +85,6 @@ void AddNamespaceBlockers(Diagnosis& diagnosis) {
   for (const std::string& finalizer : TextsAt(diagnosis.object, "/metadata/finalizers")) {
     Blocker& blocker =
         own.emplace_back(ForeignFinalizer(diagnosis, BlockerKind::kMetadataFinalizer, finalizer));
-    if (finalizer == "foregroundDeletion" || finalizer == "orphan") {
-      blocker.advice =
-          "kube-controller-manager's garbage collector clears it, once it has dealt with the "
-          "objects that the Namespace owns. If none runs, to skip that:";
-    }
     blocker.manager = FinalizerManager(diagnosis.object, finalizer);
     blocker.message +=
         SetBy(blocker.manager) + WhoApprovesRelease(diagnosis, {.resource = "namespaces"});

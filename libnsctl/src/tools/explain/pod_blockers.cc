@@ -1,8 +1,8 @@
 #include <fmt/format.h>
 
-#include "base/abbreviate.h"
 #include "tools/explain/blockers.h"
 #include "tools/pods.h"
+#include "tools/recorded_errors.h"
 
 namespace nsctl::tools {
 namespace {
@@ -11,17 +11,6 @@ std::string DescribeNode(const std::string& node, NodeState state) {
   if (state == NodeState::kGone) return fmt::format("node {}, which is gone,", node);
   if (state == NodeState::kNotReady) return fmt::format("node {}, which is NotReady,", node);
   return "node " + node;
-}
-
-std::string LastWarningAbout(Diagnosis& diagnosis, const StoppingPod& pod) {
-  std::pair<std::string, std::string> last;
-  for (const Json& event :
-       diagnosis.cluster.List(kube::NamespacePath(diagnosis.name) + "/events").items) {
-    if (TextAt(event, "/type") == "Warning" && TextAt(event, "/involvedObject/uid") == pod.uid) {
-      last = std::max(last, {TextAt(event, "/lastTimestamp"), TextAt(event, "/message")});
-    }
-  }
-  return text::Abbreviate(last.second, 400);
 }
 
 Blocker StoppingPodBlocker(Diagnosis& diagnosis, const StoppingPod& pod, WallTime now) {
@@ -43,7 +32,7 @@ Blocker StoppingPodBlocker(Diagnosis& diagnosis, const StoppingPod& pod, WallTim
   blocker.message =
       fmt::format("pod {} on {} is {} overdue", pod.name, node, TimeBetween(pod.deadline, now));
   if (state == NodeState::kReady) {
-    Quote(LastWarningAbout(diagnosis, pod), blocker);
+    Quote(LastWarningAbout(diagnosis.cluster, diagnosis.name, pod.uid), blocker);
     blocker.advice = "The node is Ready, so the pod may still run. Mend or restart its kubelet.";
   } else if (state == NodeState::kUnreadable) {
     blocker.advice =

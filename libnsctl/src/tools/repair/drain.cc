@@ -9,6 +9,7 @@
 
 #include "controller/sweep/stock_identity.h"
 #include "kube/type_names.h"
+#include "tools/recorded_errors.h"
 #include "tools/repair/drain_order.h"
 #include "tools/repair/volumes_at_risk.h"
 
@@ -19,6 +20,9 @@ namespace {
 constexpr std::size_t kDrainBatch = 64;
 constexpr Duration kFirstPause = std::chrono::milliseconds(100);
 constexpr Duration kLongestPause = std::chrono::seconds(1);
+// While a step waits, the errors of this many of its objects are read, this often.
+constexpr std::size_t kMostErrorsRead = 10;
+constexpr Duration kErrorInterval = std::chrono::seconds(5);
 constexpr const char* kClaims = "persistentvolumeclaims";
 
 struct Drainer {
@@ -192,6 +196,7 @@ struct Drainer {
       state.awaited = DescribeWait(step);
       const absl::Status deleted = co_await DeleteOwners(step);
       if (!deleted.ok()) co_return deleted;
+      if (pause == kLongestPause) co_await ReadErrors(step);
       // A failed read shows no release.
       for (absl::Status read = absl::UnknownError(""); !read.ok();) {
         co_await Sleep(client.clock(), pause);
@@ -265,21 +270,48 @@ struct Drainer {
     state.awaited.clear();
   }
 
-  static Change Progress(const DrainObject& object) {
+  // The namespace is still active, so controllers can still write Events in it.
+  Task<void> ReadErrors(const DrainStep& step) {
+    if (client.clock().Now() < errors_due) co_return;
+    errors_due = client.clock().Now() + kErrorInterval;
+    ObjectCache cluster(client, discovered);
+    const auto report = [&] {
+      std::map<std::string, std::string> found;
+      for (const std::string& uid : step.awaited) {
+        const auto held = objects.find(uid);
+        if (held == objects.end() || !held->second.terminating) continue;
+        found[uid] = ErrorOfHeldObject(cluster, *held->second.type, held->second.Ref());
+        if (found.size() == kMostErrorsRead) break;
+      }
+      return found;
+    };
+    errors = co_await cluster.Settle(report);
+  }
+
+  // For the end of a message; empty if the object's controller has recorded no error.
+  std::string QuoteError(const std::string& uid) const {
+    const auto error = errors.find(uid);
+    return error == errors.end() || error->second.empty() ? "" : " (" + error->second + ")";
+  }
+
+  Change Progress(const DrainObject& object) const {
     return {object.Ref(), kPending,
             object.finalizers.empty()
                 ? "it is being deleted"
-                : fmt::format("it waits for {}", fmt::join(object.finalizers, ", "))};
+                : fmt::format("it waits for {}{}", fmt::join(object.finalizers, ", "),
+                              QuoteError(object.uid))};
   }
 
   std::string DescribeWait(const DrainStep& step) const {
     std::set<std::string> finalizers;
+    std::string error;
     for (const std::string& uid : step.awaited) {
+      if (error.empty()) error = QuoteError(uid);
       for (const std::string& name : objects.at(uid).ForeignFinalizers()) finalizers.insert(name);
     }
     if (finalizers.empty()) return "claims, and the pods that use them, to go";
-    return fmt::format("{} on {} object{}", fmt::join(finalizers, ", "), step.awaited.size(),
-                       step.awaited.size() == 1 ? "" : "s");
+    return fmt::format("{} on {} object{}{}", fmt::join(finalizers, ", "), step.awaited.size(),
+                       step.awaited.size() == 1 ? "" : "s", error);
   }
 
   void WarnOfThosePutBack(const std::vector<ObjectRef>& put_back) const {
@@ -306,6 +338,9 @@ struct Drainer {
   DrainObjects objects;
   std::set<std::string> original;
   std::set<std::string> drained_types;
+  // By UID: what the controllers of some awaited objects have recorded.
+  std::map<std::string, std::string> errors;
+  TimePoint errors_due;
   bool warned = false;
   Observer nobody;
   controller::StockIdentity identity{client.api(), nobody, options.controller.test_cluster};

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "policy/tally.h"
+#include "policy/finalizers.h"
 
 namespace nsctl::tools {
 namespace {
@@ -12,13 +12,18 @@ bool IsWorkload(const kube::ResourceType& type) {
          type.Name() == "replicationcontrollers";
 }
 
+// It has nothing more to do for what it owns, and its finalizer may wait for that to go.
+bool IsStoppedPod(const DrainObject& object) {
+  return object.type->IsPods() && object.terminating && !object.in_grace_period;
+}
+
 // The object first, and then all that own it in its namespace, directly or not.
 std::vector<const DrainObject*> Lineage(const DrainObjects& objects, const DrainObject& object) {
   std::vector<const DrainObject*> lineage = {&object};
   for (std::size_t index = 0; index < lineage.size(); ++index) {
     for (const std::string& uid : lineage[index]->owners) {
       const auto owner = objects.find(uid);
-      if (owner != objects.end() && owner->second.ns == object.ns &&
+      if (owner != objects.end() && owner->second.ns == object.ns && !IsStoppedPod(owner->second) &&
           std::ranges::count(lineage, &owner->second) == 0) {
         lineage.push_back(&owner->second);
       }
@@ -41,8 +46,8 @@ std::vector<const DrainObject*> Topmost(const std::vector<const DrainObject*>& l
 }  // namespace
 
 std::vector<std::string> DrainObject::ForeignFinalizers() const {
-  std::vector<std::string> foreign = finalizers;
-  std::erase_if(foreign, policy::IsBuiltInFinalizer);
+  std::vector<std::string> foreign;
+  std::ranges::copy_if(finalizers, std::back_inserter(foreign), policy::IsThirdPartyFinalizer);
   return foreign;
 }
 

@@ -4,7 +4,7 @@
 
 #include "nsctl/text.h"
 #include "tools/object_cache.h"
-#include "tools/ties/references.h"
+#include "tools/ties/storage.h"
 
 namespace nsctl::tools {
 namespace {
@@ -13,10 +13,6 @@ kube::ResourceType VolumeType() { return {.version = "v1", .resource = "persiste
 
 std::string ClaimsPath(const std::string& ns) {
   return kube::NamespacePath(ns) + "/persistentvolumeclaims";
-}
-
-bool IsRetained(const Json& volume) {
-  return TextAt(volume, "/spec/persistentVolumeReclaimPolicy") == "Retain";
 }
 
 // A report for ObjectCache::Settle.
@@ -47,7 +43,7 @@ struct VolumeSearch {
 
   void Consider(const Json& volume) {
     VolumeAtRisk candidate{TextAt(volume, "/metadata/name"), ClaimOf(volume)};
-    if (!IsGoing(candidate.claim.ns) || candidate.claim.uid.empty() || IsRetained(volume)) return;
+    if (!IsGoing(candidate.claim.ns) || !IsErasedWithItsClaim(volume)) return;
     const VolumeSecrets needed = SecretsOfVolume(cluster, volume);
     failure.Update(needed.status);
     for (const ObjectRef& secret : needed.secrets) {
@@ -84,7 +80,7 @@ Task<absl::StatusOr<bool>> IsBeingErased(Client& client, const VolumeAtRisk& vol
   if (absl::IsNotFound(now.status())) co_return false;
   if (!now.ok()) co_return now.status();
   // One that is now to be retained, or has been recycled, needs the Secret no longer.
-  if (ClaimOf(*now).uid != volume.claim.uid || IsRetained(*now)) co_return false;
+  if (ClaimOf(*now).uid != volume.claim.uid || !IsErasedWithItsClaim(*now)) co_return false;
   const absl::StatusOr<Json> claim = co_await client.Get(ClaimsPath(volume.claim.ns) + "/" +
                                                          text::PercentEncode(volume.claim.name));
   if (claim.ok()) co_return TextAt(*claim, "/metadata/uid") != volume.claim.uid;

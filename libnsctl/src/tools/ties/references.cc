@@ -7,44 +7,14 @@
 #include <set>
 
 #include "absl/strings/ascii.h"
-#include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
 #include "base/abbreviate.h"
+#include "tools/admission_rules.h"
 #include "tools/cures.h"
+#include "tools/ties/storage.h"
 
 namespace nsctl::tools {
 namespace {
-
-constexpr const char* kStorageClasses = "storageclasses.storage.k8s.io";
-
-struct Referrer {
-  void Add(TieKind kind, Fate fate, ObjectRef inside, std::string message, std::string advice,
-           SuggestedCommand cure = {}) {
-    if (inside.ns.empty()) return;
-    ties.push_back({kind,
-                    fate,
-                    {.type = type.resource,
-                     .name = TextAt(object, "/metadata/name"),
-                     .uid = TextAt(object, "/metadata/uid")},
-                    std::move(inside),
-                    std::move(message),
-                    std::move(advice),
-                    std::move(cure)});
-  }
-
-  ObjectCache& cluster;
-  const kube::ResourceType& type;
-  const Json& object;
-  std::vector<Tie> ties;
-};
-
-std::string Spelt(const ObjectRef& inside) { return inside.ns + "/" + inside.name; }
-
-const boost::json::object& FieldsAt(const Json& object, std::string_view pointer) {
-  static const boost::json::object none;
-  const Json* found = Find(object, pointer);
-  return found != nullptr && found->is_object() ? found->get_object() : none;
-}
 
 void OfWebhooks(Referrer& from) {
   struct Calls {
@@ -111,14 +81,31 @@ void OfCrd(Referrer& from) {
                      ParseJson(R"({"conversion": {"strategy": "None", "webhook": null}})")));
 }
 
+// A missing parameter is an error of the policy, so its failurePolicy decides, and not the
+// binding's validationActions. A policy that cannot be read is taken to refuse.
+bool RefusesWithoutParameter(Referrer& from) {
+  if (TextAt(from.object, "/spec/paramRef/parameterNotFoundAction") == "Allow") return false;
+  const auto& types = from.cluster.discovered().cluster_wide;
+  const auto type = types.find(AdmissionType(from.type.resource.starts_with("mutating")
+                                                 ? "mutatingadmissionpolicies"
+                                                 : "validatingadmissionpolicies"));
+  if (type == types.end()) return true;
+  const auto policy =
+      from.cluster.Lookup(*type->second, "", TextAt(from.object, "/spec/policyName"));
+  if (!policy.ok()) return !absl::IsNotFound(policy.status());
+  return Find(**policy, "/spec/paramKind") != nullptr &&
+         TextAt(**policy, "/spec/failurePolicy") != "Ignore";
+}
+
 void OfPolicyBinding(Referrer& from) {
   const ObjectRef parameter{.ns = TextAt(from.object, "/spec/paramRef/namespace"),
                             .name = TextAt(from.object, "/spec/paramRef/name")};
-  const bool refuses = TextAt(from.object, "/spec/paramRef/parameterNotFoundAction") != "Allow";
+  if (parameter.ns.empty()) return;
+  const bool refuses = RefusesWithoutParameter(from);
   from.Add(TieKind::kPolicyParameter, refuses ? Fate::kBreaks : Fate::kStays, parameter,
            fmt::format("takes its parameter from {}, and without it {}",
                        parameter.name.empty() ? parameter.ns : Spelt(parameter),
-                       refuses ? "refuses all that it matches" : "checks nothing"),
+                       refuses ? "refuses all that it matches" : "does not refuse"),
            "Point its paramRef elsewhere, or remove it:", CommandToDelete(from.type, from.object));
 }
 
@@ -151,76 +138,15 @@ void OfRoleBinding(Referrer& from) {
   }
 }
 
-// The Secret that a class's parameter "<stem>-namespace" names, with a claim's values filled in.
-ObjectRef SecretOfClass(const Json& storage_class, const std::string& stem,
-                        const ObjectRef& claim) {
-  const auto value = [&](const char* suffix) {
-    const Json* given = FieldsAt(storage_class, "/parameters").if_contains(stem + suffix);
-    return absl::StrReplaceAll(given == nullptr ? "" : TextAt(*given, ""),
-                               {{"${pvc.namespace}", claim.ns}, {"${pvc.name}", claim.name}});
-  };
-  return {"secrets", value("-namespace"), value("-name")};
-}
-
-// The provisioner notes on the volume which Secret erases it. Older ones ask the class again.
-absl::StatusOr<ObjectRef> SecretThatErases(ObjectCache& cluster, const Json& volume) {
-  const std::string noted = "/metadata/annotations/volume.kubernetes.io~1provisioner-deletion-";
-  if (Find(volume, noted + "secret-namespace") != nullptr) {
-    return ObjectRef{"secrets", TextAt(volume, noted + "secret-namespace"),
-                     TextAt(volume, noted + "secret-name")};
-  }
-  const auto& types = cluster.discovered().cluster_wide;
-  const std::string name = TextAt(volume, "/spec/storageClassName");
-  if (name.empty() || !types.contains(kStorageClasses)) return ObjectRef();
-  const auto storage_class = cluster.Lookup(*types.at(kStorageClasses), "", name);
-  if (absl::IsNotFound(storage_class.status())) return ObjectRef();
-  if (!storage_class.ok()) return Cannot("read storage class " + name, storage_class.status());
-  return SecretOfClass(**storage_class, "csi.storage.k8s.io/provisioner-secret", ClaimOf(volume));
-}
-
-void OfVolume(Referrer& from) {
-  const ObjectRef claim = ClaimOf(from.object);
-  const bool retained = TextAt(from.object, "/spec/persistentVolumeReclaimPolicy") == "Retain";
-  const std::string phase = TextAt(from.object, "/status/phase");
-  const std::string holds = fmt::format(
-      "holds {} of claim {}", TextAt(from.object, "/spec/capacity/storage"), Spelt(claim));
-  const std::string forget = "Or deal with its disk by hand, and remove it:";
-  if (retained) {
-    from.Add(TieKind::kVolume, Fate::kStays, claim, holds + ", which is retained",
-             "Clear its claimRef to use it again. " + forget,
-             CommandToDelete(from.type, from.object));
-  } else if (phase == "Released" || phase == "Failed") {
-    const std::string why = text::Abbreviate(TextAt(from.object, "/status/message"), 200);
-    from.Add(TieKind::kVolume, Fate::kBreaks, claim,
-             holds + ", which has not been erased" + (why.empty() ? "" : " (" + why + ")"),
-             "Get its provisioner running, with any Secret that it needs. " + forget,
-             CommandToDelete(from.type, from.object));
-  } else {
-    from.Add(TieKind::kVolume, Fate::kGoes, claim, holds + ", which is erased", "");
-  }
-  std::set<std::string> seen;
-  for (const ObjectRef& secret : SecretsOfVolume(from.cluster, from.object).secrets) {
-    if (!seen.insert(secret.ns).second) continue;
-    from.Add(TieKind::kVolumeSecret, Fate::kBreaks, secret,
-             fmt::format("needs Secret {}, and without it its disk may leak", Spelt(secret)),
-             "Create that namespace and Secret again, until the volume has gone.");
-  }
-}
-
-void OfStorageClass(Referrer& from) {
-  constexpr std::string_view kSuffix = "-namespace";
-  std::set<std::string> seen;
-  for (const auto& parameter : FieldsAt(from.object, "/parameters")) {
-    const std::string key = parameter.key();
-    if (!key.ends_with("-secret-namespace")) continue;
-    const ObjectRef secret =
-        SecretOfClass(from.object, key.substr(0, key.size() - kSuffix.size()), {});
-    if (TextAt(parameter.value(), "") != secret.ns || !seen.insert(secret.ns).second) continue;
-    from.Add(TieKind::kVolumeSecret, Fate::kBreaks, secret,
-             fmt::format("needs Secret {}, and without it gives no volumes", Spelt(secret)),
-             "Create that namespace and Secret again, or remove it:",
-             CommandToDelete(from.type, from.object));
-  }
+// No command is offered. The release may have workloads in other namespaces that still need it.
+void OfHelmRelease(Referrer& from) {
+  const std::string noted = "/metadata/annotations/meta.helm.sh~1release-";
+  const ObjectRef release{.ns = TextAt(from.object, noted + "namespace"),
+                          .name = TextAt(from.object, noted + "name")};
+  from.Add(
+      TieKind::kHelmRelease, Fate::kStays, release,
+      fmt::format("belongs to Helm release {}, so no other release can install it", Spelt(release)),
+      "Install that release again, which adopts it, and then run `helm uninstall`.");
 }
 
 using Reading = void (*)(Referrer&);
@@ -235,6 +161,10 @@ Reading ReadingOf(const kube::ResourceType& type) {
       {"customresourcedefinitions.apiextensions.k8s.io", OfCrd},
       {"clusterrolebindings.rbac.authorization.k8s.io", OfRoleBinding},
       {"persistentvolumes", OfVolume},
+      {"volumesnapshotcontents.snapshot.storage.k8s.io", OfSnapshotContent},
+      {"volumegroupsnapshotcontents.groupsnapshot.storage.k8s.io", OfSnapshotContent},
+      {"volumesnapshotclasses.snapshot.storage.k8s.io", OfStorageClass},
+      {"volumegroupsnapshotclasses.groupsnapshot.storage.k8s.io", OfStorageClass},
       {kStorageClasses, OfStorageClass}};
   const auto found = readings.find(type.Name());
   return found == readings.end() ? nullptr : found->second;
@@ -249,30 +179,11 @@ bool IsReadWhole(const kube::ResourceType& type) {
 
 std::vector<Tie> ReferencesOf(ObjectCache& cluster, const kube::ResourceType& type,
                               const Json& object) {
-  Referrer from{cluster, type, object};
-  if (const Reading reading = ReadingOf(type)) reading(from);
+  const Reading reading = ReadingOf(type);
+  Referrer from{cluster, type, object, reading != nullptr ? type.resource : type.Name()};
+  if (reading != nullptr) reading(from);
+  OfHelmRelease(from);
   return std::move(from.ties);
-}
-
-ObjectRef ClaimOf(const Json& volume) {
-  return {"persistentvolumeclaims", TextAt(volume, "/spec/claimRef/namespace"),
-          TextAt(volume, "/spec/claimRef/name"), TextAt(volume, "/spec/claimRef/uid")};
-}
-
-VolumeSecrets SecretsOfVolume(ObjectCache& cluster, const Json& volume) {
-  const absl::StatusOr<ObjectRef> erases = SecretThatErases(cluster, volume);
-  VolumeSecrets found{erases.status(), {erases.value_or(ObjectRef())}};
-  for (const auto& source : FieldsAt(volume, "/spec")) {
-    found.secrets.push_back({"secrets", TextAt(source.value(), "/secretNamespace"),
-                             TextAt(source.value(), "/secretName")});
-    for (const auto& field : FieldsAt(source.value(), "")) {
-      if (!field.key().ends_with("ecretRef")) continue;
-      found.secrets.push_back(
-          {"secrets", TextAt(field.value(), "/namespace"), TextAt(field.value(), "/name")});
-    }
-  }
-  std::erase_if(found.secrets, [](const ObjectRef& secret) { return secret.ns.empty(); });
-  return found;
 }
 
 ObjectRef ServiceCalledBy(const Json& owner, const std::string& pointer) {

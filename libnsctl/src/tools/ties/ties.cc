@@ -43,9 +43,18 @@ WideObjects ReadClusterWide(ObjectCache& cluster, std::vector<Unreadable>& unche
   return objects;
 }
 
+// The garbage collector honours this finalizer. nsctl's own DELETE of a Namespace overrides it.
+bool OrphansItsDependents(const WideObject& object, const std::set<std::string>& going) {
+  const bool is_ours_to_delete =
+      object.IsNamespace() && going.contains(object.Ref().name) && !IsTerminating(object.json);
+  return !is_ours_to_delete &&
+         std::ranges::count(TextsAt(object.json, "/metadata/finalizers"), "orphan") > 0;
+}
+
 // The garbage collector takes an object once it has no owner left. Returns, by UID, the namespace
 // with which each goes.
-std::map<std::string, std::string> FollowOwners(const WideObjects& objects,
+std::map<std::string, std::string> FollowOwners(const kube::Discovered& discovered,
+                                                const WideObjects& objects,
                                                 const std::set<std::string>& going) {
   std::map<std::string, std::string> doomed;
   std::multimap<std::string, std::string> owned;
@@ -60,6 +69,9 @@ std::map<std::string, std::string> FollowOwners(const WideObjects& objects,
     }
   }
   const auto stays = [&](const Json& owner) {
+    // The garbage collector gives up on an object with an owner that it cannot look up: one of an
+    // unknown type or, from Kubernetes 1.20, one in a namespace.
+    if (!TypeNamedBy(owner, discovered.cluster_wide)) return true;
     const auto found = objects.find(TextAt(owner, "/uid"));
     return found != objects.end() && !doomed.contains(found->first) &&
            !IsTerminating(found->second.json);
@@ -67,6 +79,7 @@ std::map<std::string, std::string> FollowOwners(const WideObjects& objects,
   while (!next.empty()) {
     const std::string owner = std::move(next.back());
     next.pop_back();
+    if (OrphansItsDependents(objects.at(owner), going)) continue;
     for (auto [entry, end] = owned.equal_range(owner); entry != end; ++entry) {
       if (std::ranges::any_of(ItemsAt(objects.at(entry->second).json, kOwners), stays)) continue;
       if (doomed.emplace(entry->second, doomed.at(owner)).second) next.push_back(entry->second);
@@ -114,7 +127,7 @@ SideEffects Arranged(SideEffects effects) {
     tie.message = fmt::format("{}/{} {}", tie.object.type, tie.object.name, tie.message);
     const ObjectRef tied{tie.object.type, tie.inside.ns, tie.object.name, tie.object.uid};
     if (tie.inside.type == "services") effects.served_from_inside.push_back(tied);
-    if (tie.kind == TieKind::kVolume && tie.fate == Fate::kStays) {
+    if (tie.kind == TieKind::kVolume && tie.fate == Fate::kStays && !tie.inside.uid.empty()) {
       effects.retained_volumes.push_back(tied);
     }
   }
@@ -127,7 +140,8 @@ SideEffects TiesOf(ObjectCache& cluster, const std::vector<std::string>& going) 
   SideEffects effects;
   const WideObjects objects = ReadClusterWide(cluster, effects.unchecked);
   std::set<std::string> all_going(going.begin(), going.end());
-  const std::map<std::string, std::string> doomed = FollowOwners(objects, all_going);
+  const std::map<std::string, std::string> doomed =
+      FollowOwners(cluster.discovered(), objects, all_going);
   for (const auto& [uid, ns] : doomed) {
     const WideObject& object = objects.at(uid);
     if (object.IsNamespace() && !all_going.insert(object.Ref().name).second) continue;
@@ -136,7 +150,8 @@ SideEffects TiesOf(ObjectCache& cluster, const std::vector<std::string>& going) 
   for (const auto& [uid, object] : objects) {
     for (Tie& tie : ReferencesOf(cluster, object.type, object.json)) {
       // What goes too cannot break, though a volume still needs its Secret to go.
-      const bool is_moot = doomed.contains(uid) && object.type.resource != "persistentvolumes";
+      const bool is_moot = doomed.contains(uid) && (object.type.resource != "persistentvolumes" ||
+                                                    tie.kind == TieKind::kHelmRelease);
       if (all_going.contains(tie.inside.ns) && !is_moot) effects.ties.push_back(std::move(tie));
     }
     if (!doomed.contains(uid)) AddOwnersInside(cluster, object, all_going, effects.ties);
@@ -146,19 +161,14 @@ SideEffects TiesOf(ObjectCache& cluster, const std::vector<std::string>& going) 
 
 SideEffects TiesOutside(ObjectCache& cluster, const std::set<std::string>& existing) {
   SideEffects effects;
-  for (const auto& [name, type] : cluster.discovered().cluster_wide) {
-    if (!IsReadWhole(*type) && type->resource != "customresourcedefinitions") continue;
-    using enum ObjectCache::Detail;
-    const auto& [status, items] =
-        cluster.List(type->CollectionPath(), IsReadWhole(*type) ? kWhole : kMetadata);
-    if (!status.ok()) effects.unchecked.push_back(UnreadableFrom(name, status));
-    for (const Json& item : items) {
-      for (Tie& tie : ReferencesOf(cluster, *type, item)) {
-        // A volume may be set aside for a claim that has yet to be made.
-        const bool is_unused = tie.kind == TieKind::kVolume && tie.inside.uid.empty();
-        if (existing.contains(tie.inside.ns) || tie.fate == Fate::kGoes || is_unused) continue;
-        effects.ties.push_back(std::move(tie));
-      }
+  const WideObjects objects = ReadClusterWide(cluster, effects.unchecked);
+  for (const auto& [uid, object] : objects) {
+    for (Tie& tie : ReferencesOf(cluster, object.type, object.json)) {
+      // It may be set aside for a claim or snapshot that has yet to be made.
+      const bool is_unused = (tie.kind == TieKind::kVolume || tie.kind == TieKind::kSnapshot) &&
+                             tie.inside.uid.empty();
+      if (existing.contains(tie.inside.ns) || tie.fate == Fate::kGoes || is_unused) continue;
+      effects.ties.push_back(std::move(tie));
     }
   }
   return Arranged(std::move(effects));
