@@ -1,4 +1,4 @@
-// A low request rate, a narrow priority level and slow replies slow the controller, but do not stop
+// A narrow priority level and slow replies slow the controller, but do not stop
 // it.
 #include <boost/json/parse.hpp>
 #include <iostream>
@@ -10,35 +10,6 @@ namespace nsctl::test {
 namespace {
 
 using Progress = ControllerTest;
-
-// The stream is paced by the controller's own requests, so a busy machine slows both alike.
-TEST_F(Progress, OneDeletionForEveryTwentyRequestsIsKeptUpWith) {
-  config_.client.qps = 60;
-  config_.client.burst = 10;
-  config_.sweep.linger = 200ms;
-  const std::string large = NewNamespace("large");
-  const auto names = NumberedNames(UniqueName("stream"), 30);
-  std::vector<Object> content;
-  for (const auto& name : NumberedNames("map", 600)) content.push_back(ConfigMap(large, name));
-  for (const std::string& ns : names) {
-    admin().Create(Namespace(ns));
-    content.push_back(ConfigMap(ns, "settings"));
-  }
-  admin().CreateAll(content);
-  Start();
-  for (std::size_t sent = 0; sent < names.size(); ++sent) {
-    const std::int64_t next = log_.Count("request") + 20;
-    admin().DeleteNamespaces({names[sent]});
-    if (sent == 5) admin().DeleteNamespaces({large});
-    ASSERT_TRUE(WaitFor([&] {
-      return log_.Count("request") >= next || log_.Count("finished " + names[sent] + ".") == 1;
-    }));
-  }
-  EXPECT_THAT(admin().RemainingNamespaces(names), testing::SizeIs(testing::Le(names.size() / 2)));
-  EXPECT_THAT(ObjectsIn(admin(), {large}), testing::SizeIs(testing::Lt(600)));
-  ExpectGoneWithoutLeaks(names);
-  ExpectGoneWithoutLeaks({large});
-}
 
 TEST_F(Progress, RepliesSlowerThanTheIdentityWindowStillLetDeletesLeave) {
   config_.identity_window = 100ms;
@@ -76,10 +47,7 @@ TEST_P(FewSeats, AreEnoughAndFewRequestsAreRefused) {
   ExpectGoneWithoutLeaks(names);
   EXPECT_GT(log_.Count("request 429"), 0);
   std::cout << log_.Count("request 429") << " of " << log_.Count("request") << " refused\n";
-  // A single seat is enough to finish, but the share of refusals there is not bounded.
-  if (GetParam() > 0) {
-    EXPECT_LT(log_.Count("request 429"), log_.Count("request") / 20);
-  }
+  EXPECT_LT(log_.Count("request 429"), log_.Count("request") / 20);
   admin().Delete(schema.path());
   admin().Delete(level.path());
 }

@@ -41,6 +41,28 @@ TEST_F(Progress, AStreamAtALowRateKeepsUpAndALargeNamespaceGetsItsShare) {
   EXPECT_FALSE(server_.HasNamespace("large"));
 }
 
+TEST_F(Progress, OneDeletionForEveryTwentyRequestsIsKeptUpWith) {
+  config_.guard_reused_names = false;
+  config_.hold = config_.sweep.linger = 200ms;
+  config_.client.qps = 60;
+  config_.client.burst = 10;
+  CreateHolding("large", "configmaps", 600);
+  Start();
+  for (int sent = 0; sent < 30; ++sent) {
+    const std::string ns = "stream-" + std::to_string(sent);
+    const std::int64_t next = Requests() + 20;
+    DeleteHolding(ns, "configmaps");
+    if (sent == 5) {
+      ASSERT_OK(server_.DeleteNamespace("large"));
+    }
+    ASSERT_TRUE(
+        clock_->RunUntil([&] { return Requests() >= next || !server_.HasNamespace(ns); }, 1min));
+  }
+  EXPECT_LE(server_.CountTerminatingNamespaces() - (server_.HasNamespace("large") ? 1 : 0), 10);
+  EXPECT_LT(server_.CountObjects("configmaps", "large"), 600);
+  EXPECT_TRUE(AllGoWithin(1min));
+}
+
 TEST_F(Progress, DiscoverysAgeIsCheckedAsEachFinalizeLeavesTheQueue) {
   config_.client.qps = 5;
   config_.client.burst = 100;

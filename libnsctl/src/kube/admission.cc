@@ -155,6 +155,7 @@ void Admission::Pump() {
     }
     const TimePoint now = clock_->Now();
     if (turn.lane != Lane::kUrgent) {
+      if (now < window_.ready_at()) return PumpAfter(window_.ready_at() - now);
       // Long requests must not take the narrow start from small ones.
       const bool full = shares_.slots(turn.lane) >= slow_start_.limit();
       const Duration wait = full ? slow_start_.Press(now) : Duration::zero();

@@ -59,6 +59,8 @@ class Window {
   explicit Window(int ceiling) : ceiling_(ceiling), size_(ceiling) {}
 
   int size() const { return size_; }
+  // The earliest that the next request should leave.
+  TimePoint ready_at() const { return size_ == 1 ? replied_at_ + pause_ : TimePoint::min(); }
 
   // A window that overload has not narrowed follows it at once.
   void SetCeiling(int ceiling) {
@@ -70,10 +72,15 @@ class Window {
     if (signal == Signal::kThrottled) {
       // Those that were already in flight say nothing of the new size.
       if (sent_at < halved_at_) return;
+      // The server frees a seat a moment after it replies, so even one request at a time can be
+      // early.
+      if (size_ == 1) pause_ = std::clamp(2 * pause_, kShortestPause, kLongestPause);
       refused_size_ = size_;
       halved_at_ = now;
       return Resize(std::max(1, size_ / 2));
     }
+    pause_ -= pause_ / 64;
+    replied_at_ = now;
     slow_ += signal == Signal::kSlow ? 1 : 0;
     if (++replies_ < size_) return;
     // One slow webhook is no sign of overload, so slowness takes a majority. It may
@@ -87,6 +94,8 @@ class Window {
   // Before a size that was refused is tried again. A server with few seats would otherwise
   // refuse a request in every few.
   static constexpr Duration kRest = std::chrono::seconds(3);
+  static constexpr Duration kShortestPause = std::chrono::milliseconds(2);
+  static constexpr Duration kLongestPause = std::chrono::milliseconds(50);
 
   void Resize(int size) {
     size_ = size;
@@ -99,6 +108,9 @@ class Window {
   int slow_ = 0;
   TimePoint halved_at_ = TimePoint::min();
   int refused_size_ = 0;
+
+  Duration pause_{};
+  TimePoint replied_at_;
 };
 
 // Shares the tokens and the window between the lanes. They take turns by a rota, and
