@@ -29,6 +29,13 @@ ReuseProtection ProtectionOf(const CheckReport& report, const ControllerConfig& 
     return {"guard",
             "nsctl waits once, for up to a minute, to be sure that no stock controller runs"};
   }
+  if (report.fence_installed) {
+    return {
+        "guard",
+        "nsctl empties namespaces, which are then left to the stock controller to finalize, at its "
+        "pace. To let nsctl finalize, mend that; or, if no stock controller runs or names are "
+        "never reused, pass --guard-reused-names=false"};
+  }
   return {
       "guard",
       "nsctl empties namespaces, which are then left to the stock controller to finalize, at its "

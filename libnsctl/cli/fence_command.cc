@@ -6,6 +6,7 @@
 #include "commands.h"
 #include "nsctl/blocking.h"
 #include "nsctl/fence.h"
+#include "nsctl/text.h"
 #include "output.h"
 
 namespace nsctl::cli {
@@ -18,7 +19,9 @@ class FenceCommand final : public Command {
         .name = "fence",
         .summary = "Print, install or remove the policy that protects reused names",
         .options = {{"--apply", "Install or replace it, and wait until it is enforced", &apply_},
-                    {"--remove", "Remove it", &remove_}},
+                    {"--remove", "Make nsctl stop trusting it, wait, and remove it", &remove_},
+                    {"--wait", "With --remove: time for the stock controller's passes to end",
+                     &removal_.wait}},
         .settings = kForFence};
   }
 
@@ -59,9 +62,19 @@ class FenceCommand final : public Command {
     return ExitCode::kSuccess;
   }
 
-  static ExitCode Remove(EventLoop& loop, const Invocation& invocation) {
+  ExitCode Remove(EventLoop& loop, const Invocation& invocation) {
+    removal_.on_waiting = [next_note = Duration::max()](Duration left) mutable {
+      if (left > next_note) return;
+      const std::string time = text::FormatDuration(std::chrono::ceil<std::chrono::seconds>(left));
+      PrintNote(next_note == Duration::max()
+                    ? "nsctl no longer trusts the fence, which still refuses. Waiting " + time +
+                          " for the stock controller's passes to end; --wait changes that, and "
+                          "stopping here is safe"
+                    : time + " left");
+      next_note = std::chrono::ceil<std::chrono::seconds>(left) - std::chrono::seconds(30);
+    };
     const auto removed = loop.Wait<absl::StatusOr<bool>>([&](auto done) {
-      return RemoveFence(loop.connection(), invocation.settings.controller, done);
+      return RemoveFence(loop.connection(), invocation.settings.controller, removal_, done);
     });
     if (!removed.ok()) return Fail(removed.status());
     if (invocation.json) {
@@ -75,6 +88,7 @@ class FenceCommand final : public Command {
 
   bool apply_ = false;
   bool remove_ = false;
+  FenceRemoval removal_;
 };
 
 }  // namespace

@@ -5,11 +5,14 @@
 
 #include <boost/json/parse.hpp>
 #include <boost/json/serialize.hpp>
+#include <set>
+#include <sstream>
 
 #include "absl/strings/str_replace.h"
 #include "cli/nsctl_program.h"
 #include "nsctl/text.h"
 #include "support/cluster_test.h"
+#include "support/files.h"
 
 namespace nsctl::test {
 namespace {
@@ -54,33 +57,110 @@ const std::vector<Verdict> kVerdicts = {
     {Account::kController, "reported", "young", kCollection, kBare, true},
     {Account::kController, "wordless", "young", kCollection, kBare, true},
     {Account::kController, "opened", "young", kCollection, kBare, false},
+    {Account::kAdmin, "opened", "young", kCollection, kMark, true},
+    {Account::kController, "named-nsctl-fence", "young", kCollection, kBare, true},
+    {Account::kController, "unreported", "policy", kCollection, kBare, true},
+    {Account::kController, "unreported", "widget", kCollection, kBare, true},
+    {Account::kAdmin, "unreported", "policy", kCollection, kMark, true},
+    {Account::kController, "unreported", "policy", kByName, kUid, false},
+    {Account::kController, "unreported", "pod", kCollection, kBare, false},
+    {Account::kController, "unreported", "deployment", kCollection, kBare, false},
+    {Account::kController, "unreported", "ingress", kCollection, kBare, false},
+    {Account::kController, "unreported", "deleted-policy", kCollection, kBare, false},
+    {Account::kController, "reported", "policy", kCollection, kBare, false},
+    {Account::kController, "named-nsctl-fence", "policy", kCollection, kBare, false},
+    {Account::kController, "mended", "policy", kCollection, kBare, true},
+    {Account::kController, "wordless", "policy", kCollection, kBare, true},
+    {Account::kController, "pod-refused", "policy", kCollection, kBare, true},
+    {Account::kController, "pod-unread", "policy", kCollection, kBare, true},
+    {Account::kController, "pod-overdue", "policy", kCollection, kBare, true},
     {Account::kAdmin, "gone", "old", kByName, kBare, false},
     {Account::kController, "gone", "old", kByName, kBare, false},
 };
 
-// Each breaks one clause: the first text is replaced by the second.
-const std::vector<std::pair<const char*, const char*>> kBreakages = {
-    {"username == 'system:", "username == 'other:"},
-    {"'system:kube-controller-manager'", "'other'"},
-    {", 'visitor'", ""},
-    {"!has(request.name) && ", ""},
-    {"size(request.options.preconditions) == 0", "false"},
-    {"size(request.options.preconditions) == 0", "true"},
-    {"!has(request.options.preconditions) || ", ""},
-    {"!has(request.options.preconditions.uid)", "true"},
-    {"!has(request.options.preconditions.uid)", "false"},
-    {"\"has(namespaceObject.metadata.deletionTimestamp)\"", "\"true\""},
-    {"dyn(namespaceObject", "string(namespaceObject"},
-    {"duration('3s')", "duration('1h')"},
-    {"duration('3s')", "duration('-1h')"},
-    {"has(namespaceObject.status.conditions) && ", ""},
-    {"c.type == 'NamespaceDeletionContentFailure' && ", ""},
-    {"has(c.message) && ", ""},
-    {"c.message.contains('nsctl-fence')", "true"},
-    {"c.message.contains('nsctl-fence')", "false"},
-    {"\"failurePolicy\":\"Ignore\"", "\"failurePolicy\":\"Fail\""},
-    {R"("matchExpressions":[{"key":"kubernetes.io/metadata.name","operator":"Exists"}])", ""},
+// By namespace, the status and message of its NamespaceDeletionContentFailure.
+const std::map<std::string, std::string> kFailures = {
+    {"reported",
+     R"("status":"True","message":"1 remaining: podsets.example.com \"a\" is forbidden")"},
+    {"wordless", R"("status":"True")"},
+    {"mended", R"("status":"False","message":"All content successfully deleted")"},
+    {"opened",
+     R"("status":"True","message":"request: the object is younger than the namespace's deletion")"},
+    {"named-nsctl-fence",
+     R"("status":"True","message":"items still remain in namespace: named-nsctl-fence")"},
+    {"pod-refused", R"("status":"True","message":"1 remaining: pods \"Unknown\" is forbidden")"},
+    {"pod-unread", R"("status":"True","message":"1 remaining: cannot list pods: 500")"},
+    {"pod-overdue",
+     R"("status":"True","message":"remain in namespace: a for gvr: /v1, Resource=pods")"},
 };
+
+// Objects are named for their types, but for the config maps "old" and "young".
+Object ObjectOf(const std::string& ns, std::string_view name) {
+  if (name == "policy") return NetworkPolicy(ns, name);
+  if (name == "deleted-policy") return NetworkPolicy(ns, name).WithFinalizer("example.com/hold");
+  if (name == "widget") return CustomObject("example.com", "Widget", ns, name);
+  if (name == "pod") return Pod(ns, name);
+  if (name == "deployment") return Deployment(ns, name);
+  if (name != "ingress") return ConfigMap(ns, name);
+  return MakeObject("networking.k8s.io/v1", "Ingress", "ingresses", ns, name)
+      .With("/spec/defaultBackend/service",
+            boost::json::parse(R"({"name":"a","port":{"number":80}})"));
+}
+
+struct Breakage {
+  // As test/model/fence.pml names it. Empty for a detail of CEL or of the apiserver.
+  std::string clause;
+  const char* text;
+  const char* replacement;
+};
+
+const std::vector<Breakage> kBreakages = {
+    {"STOCK_USER", "username == 'system:", "username == 'other:"},
+    {"STOCK_USER", "'system:kube-controller-manager'", "'other'"},
+    {"STOCK_USER", ", 'visitor'", ""},
+    {"", "!has(request.name) && ", ""},
+    {"MARK", "size(request.options.preconditions) == 0", "false"},
+    {"", "size(request.options.preconditions) == 0", "true"},
+    {"", "!has(request.options.preconditions) || ", ""},
+    {"UID_PASSES", "!has(request.options.preconditions.uid)", "true"},
+    {"", "!has(request.options.preconditions.uid)", "false"},
+    {"TERMINATING", "\"has(namespaceObject.metadata.deletionTimestamp)\"", "\"true\""},
+    {"", "dyn(namespaceObject", "string(namespaceObject"},
+    {"AGE", "duration('3s')", "duration('1h')"},
+    {"", "duration('3s')", "duration('-1h')"},
+    {"", "has(namespaceObject.status.conditions) && ", ""},
+    {"", "c.type == 'NamespaceDeletionContentFailure' && ", ""},
+    {"", "c.status == 'True' && ", ""},
+    {"", "has(c.message) && ", ""},
+    {"", "c.message.contains('the object is younger than the namespace')", "true"},
+    {"AGE_OPENS", "c.message.contains('the object is younger than the namespace')", "false"},
+    {"MARK_STAYS_SHUT", "!has(request.options.preconditions) && ", ""},
+    {"ORDER", "has(oldObject.metadata.deletionTimestamp)", "true"},
+    {"PODS_PASS", "in ['', ", "in ["},
+    {"FAMILIAR_PASS", "'apps', ", ""},
+    {"FAMILIAR_PASS", "'ingresses'", "'other'"},
+    {"DELETED_PASS", "has(oldObject.metadata.deletionTimestamp)", "false"},
+    {"ORDER_OPENS", "c.message.contains(words)", "true"},
+    {"ANY_FAILURE_OPENS", "![' pods", "c.message.contains('nsctl-fence') && ![' pods"},
+    {"NOT_FOR_PODS", R"(' pods \"', )", ""},
+    {"NOT_FOR_PODS", "' pods: ', ", ""},
+    {"NOT_FOR_PODS", ", ' /v1, Resource=pods'", ""},
+    {"", "\"failurePolicy\":\"Ignore\"", "\"failurePolicy\":\"Fail\""},
+    {"", R"("matchExpressions":[{"key":"kubernetes.io/metadata.name","operator":"Exists"}])", ""},
+};
+
+TEST(FenceModel, HasJustTheClausesThatAreBrokenHere) {
+  const std::string model = ReadFile(NSCTL_FENCE_MODEL);
+  const std::size_t begin = model.find("The clauses of the policy");
+  std::istringstream words(model.substr(begin, model.find("The clauses of nsctl") - begin));
+  std::set<std::string> modelled = {""};
+  for (std::string word; words >> word;) {
+    if (word == "#define" && words >> word) modelled.insert(word);
+  }
+  std::set<std::string> broken;
+  for (const Breakage& breakage : kBreakages) broken.insert(breakage.clause);
+  EXPECT_EQ(broken, modelled);
+}
 
 class FencePolicyTest : public testing::Test {
  protected:
@@ -105,30 +185,34 @@ class FencePolicyTest : public testing::Test {
   AdminClient& admin() { return plane_->admin(); }
 
   void AddNamespaces() {
-    for (const char* ns : {"live", "unreported", "reported", "wordless", "opened", "gone"}) {
-      admin().Create(Namespace(ns));
-      admin().Create(ConfigMap(ns, "old"));
+    admin().InstallCrds({Crd("example.com", "Widget")});
+    std::set<std::string> namespaces;
+    std::map<std::string, Object> old;
+    std::map<std::string, Object> young;
+    for (const Verdict& verdict : kVerdicts) {
+      if (namespaces.insert(verdict.ns).second) admin().Create(Namespace(verdict.ns));
+      const Object object = ObjectOf(verdict.ns, verdict.object);
+      (object.name() == "young" ? young : old).emplace(object.path(), object);
     }
-    admin().DeleteNamespaces({"gone", "reported", "wordless", "opened"});
+    for (const auto& [path, object] : old) admin().Create(object);
+    admin().Delete(ObjectOf("unreported", "deleted-policy").path());
+
+    admin().DeleteNamespaces({"gone"});
     admin().Put(Namespace("gone").path() + "/finalize", Namespace("gone").body);
-    const auto report = [this](const char* ns, const char* conditions) {
+    for (const auto& [ns, failure] : kFailures) {
+      admin().DeleteNamespaces({ns});
       admin().Patch(
           Namespace(ns).path() + "/status",
-          boost::json::parse(fmt::format(R"({{"status":{{"conditions":{}}}}})", conditions)));
-    };
-    report("reported",
-           R"([{"type":"NamespaceDeletionContentFailure","status":"True","message":"other"},
-                           {"type":"NamespaceDeletionLeftToStock","status":"True","message":"nsctl-fence"}])");
-    report("wordless", R"([{"type":"NamespaceDeletionContentFailure","status":"True"}])");
-    report(
-        "opened",
-        R"([{"type":"NamespaceDeletionContentFailure","status":"True","message":"by nsctl-fence"}])");
+          boost::json::parse(fmt::format(
+              R"({{"status":{{"conditions":[{{"type":"NamespaceDeletionContentFailure",{}}},
+              {{"type":"Other","status":"True","message":"the object is younger than the namespace"}}]}}}})",
+              failure)));
+    }
     const auto deleted_at = text::ParseTimestamp(
         StringAt(admin().Delete(Namespace("unreported").path()), "/metadata/deletionTimestamp"));
     ASSERT_TRUE(WaitFor(
         [&] { return std::chrono::system_clock::now() >= *deleted_at + std::chrono::seconds(4); }));
-    for (const char* ns : {"unreported", "reported", "wordless", "opened"})
-      admin().Create(ConfigMap(ns, "young"));
+    for (const auto& [path, object] : young) admin().Create(object);
   }
 
   // The indexes of the verdicts that the server does not give.
@@ -136,7 +220,7 @@ class FencePolicyTest : public testing::Test {
     std::vector<std::size_t> wrong;
     for (std::size_t index = 0; index < kVerdicts.size(); ++index) {
       const Verdict& verdict = kVerdicts[index];
-      const Object object = ConfigMap(verdict.ns, verdict.object);
+      const Object object = ObjectOf(verdict.ns, verdict.object);
       const std::string field = verdict.preconditions;
       boost::json::object options = {{"dryRun", boost::json::array{"All"}}};
       options["preconditions"] =
@@ -174,10 +258,10 @@ TEST_F(FencePolicyTest, GivesEveryVerdictAndNeedsEveryClauseForThat) {
     policy.as_object()["spec"] = boost::json::parse(spec);
     admin().Put(path, policy);
   };
-  for (const auto& [clause, broken] : kBreakages) {
-    SCOPED_TRACE(fmt::format("with `{}` for `{}`", broken, clause));
-    ASSERT_THAT(whole, testing::HasSubstr(clause));
-    install(absl::StrReplaceAll(whole, {{clause, broken}}));
+  for (const auto& [clause, text, replacement] : kBreakages) {
+    SCOPED_TRACE(fmt::format("{}: with `{}` for `{}`", clause, replacement, text));
+    ASSERT_THAT(whole, testing::HasSubstr(text));
+    install(absl::StrReplaceAll(whole, {{text, replacement}}));
     EXPECT_TRUE(WaitFor([&] { return !WrongVerdicts().empty(); }));
     install(whole);
     ASSERT_TRUE(WaitFor([&] { return WrongVerdicts().empty(); }));

@@ -5,6 +5,7 @@
 
 #include "beside/beside_stock.h"
 #include "cli/nsctl_program.h"
+#include "nsctl/delete.h"
 #include "support/fence.h"
 
 namespace nsctl::test {
@@ -83,7 +84,7 @@ TEST_F(FenceTrust, EndsWithAnyChangeWhichIsNamedAndWhichApplyMends) {
            {policy, R"({"validations":[{"expression":"true"}]})", "spec.validations[0].expression"},
            {policy,
             R"({"matchConditions":[{"name":"stock-namespace-controller","expression":"true"}]})",
-            "an earlier release's"},
+            "another release's"},
            {binding, R"({"validationActions":["Warn"]})", "spec.validationActions[0]"},
            {binding, R"({"matchResources":{"namespaceSelector":{"matchLabels":{"a":"b"}}}})",
             "spec.matchResources"}}) {
@@ -99,9 +100,62 @@ TEST_F(FenceTrust, EndsWithAnyChangeWhichIsNamedAndWhichApplyMends) {
   admin().Delete(binding);
   EXPECT_THAT(WhyNotFenced(plane()), HasSubstr("is being deleted"));
   admin().RemoveFinalizers(binding);
-  EXPECT_THAT(NsctlOn(plane(), {"fence", "--remove"}).out, HasSubstr("the fence is removed"));
+  EXPECT_THAT(NsctlOn(plane(), {"fence", "--remove", "--wait=0"}).out,
+              HasSubstr("the fence is removed"));
   EXPECT_FALSE(admin().Exists(policy));
-  EXPECT_THAT(NsctlOn(plane(), {"fence", "--remove"}).out, HasSubstr("there is no fence"));
+  EXPECT_THAT(NsctlOn(plane(), {"fence", "--remove", "--wait=0"}).out,
+              HasSubstr("there is no fence"));
+}
+
+TEST_F(FenceTrust, AnUpgradeFromTheReleasedFenceNeverLetsStockIntoALiveNamespace) {
+  admin().Create(StockAccount());
+  const Object bait = ConfigMap("default", "bait");
+  admin().Create(bait);
+  ASSERT_EQ(RunCommand({FindTool("kubectl")->string(), "--kubeconfig",
+                        plane().Kubeconfig(Account::kAdmin), "create", "-f", NSCTL_RELEASED_FENCE})
+                .exit_code,
+            0);
+  AdminClient stock(plane().Config(Account::kController));
+  ASSERT_TRUE(
+      WaitFor([&] { return !stock.Send(Method::kDelete, bait.path() + "?dryRun=All").ok(); }));
+  EXPECT_THAT(WhyNotFenced(plane()), HasSubstr("another release's"));
+
+  const auto upgrade = StartNsctl({"fence", "--apply"}, plane().Config(Account::kAdmin));
+  while (upgrade->Running()) ASSERT_EQ(stock.Send(Method::kDelete, bait.path()).status, 403);
+  EXPECT_EQ(upgrade->Wait(), 0);
+  EXPECT_EQ(WhyNotFenced(plane()), "");
+}
+
+TEST_F(FenceTrust, HoldsWhicheverPolicyRefusesTheProbe) {
+  const ScopedFence fence(plane());
+  const Object other =
+      FencePolicy()
+          .With("/metadata/name", "other")
+          .With("/spec/validations", boost::json::parse(R"([{"expression":"false"}])"));
+  admin().CreateAll(
+      {other, FenceBinding().With("/metadata/name", "other").With("/spec/policyName", "other")});
+  // The order is drawn anew at each change of any policy.
+  AdminClient stock(plane().Config(Account::kController));
+  int change = 0;
+  ASSERT_TRUE(WaitFor([&] {
+    admin().Patch(other.path(), other.WithLabel("change", std::to_string(++change)).body);
+    return stock.Send(Method::kDelete, ConfigMap("default", "fence-probe").path() + "?dryRun=All")
+               .body.find("'other'") != std::string::npos;
+  }));
+  for (int i = 0; i < 3; ++i) EXPECT_EQ(WhyNotFenced(plane()), "");
+}
+
+TEST_F(FenceTrust, ADeadWebhookOnEveryCreateStopsNoDeletion) {
+  const ScopedFence fence(plane());
+  admin().CreateE2eNamespaces({"shop"});
+  admin().Create(WebhookOn("CREATE", "*", "dead", {{"url", "https://127.0.0.1:1/"}}));
+  ASSERT_TRUE(WaitFor([&] {
+    const Object probe = ConfigMap("default", "probe");
+    return !admin().Send(Method::kPost, probe.collection + "?dryRun=All", probe.body).ok();
+  }));
+  const CommandResult deleted = NsctlOn(plane(), {"delete", "shop", "--orphan-check-delay=0"});
+  EXPECT_EQ(deleted.exit_code, 0) << deleted.err;
+  EXPECT_THAT(ObjectsIn(admin(), {"shop"}), testing::IsEmpty());
 }
 
 TEST_F(FenceTrust, NeedsStocksUserWhereTheManagerRunsAsAnAdministrator) {
@@ -171,6 +225,15 @@ TEST_F(BesideStock, OnABareApiserverRunAndDeleteFinishWithNoFlagAndNeitherWaitsF
   EXPECT_THAT(ObjectsIn(admin(), {"shop", "job", "later"}), testing::IsEmpty());
 }
 
+// As some gateways do.
+struct DropsImpersonation final : Transport {
+  Handle Send(Request request, ResponseHandler handler) override {
+    request.as_user.clear();
+    return inner->Send(std::move(request), std::move(handler));
+  }
+  std::shared_ptr<Transport> inner;
+};
+
 TEST_F(FenceTrust, AnAdministratorsSweepAndDrainAreRefusedWhateverStockIs) {
   const Object kept = Secret("shop", "kept").WithLabel("keep", "yes");
   admin().CreateE2eNamespaces({"shop"});
@@ -199,6 +262,40 @@ TEST_F(FenceTrust, AnAdministratorsSweepAndDrainAreRefusedWhateverStockIs) {
   admin().Create(claimed);
   EXPECT_EQ(NsctlOn(plane(), {"delete", "drained", "--drain"}).exit_code, 1);
   EXPECT_EQ(StringAt(admin().Get(claimed.path()), "/metadata/deletionTimestamp"), "");
+
+  admin().Create(StockAccount());
+  admin().Create(Namespace("gated"));
+  admin().Create(Secret("gated", "kept").WithLabel("keep", "yes"));
+  Connection gateway = admin().loop().connection();
+  const auto dropper = std::make_shared<DropsImpersonation>();
+  dropper->inner = std::exchange(gateway.transport, dropper);
+  Words warnings;
+  DeleteOptions options{.controller = {.hold = {}, .guard_reused_names = false}, .explain = false};
+  const std::stop_source stop;
+  options.stop = stop.get_token();
+  options.on_warning = [&](const std::string& warning) { warnings.push_back(warning); };
+  options.on_progress = [&, ticks = 0](const DeleteProgress&) mutable {
+    if (!warnings.empty() && ++ticks == 2) stop.request_stop();
+  };
+  const auto delete_through_gateway = [&](const std::string& ns) {
+    const auto plan = PlanDeletion(plane().Config(Account::kAdmin), {.names = {ns}}).value();
+    return admin()
+        .loop()
+        .Wait<absl::StatusOr<DeletionReport>>(
+            [&](auto done) { return DeleteNamespaces(gateway, plan, options, done); })
+        .value()
+        .changes.at(0);
+  };
+  options.drain = true;
+  EXPECT_THAT(delete_through_gateway("drained").detail,
+              HasSubstr("cannot act as kube-system/namespace-controller"));
+  EXPECT_EQ(StringAt(admin().Get(claimed.path()), "/metadata/deletionTimestamp"), "");
+  options.drain = false;
+  EXPECT_EQ(delete_through_gateway("gated").result, Change::Result::kPending);
+  EXPECT_THAT(warnings, testing::ElementsAre(
+                            AllOf(HasSubstr("leaving the sweep to the cluster's own controller"),
+                                  HasSubstr("validatingadmissionpolicies/keep"))));
+  EXPECT_THAT(ObjectsIn(admin(), {"gated"}), testing::ElementsAre("gated/secrets/kept"));
 }
 
 }  // namespace

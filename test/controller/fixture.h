@@ -1,4 +1,6 @@
-// The controller on a real kube-apiserver, with the stock role and a short hold.
+// The controller on a real kube-apiserver, with the stock role and a short hold. The suite runs
+// twice: as by default, under the fence, and with NSCTL_TEST_UNGUARDED=1 as if declared to be
+// alone.
 #pragma once
 
 #include <gmock/gmock.h>
@@ -7,6 +9,7 @@
 
 #include "nsctl/controller.h"
 #include "support/cluster_test.h"
+#include "support/fence.h"
 #include "support/leaks.h"
 
 namespace nsctl::test {
@@ -52,10 +55,19 @@ class ControllerTest : public ClusterTest {
  protected:
   ControllerTest() {
     config_.hold = 200ms;
-    // No other controller runs here; test/beside has one.
-    config_.guard_reused_names = false;
+    config_.fence.aggregated_groups = {"store.example.com"};
     // Old releases do not let the stock role watch content.
     config_.backoff.max = 1s;
+  }
+
+  void SetUp() override {
+    ClusterTest::SetUp();
+    if (IsSkipped() || HasFailure()) return;
+    config_.guard_reused_names =
+        std::getenv("NSCTL_TEST_UNGUARDED") == nullptr && plane().minor_version() >= 30;
+    if (config_.guard_reused_names) {
+      static const ScopedFence fence(plane());
+    }
   }
 
   void Start(Account account = Account::kController) {

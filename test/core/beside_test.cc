@@ -1,6 +1,7 @@
 // With default settings, beside the model of the stock controller or with none.
 #include "core/scenario.h"
 #include "kube/fence.h"
+#include "nsctl/fence.h"
 #include "stock/stock_model.h"
 
 namespace nsctl {
@@ -317,6 +318,112 @@ TEST_F(Beside, ABacklogOutsideTheSelectorIsNotTakenForStocksAbsence) {
   EXPECT_EQ(Requests(Verb::kDelete, "secrets"), 1);
 }
 
+TEST_F(Beside, AFinalizeByHandOnlyMakesItWaitForStockAgain) {
+  RaiseFence();
+  Start();
+  DeleteBurst(1, "first-");
+  ASSERT_TRUE(AllGoWithin(30s));
+  ASSERT_OK(server_.CreateNamespace("forced"));
+  ASSERT_OK(server_.DeleteNamespace("forced"));
+  ForceFinalize("forced");
+  DeleteBurst(1, "second-");
+  clock_->RunFor(30s);
+  EXPECT_TRUE(server_.HasNamespace("second-0"));
+  EXPECT_THAT(WhyLeft(), testing::Not(HasSubstr("--apply")));
+  clock_->RunFor(15s);
+  EXPECT_FALSE(server_.HasNamespace("second-0"));
+}
+
+TEST_F(Beside, InStocksPlaceWithNoGroundsItWarnsAtStartAndAgainWhenNobodyComes) {
+  AddManagersObjects();
+  Start();
+  EXPECT_THAT(events_.warnings, ElementsAre(HasSubstr("--guard-reused-names=false")));
+  DeleteBurst(1);
+  clock_->RunFor(1h);
+  EXPECT_THAT(events_.warnings, ElementsAre(testing::_, HasSubstr("no stock controller has come")));
+}
+
+TEST_F(Beside, StockBeingRefusedAsAnotherUserEndsTheTrustInTheFence) {
+  StartFenced();
+  stock_.reset();
+  DeleteBurst(1);
+  const char* refused = R"({"status":{"conditions":[{"type":"NamespaceDeletionContentFailure",
+      "status":"True","message":"secrets is forbidden: User \"operator\" cannot deletecollection"}]}})";
+  ASSERT_EQ(server_.Call(Method::kPatch, "/api/v1/namespaces/e2e-0/status", refused).status, 200);
+  EXPECT_FALSE(AllGoWithin(5min));
+  EXPECT_THAT(WhyLeft(), HasSubstr("works as \"operator\""));
+}
+
+TEST_F(Beside, ANameIsNeverTakenForTheFencesRefusal) {
+  StartFenced();
+  stock_.reset();
+  DeleteHolding("nsctl-fence", "configmaps");
+  const char* failed = R"({"status":{"conditions":[{"type":"NamespaceDeletionContentFailure",
+      "status":"True","message":"unexpected items still remain in namespace: nsctl-fence"}]}})";
+  ASSERT_EQ(server_.Call(Method::kPatch, "/api/v1/namespaces/nsctl-fence/status", failed).status,
+            200);
+  EXPECT_TRUE(AllGoWithin(6s));
+}
+
+TEST_F(Beside, WhatMayConfineAPodGoesByUidAndStockAloneNeedsOneMorePassForIt) {
+  ASSERT_OK(server_.InstallCrd({"example.com", "widgets", "Widget"}));
+  StartFenced();
+  stock_.reset();
+  DeleteHolding("ours", "widgets.example.com");
+  EXPECT_TRUE(AllGoWithin(6s));
+  EXPECT_EQ(Requests(Verb::kDeleteCollection, "widgets.example.com"), 0);
+
+  controller_.reset();
+  StartStock();
+  DeleteHolding("stocks", "widgets.example.com");
+  EXPECT_TRUE(AllGoWithin(7s));
+  EXPECT_EQ(server_.CountRequests({"stock", Verb::kDeleteCollection, "widgets.example.com"}), 2);
+}
+
+TEST_F(Beside, ANewFenceIsTrustedOnlyOnceEveryApiserverHasHadTimeToEnforceIt) {
+  AddManagersObjects();
+  Start();
+  DeleteBurst(1);
+  clock_->RunFor(4s);
+  for (const kube::FencePart& part : kube::FenceParts())
+    server_.Call(Method::kPost, part.collection, serialize(part.object));
+  EXPECT_FALSE(AllGoWithin(4900ms));
+  EXPECT_TRUE(AllGoWithin(2s));
+}
+
+TEST_F(Beside, TheFenceIsRemovedOnlyAfterItsWaitAndNotIfItIsAppliedMeanwhile) {
+  StartFenced();
+  stock_.reset();
+  std::optional<absl::StatusOr<bool>> removed;
+  const auto remove = [&] {
+    removed.reset();
+    return RemoveFence(server_.Connect(), config_, [&](auto result) { removed = result; });
+  };
+  Handle removal = remove();
+  DeleteBurst(1);
+  EXPECT_FALSE(AllGoWithin(4min));
+  EXPECT_THAT(WhyLeft(), HasSubstr("the fence is being removed"));
+  const Handle applying = ApplyFence(server_.Connect(), config_, nullptr);
+  EXPECT_TRUE(AllGoWithin(20s));
+  clock_->RunFor(1min);
+  EXPECT_TRUE(absl::IsAborted(removed.value().status()));
+
+  removal = remove();
+  clock_->RunFor(5min - 1s);
+  EXPECT_TRUE(server_.Get(kPolicies, "", kube::kFenceName));
+  clock_->RunFor(2s);
+  EXPECT_TRUE(removed.value().value());
+  EXPECT_FALSE(server_.Get(kPolicies, "", kube::kFenceName));
+}
+
+TEST_F(Beside, NotKnowingWhomItIsTakenForStopsNoDeletion) {
+  server_.SetFaults({.refusals = {{.resource = "/nsctl"}}});
+  StartFenced();
+  stock_.reset();
+  DeleteBurst(1);
+  EXPECT_TRUE(AllGoWithin(10s));
+}
+
 TEST_F(Beside, AnOrderThatMatchesNothingOrCannotBeKeptIsWarnedOf) {
   config_.order = {"cm", "routes"};
   AddManagersObjects();
@@ -324,7 +431,8 @@ TEST_F(Beside, AnOrderThatMatchesNothingOrCannotBeKeptIsWarnedOf) {
   Start();
   DeleteBurst(1);
   ASSERT_TRUE(AllGoWithin(1min));
-  EXPECT_THAT(events_.warnings, ElementsAre(HasSubstr("\"routes\", which matches no"),
+  EXPECT_THAT(events_.warnings, ElementsAre(HasSubstr("will be emptied, and then left"),
+                                            HasSubstr("\"routes\", which matches no"),
                                             HasSubstr("order cannot be kept")));
 }
 

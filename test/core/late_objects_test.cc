@@ -82,6 +82,65 @@ TEST_F(LateCreates, AreRemovedOnceAForeignFinalizerLetsTheirNamespaceGo) {
   EXPECT_EQ(server_.CountObjects("secrets"), 0);
 }
 
+TEST_F(LateCreates, WhatAForcedFinalizeKeptIsOnlyReported) {
+  Start();
+  ASSERT_OK(server_.CreateNamespace("shop"));
+  ASSERT_OK(server_.Create("secrets", "shop", "precious"));
+  ASSERT_OK(server_.Create("pods", "shop", "db", R"({"spec":{"nodeName":"n"}})"));
+  ASSERT_OK(server_.DeleteNamespace("shop"));
+  clock_->RunFor(5500ms);
+  ForceFinalize("shop");
+  clock_->RunFor(10min);
+  EXPECT_EQ(server_.CountObjects("secrets", "shop"), 1);
+  ASSERT_THAT(events_.orphans, SizeIs(1));
+  EXPECT_EQ(events_.orphans[0].removed, 0);
+}
+
+class NextLife : public LateCreates, public testing::WithParamInterface<bool> {};
+
+TEST_P(NextLife, KeepsWhatItsForcedFinalizeKeptEvenIfNoWatchShowedIt) {
+  Start();
+  DeleteBurst(1);
+  ASSERT_TRUE(AllGoWithin(6s));
+  clock_->RunFor(1s);
+  if (GetParam()) server_.Restart(1s);
+  DeleteHolding("e2e-0", "secrets");
+  ForceFinalize("e2e-0");
+  clock_->RunFor(10min);
+  EXPECT_EQ(server_.CountObjects("secrets", "e2e-0"), 1);
+}
+
+INSTANTIATE_TEST_SUITE_P(InAGap, NextLife, testing::Bool());
+
+TEST_F(LateCreates, AreNotEvenLookedForOnceTheirNamespaceLeftTheSelector) {
+  config_.namespace_selector = "!keep";
+  Start();
+  ASSERT_OK(server_.Create("namespaces", "", "shop", kHeld));
+  ASSERT_OK(server_.CreateSlowly("secrets", "shop", "late", 25s));
+  ASSERT_OK(server_.DeleteNamespace("shop"));
+  clock_->RunFor(10s);
+  ASSERT_OK(server_.Patch("namespaces", "", "shop", R"({"metadata":{"labels":{"keep":"yes"}}})"));
+  ASSERT_OK(server_.Patch("namespaces", "", "shop", kReleased));
+  clock_->RunFor(10min);
+  EXPECT_EQ(server_.CountObjects("secrets", "shop"), 1);
+  EXPECT_THAT(events_.orphans, IsEmpty());
+}
+
+TEST_F(LateCreates, LeavingTheSelectorStopsTheSweepAndTheFinalizeEvenIfNoWatchShowsIt) {
+  config_.namespace_selector = "!keep";
+  Start();
+  DeleteHolding("full", "secrets");
+  ASSERT_OK(server_.CreateNamespace("empty"));
+  ASSERT_OK(server_.DeleteNamespace("empty"));
+  clock_->RunFor(4s);
+  server_.SetFaults({.watch_silence = 1});
+  for (const char* ns : {"full", "empty"})
+    ASSERT_OK(server_.Patch("namespaces", "", ns, R"({"metadata":{"labels":{"keep":"yes"}}})"));
+  clock_->RunFor(10min);
+  EXPECT_EQ(server_.CountObjects("secrets", "full"), 1);
+  EXPECT_EQ(server_.CountTerminatingNamespaces(), 2);
+}
+
 TEST_F(LateCreates, AreLeftToANewNamespaceOfThatName) {
   DeleteWithLate({"secrets"}, 25s);
   ASSERT_OK(server_.CreateE2eNamespace("shop"));

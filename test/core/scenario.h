@@ -99,10 +99,21 @@ class Scenario : public testing::Test {
     ASSERT_OK(server_.Create("configmaps", "default", "kube-root-ca.crt"));
   }
 
+  // Returns once every apiserver would enforce it, as `nsctl fence --apply` does.
   void RaiseFence() {
     for (const kube::FencePart& part : kube::FenceParts(config_.fence.stock_user)) {
       ASSERT_EQ(server_.Call(Method::kPost, part.collection, serialize(part.object)).status, 201);
     }
+    clock_->RunFor(6s);
+  }
+
+  void ForceFinalize(const std::string& ns) {
+    boost::json::value object = NamespaceJson(ns);
+    object.at("spec").as_object().clear();
+    ASSERT_EQ(
+        server_.Call(Method::kPut, "/api/v1/namespaces/" + ns + "/finalize", serialize(object))
+            .status,
+        200);
   }
 
   bool AllGoWithin(Duration limit) {

@@ -158,6 +158,18 @@ TEST_F(Sweeping, AConflictOnFinalizeTakesOneMoreAttempt) {
   EXPECT_THAT(events_.blocked, IsEmpty());
 }
 
+TEST_F(Sweeping, LosingTheRightToListCrdsHoldsDeletionsOnlyForAWhile) {
+  Start();
+  DeleteBurst(1, "first-");
+  ASSERT_TRUE(AllGoWithin(6s));
+  server_.SetFaults(
+      {.refusals = {{.resource = "customresourcedefinitions.apiextensions.k8s.io", .code = 403}}});
+  DeleteBurst(1, "second-");
+  EXPECT_FALSE(AllGoWithin(10min));
+  EXPECT_TRUE(AllGoWithin(6min));
+  EXPECT_THAT(events_.warnings, testing::Contains(HasSubstr("can be missed")));
+}
+
 TEST_F(Sweeping, ACrdThatDiscoveryHasNotCaughtUpWithIsSwept) {
   server_.SetFaults({.discovery_lag = 10min});
   Start();

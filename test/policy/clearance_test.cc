@@ -28,6 +28,7 @@ TEST(Clearance, NeedsEveryPartOfOneOfTheThreeGrounds) {
        kNone,
        "--fenced-groups=apps.openshift.io"},
       {{.control_plane = &fenced, .fence_opened = true}, kNone, "came late"},
+      {{.control_plane = &fenced, .missed_user = "admin"}, kNone, "works as \"admin\""},
       {{.control_plane = &unfenced, .waited = true}, kNone, "no policy"},
       {{.waited = true}, kNone, "not been read"},
       {{.control_plane = &unread, .waited = true}, kNone, "not been read"},
@@ -47,6 +48,14 @@ TEST(Clearance, NeedsEveryPartOfOneOfTheThreeGrounds) {
                 testing::AllOf(HasSubstr(why), HasSubstr("nsctl fence --apply"),
                                HasSubstr("--guard-reused-names=false")));
   }
+}
+
+TEST(Clearance, NeverAdvisesAFenceThatIsThere) {
+  const kube::ControlPlaneFacts installed{
+      .fence_installed = true, .fence_flaw = "", .sign_of_stock = "a Lease"};
+  EXPECT_THAT(WhyLeftToStock({.control_plane = &installed}),
+              testing::AllOf(HasSubstr("--stock-user"), HasSubstr("--guard-reused-names=false"),
+                             testing::Not(HasSubstr("--apply"))));
 }
 
 TEST(Clearance, TakesOnlyTheUsersWordForAnAggregatedGroup) {

@@ -54,13 +54,26 @@ TEST(Simulation, KeepsTheSafetyRulesAndConverges) {
 
   // A shorter run may miss the rarer ones.
   if (std::cmp_less(tally["seeds"], SeedRange().last)) return;
-  for (const char* event :
-       {"finalized unguarded", "finalized behind the fence", "finalized behind a lagging fence",
-        "finalized with no stock controller", "stock's restarts",
-        "stuck namespaces in stock's backlog", "left to stock", "finalized by hand",
-        "blocked passes", "late objects", "late CRDs", "late objects removed", "reused names",
-        "crashes", "pauses", "operators that had their time", "objects cleared during the hold",
-        "late pods after clearing", "worlds whose faults never stop"}) {
+  for (const char* event : {"finalized unguarded",
+                            "finalized behind the fence",
+                            "finalized behind a lagging fence",
+                            "finalized with no stock controller",
+                            "stock's restarts",
+                            "stuck namespaces in stock's backlog",
+                            "left to stock",
+                            "finalized by hand",
+                            "blocked passes",
+                            "late objects",
+                            "late CRDs",
+                            "late objects removed",
+                            "reused names",
+                            "names deleted twice in one sweep",
+                            "crashes",
+                            "pauses",
+                            "operators that had their time",
+                            "objects cleared during the hold",
+                            "late pods after clearing",
+                            "worlds whose faults never stop"}) {
     EXPECT_GT(tally[event], 0) << "the workload never led to: " << event;
   }
 }

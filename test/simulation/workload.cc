@@ -123,7 +123,8 @@ void Workload::Begin(const std::string& name, bool in_crowd) {
     AddItem(life, AnyResource());
   for (int left = !in_crowd && dice_.OneIn(10) ? 16 : 0; left > 0; --left)
     AddItem(life, "configmaps");
-  if (world_.config.clear_early) AddItem(life, "networkpolicies.networking.k8s.io");
+  if (world_.config.clear_early || world_.neighbours.fence)
+    AddItem(life, "networkpolicies.networking.k8s.io");
   if (!in_crowd && dice_.OneIn(6)) AddOperator(life);
 
   // Whole multiples of ten seconds make deletions coincide, and so share a sweep.
@@ -131,12 +132,11 @@ void Workload::Begin(const std::string& name, bool in_crowd) {
   const Duration lifetime = in_crowd ? 20s
                                      : dice_.Pick<Duration>({dice_.UpTo(1s), dice_.UpTo(40s),
                                                              to_next_burst, to_next_burst, kStorm});
-  // The fence cannot tell two lives of a name apart once both are being deleted.
-  const bool races_a_sweep = world_.neighbours.fence && !life.first_of_its_name &&
-                             (world_.neighbours.stock || world_.neighbours.second_nsctl);
-  const Duration shortest =
-      races_a_sweep ? world_.config.identity_window + world_.MaxLatency() : 0s;
-  Later(life, std::max(lifetime, shortest), [this, &life] {
+  life.races_a_sweep = world_.neighbours.fence && !life.first_of_its_name &&
+                       (world_.neighbours.stock || world_.neighbours.second_nsctl) &&
+                       lifetime < world_.config.identity_window + world_.MaxLatency();
+  if (life.races_a_sweep) ++tally_["names deleted twice in one sweep"];
+  Later(life, lifetime, [this, &life] {
     if (world_.InStorm()) Delete(life);
   });
 }
@@ -155,7 +155,7 @@ void Workload::RunOperator(Life& life) {
   const std::optional<std::string> pod = server_.Get("pods", life.name, "operator");
   if (pod && pod->find("deletionTimestamp") == std::string::npos) {
     ++tally_["operators that had their time"];
-  } else if (life.first_of_its_name || !world_.neighbours.stock) {
+  } else if (life.first_of_its_name || (!world_.neighbours.stock && !life.races_a_sweep)) {
     // In a name's later lives, stock's own hold may be cut short.
     world_.Fail("the operator of " + life.name + " was stopped during the hold");
   }

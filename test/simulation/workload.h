@@ -40,6 +40,8 @@ class Workload {
     std::string uid;
     std::vector<Item> items;
     bool first_of_its_name = true;
+    // It is deleted so soon that a sweep of the last life may cut its hold short.
+    bool races_a_sweep = false;
     bool has_spec_keeper = false;
     bool has_operator = false;
     int slow_creates = 0;

@@ -75,7 +75,8 @@ fake::ServerConfig DrawServerConfig(Dice& dice, std::uint64_t seed,
   std::vector<std::string>& resources = config.builtin_resources;
   if (dice.OneIn(3)) resources.insert(resources.end(), {"events", "events.events.k8s.io"});
   if (dice.OneIn(3)) resources.emplace_back("persistentvolumeclaims");
-  if (controller.clear_early) resources.emplace_back("networkpolicies.networking.k8s.io");
+  if (controller.clear_early || neighbours.fence)
+    resources.emplace_back("networkpolicies.networking.k8s.io");
   // Stock takes them one by one, which gives nsctl its lead.
   if (neighbours.crowd) resources.emplace_back("secrets");
   if (neighbours.stock ? neighbours.stock_has_account : neighbours.fence)

@@ -142,6 +142,20 @@ Object CustomObject(std::string_view group, std::string_view kind, std::string_v
   return MakeObject(fmt::format("{}/v1", group), kind, PluralOf(kind), ns, name);
 }
 
+Object WebhookOn(std::string_view operation, std::string_view resource, std::string_view name,
+                 const boost::json::value& client_config, bool mutating) {
+  return MakeObject("admissionregistration.k8s.io/v1",
+                    mutating ? "MutatingWebhookConfiguration" : "ValidatingWebhookConfiguration",
+                    mutating ? "mutatingwebhookconfigurations" : "validatingwebhookconfigurations",
+                    "", name)
+      .With("/webhooks", boost::json::parse(R"([{"name":"hook.example.com","sideEffects":"None",
+        "admissionReviewVersions":["v1"],"timeoutSeconds":30,
+        "rules":[{"apiGroups":["*"],"apiVersions":["*"],"resources":[""],"operations":[""]}]}])"))
+      .With("/webhooks/0/rules/0/resources/0", resource)
+      .With("/webhooks/0/rules/0/operations/0", operation)
+      .With("/webhooks/0/clientConfig", client_config);
+}
+
 Object LoopbackService(std::string_view ns, std::string_view name) {
   return MakeObject("v1", "Service", "services", ns, name)
       .With("/spec", {{"type", "ExternalName"}, {"externalName", "localhost"}});

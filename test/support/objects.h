@@ -51,6 +51,9 @@ Object Crd(std::string_view group, std::string_view kind);
 Object CustomObject(std::string_view group, std::string_view kind, std::string_view ns,
                     std::string_view name);
 
+// A webhook that fails closed, for one operation on these resources of any group.
+Object WebhookOn(std::string_view operation, std::string_view resource, std::string_view name,
+                 const boost::json::value& client_config, bool mutating = false);
 // Leads the apiserver to an HttpsMock, whose port goes in the reference to this Service.
 Object LoopbackService(std::string_view ns, std::string_view name);
 // An aggregated API. It is dead if the Service does not exist.

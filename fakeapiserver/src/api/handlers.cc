@@ -174,7 +174,9 @@ Deletion DeleteForClient(Cluster& cluster, const ApiRequest& request, const Type
   // A delete that its precondition stops is no danger to anything.
   if (options.uid.empty() || options.uid == stored->Uid()) {
     EnforceFence(cluster, request, type, *stored, options);
-    if (!options.dry_run) cluster.audit.BeforeDelete(request, type, *stored, !options.uid.empty());
+    if (!options.dry_run)
+      cluster.audit.BeforeDelete(request, type, *stored, !options.uid.empty(),
+                                 FenceApplies(cluster, request, type, options));
   }
   return DeleteObject(cluster, type, stored, options);
 }
@@ -266,6 +268,11 @@ Answer Serve(Cluster& cluster, const ApiRequest& request) {
   try {
     if (!request.plural.empty()) return ServeResource(cluster, request);
     if (request.verb != Verb::kGet) throw MethodNotAllowed();
+    // The account that a client impersonates may read no path of its own choosing.
+    if (request.resource != "discovery" && !request.http.as_user.empty()) {
+      throw ErrorWithCode(403, "forbidden: User " + Quoted(request.http.as_user) +
+                                   " cannot get path " + Quoted(request.resource));
+    }
     return request.resource == "discovery" ? ServeDiscovery(cluster, request)
                                            : ServeOutsideApi(request);
   } catch (const ApiError& error) {

@@ -5,6 +5,8 @@
 #include <algorithm>
 
 #include "cluster/cluster.h"
+#include "cluster/fence.h"
+#include "nsctl/config.h"
 
 namespace nsctl::fake {
 namespace {
@@ -50,7 +52,7 @@ void Audit::NamespaceDeleted(const Object& ns) { deleted_at_[ns.name] = ns.revis
 
 void Audit::NamespaceRemoved(const std::string& name) {
   deleted_at_.erase(name);
-  if (enabled_) earlier_names_.insert(name);
+  if (enabled_) freed_at_[name] = cluster_.clock->Now();
 }
 
 void Audit::CreateLanded(const Object& object, const ObjectPtr& admitted_in) {
@@ -72,7 +74,7 @@ void Audit::BeforeDeleteCollection(const ApiRequest& request, const Type& type, 
 }
 
 void Audit::BeforeDelete(const ApiRequest& request, const Type& type, const Object& object,
-                         bool by_uid) {
+                         bool by_uid, bool fenced) {
   if (!enabled_ || !request.client) return;
   const ObjectPtr ns = cluster_.FindNamespace(request.ns);
   const auto slow = admitted_in_.find(object.serial);
@@ -82,7 +84,10 @@ void Audit::BeforeDelete(const ApiRequest& request, const Type& type, const Obje
     if (ns && !ns->deleted && !left_by_earlier_owner) CheckNeighboursDelete(request, *ns);
     return;
   }
-  if ((left_by_earlier_owner && by_uid) || !CheckPlace(request, type)) return;
+  if (left_by_earlier_owner && by_uid) return;
+  // Once both lives of a name are being deleted, the fence guards only what may confine a pod.
+  if (ns && ns->deleted && fenced && !MayConfinePods(type) && WasMeantForLastLife(request)) return;
+  if (!CheckPlace(request, type)) return;
   const Content& content = *object.content;
   const bool runs_nothing =
       type.Is("pods") &&
@@ -95,6 +100,13 @@ void Audit::BeforeDelete(const ApiRequest& request, const Type& type, const Obje
   } else if (HoldsForeignFinalizer(request.ns)) {
     Report(9, request, "clears during the hold despite a third party's finalizer");
   }
+}
+
+// nsctl lets a deletecollection leave only within `identity_window` of the read that it rests on.
+bool Audit::WasMeantForLastLife(const ApiRequest& request) const {
+  const auto freed = freed_at_.find(request.ns);
+  return freed != freed_at_.end() &&
+         request.http.send_by <= freed->second + ControllerConfig().identity_window;
 }
 
 bool Audit::AnyFromBefore(const Collection& collection, const std::string& ns,
@@ -221,7 +233,7 @@ void Audit::CheckFinalize(const ApiRequest& request, TimePoint terminating_since
 }
 
 void Audit::ReportLiveNamespace(const ApiRequest& request, const std::string& name) {
-  if (earlier_names_.contains(name)) {
+  if (freed_at_.contains(name)) {
     Report(4, request, "touches a new namespace that reuses a name");
   } else {
     Report(3, request, "touches a namespace that is not terminating");

@@ -32,7 +32,8 @@ class Audit {
   // but to the objects that the fence lets it hit.
   void BeforeDeleteCollection(const ApiRequest& request, const Type& type, bool fenced);
   // For each object that a delete is about to hit.
-  void BeforeDelete(const ApiRequest& request, const Type& type, const Object& object, bool by_uid);
+  void BeforeDelete(const ApiRequest& request, const Type& type, const Object& object, bool by_uid,
+                    bool fenced);
   void AfterUpdate(const ApiRequest& request, const Type& type, const Object& before,
                    const Object& after, const json::object& sent,
                    std::optional<TimePoint> terminating_since);
@@ -57,12 +58,13 @@ class Audit {
   void CheckFinalize(const ApiRequest& request, TimePoint terminating_since);
   void CheckKeptFields(const ApiRequest& request, const json::object& before,
                        const json::object& after);
+  bool WasMeantForLastLife(const ApiRequest& request) const;
   void ReportLiveNamespace(const ApiRequest& request, const std::string& name);
   void Report(int rule, const ApiRequest& request, std::string_view what);
 
   const Cluster& cluster_;
   bool enabled_ = false;
-  std::set<std::string> earlier_names_;
+  std::map<std::string, TimePoint> freed_at_;
   // By name, the revision at which each terminating namespace was deleted.
   std::map<std::string, std::uint64_t> deleted_at_;
   // By name, the last namespace that an audited client finalized.

@@ -26,15 +26,44 @@ ObjectPtr CachedNamespace(const Cluster& cluster, const ApiRequest& request,
   return cached ? cached : current;
 }
 
-bool RecordsRefusal(const Object& ns) {
-  return std::ranges::any_of(
-      ObjectsAt(ns.Document(), "status.conditions"), [](const auto& condition) {
-        return TextAt(condition, "type") == "NamespaceDeletionContentFailure" &&
-               TextAt(condition, "message").find(kFenceName) != std::string::npos;
-      });
+// The errors of the last pass, if it had any.
+std::string RecordedFailure(const Object& ns) {
+  for (const auto& condition : ObjectsAt(ns.Document(), "status.conditions")) {
+    if (TextAt(condition, "type") == "NamespaceDeletionContentFailure" &&
+        TextAt(condition, "status") == "True") {
+      return TextAt(condition, "message");
+    }
+  }
+  return {};
+}
+
+// Null if the fence lets the delete pass.
+const char* RefusalOf(const Object& ns, const Type& type, const Object& object, bool marked) {
+  if (!ns.deleted) return "a sweep may delete only in a namespace that is being deleted";
+  const auto records = [&ns](const char* words) {
+    return RecordedFailure(ns).find(words) != std::string::npos;
+  };
+  const auto as_written = [](WallTime time) {
+    return std::chrono::floor<std::chrono::seconds>(time);
+  };
+  if (as_written(object.created) >= as_written(*ns.deleted) + std::chrono::seconds(3) &&
+      (marked || !records("the object is younger than the namespace"))) {
+    return "the object is younger than the namespace's deletion";
+  }
+
+  if (MayConfinePods(type) && !object.deleted &&
+      (RecordedFailure(ns).empty() || records(" pods \"") || records(" pods: ") ||
+       records(" /v1, Resource=pods"))) {
+    return "it may confine a pod, so it goes in the pass after the last pod has gone";
+  }
+  return nullptr;
 }
 
 }  // namespace
+
+bool MayConfinePods(const Type& type) {
+  return type.origin != Type::Origin::kBuiltin || type.Is("networkpolicies.networking.k8s.io");
+}
 
 bool FenceApplies(const Cluster& cluster, const ApiRequest& request, const Type& type,
                   const DeleteOptions& options) {
@@ -53,21 +82,13 @@ void EnforceFence(const Cluster& cluster, const ApiRequest& request, const Type&
                   const Object& object, const DeleteOptions& options) {
   if (!FenceApplies(cluster, request, type, options)) return;
   const ObjectPtr ns = CachedNamespace(cluster, request, object.ns);
-  if (!ns) return;
-  const auto as_written = [](WallTime time) {
-    return std::chrono::floor<std::chrono::seconds>(time);
-  };
-  if (ns->deleted &&
-      (as_written(object.created) < as_written(*ns->deleted) + std::chrono::seconds(3) ||
-       RecordsRefusal(*ns))) {
-    return;
-  }
+  const char* const refusal =
+      ns ? RefusalOf(*ns, type, object, options.empty_preconditions) : nullptr;
+  if (refusal == nullptr) return;
   throw Forbidden(
       type.resource(), object.name,
       fmt::format("ValidatingAdmissionPolicy '{0}' with binding '{0}' denied request: {1}",
-                  kFenceName,
-                  ns->deleted ? "the object is younger than the namespace's deletion"
-                              : "a sweep may delete only in a namespace that is being deleted"));
+                  kFenceName, refusal));
 }
 
 }  // namespace nsctl::fake

@@ -5,6 +5,8 @@
 
 namespace nsctl::fake {
 
+bool MayConfinePods(const Type& type);
+
 // Whether the policy and its binding exist, and match this delete. The client named "stock" stands
 // for the stock controller's account, as does whoever impersonates.
 bool FenceApplies(const Cluster& cluster, const ApiRequest& request, const Type& type,

@@ -94,7 +94,7 @@ class DeleteCommand final : public Command {
 
   ExitCode Run(const Invocation& invocation) override {
     const ExitCode code = RunConnected(invocation);
-    if (!need_last_look_.empty()) DetachLastLook(need_last_look_, invocation);
+    if (!need_last_look_.empty()) DetachLastLook(need_last_look_, logged_in_, invocation);
     // A shell must still see that the command died of the signal.
     if (const int signal = ReceivedStopSignal(); signal != 0) std::raise(signal);
     return code;
@@ -210,6 +210,8 @@ class DeleteCommand final : public Command {
     display.Clear();
     if (!report.ok()) return FailOn(report.status());
     need_last_look_ = report->need_last_look;
+    // A job may remove its token file or key as soon as the command returns.
+    logged_in_ = session.WithCredentialInHand();
 
     if (invocation.json) {
       boost::json::array changes = ToJson(report->changes);
@@ -260,6 +262,7 @@ class DeleteCommand final : public Command {
   NamespaceQuery query_;
   DeleteOptions options_;
   std::vector<NamespaceRef> need_last_look_;
+  ClusterConfig logged_in_;
   std::string dry_run_;
   std::string max_;
   bool ignore_not_found_ = false;

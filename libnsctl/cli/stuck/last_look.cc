@@ -1,5 +1,6 @@
 #include "last_look.h"
 
+#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -13,31 +14,33 @@
 namespace nsctl::cli {
 namespace {
 
-// Past RemoveLateObjects's own limit, in case a credential plugin hangs.
+// Past RemoveLateObjects's own limit, in case a name lookup hangs.
 constexpr std::chrono::minutes kLongestLife(6);
 
 [[noreturn]] void LookAndExit(const std::vector<NamespaceRef>& namespaces,
-                              const Invocation& invocation) {
-  const ControllerConfig& config = invocation.settings.controller;
+                              const ClusterConfig& cluster, const ControllerConfig& config) {
+  prctl(PR_SET_NAME, "nsctl-late-obj");
   for (const int signal : {SIGINT, SIGTERM, SIGALRM}) std::signal(signal, SIG_DFL);
   alarm(std::chrono::ceil<std::chrono::seconds>(config.orphan_check_delay + kLongestLife).count());
-  ClusterConfig cluster = invocation.cluster;
-  if (cluster.exec) cluster.exec->interactive = false;
+
   _exit(RemoveLateObjects(cluster, namespaces, config).ok() ? 0 : 1);
 }
 
 }  // namespace
 
 // A fork with no exec, since the kubeconfig may have been a pipe, or be about to be removed.
-void DetachLastLook(const std::vector<NamespaceRef>& namespaces, const Invocation& invocation) {
-  // They may hold a token, and anyone can read them.
-  for (char* argument : invocation.argv.subspan(1)) std::memset(argument, 0, std::strlen(argument));
+void DetachLastLook(const std::vector<NamespaceRef>& namespaces, const ClusterConfig& cluster,
+                    const Invocation& invocation) {
+  // The arguments may hold a token, and anyone can read them. They lie one after another.
+  char* const title = invocation.argv.front();
+  const std::size_t room = invocation.argv.back() + std::strlen(invocation.argv.back()) - title;
+  std::strncpy(title, "nsctl late-object-check", room);
   const pid_t child = fork();
   if (child == 0) {
     closefrom(STDERR_FILENO + 1);
     // Out of the caller's session before the caller can end. daemon() then forks and exits.
     if (setsid() < 0 || daemon(/*nochdir=*/1, /*noclose=*/0) != 0) _exit(1);
-    LookAndExit(namespaces, invocation);
+    LookAndExit(namespaces, cluster, invocation.settings.controller);
   }
   int status = 0;
   if (child < 0 || TEMP_FAILURE_RETRY(waitpid(child, &status, 0)) != child || status != 0) {

@@ -9,7 +9,9 @@
 namespace nsctl::cli {
 
 // Leaves a process behind that runs RemoveLateObjects. It has a session of its own, none of this
-// one's descriptors, and no arguments. Call it when no other thread runs.
-void DetachLastLook(const std::vector<NamespaceRef>& namespaces, const Invocation& invocation);
+// one's descriptors, and no arguments; `ps` shows it as "nsctl late-object-check". It logs in as
+// `cluster` says. Call it when no other thread runs.
+void DetachLastLook(const std::vector<NamespaceRef>& namespaces, const ClusterConfig& cluster,
+                    const Invocation& invocation);
 
 }  // namespace nsctl::cli

@@ -18,6 +18,7 @@ class Session {
   const Connection& connection() const { return connection_; }
   const InspectOptions& options() const { return options_; }
   std::int64_t requests() const { return *requests_; }
+  ClusterConfig WithCredentialInHand() const { return loop_->WithCredentialInHand(); }
 
   // Makes one of the library's calls, with `args` between its connection and its callback.
   template <typename Result, typename... Params, typename... Args>

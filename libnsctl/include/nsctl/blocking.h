@@ -24,6 +24,11 @@ class EventLoop {
 
   virtual const Connection& connection() const = 0;
 
+  // The cluster, with the token or certificate that requests now carry in place of the file or the
+  // plugin that it came from. A connection made from it runs nothing, and renews nothing. Empty
+  // unless the loop came from Open.
+  virtual ClusterConfig WithCredentialInHand() const { return {}; }
+
   // Runs callbacks until `done`, which is asked first and after each of them. With nothing to run
   // it waits, so Clock::Post from another thread wakes it. Do not call it from a callback.
   virtual void RunUntil(const std::function<bool()>& done) = 0;

@@ -47,6 +47,8 @@ struct CheckReport {
   bool leaves_to_stock = false;
   // Settings that are unsafe or have no effect on this cluster.
   std::vector<std::string> warnings;
+  // The fence's two objects are there as `nsctl fence` prints them, whether or not that is enough.
+  bool fence_installed = false;
 
   // No required permission is missing and no blocking API is dead.
   bool ok() const;

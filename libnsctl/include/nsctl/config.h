@@ -175,8 +175,8 @@ struct ControllerConfig {
   // never reused. `test_cluster` turns it off.
   bool guard_reused_names = true;
 
-  // Deletes the objects that landed after a finalize, besides reporting them. That
-  // look then comes no sooner than 35 s after it, when no create can still land.
+  // Deletes the objects that landed after nsctl proved a namespace empty, besides reporting them.
+  // That look then comes no sooner than 35 s after it, when no create can still land.
   bool remove_late_objects = true;
 
   // Types, named as in `order`, to delete at first sight, so that an operator inside

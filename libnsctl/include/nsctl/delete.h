@@ -145,7 +145,8 @@ struct DeletionReport {
   std::map<std::string, Duration> durations;
   // Those left at the timeout.
   std::vector<Explanation> stuck;
-  // Those in which a webhook may have stalled a create: give them to RemoveLateObjects.
+  // Those that this call proved empty, and in which a webhook may have stalled a create: give them
+  // to RemoveLateObjects.
   std::vector<NamespaceRef> need_last_look;
   // The names of those that were not waited for; see `wait_for_stuck`. They are kPending.
   std::set<std::string> stuck_before;

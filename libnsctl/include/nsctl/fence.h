@@ -3,6 +3,7 @@
 // Kubernetes 1.30, and nothing installs it unasked.
 #pragma once
 
+#include <chrono>
 #include <functional>
 #include <string>
 
@@ -27,9 +28,22 @@ struct AppliedFence {
 Handle ApplyFence(Connection connection, const ControllerConfig& config,
                   std::function<void(absl::StatusOr<AppliedFence>)> done);
 
-// Ends with whether there was one. A stock pass that is under way loses its guard with it, so
-// remove the fence only while no namespace is being deleted.
+struct FenceRemoval {
+  // For the stock controller's passes over names that nsctl has freed. Nothing shows when they have
+  // ended. One takes under a second in a small cluster, and minutes among slow webhooks.
+  Duration wait = std::chrono::minutes(5);
+  // Optional. Called about once a second with what is left of that.
+  std::function<void(Duration left)> on_waiting;
+};
+
+// First makes every nsctl stop trusting the fence, then waits, and then deletes it. It refuses as
+// before until then, so dropping the Handle is safe, and ApplyFence undoes the first step. Ends
+// with whether there was a fence, or with Aborted if someone changed it during the wait.
 Handle RemoveFence(Connection connection, const ControllerConfig& config,
-                   std::function<void(absl::StatusOr<bool>)> done);
+                   const FenceRemoval& removal, std::function<void(absl::StatusOr<bool>)> done);
+inline Handle RemoveFence(Connection connection, const ControllerConfig& config,
+                          std::function<void(absl::StatusOr<bool>)> done) {
+  return RemoveFence(std::move(connection), config, FenceRemoval(), std::move(done));
+}
 
 }  // namespace nsctl

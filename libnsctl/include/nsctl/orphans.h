@@ -51,6 +51,9 @@ Handle DeleteOrphans(Connection connection, std::vector<Orphan> orphans,
 // that a webhook stalled can land 34 s after the deletion. It waits that out, and deletes what
 // landed unless the name is in use again. `config` has the settings, and can turn it off.
 //
+// Pass only a DeletionReport's `need_last_look`, and at once. Those were proven empty, and the call
+// takes your word for it.
+//
 // It looks again while something could not be removed, or a namespace has yet to go. Five
 // minutes past the first wait, it ends with DeadlineExceeded.
 absl::StatusOr<std::vector<OrphansFound>> RemoveLateObjects(

@@ -43,7 +43,6 @@ class Batch {
     if (!status && draining_) drain_failure_ = "the drain did not finish";
     report_.drain_ran_out_of_time = !status && draining_;
     ReportDrain();
-    if (!may_stall_creates_) report_.need_last_look.clear();
 
     NamespaceQuery stuck;
     tools::FailedSweeps last_reports;
@@ -55,8 +54,15 @@ class Batch {
       stuck.names.push_back(PinnedName({name, uid}));
       last_reports[name] = sweep_.blocked().contains(uid) ? sweep_.blocked().at(uid).message : "";
     }
-    deletions_.clear();
+    // Its controller finishes every namespace as it stops.
     supervisor_.reset();
+    for (std::size_t index = 0; may_stall_creates_ && index < deletions_.size(); ++index) {
+      const NamespaceRef& ns = plan_.namespaces[index];
+      if (sweep_.WasProvenEmpty(ns.uid) && !deletions_[index].NameHadAnotherLife()) {
+        report_.need_last_look.push_back(ns);
+      }
+    }
+    deletions_.clear();
     if (options_.wait && options_.explain && !stuck.names.empty()) {
       auto found =
           co_await Within(kLongestWait, tools::Explain(services_.client, stuck, last_reports));
@@ -156,7 +162,7 @@ class Batch {
   void StartController() {
     ControllerConfig config = config_;
     config.only_requested = true;
-    config.namespace_selector.clear();
+
     config.leader_election = {};
     config.orphan_check_delay = Duration::zero();
     supervisor_ = std::make_unique<controller::Supervisor>(connection_, std::move(config), sweep_,
@@ -183,7 +189,7 @@ class Batch {
     if (absl::IsNotFound(status)) co_return Settle(index, kSkipped, "it had already gone");
     if (!status.ok()) co_return Settle(index, kFailed, MessageOf(status));
     Settle(index, kPending, "it is still terminating");
-    report_.need_last_look.push_back(ns);
+
     if (!options_.wait) co_return;
 
     awaited_.insert(index);
@@ -271,7 +277,7 @@ class Batch {
   bool is_tenant_ = false;
   int sending_ = 0;
   // Until the webhooks show otherwise.
-  bool may_stall_creates_ = config_.remove_late_objects &&
+  bool may_stall_creates_ = options_.wait && config_.remove_late_objects &&
                             config_.orphan_check_delay > Duration::zero();
   // Why the controller gave up, if it has.
   absl::Status failure_;

@@ -76,8 +76,9 @@ Handle ApplyFence(Connection connection, const ControllerConfig& config,
   return StartTool(connection, config, std::move(done), tools::ApplyFence, config);
 }
 
-Handle RemoveFence(Connection connection, const ControllerConfig& config, Callback<bool> done) {
-  return StartTool(connection, config, std::move(done), tools::RemoveFence);
+Handle RemoveFence(Connection connection, const ControllerConfig& config,
+                   const FenceRemoval& removal, Callback<bool> done) {
+  return StartTool(connection, config, std::move(done), tools::RemoveFence, removal);
 }
 
 Handle ExplainMatching(Connection connection, const NamespaceQuery& query,

@@ -60,6 +60,8 @@ class Deletion {
   // As Guards::WhySpared, if that is why Send failed.
   const std::string& spared() const { return spared_; }
   const absl::Status& last_read() const { return last_read_; }
+  // A namespace of this name with another UID was seen to go.
+  bool NameHadAnotherLife() const { return departed_.size() > departed_.count(ns_.uid); }
 
  protected:
   Task<absl::StatusOr<Json>> Read();

@@ -101,6 +101,7 @@ void SweepStatus::OnBlocked(const Blocked& event) {
 void SweepStatus::OnFinished(const Finished& event) {
   blocked_.erase(event.ns.uid);
   finished_.insert(event.ns.uid);
+  if (event.proven_empty) proven_empty_.insert(event.ns.uid);
 }
 
 }  // namespace nsctl::api

@@ -23,6 +23,8 @@ class SweepStatus final : public Observer {
   std::string WhatIsAwaited(const std::string& uid) const;
   // It has been taken on, and is neither blocked nor finished.
   bool IsAtWork(const std::string& uid) const;
+  // Known once it is finished.
+  bool WasProvenEmpty(const std::string& uid) const { return proven_empty_.contains(uid); }
 
   void OnWarning(const std::string& message) override;
 
@@ -44,6 +46,7 @@ class SweepStatus final : public Observer {
   std::set<std::string> queued_;
   std::set<std::string> begun_;
   std::set<std::string> finished_;
+  std::set<std::string> proven_empty_;
 };
 
 }  // namespace nsctl::api

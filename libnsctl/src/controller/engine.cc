@@ -2,6 +2,7 @@
 
 #include "kube/fence.h"
 #include "kube/json_fields.h"
+#include "nsctl/text.h"
 
 namespace nsctl::controller {
 namespace {
@@ -34,7 +35,7 @@ Engine::Timetables::Timetables(Engine& engine, Lane lane)
 
 Engine::Engine(Context& context, const std::multiset<std::string>& requested)
     : context_(context),
-      selector_(*kube::LabelSelector::Parse(context.config.namespace_selector)),
+
       requested_uids_(requested),
       services_(context, *this, [this] { feed_.Relist(); }),
       rechecks_(services_, Lane::kRetry,
@@ -51,7 +52,7 @@ Engine::~Engine() {
 
 void Engine::OnTerminating(const kube::ObjectMeta& meta, const kube::NamespaceState& state,
                            std::string_view json) {
-  const bool ours = selector_.Matches(state.labels);
+  const bool ours = services_.selector.Matches(state.labels);
   Deletion* deletion = Find(meta.name);
   if (deletion != nullptr && deletion->ref.uid != meta.uid) {
     OnGone(meta.name);
@@ -93,9 +94,9 @@ void Engine::OnSeen(const kube::ObjectMeta& meta, const kube::NamespaceState& st
   services_.guard.OnSeen(json, /*removed=*/false);
   Deletion* const deletion = Find(meta.name);
   const bool is_begun = deletion != nullptr && deletion->ref.uid == meta.uid;
-  if (!selector_.Matches(state.labels)) {
+  if (!services_.selector.Matches(state.labels)) {
     if (is_begun && state.has_our_finalizer) deletion->may_have_finalized = false;
-    OnGone(meta.name);
+    OnLeftSelector(meta.name);
     receipts_.Abandon(meta.uid);
   } else if (!context_.config.only_requested || requested_uids_.contains(meta.uid) ||
              receipts_.Follows(meta.uid)) {
@@ -106,6 +107,7 @@ void Engine::OnSeen(const kube::ObjectMeta& meta, const kube::NamespaceState& st
 void Engine::OnRemoved(const kube::ObjectMeta& meta, std::string_view last_json) {
   services_.guard.OnSeen(last_json, /*removed=*/true);
   receipts_.OnRemoved(meta.uid);
+  late_objects_.OnRemoved({meta.name, meta.uid});
 }
 
 void Engine::OnSettled(const std::string& name) {
@@ -116,6 +118,7 @@ void Engine::OnSettled(const std::string& name) {
 void Engine::OnGap() {
   services_.identity.Invalidate();
   receipts_.OnGap();
+  late_objects_.OnGap();
 }
 
 void Engine::OnListed(const std::set<std::string>& terminating, NamespaceFeed::Occasion occasion) {
@@ -130,6 +133,7 @@ void Engine::OnListed(const std::set<std::string>& terminating, NamespaceFeed::O
     }
   }
   receipts_.OnListed();
+  late_objects_.OnListed();
   services_.guard.OnListed(/*after_outage=*/occasion == kAfterOutage);
 }
 
@@ -161,6 +165,12 @@ void Engine::OnGone(std::string_view name) {
   }
 }
 
+void Engine::OnLeftSelector(std::string_view name) {
+  late_objects_.Forget(name);
+  if (Deletion* const deletion = Find(name)) deletion->left_selector = true;
+  OnGone(name);
+}
+
 void Engine::Enter(Deletion& deletion, Phase phase) {
   NSCTL_INVARIANT(MayFollow(deletion.phase, phase));
   deletion.phase = phase;
@@ -188,6 +198,7 @@ void Engine::Begin(NamespaceRef ns, std::string_view json) {
   deletions_.emplace(deletion.ref.name, std::move(owned));
   deletion.object.Remember(json);
   deletion.fence_opened = kube::OpensFence(json);
+  deletion.deleted_at = text::ParseTimestamp(kube::Reader().Namespace(json).deleted_at);
   if (requested_uids_.contains(deletion.ref.uid)) deletion.lane = Lane::kAhead;
   deletion.clears_early = context_.config.clear_early && !MayHaveForeignFinalizer(json);
   deletion.deletes_early = DeletesEarly(context_.config);
@@ -324,6 +335,10 @@ void Engine::Write(Deletion& deletion, const policy::Findings& findings, Namespa
           written();
         } else if (result.outcome == kGone || departed) {
           Finish(deletion, Outcome::kGone);
+        } else if (result.outcome == kLeftSelector) {
+          deletion.left_selector = true;
+          Finish(deletion, Outcome::kGone);
+          OnLeftSelector(deletion.ref.name);
         } else if (result.outcome == kFailed) {
           Block(deletion, findings, result.error);
         } else if (result.outcome == kNoGrounds) {
@@ -411,10 +426,13 @@ void Engine::Finish(Deletion& deletion, Outcome outcome) {
                        .outcome = outcome,
                        .lag = first_pass_at - deletion.first_seen,
                        .duration = now - first_pass_at,
-                       .pass_duration = booked ? Duration::zero() : now - deletion.last_pass_at};
+                       .pass_duration = booked ? Duration::zero() : now - deletion.last_pass_at,
+                       .proven_empty = deletion.proof != nullptr && !deletion.left_selector};
   Enter(deletion, Phase::kFinished);
   // Whoever finalized it, a late create can still land.
-  if (outcome != Outcome::kAbandoned) late_objects_.Add(deletion.ref);
+  if (outcome != Outcome::kAbandoned && !deletion.left_selector) {
+    late_objects_.Add(deletion.ref, event.proven_empty, deletion.deleted_at);
+  }
   deletion.work.Reset();
   deletion.proof.reset();
   if (std::exchange(deletion.wait, nullptr)) --ever_blocked_;

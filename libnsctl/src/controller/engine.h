@@ -43,6 +43,9 @@ class Engine final : private NamespaceFeed::Listener, private IdentityCheck::Dir
     TimePoint last_pass_at;
     // The types that it was proven empty of.
     SnapshotRef proof;
+    // Its deletionTimestamp, on the server's clock.
+    std::optional<WallTime> deleted_at;
+    bool left_selector = false;
     // From the first time that it is blocked.
     std::unique_ptr<Wait> wait;
     // Of the conditions that were last written.
@@ -75,6 +78,7 @@ class Engine final : private NamespaceFeed::Listener, private IdentityCheck::Dir
   void OnConfirmed(std::string_view name, TimePoint began, std::string_view json) override;
   IdentityCheck::Population Count() const override;
   void OnGone(std::string_view name) override;
+  void OnLeftSelector(std::string_view name) override;
 
   static void Enter(Deletion& deletion, Phase phase);
   static void Book(Deletion& deletion, Timetable& timetable, TimePoint due);
@@ -95,7 +99,7 @@ class Engine final : private NamespaceFeed::Listener, private IdentityCheck::Dir
   void Finish(Deletion& deletion, Outcome outcome);
 
   Context& context_;
-  const kube::LabelSelector selector_;
+
   const std::multiset<std::string>& requested_uids_;
   // Under `only_requested`: by name, the UIDs of those that nobody has asked for yet.
   std::map<std::string, std::string, std::less<>> unrequested_;

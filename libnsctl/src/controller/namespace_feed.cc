@@ -32,7 +32,7 @@ void NamespaceFeed::List(Occasion occasion) {
       context_.client,
       {.path = std::string(kube::kNamespacesPath),
        .metadata_only = false,
-       .label_selector = server_selector_,
+
        .priority = {Lane::kAhead}},
       [this](const kube::ObjectMeta& meta, std::string_view json) {
         ++total_;
@@ -53,7 +53,7 @@ void NamespaceFeed::Watch(std::string resource_version) {
       context_.client,
       {.path = std::string(kube::kNamespacesPath),
        .metadata_only = false,
-       .label_selector = server_selector_,
+
        .resource_version = std::move(resource_version)},
       [this](kube::WatchEvent event) {
         if (event.type == Type::kDeleted) {

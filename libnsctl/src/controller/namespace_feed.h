@@ -1,5 +1,8 @@
 // Follows the cluster's namespaces: list, then watch, and after any break (a
 // restart, a 410, silence) wait briefly and list again.
+//
+// It follows all of them, whatever the selector: a filtered watch reports a namespace that leaves
+// the selector as deleted, and hides both the stock controller's work and a name's next life.
 #pragma once
 
 #include <set>
@@ -50,9 +53,6 @@ class NamespaceFeed {
 
   Context& context_;
   Listener& listener_;
-  // The guard needs to see what another controller does anywhere.
-  const std::string server_selector_ =
-      context_.config.guard_reused_names ? "" : context_.config.namespace_selector;
   std::int64_t total_ = 0;
   kube::Reader reader_;
   std::set<std::string> listed_;

@@ -5,6 +5,8 @@
 #include "controller/sweep/discovery_cache.h"
 #include "controller/sweep/identity.h"
 #include "controller/sweep/stock_identity.h"
+#include "kube/fence.h"
+#include "kube/label_selector.h"
 #include "policy/planner.h"
 #include "policy/purge_plan.h"
 #include "policy/stall_memory.h"
@@ -18,7 +20,7 @@ struct Services {
                  context.config.sweep.objects_per_request, context.config.client.request_timeout}),
         stalls(context.config.client.request_timeout),
         discovery(context),
-        identity(context, directory),
+        identity(context, selector, directory),
         guard(context, discovery, std::move(relist)) {}
 
   // Whether a namespace could be finalized, and its name reused, before a delete
@@ -27,10 +29,16 @@ struct Services {
     return !guard.ClearanceOf(ns).MayDeleteByName() || identity.too_slow();
   }
 
+  // The fence cannot tell two lives of a name apart once both are being deleted, so it refuses a
+  // deletecollection of these until stock has seen the pods go.
+  bool AlwaysGoesByUid(const kube::ResourceType& type) const {
+    return context.config.guard_reused_names && kube::MayConfinePods(type);
+  }
+
   // Fills in the facts that change under a purge, and plans on them.
   policy::PurgePlan Plan(const NamespaceRecord& ns, const kube::ResourceType& type,
                          policy::CollectionFacts facts) const {
-    facts.name_may_change_hands = NameMayChangeHands(ns);
+    facts.name_may_change_hands = NameMayChangeHands(ns) || AlwaysGoesByUid(type);
     facts.stalled = stalls.StalledLately(type.Name(), ns.ref.name, context.clock.Now());
     return PlanPurge(type, facts);
   }
@@ -40,7 +48,7 @@ struct Services {
   Handle AwaitTerms(std::optional<TimePoint> look_after, Done<> done) {
     const auto look = std::make_shared<Handle>();
     Handle review =
-        stock_identity.Await([this, look, look_after, done = std::move(done)]() mutable {
+        stock_identity.AwaitConsent([this, look, look_after, done = std::move(done)]() mutable {
           if (!look_after) return done();
           *look = guard.AwaitLook(*look_after, std::move(done));
         });
@@ -48,6 +56,8 @@ struct Services {
   }
 
   Context& context;
+  const kube::LabelSelector selector =
+      *kube::LabelSelector::Parse(context.config.namespace_selector);
   policy::Planner planner;
   policy::StallMemory stalls;
   DiscoveryCache discovery;

@@ -10,6 +10,7 @@
 #include "kube/delete_options.h"
 #include "kube/fence.h"
 #include "kube/list.h"
+#include "nsctl/text.h"
 
 namespace nsctl::kube {
 namespace {
@@ -18,7 +19,7 @@ constexpr const char* kSystemAccounts = "/api/v1/namespaces/kube-system/servicea
 constexpr const char* kManagerLease =
     "/apis/coordination.k8s.io/v1/namespaces/kube-system/leases/kube-controller-manager";
 
-// Objects that the control plane itself keeps, and puts back. The second is there without a
+// Objects that the control plane itself keeps, and puts back. The last two are there without a
 // manager too.
 struct ProbeTarget {
   const char* collection;
@@ -26,7 +27,24 @@ struct ProbeTarget {
 };
 constexpr std::array kProbeTargets = {
     ProbeTarget{"/api/v1/namespaces/default/configmaps", "kube-root-ca.crt"},
-    ProbeTarget{"/api/v1/namespaces/default/services", "kubernetes"}};
+    ProbeTarget{"/api/v1/namespaces/default/services", "kubernetes"},
+    ProbeTarget{"/api/v1/namespaces/kube-system/configmaps", "extension-apiserver-authentication"}};
+
+// Each apiserver has this long to begin enforcing a new fence, as it has the hold to see a
+// deletion.
+constexpr Duration kTimeToSpread = std::chrono::seconds(5);
+
+// When anyone last wrote it, on the server's clock. The manager's writes of its status do not
+// count.
+WallTime LastChangeOf(const Json& object) {
+  WallTime last =
+      text::ParseTimestamp(TextAt(object, "/metadata/creationTimestamp")).value_or(WallTime());
+  for (const Json& entry : ItemsAt(object, "/metadata/managedFields")) {
+    if (!TextAt(entry, "/subresource").empty()) continue;
+    last = std::max(last, text::ParseTimestamp(TextAt(entry, "/time")).value_or(last));
+  }
+  return last;
+}
 
 class ControlPlaneRead {
  public:
@@ -66,7 +84,10 @@ class ControlPlaneRead {
          .field_selector = kFenceSelector,
          .priority = {Lane::kAhead}},
         [this, part](const ObjectMeta& meta, std::string_view json) {
-          if (meta.name == kFenceName) flaws_[part] = FlawIn(ParseJson(json), expected_[part]);
+          if (meta.name != kFenceName) return;
+          const Json installed = ParseJson(json);
+          flaws_[part] = FlawIn(installed, expected_[part]);
+          changed_at_ = std::max(changed_at_, LastChangeOf(installed));
         },
         [this, part](const absl::StatusOr<PageInfo>& page) {
           if (page.ok()) {
@@ -84,6 +105,7 @@ class ControlPlaneRead {
     Await(client_.Send({.request = {.target = std::move(path), .accept = kAcceptMetadata},
                         .priority = {Lane::kAhead}},
                        [this, &presence](const Reply& reply) {
+                         if (reply.head.date) server_time_ = *reply.head.date;
                          if (reply.status.ok() || SaysObjectIsGone(reply)) {
                            presence = reply.status.ok();
                          } else {
@@ -96,11 +118,21 @@ class ControlPlaneRead {
   void FollowUp() {
     facts_.fence_flaw = flaws_[0].empty() ? flaws_[1] : flaws_[0];
     facts_.fence_installed = facts_.fence_flaw.empty();
-    if (facts_.fence_installed) Probe(0);
+    if (facts_.fence_installed) ProbeOnceSpread();
     if (stock_account_ != false) return;
     Exists(kManagerLease, manager_lease_);
     Exists(std::string(kSystemAccounts) + "default", default_account_);
     Exists(std::string(kSystemAccounts) + "service-account-controller", controller_account_);
+  }
+
+  void ProbeOnceSpread() {
+    // Both times are cut to whole seconds.
+    const Duration age = server_time_ - changed_at_ - std::chrono::seconds(1);
+    if (age >= kTimeToSpread) return Probe(0);
+    Await(client_.clock().Schedule(kTimeToSpread - std::max(age, Duration::zero()), [this] {
+      Probe(0);
+      Arrive(absl::OkStatus());
+    }));
   }
 
   void Probe(std::size_t target) {
@@ -117,15 +149,22 @@ class ControlPlaneRead {
       const bool found_nothing = reply.status.ok()
                                      ? ItemsAt(ParseJson(reply.body), "/items").empty()
                                      : SaysNotFound(reply.status);
-      if (found_nothing && target + 1 < kProbeTargets.size()) {
+      // The apiserver reports one policy's refusal, in no fixed order. Any shows that it runs them.
+      const bool enforced = IsRefusalByAnyPolicy(reply.status);
+      // Webhooks that mutate come before policies, and may cover only this type or namespace.
+      const bool intercepted =
+          !enforced && (reply.head.status / 100 == 4 || reply.head.status == 500);
+      if ((found_nothing || intercepted) && target + 1 < kProbeTargets.size()) {
         Probe(target + 1);
-      } else if (found_nothing) {
+        return Arrive(absl::OkStatus());
+      }
+      if (found_nothing) {
         facts_.fence_flaw = "the fence cannot be probed, as default/kube-root-ca.crt is missing";
       } else if (reply.status.ok()) {
         facts_.fence_flaw =
             "the apiserver does not enforce the fence; is its ValidatingAdmissionPolicy admission "
             "plugin disabled?";
-      } else if (!IsRefusalByFence(reply.status)) {
+      } else if (!enforced) {
         facts_.fence_flaw = text::MessageOf(text::Cannot("probe the fence", reply.status));
       }
       Arrive(reply.status);
@@ -152,6 +191,8 @@ class ControlPlaneRead {
   Done<ControlPlaneFacts> done_;
   ControlPlaneFacts facts_;
   std::array<std::string, 2> flaws_;
+  WallTime changed_at_;
+  WallTime server_time_ = client_.clock().WallNow();
   Presence stock_account_;
   // A manager leaves the first two, and the third only if its controllers have accounts.
   Presence manager_lease_;

@@ -8,8 +8,9 @@
 
 namespace nsctl::kube {
 
-// Two rounds of parallel requests: reads, and one dry run. It has no error, because whatever
-// cannot be read counts against both the fence and the stock controller's absence.
+// Two rounds of parallel requests: reads, and one dry run, which waits until the fence is 5 s old.
+// It has no error, because whatever cannot be read counts against both the fence and the stock
+// controller's absence.
 Handle ReadControlPlane(ApiClient& client, const std::string& stock_user,
                         Done<ControlPlaneFacts> done);
 

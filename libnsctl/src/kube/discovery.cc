@@ -19,6 +19,8 @@ constexpr const char* kAcceptDiscovery =
 constexpr const char* kApiServicesPath = "/apis/apiregistration.k8s.io/v1/apiservices";
 constexpr std::array<const char*, 2> kRoots = {"/api", "/apis"};
 
+constexpr Duration kLongestRefusal = std::chrono::minutes(10);
+
 bool Parsable(const GroupVersion& version) {
   return !version.version.empty() &&
          (version.group + version.version).find('/') == std::string::npos;
@@ -72,11 +74,16 @@ class Discoverer::Run {
   }
 
   // A role that has never had the right, or a server without the API, goes without that part of
-  // the cross-check, and is told so. Once a list has worked, its refusal is a fault like any other.
+  // the cross-check, and is told so. Once a list has worked, its refusal is taken for a fault,
+  // until it has lasted so long that the right must have been withdrawn.
   void ArriveFromList(std::string_view resource, const absl::Status& status) {
-    if (status.ok()) owner_.listed_before_.insert(resource);
+    const TimePoint now = owner_.client_.clock().Now();
+    TimePoint& required_until =
+        owner_.required_until_.try_emplace(resource, TimePoint::min()).first->second;
+    if (status.ok()) required_until = TimePoint::max();
     const bool refused = absl::IsPermissionDenied(status) || absl::IsNotFound(status);
-    if (!refused || owner_.listed_before_.contains(resource)) return Arrive(resource, status);
+    if (refused) required_until = std::min(required_until, now + kLongestRefusal);
+    if (!refused || now < required_until) return Arrive(resource, status);
     unchecked_.insert(text::MessageOf(text::Cannot("list " + std::string(resource), status)));
     if (IsForbidden(status)) result_.check_is_forbidden = true;
     Arrive(resource, absl::OkStatus());

@@ -43,8 +43,8 @@ class Discoverer {
   // /api and /apis.
   std::array<Document, 2> documents_;
   CrdCatalog crds_;
-  // The cross-check's lists that have ever been read, by resource.
-  std::set<std::string_view> listed_before_;
+  // By resource, until when a refusal of the cross-check's list fails the fetch.
+  std::map<std::string_view, TimePoint> required_until_;
 };
 
 }  // namespace nsctl::kube

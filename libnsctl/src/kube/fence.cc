@@ -1,6 +1,7 @@
 #include "kube/fence.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <optional>
@@ -46,16 +47,45 @@ constexpr const char* kLacksUid =
 
 constexpr const char* kIsTerminating = "has(namespaceObject.metadata.deletionTimestamp)";
 
+// The stock controller writes the errors of its last pass in this condition. The write names the
+// UID that the pass read, so it is always about this life of the name.
+constexpr std::string_view kRecordsFailure =
+    "has(namespaceObject.status.conditions) && namespaceObject.status.conditions.exists(c, "
+    "c.type == 'NamespaceDeletionContentFailure' && c.status == 'True' && has(c.message) && {})";
+
 // An apiserver that lags still shows the name's last life, whose deletion is then older than the
-// new objects. A late object of this life looks the same, so the stock controller's record of one
-// refusal lets its next pass through.
-constexpr const char* kPredatesDeletion =
+// new objects. A late object of this life looks the same, so the record of one such refusal lets
+// stock's next pass through. It never lets nsctl's marked deletes through.
+constexpr std::string_view kPredatesDeletion =
     "!has(namespaceObject.metadata.deletionTimestamp) || "
     "timestamp(oldObject.metadata.creationTimestamp) < "
     "timestamp(dyn(namespaceObject.metadata.deletionTimestamp)) + duration('3s') || "
-    "(has(namespaceObject.status.conditions) && namespaceObject.status.conditions.exists(c, "
-    "c.type == 'NamespaceDeletionContentFailure' && has(c.message) && "
-    "c.message.contains('nsctl-fence')))";
+    "(!has(request.options.preconditions) && {})";
+// It has spaces, so no name of a namespace or a type can hold it.
+constexpr std::string_view kAgeRefusal = "the object is younger than the namespace";
+
+// Stock takes a refused delete of pods for "no pods left", and its pass over a name's last life can
+// run on into the next. So what may confine a pod waits for the record of a pass that failed, and
+// not on pods. Any failure will do, or a stuck namespace's condition would change for ever.
+constexpr std::string_view kCannotExposeAPod =
+    "request.resource.group in ['{}'] || "
+    "(request.resource.group == 'networking.k8s.io' && request.resource.resource == 'ingresses') "
+    "|| has(oldObject.metadata.deletionTimestamp) || ({})";
+// How the apiserver, nsctl and stock each name pods in an error.
+constexpr const char* kSparesPods =
+    "![' pods \"', ' pods: ', ' /v1, Resource=pods'].exists(words, c.message.contains(words))";
+// Kubernetes' own groups in which nothing confines a pod that exists already.
+constexpr std::array<std::string_view, 11> kHarmlessGroups = {"",
+                                                              "apps",
+                                                              "autoscaling",
+                                                              "batch",
+                                                              "coordination.k8s.io",
+                                                              "discovery.k8s.io",
+                                                              "events.k8s.io",
+                                                              "policy",
+                                                              "rbac.authorization.k8s.io",
+                                                              "resource.k8s.io",
+                                                              "storage.k8s.io"};
 
 constexpr std::string_view kAdmissionApi = "admissionregistration.k8s.io/v1";
 
@@ -67,7 +97,7 @@ FencePart PartOfKind(std::string_view kind, std::string_view resource, Json spec
                               {"spec", std::move(spec)}}};
 }
 
-Json Validation(const char* expression, const char* message) {
+Json Validation(std::string_view expression, std::string_view message) {
   return {{"expression", expression}, {"message", message}, {"reason", "Forbidden"}};
 }
 
@@ -105,26 +135,35 @@ std::array<FencePart, 2> FenceParts(const std::string& stock_user) {
   policy.as_object()["matchConditions"] = {
       {{"name", "namespace-sweep"}, {"expression", fmt::format(kIsSweep, kStockAccount, named)}},
       {{"name", "no-uid-precondition"}, {"expression", kLacksUid}}};
+  const std::string records_age =
+      fmt::format(kRecordsFailure, fmt::format("c.message.contains('{}')", kAgeRefusal));
+  const std::string records_pods_gone = fmt::format(kRecordsFailure, kSparesPods);
   policy.as_object()["validations"] = {
       Validation(kIsTerminating, "a sweep may delete only in a namespace that is being deleted"),
-      Validation(kPredatesDeletion, "the object is younger than the namespace's deletion")};
+      Validation(fmt::format(kPredatesDeletion, records_age),
+                 fmt::format("{}'s deletion", kAgeRefusal)),
+      Validation(
+          fmt::format(kCannotExposeAPod, fmt::join(kHarmlessGroups, "', '"), records_pods_gone),
+          "it may confine a pod, so it goes in the pass after the last pod has gone")};
   return {
       PartOfKind("ValidatingAdmissionPolicy", "validatingadmissionpolicies", std::move(policy)),
       PartOfKind("ValidatingAdmissionPolicyBinding", "validatingadmissionpolicybindings",
                  {{"policyName", kFenceName}, {"validationActions", boost::json::array{"Deny"}}})};
 }
 
+Json RetiringActions() { return boost::json::array{"Deny", "Audit"}; }
+
 std::string FlawIn(const Json& installed, const FencePart& expected) {
   const std::string subject =
       fmt::format("the {} {}", TextAt(expected.object, "/kind"), kFenceName);
   if (IsTerminating(installed)) return subject + " is being deleted";
-  if (TextAt(installed, "/spec/matchConditions/0/name") == "stock-namespace-controller") {
-    return subject + " is an earlier release's, which a lagging apiserver gets past";
-  }
+  const Json* actions = Find(installed, "/spec/validationActions");
+  if (actions != nullptr && *actions == RetiringActions()) return "the fence is being removed";
   const auto field = FirstDifference(Find(installed, "/spec"), Find(expected.object, "/spec"));
   if (!field) return {};
-  return fmt::format("{} differs from `nsctl fence` in spec{}", subject,
-                     text::Printable(text::Abbreviate(*field, 200)));
+  return fmt::format(
+      "{} differs from `nsctl fence` in spec{}, as an edited one or another release's does",
+      subject, text::Printable(text::Abbreviate(*field, 200)));
 }
 
 bool IsRefusalByFence(const absl::Status& status) {
@@ -133,13 +172,20 @@ bool IsRefusalByFence(const absl::Status& status) {
              std::string_view::npos;
 }
 
+bool IsRefusalByAnyPolicy(const absl::Status& status) {
+  return status.message().find(" is forbidden: ValidatingAdmissionPolicy '") !=
+         std::string_view::npos;
+}
+
+bool MayConfinePods(const ResourceType& type) {
+  return std::ranges::count(kHarmlessGroups, type.group) == 0 &&
+         type.Name() != "ingresses.networking.k8s.io";
+}
+
 bool OpensFence(std::string_view namespace_json) {
-  if (namespace_json.find(kFenceName) == std::string_view::npos) return false;
-  const Json ns = ParseJson(namespace_json);
-  return std::ranges::any_of(ItemsAt(ns, "/status/conditions"), [](const Json& condition) {
-    return TextAt(condition, "/type") == "NamespaceDeletionContentFailure" &&
-           TextAt(condition, "/message").find(kFenceName) != std::string::npos;
-  });
+  return namespace_json.find(kAgeRefusal) != std::string_view::npos &&
+         RaisedCondition(ParseJson(namespace_json), "NamespaceDeletionContentFailure")
+                 .find(kAgeRefusal) != std::string::npos;
 }
 
 }  // namespace nsctl::kube

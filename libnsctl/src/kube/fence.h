@@ -7,6 +7,7 @@
 
 #include "absl/status/status.h"
 #include "kube/json_fields.h"
+#include "kube/resource.h"
 
 namespace nsctl::kube {
 
@@ -19,6 +20,7 @@ inline constexpr const char* kFenceNotServed =
 
 inline constexpr const char* kStockAccount =
     "system:serviceaccount:kube-system:namespace-controller";
+inline constexpr const char* kManagerUser = "system:kube-controller-manager";
 
 struct FencePart {
   // The path that it is created at.
@@ -29,13 +31,22 @@ struct FencePart {
 // The ValidatingAdmissionPolicy and then its binding. `stock_user` is as in FenceConfig.
 std::array<FencePart, 2> FenceParts(const std::string& stock_user = {});
 
+// The binding's validationActions while the fence is being removed. It refuses as before, but no
+// release of nsctl trusts a fence that differs from its own.
+Json RetiringActions();
+
 // Why an installed object is not `expected`, naming the field. Empty if it is.
 std::string FlawIn(const Json& installed, const FencePart& expected);
 
 bool IsRefusalByFence(const absl::Status& status);
+bool IsRefusalByAnyPolicy(const absl::Status& status);
 
-// Whether the namespace's conditions record a refusal by the fence. That opens it there to
-// objects of any age, so it no longer covers an apiserver that lags.
+// Network policies, and every type that Kubernetes does not define. The fence keeps sweeps from
+// these until the pods have gone, so nsctl deletes them by UID.
+bool MayConfinePods(const ResourceType& type);
+
+// Whether the namespace's conditions record that the fence refused an object for its age.
+// That opens it there to objects of any age, so it no longer covers an apiserver that lags.
 bool OpensFence(std::string_view namespace_json);
 
 }  // namespace nsctl::kube

@@ -33,6 +33,12 @@ std::string WhyNotFenced(const ClearanceFacts& facts) {
     return "the fence may miss the stock controller, whose service account cannot be found; name "
            "its user with --stock-user, there and for `nsctl fence`";
   }
+  if (!facts.missed_user.empty()) {
+    return fmt::format(
+        "the fence misses the stock controller, which works as \"{}\"; name that "
+        "user with --stock-user, there and for `nsctl fence`",
+        facts.missed_user);
+  }
   if (!facts.unfenced_groups.empty()) {
     return fmt::format(
         "the fence may not reach aggregated APIs; if their servers enforce admission policies, "
@@ -44,11 +50,13 @@ std::string WhyNotFenced(const ClearanceFacts& facts) {
 
 std::string WhyLeftToStock(const ClearanceFacts& facts) {
   const std::string_view sign = SignOfStock(facts);
-  const std::string stock =
-      sign.empty() ? "none is seen, and nsctl waits once, for up to a minute, to be sure"
-                   : fmt::format("one may run: {}", sign);
-  return fmt::format("left to the stock controller, as {}; {}. {}", WhyNotFenced(facts), stock,
-                     kCuresForLeavingToStock);
+  const std::string stock = sign.empty() ? "none is seen, and nsctl waits once to be sure"
+                                         : fmt::format("one may run: {}", sign);
+  const bool installed = facts.control_plane != nullptr && facts.control_plane->fence_installed;
+  return fmt::format(
+      "left to the stock controller, as {}; {}{}{}; or, if no stock controller runs or "
+      "names are never reused, pass --guard-reused-names=false",
+      WhyNotFenced(facts), stock, kCuresBegin, installed ? "mend that" : kCureByFence);
 }
 
 Duration WaitForStock(std::int64_t terminating) {

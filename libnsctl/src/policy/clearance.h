@@ -18,9 +18,9 @@ namespace nsctl::policy {
 // and apiservers' clocks differ, so under it no name is freed sooner after the deletion than this.
 inline constexpr Duration kFenceHold = std::chrono::seconds(5);
 
-inline constexpr std::string_view kCuresForLeavingToStock =
-    "To let nsctl finalize, install the fence with `nsctl fence --apply`; or, if no stock "
-    "controller runs or names are never reused, pass --guard-reused-names=false";
+// In WhyLeftToStock, the cures follow the reasons. They begin so, and only one has the second.
+inline constexpr std::string_view kCuresBegin = ". To let nsctl finalize, ";
+inline constexpr std::string_view kCureByFence = "install the fence with `nsctl fence --apply`";
 
 enum class Grounds : std::uint8_t {
   // The namespace is left to the stock controller.
@@ -42,7 +42,9 @@ struct ClearanceFacts {
   std::span<const std::string> unfenced_groups;
   // The fence has refused in this namespace, and so lets more through there.
   bool fence_opened = false;
-  // What someone other than an nsctl has been seen to do; empty if nothing.
+  // A user that the stock controller has been seen to work as, and that the fence does not name.
+  std::string_view missed_user;
+  // What another namespace controller has been seen to do; empty if nothing.
   std::string_view seen_of_stock;
   // An emptied namespace has had the one wait for stock.
   bool waited = false;
@@ -65,7 +67,7 @@ Clearance Clear(const ClearanceFacts& facts);
 // Empty if the fence covers the namespace.
 std::string WhyNotFenced(const ClearanceFacts& facts);
 
-// For people, where Clear gives no grounds: the reasons, and both cures.
+// For people, where Clear gives no grounds: the reasons, and the cures.
 std::string WhyLeftToStock(const ClearanceFacts& facts);
 
 // How long an emptied namespace waits for a stock controller that has left no trace. Its workers

@@ -158,6 +158,7 @@ class Checker {
         .seen_of_stock = stock_wrote_};
     report_.why_not_fenced = policy::WhyNotFenced(facts);
     report_.fenced = report_.why_not_fenced.empty();
+    report_.fence_installed = control_plane.fence_installed;
     report_.leaves_to_stock = policy::Clear(facts).grounds == policy::Grounds::kNone;
   }
 

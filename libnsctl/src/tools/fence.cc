@@ -90,19 +90,48 @@ Task<absl::StatusOr<AppliedFence>> ApplyFence(Client& client, const ControllerCo
                                                .unfenced_groups = unfenced})};
 }
 
-Task<absl::StatusOr<bool>> RemoveFence(Client& client) {
-  const std::array<kube::FencePart, 2> parts = kube::FenceParts();
-  bool any = false;
-  for (const kube::FencePart& part : parts) {
-    const kube::Call call = kube::DeleteCall(part.collection + "/" + kube::kFenceName, {});
-    const absl::StatusOr<Json> reply = co_await client.Send(call);
-    if (!reply.ok() && !absl::IsNotFound(reply.status()) &&
-        !kube::SaysPathIsNotServed(reply.status())) {
-      co_return Cannot("remove the fence", reply.status());
-    }
-    any = any || reply.ok();
+Task<absl::StatusOr<bool>> RemoveFence(Client& client, const FenceRemoval& removal) {
+  const auto [policy, binding] = kube::FenceParts();
+  const std::string binding_path = binding.collection + "/" + kube::kFenceName;
+  boost::json::object patch;
+  patch["spec"].emplace_object()["validationActions"] = kube::RetiringActions();
+  const kube::Call retire{.request = {.method = Method::kPatch,
+                                      .target = binding_path,
+                                      .content_type = kube::kMergePatch,
+                                      .body = serialize(patch)},
+                          .verb = "patch"};
+  const absl::StatusOr<Json> retired = co_await client.Send(retire);
+  if (kube::SaysPathIsNotServed(retired.status())) co_return false;
+  if (!retired.ok() && !absl::IsNotFound(retired.status())) {
+    co_return Cannot("remove the fence", retired.status());
   }
-  co_return any;
+
+  if (retired.ok()) {
+    const TimePoint until = client.clock().Now() + removal.wait;
+    for (Duration left = removal.wait; left > Duration::zero();
+         left = until - client.clock().Now()) {
+      if (removal.on_waiting) removal.on_waiting(left);
+      co_await Sleep(client.clock(), std::min<Duration>(left, std::chrono::seconds(1)));
+    }
+    // If it has been applied again, some nsctl may trust it.
+    const kube::DeleteTerms unchanged{.resource_version =
+                                          TextAt(*retired, "/metadata/resourceVersion")};
+    const kube::Call unbind = kube::DeleteCall(binding_path, unchanged);
+    const absl::StatusOr<Json> unbound = co_await client.Send(unbind);
+    if (absl::IsAborted(unbound.status())) {
+      co_return absl::AbortedError("the fence was changed during the wait, and so it stays");
+    }
+    if (!unbound.ok() && !absl::IsNotFound(unbound.status())) {
+      co_return Cannot("remove the fence", unbound.status());
+    }
+  }
+
+  const kube::Call call = kube::DeleteCall(policy.collection + "/" + kube::kFenceName, {});
+  const absl::StatusOr<Json> deleted = co_await client.Send(call);
+  if (!deleted.ok() && !absl::IsNotFound(deleted.status())) {
+    co_return Cannot("remove the fence", deleted.status());
+  }
+  co_return retired.ok() || deleted.ok();
 }
 
 }  // namespace tools

@@ -10,6 +10,6 @@ namespace nsctl::tools {
 // `config` must be valid.
 Task<kube::ControlPlaneFacts> LookAtControlPlane(Client& client, const ControllerConfig& config);
 Task<absl::StatusOr<AppliedFence>> ApplyFence(Client& client, const ControllerConfig& config);
-Task<absl::StatusOr<bool>> RemoveFence(Client& client);
+Task<absl::StatusOr<bool>> RemoveFence(Client& client, const FenceRemoval& removal);
 
 }  // namespace nsctl::tools

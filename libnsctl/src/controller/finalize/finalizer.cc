@@ -4,6 +4,7 @@
 
 #include "kube/fence.h"
 #include "kube/json_fields.h"
+#include "kube/reader.h"
 #include "nsctl/text.h"
 
 namespace nsctl::controller {
@@ -94,6 +95,9 @@ class NamespaceWriter {
     // The items of a list come without these.
     object.get_object().emplace("kind", "Namespace");
     object.get_object().emplace("apiVersion", "v1");
+    if (!services_.selector.Matches(kube::Reader().Namespace(text).labels)) {
+      return End(Outcome::kLeftSelector);
+    }
     Json finalized = object;
     if (TextAt(object, "/metadata/uid") != ns_.ref.uid ||
         !policy::RemoveOurFinalizer(finalized.get_object(), context_.config.test_cluster)) {

@@ -22,6 +22,7 @@ struct WriteResult {
     kDone,
     kFailed,
     kGone,
+    kLeftSelector,
     // The cluster has other types than the proof covered.
     kNeedsFullPass,
     // A look at the control plane has just given none.

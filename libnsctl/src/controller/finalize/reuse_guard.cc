@@ -5,6 +5,8 @@
 #include <boost/json/serialize.hpp>
 
 #include "base/abbreviate.h"
+#include "controller/sweep/stock_identity.h"
+#include "kube/fence.h"
 #include "kube/json_fields.h"
 #include "policy/conditions.h"
 
@@ -12,6 +14,9 @@ namespace nsctl::controller {
 namespace {
 
 constexpr Backoff kGroundsPoll{.base = std::chrono::seconds(1), .max = ReuseGuard::kLongestPoll};
+
+constexpr int kMostDoublings = 6;
+constexpr Duration kStockIsOverdue = std::chrono::minutes(1);
 
 // The field manager, other than nsctl, that has written deletion conditions.
 std::optional<std::string> ForeignWriter(const kube::Json& ns) {
@@ -24,6 +29,13 @@ std::optional<std::string> ForeignWriter(const kube::Json& ns) {
     if (wrote && manager != kube::kFieldManager) return manager;
   }
   return std::nullopt;
+}
+
+// The authorizer names the user that it refuses, and stock copies that into a condition. Nothing
+// else in the cluster shows who stock is. nsctl's own errors have the HTTP status before it.
+std::string RefusedStockUser(const kube::Json& ns) {
+  const std::string failure = kube::RaisedCondition(ns, "NamespaceDeletionContentFailure");
+  return failure.find("403 Forbidden") == std::string::npos ? UserRefusedIn(failure) : "";
 }
 
 // An apiserver shows nobody the write that removes a namespace, so an nsctl announces its own.
@@ -39,16 +51,29 @@ bool WasFinalizedByAnother(const kube::Json& last_state) {
 
 }  // namespace
 
+ReuseGuard::ReuseGuard(Context& context, const DiscoveryCache& discovery, Notify<> relist)
+    : context_(context), discovery_(discovery), relist_(std::move(relist)) {
+  if (warns_at_start_) control_plane_.Look();
+}
+
 void ReuseGuard::OnSeen(std::string_view json, bool removed) {
-  if (declared_ || !seen_of_stock_.empty()) return;
+  if (declared_) return;
+  if (removed) last_removal_ = context_.clock.Now();
+  if (!seen_of_stock_.empty() && json.find("is forbidden: User ") == std::string_view::npos) return;
   const kube::Json ns = kube::ParseJson(json);
-  const std::string name = kube::TextAt(ns, "/metadata/name");
+  const std::string user = RefusedStockUser(ns);
+  if (!user.empty() && user != kube::kStockAccount && user != kube::kManagerUser &&
+      user != context_.config.fence.stock_user) {
+    missed_user_ = text::Abbreviate(user, 128);
+  }
   if (const std::optional<std::string> writer = ForeignWriter(ns)) {
-    seen_of_stock_ = fmt::format("{} wrote the conditions of namespace {}",
-                                 text::Abbreviate(*writer, 128), name);
-  } else if (removed && WasFinalizedByAnother(ns)) {
     seen_of_stock_ =
-        fmt::format("namespace {} was finalized, and not by an nsctl that is alone", name);
+        fmt::format("{} wrote the conditions of namespace {}", text::Abbreviate(*writer, 128),
+                    kube::TextAt(ns, "/metadata/name"));
+  } else if (removed && WasFinalizedByAnother(ns)) {
+    foreign_finalizes_ = std::min(foreign_finalizes_ + 1, kMostDoublings);
+    waited_ = false;
+    wait_from_ = context_.clock.Now();
   }
 }
 
@@ -57,6 +82,7 @@ void ReuseGuard::OnListed(bool after_outage) {
   // Only a list can show that the silence was not the watch's own.
   if (context_.clock.Now() < EndOfWait()) return;
   waited_ = true;
+  foreign_finalizes_ = 0;
   control_plane_.Look();
 }
 
@@ -74,6 +100,7 @@ policy::ClearanceFacts ReuseGuard::FactsOf(const NamespaceRecord& ns) const {
               control_plane_.FactsSince(context_.clock.Now() < hold_end ? ns.first_seen : hold_end),
           .unfenced_groups = discovery_.unfenced_groups(),
           .fence_opened = ns.fence_opened,
+          .missed_user = missed_user_,
           .seen_of_stock = seen_of_stock_,
           .waited = waited_};
 }
@@ -105,16 +132,22 @@ TimePoint ReuseGuard::EndOfWait() const {
   const auto first = std::ranges::find(left_, policy::Grounds::kAwaitingStock,
                                        [](const auto& entry) { return entry.second.grounds; });
   if (waited_ || first == left_.end()) return TimePoint::max();
-  return std::max(first->second.since, wait_from_) + policy::WaitForStock(std::ssize(left_));
+  return std::max(first->second.since, wait_from_) +
+         policy::WaitForStock(std::ssize(left_)) * (1 << foreign_finalizes_);
 }
 
 void ReuseGuard::Review() {
   const policy::ClearanceFacts cluster{
       .stock_user_named = !context_.config.fence.stock_user.empty(),
       .control_plane = control_plane_.FactsSince(TimePoint::min()),
-      .unfenced_groups = discovery_.unfenced_groups()};
+      .unfenced_groups = discovery_.unfenced_groups(),
+      .missed_user = missed_user_};
   if (cluster.control_plane != nullptr && !cluster.control_plane->troubled) {
     context_.observer.OnFenceChecked(WhyNotFenced(cluster).empty());
+    if (std::exchange(warns_at_start_, false) && Clear(cluster).grounds == policy::Grounds::kNone) {
+      context_.observer.OnWarning("namespaces will be emptied, and then " +
+                                  WhyLeftToStock(cluster));
+    }
   }
   // A callback removes its own entry.
   for (auto next = left_.begin(); next != left_.end();) {
@@ -125,12 +158,25 @@ void ReuseGuard::Review() {
   }
 }
 
+void ReuseGuard::WarnIfStockIsAway() {
+  const Left& oldest = left_.begin()->second;
+  const bool overdue =
+      oldest.grounds == policy::Grounds::kNone &&
+      context_.clock.Now() >= std::max(oldest.since, last_removal_) + kStockIsOverdue;
+  if (std::exchange(warned_of_absence_, overdue) || !overdue) return;
+  context_.observer.OnWarning(fmt::format(
+      "for a minute no stock controller has come for what was left to it, such as the empty "
+      "namespace {}. If none runs, pass --guard-reused-names=false",
+      oldest.ns.ref.name));
+}
+
 void ReuseGuard::PollLater() {
   const TimePoint now = context_.clock.Now();
   const TimePoint end_of_wait = EndOfWait();
   Duration delay = kGroundsPoll.After(polls_++, context_.random());
   if (now < end_of_wait) delay = std::min(delay, end_of_wait - now);
   poll_ = context_.clock.Schedule(delay, [this] {
+    WarnIfStockIsAway();
     context_.clock.Now() >= EndOfWait() ? relist_() : control_plane_.Look();
     PollLater();
   });

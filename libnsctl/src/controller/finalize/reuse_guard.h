@@ -19,8 +19,7 @@ class ReuseGuard {
   static constexpr Duration kLongestPoll = std::chrono::seconds(10);
 
   // `relist` asks the feed for a list, which ends in OnListed.
-  ReuseGuard(Context& context, const DiscoveryCache& discovery, Notify<> relist)
-      : context_(context), discovery_(discovery), relist_(std::move(relist)) {}
+  ReuseGuard(Context& context, const DiscoveryCache& discovery, Notify<> relist);
 
   // From the feed, for every terminating namespace of the cluster. If `removed`, `json` is its
   // last state.
@@ -53,6 +52,7 @@ class ReuseGuard {
   TimePoint EndOfWait() const;
   void Review();
   void PollLater();
+  void WarnIfStockIsAway();
 
   Context& context_;
   const DiscoveryCache& discovery_;
@@ -60,6 +60,13 @@ class ReuseGuard {
   const bool declared_ = !context_.config.guard_reused_names;
 
   std::string seen_of_stock_;
+  std::string missed_user_;
+  // Finalizes that may have been a stock controller's, or a person's. Each doubles the wait.
+  int foreign_finalizes_ = 0;
+  TimePoint last_removal_ = TimePoint::min();
+  bool warned_of_absence_ = false;
+  // `nsctl delete` says so when it leaves a namespace to stock, which is soon enough.
+  bool warns_at_start_ = !declared_ && !context_.config.only_requested;
   bool waited_ = false;
   // Nobody could have shown itself before this.
   TimePoint wait_from_ = TimePoint::min();

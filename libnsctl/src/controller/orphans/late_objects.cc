@@ -1,6 +1,8 @@
 #include "controller/orphans/late_objects.h"
 
+#include "kube/json_fields.h"
 #include "kube/list.h"
+#include "nsctl/text.h"
 
 namespace nsctl::controller {
 namespace {
@@ -29,8 +31,35 @@ LateObjects::LateObjects(Context& context, DiscoveryCache& discovery, policy::Pl
       on_idle_(std::move(on_idle)),
       delay_(DelayUnder(context.config)) {}
 
-void LateObjects::Enqueue(Look look) {
+void LateObjects::Add(const NamespaceRef& ns, bool proven_empty,
+                      std::optional<WallTime> deleted_at) {
   if (delay_ == Duration::zero()) return;
+  lives_[ns.name] = {ns.uid, proven_empty, deleted_at,
+                     in_gap_ ? std::nullopt : std::optional(gaps_)};
+  Enqueue({ns});
+}
+
+void LateObjects::Forget(std::string_view name) {
+  if (const auto life = lives_.find(name); life != lives_.end()) lives_.erase(life);
+}
+
+void LateObjects::OnRemoved(const NamespaceRef& ns) {
+  if (LifeOf(ns) == nullptr) Forget(ns.name);
+}
+
+const LateObjects::Life* LateObjects::LifeOf(const NamespaceRef& ns) const {
+  const auto life = lives_.find(ns.name);
+  return life != lives_.end() && life->second.uid == ns.uid ? &life->second : nullptr;
+}
+
+// A whole life of the name can hide in a gap of the feed, but not its objects' dates.
+bool LateObjects::IsKnownToBeLate(const Suspect& suspect) const {
+  const Life* const life = LifeOf(suspect.look->ns);
+  return life != nullptr && life->proven_empty &&
+         (life->gaps == gaps_ || suspect.youngest <= life->deleted_at);
+}
+
+void LateObjects::Enqueue(Look look) {
   look.due = context_.clock.Now() + delay_;
   // Gives the rest of a burst time to join its first namespace's round.
   if (!active_) earliest_round_ = std::max(earliest_round_, look.due + delay_ / 10);
@@ -40,12 +69,17 @@ void LateObjects::Enqueue(Look look) {
 
 void LateObjects::WaitForNextRound() {
   for (Look& look : std::exchange(looks_, {})) {
-    // A report alone would only be repeated.
-    if (!context_.config.remove_late_objects) continue;
-    const bool again = look.kept ? ++look.looks_while_kept < kMaxLooksWhileKept
-                                 : look.incomplete && ++look.earlier_looks < kMaxLooks;
+    const Life* const life = LifeOf(look.ns);
+    if (life == nullptr) continue;
+    const bool unfinished = look.kept ? ++look.looks_while_kept < kMaxLooksWhileKept
+                                      : look.incomplete && ++look.earlier_looks < kMaxLooks;
     look.incomplete = look.kept = false;
-    if (again) Enqueue(std::move(look));
+    // A report alone would only be repeated.
+    if (unfinished && context_.config.remove_late_objects) {
+      Enqueue(std::move(look));
+    } else {
+      Forget(look.ns.name);
+    }
   }
   active_ = !pending_.empty();
   if (!active_) return on_idle_();
@@ -64,7 +98,8 @@ void LateObjects::BeginRound(const absl::StatusOr<SnapshotRef>& snapshot) {
   if (!snapshot.ok()) return WaitForNextRound();
   std::map<std::string, Look> due;
   for (; !pending_.empty() && pending_.front().due <= context_.clock.Now(); pending_.pop_front()) {
-    due[pending_.front().ns.name] = pending_.front();
+    const Look& look = pending_.front();
+    if (LifeOf(look.ns) != nullptr) due[look.ns.name] = look;
   }
   if (due.empty()) return WaitForNextRound();
   names_ = std::make_shared<std::vector<std::string>>();
@@ -107,15 +142,18 @@ void LateObjects::ListSuspect() {
   activity_ = kube::ListAll(
       context_.client,
       {.path = suspect.type->CollectionPath(suspect.look->ns.name), .priority = kUnhurried},
-      [this, &suspect](const kube::ObjectMeta& object, std::string_view) {
+      [this, &suspect](const kube::ObjectMeta& object, std::string_view json) {
         // An earlier look deleted it, and has reported it.
         if (object.terminating && suspect.look->earlier_looks > 0) return;
         OrphansFound& found = suspect.found;
         ++found.count;
         if (found.sample_names.size() < kSampleNames) found.sample_names.push_back(object.name);
-        if (context_.config.remove_late_objects && !object.uid.empty()) {
+        if (!object.uid.empty())
           suspect.to_remove.push_back({suspect.type, object.name, object.uid});
-        }
+        const std::string created =
+            kube::TextAt(kube::ParseJson(json), "/metadata/creationTimestamp");
+        suspect.youngest =
+            std::max(suspect.youngest, text::ParseTimestamp(created).value_or(WallTime::max()));
       },
       [this, &suspect](absl::StatusOr<kube::PageInfo> page) {
         if (!page.ok()) suspect.found.count = 0;
@@ -126,7 +164,10 @@ void LateObjects::ListSuspect() {
 
 void LateObjects::Remove() {
   Suspect& suspect = suspects_.front();
-  if (suspect.to_remove.empty()) return CloseSuspect(!context_.config.remove_late_objects);
+  if (!context_.config.remove_late_objects || !IsKnownToBeLate(suspect) ||
+      !identity_.objection().empty() || suspect.to_remove.empty()) {
+    return CloseSuspect(/*complete=*/true);
+  }
   activity_ = RemoveOrphans(context_.client,
                             {suspect.look->ns.name, std::move(suspect.to_remove), kUnhurried,
                              context_.config.test_cluster, identity_.user()},

@@ -1,10 +1,13 @@
 // Looks once more into namespaces that have been finalized. A create that was admitted
 // before the deletion can land up to 34 s later, long after any hold. What it finds is
-// reported and, by default, deleted: by UID, with the namespace confirmed absent.
+// reported. It is also deleted, by UID, if it is known to be late: nsctl proved the namespace empty
+// before, and the name has had no other life since. Anything else may be what someone forced a
+// finalize to keep.
 #pragma once
 
 #include <deque>
 #include <map>
+#include <optional>
 
 #include "controller/orphans/remover.h"
 #include "controller/sweep/discovery_cache.h"
@@ -24,9 +27,26 @@ class LateObjects {
       Context& context, DiscoveryCache& discovery, policy::Planner& planner,
       StockIdentity& identity, Notify<> on_idle = [] {});
 
-  void Add(const NamespaceRef& ns) { Enqueue({ns}); }
+  void Add(const NamespaceRef& ns, bool proven_empty, std::optional<WallTime> deleted_at);
+  void Forget(std::string_view name);
+
+  // From the feed, which alone shows a name's next life.
+  void OnRemoved(const NamespaceRef& ns);
+  void OnGap() {
+    ++gaps_;
+    in_gap_ = true;
+  }
+  void OnListed() { in_gap_ = false; }
 
  private:
+  // The last life of a name.
+  struct Life {
+    std::string uid;
+    bool proven_empty = false;
+    std::optional<WallTime> deleted_at;
+    // While `gaps_` is this, the feed would have shown a later life.
+    std::optional<std::uint64_t> gaps;
+  };
   struct Look {
     NamespaceRef ns;
     int earlier_looks = 0;
@@ -43,8 +63,13 @@ class LateObjects {
     TypeRef type;
     OrphansFound found;
     std::vector<OrphanOrder::Target> to_remove;
+    // The latest creationTimestamp among those.
+    WallTime youngest;
   };
 
+  // Null if it has been forgotten, or the name has had another since.
+  const Life* LifeOf(const NamespaceRef& ns) const;
+  bool IsKnownToBeLate(const Suspect& suspect) const;
   void Enqueue(Look look);
   void WaitForNextRound();
   void BeginRound(const absl::StatusOr<SnapshotRef>& snapshot);
@@ -63,6 +88,10 @@ class LateObjects {
   Notify<> on_idle_;
   kube::Reader reader_;
   const Duration delay_;
+  // By name.
+  std::map<std::string, Life, std::less<>> lives_;
+  std::uint64_t gaps_ = 0;
+  bool in_gap_ = false;
   std::deque<Look> pending_;
   bool active_ = false;
   TimePoint earliest_round_ = TimePoint::min();

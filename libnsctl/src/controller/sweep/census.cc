@@ -43,7 +43,7 @@ void Census::Read(TypeId type, const std::shared_ptr<const Audience>& audience, 
       {.type = TypeOf(type).type,
        .namespaces = {audience, &audience->names},
        .whole = whole,
-       .name_objects = name_objects_,
+       .name_objects = name_objects_ || services_.AlwaysGoesByUid(*TypeOf(type).type),
        .test_cluster = config.test_cluster,
        .priority = priority_,
        .width =

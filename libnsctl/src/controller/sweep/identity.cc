@@ -16,7 +16,10 @@ kube::Gate IdentityCheck::GateFor(const NamespaceRecord& ns, Need need, Lane lan
   return [this, &ns, need, lane](kube::Verdict verdict) {
     const std::optional<TimePoint> permit = Permit(ns, need);
     // Starting halfway through the window, the list is back before anyone has to wait for it.
-    const bool ageing = permit < context_.clock.Now() + context_.config.identity_window / 2;
+    // But a server with a single seat would refuse it, or the delete beside it.
+    const Duration lead =
+        context_.admission.window() > 1 ? context_.config.identity_window / 2 : Duration::zero();
+    const bool ageing = permit < context_.clock.Now() + lead;
     const bool lists = !listing_ && ageing && ListIsCheaper(lane);
     if (lists) List(ns, lane);
     if (permit) {
@@ -158,6 +161,9 @@ void IdentityCheck::OnGot(const NamespaceRef& ref, TimePoint began, const kube::
   const NamespaceRecord* const ns = directory_.Find(ref.name);
   if (ns == nullptr || ns->ref.uid != ref.uid) return;
   const auto meta = reply.status.ok() ? reader_.Object(reply.body) : reply.status;
+  if (meta.ok() && !selector_.Matches(reader_.Namespace(reply.body).labels)) {
+    return directory_.OnLeftSelector(ref.name);
+  }
   if (kube::SaysObjectIsGone(reply) ||
       (meta.ok() && (meta->uid != ref.uid || !reader_.HasOurFinalizer(reply.body)))) {
     return directory_.OnGone(ref.name);

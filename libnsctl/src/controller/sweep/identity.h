@@ -14,6 +14,7 @@
 #include "controller/context.h"
 #include "controller/namespace_record.h"
 #include "controller/sweep/terminating_query.h"
+#include "kube/label_selector.h"
 #include "kube/reader.h"
 
 namespace nsctl::controller {
@@ -34,8 +35,9 @@ class IdentityCheck {
     // A read that began then showed the UID that Find gives, terminating.
     virtual void OnConfirmed(std::string_view name, TimePoint began, std::string_view json) = 0;
     virtual Population Count() const = 0;
-    // It must cancel the namespace's requests.
+    // Each must cancel the namespace's requests.
     virtual void OnGone(std::string_view name) = 0;
+    virtual void OnLeftSelector(std::string_view name) = 0;
   };
 
   // Which read will do.
@@ -47,8 +49,8 @@ class IdentityCheck {
     bool recent = false;
   };
 
-  IdentityCheck(Context& context, Directory& directory)
-      : context_(context), directory_(directory) {}
+  IdentityCheck(Context& context, const kube::LabelSelector& selector, Directory& directory)
+      : context_(context), selector_(selector), directory_(directory) {}
 
   kube::Gate GateFor(const NamespaceRecord& ns, Need need, Lane lane);
 
@@ -82,6 +84,7 @@ class IdentityCheck {
   void Answer(const std::function<std::optional<absl::StatusOr<TimePoint>>(const Waiter&)>& judge);
 
   Context& context_;
+  const kube::LabelSelector& selector_;
   Directory& directory_;
   kube::Reader reader_;
   TimePoint trusted_from_ = TimePoint::min();

@@ -72,6 +72,8 @@ class Purge {
     return stage_ == Stage::kCollection && plan_.facts.objects > config_.sweep.objects_per_request;
   }
 
+  bool CanGoOneByOne() const { return order_.type->can_list && !shared_; }
+
   void Walk(Stage stage) {
     stage_ = stage;
     if (stage != Stage::kCollection) plan_ = OneByOne(plan_);
@@ -88,7 +90,7 @@ class Purge {
                              !writes_.empty() && writes_.back().sent;
     if (next_page_ && (writes_.empty() || may_overlap)) return ListNextPage();
     if (!writes_.empty()) return;
-    if (!handing_back_ && stage_ == Stage::kCollection && refused_ && order_.type->can_list) {
+    if (!handing_back_ && stage_ == Stage::kCollection && refused_ && CanGoOneByOne()) {
       error_ = absl::OkStatus();
       return Walk(Stage::kEach);
     }
@@ -128,7 +130,7 @@ class Purge {
     // The list's token makes this delete the very page that was listed.
     if (stage_ == Stage::kCollection) return objects.empty() ? void() : SubmitCollection(token);
     if (!objects.empty() && order_.type->aggregated && order_.type->can_delete_collection &&
-        plan_.facts.name_may_change_hands && !refused_ &&
+        (plan_.facts.name_may_change_hands || refused_) &&
         !std::exchange(checked_for_shared_, true)) {
       return CheckForShared(objects);
     }
@@ -148,20 +150,21 @@ class Purge {
   // are not ours to name in a delete; only a deletecollection hides them.
   void CheckForShared(const std::vector<kube::ObjectMeta>& objects) {
     listing_ = true;
-    const auto shared = std::make_shared<bool>(false);
+
     list_ = kube::ListPage(
         services_.context.client,
         {.path = order_.type->CollectionPath("default"), .priority = priority(/*is_write=*/false)},
-        [shared, objects](const kube::ObjectMeta& elsewhere, std::string_view) {
-          *shared =
-              *shared || std::ranges::count(objects, elsewhere.uid, &kube::ObjectMeta::uid) > 0;
+        [this, objects](const kube::ObjectMeta& elsewhere, std::string_view) {
+          shared_ =
+              shared_ || std::ranges::count(objects, elsewhere.uid, &kube::ObjectMeta::uid) > 0;
         },
-        [this, shared, objects](const absl::StatusOr<kube::PageInfo>& page) {
+        [this, objects](const absl::StatusOr<kube::PageInfo>& page) {
           listing_ = false;
-          if (page.ok() && !*shared) {
+          if (page.ok() && !shared_) {
             SubmitPage("", objects);
-          } else if (*shared) {
+          } else if (shared_) {
             next_page_.reset();
+            stage_ = Stage::kCollection;
             SubmitCollection("");
           } else {
             next_page_.reset();
@@ -248,7 +251,7 @@ class Purge {
       return;
     }
     // In the conditions, the fence's own refusal would open it. Deletes by UID pass it anyway.
-    if (!order_.type->can_list || !kube::IsRefusalByFence(status)) error_.Update(status);
+    if (!CanGoOneByOne() || !kube::IsRefusalByFence(status)) error_.Update(status);
     if (stage_ == Stage::kCollection || server_trouble || ++refusals_ >= kMaxRefusals) {
       SendNoMore();
     }
@@ -273,6 +276,7 @@ class Purge {
   bool listing_ = false;
   std::vector<kube::ObjectMeta> page_;
   bool checked_for_shared_ = false;
+  bool shared_ = false;
   bool refused_ = false;
   bool handing_back_ = false;
   int refusals_ = 0;

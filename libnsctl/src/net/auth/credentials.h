@@ -31,6 +31,8 @@ class Credentials : public std::enable_shared_from_this<Credentials> {
 
   // Null if it must be renewed first.
   std::shared_ptr<const Credential> Current() const;
+  // The latest that was fetched, however old.
+  const Credential& last() const { return *current_; }
 
   // An exec plugin has yet to give its first credential, which may take a person's login.
   bool AwaitsLogin() const { return awaits_login_; }

@@ -4,6 +4,7 @@
 #include <boost/asio/io_context.hpp>
 
 #include "net/http/connect.h"
+#include "net/http/transport.h"
 
 namespace nsctl {
 namespace {
@@ -18,6 +19,10 @@ class AsioLoop final : public EventLoop {
   }
 
   const Connection& connection() const override { return connection_; }
+
+  ClusterConfig WithCredentialInHand() const override {
+    return http::WithCredentialInHand(*connection_.transport);
+  }
 
   void RunUntil(const std::function<bool()>& done) override {
     while (!done()) context_.run_one();

@@ -13,6 +13,8 @@ class HttpTransport final : public Transport {
     return StartExchange(client_, std::move(request), std::move(handler));
   }
 
+  const Client& client() const { return *client_; }
+
  private:
   std::shared_ptr<Client> client_;
 };
@@ -43,6 +45,20 @@ absl::StatusOr<std::shared_ptr<Transport>> MakeTransport(const ClusterConfig& cl
              .credentials = *std::move(credentials),
              .pool = Pool(cluster.max_connections),
              .route = std::make_shared<const Route>(*std::move(route))});
+}
+
+ClusterConfig WithCredentialInHand(const Transport& transport) {
+  const Client& client = static_cast<const HttpTransport&>(transport).client();
+  const auth::Credential& credential = client.credentials->last();
+  ClusterConfig cluster = client.cluster;
+  cluster.exec.reset();
+  cluster.bearer_token_file = cluster.client_certificate_file = cluster.client_key_file = "";
+  cluster.bearer_token = credential.token;
+  if (!credential.certificate_pem.empty()) {
+    cluster.client_certificate_pem = credential.certificate_pem;
+    cluster.client_key_pem = credential.key_pem;
+  }
+  return cluster;
 }
 
 }  // namespace nsctl::http

@@ -15,4 +15,7 @@ absl::StatusOr<std::shared_ptr<Transport>> MakeTransport(const ClusterConfig& cl
                                                          std::shared_ptr<Clock> clock,
                                                          StreamFactory make_stream);
 
+// As in EventLoop. `transport` must be from MakeTransport.
+ClusterConfig WithCredentialInHand(const Transport& transport);
+
 }  // namespace nsctl::http

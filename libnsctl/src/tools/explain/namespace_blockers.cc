@@ -37,15 +37,17 @@ Blocker ControllersFinalizer(const Diagnosis& diagnosis) {
 std::optional<Blocker> LeftToStock(const Diagnosis& diagnosis) {
   const std::string recorded = diagnosis.Condition(policy::kLeftToStockCondition);
   if (recorded.empty()) return std::nullopt;
-  const std::string why = text::Abbreviate(
-      recorded.substr(0, recorded.find(fmt::format(". {}", policy::kCuresForLeavingToStock))), 600);
-  return Blocker{.kind = BlockerKind::kLeftToStock,
-                 .message = "nsctl has emptied it, and it is " + why,
-                 .advice =
-                     "If no stock controller runs, or names are never reused, give nsctl "
-                     "--guard-reused-names=false. Otherwise, to let nsctl finalize:",
-                 .next_step = {"nsctl", "fence", "--apply"},
-                 .cause = "emptied by nsctl, and " + why};
+  const std::string why =
+      text::Abbreviate(recorded.substr(0, recorded.find(policy::kCuresBegin)), 600);
+  const bool needs_fence = recorded.find(policy::kCureByFence) != std::string::npos;
+  return Blocker{
+      .kind = BlockerKind::kLeftToStock,
+      .message = "nsctl has emptied it, and it is " + why,
+      .advice = std::string("If no stock controller runs, or names are never reused, give nsctl "
+                            "--guard-reused-names=false.") +
+                (needs_fence ? " Otherwise, to let nsctl finalize:" : ""),
+      .next_step = needs_fence ? SuggestedCommand{"nsctl", "fence", "--apply"} : SuggestedCommand(),
+      .cause = "emptied by nsctl, and " + why};
 }
 
 Blocker ForeignFinalizer(const Diagnosis& diagnosis, BlockerKind kind,

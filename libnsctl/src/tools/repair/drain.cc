@@ -81,6 +81,8 @@ struct Drainer {
     volumes = *std::move(at_risk);
     const auto ask = [this](auto done) { return identity.Await([done] { done(true); }); };
     co_await client.Await<bool>(ask);
+    if (!identity.objection().empty())
+      co_return absl::FailedPreconditionError("cannot drain: " + identity.objection());
     co_return absl::OkStatus();
   }
 

@@ -1,6 +1,8 @@
 #include "tools/repair/last_look.h"
 
+#include "controller/namespace_feed.h"
 #include "controller/orphans/late_objects.h"
+#include "kube/admission_rule.h"
 #include "tools/admission_rules.h"
 #include "tools/namespaces.h"
 
@@ -9,12 +11,23 @@ namespace {
 
 constexpr Duration kLongestLastLook = std::chrono::minutes(5);
 
-bool CoversCreates(const Json& rule) {
-  return TextAt(rule, "/scope") != "Cluster" &&
-         std::ranges::any_of(TextsAt(rule, "/operations"), [](const std::string& operation) {
-           return operation == "CREATE" || operation == "*";
-         });
-}
+// Tells the looks of the lives that their names have meanwhile.
+struct NameFollower final : controller::NamespaceFeed::Listener {
+  explicit NameFollower(controller::LateObjects& its_looks) : looks(its_looks) {}
+  void OnTerminating(const kube::ObjectMeta&, const kube::NamespaceState&,
+                     std::string_view) override {}
+  void OnSeen(const kube::ObjectMeta&, const kube::NamespaceState&, std::string_view) override {}
+  void OnRemoved(const kube::ObjectMeta& meta, std::string_view) override {
+    looks.OnRemoved({meta.name, meta.uid});
+  }
+  void OnSettled(const std::string&) override {}
+  void OnGap() override { looks.OnGap(); }
+  void OnListed(const std::set<std::string>&, controller::NamespaceFeed::Occasion) override {
+    looks.OnListed();
+  }
+
+  controller::LateObjects& looks;
+};
 
 struct OrphanCollector final : Observer {
   void OnOrphansFound(const OrphansFound& event) override { found.push_back(event); }
@@ -29,7 +42,7 @@ Task<bool> MayStallCreates(Client& client) {
   const kube::ItemSink look = [&covered](const kube::ObjectMeta&, std::string_view json) {
     const Json configuration = ParseJson(json);
     for (const Json& webhook : ItemsAt(configuration, "/webhooks")) {
-      covered = covered || std::ranges::any_of(ItemsAt(webhook, "/rules"), CoversCreates);
+      covered = covered || kube::CoversNamespaced(ItemsAt(webhook, "/rules"), "CREATE");
     }
   };
   for (const char* kind : kWebhookConfigurations) {
@@ -65,7 +78,9 @@ Task<absl::StatusOr<std::vector<OrphansFound>>> RemoveLateObjects(
     finished = true;
     ended.Ring();
   });
-  for (const NamespaceRef& ns : namespaces) looks.Add(ns);
+  NameFollower follower(looks);
+  const controller::NamespaceFeed feed(context, follower);
+  for (const NamespaceRef& ns : namespaces) looks.Add(ns, /*proven_empty=*/true, std::nullopt);
   co_await ended.WaitFor(delay + kLongestLastLook);
   if (!finished) co_return absl::DeadlineExceededError("the look for late objects did not finish");
   co_return collector.found;
