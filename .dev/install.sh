@@ -12,7 +12,7 @@ build_packages=(
   g++ cmake ninja-build ccache pkg-config ca-certificates
   "libboost$boost-dev" "libboost-json$boost-dev" libabsl-dev libsimdjson-dev libssl-dev libfmt-dev
   libyaml-cpp-dev libcli11-dev libspdlog-dev prometheus-cpp-dev libsimdjson-dev
-  libgtest-dev libgmock-dev libbenchmark-dev spin
+  libgtest-dev libgmock-dev libbenchmark-dev spin curl jq
 )
 # shellcheck disable=SC2034
 control_plane_hint="Put etcd, kube-apiserver, kube-controller-manager and kubectl in KUBEBUILDER_ASSETS or PATH, or install micromamba."

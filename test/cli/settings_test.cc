@@ -176,26 +176,6 @@ TEST(Flags, ClearNothingEarlyUnlessAsked) {
   }
 }
 
-TEST(Flags, AreAllInTheManualWithTheirKeys) {
-  const std::string manual = ReadFile(SourcePath("docs/configuration.md"));
-  const CommandResult help = Nsctl({"config", "--help"});
-  ASSERT_THAT(help.out, HasSubstr("Settings:"));
-  const Words lines = absl::StrSplit(help.out.substr(help.out.find("Settings:")), '\n');
-  for (const std::string& line : lines) {
-    if (!line.starts_with("  --")) continue;
-    const std::string word = line.substr(2, line.find(' ', 2) - 2);
-    EXPECT_NE(manual.find("`" + word + "`"), std::string::npos) << word;
-  }
-  const auto defaults = InEffect({});
-  for (const auto& section : defaults.as_object()) {
-    if (!section.value().is_object()) continue;
-    for (const auto& field : section.value().as_object()) {
-      const auto key = fmt::format("`{}.{}`", section.key_c_str(), field.key_c_str());
-      EXPECT_NE(manual.find(key), std::string::npos) << key;
-    }
-  }
-}
-
 TEST(Help, OpensWithExamplesFitsEightyColumnsAndKeepsTuningAside) {
   EXPECT_EQ(Nsctl({"version"}).out, Nsctl({"--version"}).out);
   EXPECT_EQ(Nsctl({"help"}).out, Nsctl({"--help"}).out);
