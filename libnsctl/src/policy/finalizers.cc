@@ -14,6 +14,11 @@ constexpr KnownFinalizer OfManager(std::string_view name, Awaits awaits, std::st
   return {name, Origin::kControllerManager, awaits, "kube-controller-manager", condition, cost};
 }
 
+constexpr KnownFinalizer OfCollector(std::string_view name, Awaits awaits,
+                                     std::string_view condition, std::string_view cost) {
+  return {name, Origin::kControllerManager, awaits, "the garbage collector", condition, cost};
+}
+
 constexpr KnownFinalizer OfDeviceClaim(std::string_view name) {
   return OfManager(name, Awaits::kPodsThatReserveIt, "no unfinished pod has the claim reserved",
                    "skip the release of its devices");
@@ -25,7 +30,7 @@ constexpr KnownFinalizer OfLoadBalancer(std::string_view name, std::string_view 
           origin,
           Awaits::kNoObject,
           controller,
-          "the cloud has deleted the load balancer",
+          "the load balancer has gone",
           "leave the load balancer behind"};
 }
 
@@ -45,10 +50,10 @@ constexpr std::string_view kSnapshotController = "the snapshot controller";
 constexpr std::string_view kProvisioner = "the CSI driver's provisioner";
 
 constexpr std::array kKnownFinalizers = {
-    OfManager("foregroundDeletion", Awaits::kBlockingDependents,
-              "its dependents with blockOwnerDeletion have gone", "skip that check"),
-    OfManager("orphan", Awaits::kNoObject, "its dependents no longer name it as their owner",
-              "let its dependents be deleted too"),
+    OfCollector("foregroundDeletion", Awaits::kBlockingDependents,
+                "its dependents with blockOwnerDeletion have gone", "skip that check"),
+    OfCollector("orphan", Awaits::kNoObject, "its dependents no longer name it as their owner",
+                "let its dependents be deleted too"),
     OfManager("kubernetes.io/pvc-protection", Awaits::kPodsThatMountIt,
               "no scheduled pod uses the claim", "skip that check"),
     OfManager("batch.kubernetes.io/job-tracking", Awaits::kItsPodToStop,

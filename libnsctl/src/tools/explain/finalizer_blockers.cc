@@ -75,7 +75,7 @@ void AdviseOnKnown(Diagnosis& diagnosis, const policy::KnownFinalizer& known,
   } else {
     const bool was_looked_up = known.awaits != kNoObject && known.awaits != kItsSnapshotContent;
     const char* step = was_looked_up           ? "Nothing here holds it, so check that controller"
-                       : blocker.error.empty() ? "Check that controller's log"
+                       : blocker.error.empty() ? "Check its log"
                                                : "Mend the error that is quoted";
     blocker.advice += fmt::format(" {}. Or, to {}:", step, known.cost);
   }

@@ -82,7 +82,7 @@ void AddFateOfVolume(Referrer& from) {
   const std::string holds = fmt::format(
       "holds {} of claim {}", TextAt(from.object, "/spec/capacity/storage"), Spelt(claim));
   const std::string forget = "Or deal with its disk by hand, and remove it:";
-  if (claim.uid.empty()) {
+  if (claim.uid.empty() && !IsRetainedVolume(from.object)) {
     from.Add(
         TieKind::kVolume, Fate::kStays, claim,
         fmt::format("is set aside for claim {}, and so for the name's next owner", Spelt(claim)),

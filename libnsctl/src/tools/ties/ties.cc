@@ -127,7 +127,7 @@ SideEffects Arranged(SideEffects effects) {
     tie.message = fmt::format("{}/{} {}", tie.object.type, tie.object.name, tie.message);
     const ObjectRef tied{tie.object.type, tie.inside.ns, tie.object.name, tie.object.uid};
     if (tie.inside.type == "services") effects.served_from_inside.push_back(tied);
-    if (tie.kind == TieKind::kVolume && tie.fate == Fate::kStays && !tie.inside.uid.empty()) {
+    if (tie.kind == TieKind::kVolume && tie.fate == Fate::kStays) {
       effects.retained_volumes.push_back(tied);
     }
   }
