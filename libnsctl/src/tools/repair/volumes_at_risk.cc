@@ -70,6 +70,8 @@ struct VolumeSearch {
 Task<absl::StatusOr<VolumesAtRisk>> FindVolumesAtRisk(Client& client,
                                                       const kube::Discovered& discovered,
                                                       const std::vector<std::string>& namespaces) {
+  // Discovery was complete, so a server that does not list this type has no disks.
+  if (!discovered.cluster_wide.contains(VolumeType().Name())) co_return VolumesAtRisk();
   ObjectCache cluster(client, discovered);
   const auto report = [&] { return VolumeSearch{cluster, namespaces}.Run(); };
   co_return co_await cluster.Settle(report);

@@ -21,7 +21,8 @@ struct VolumeAtRisk {
 // By the UID of the claim.
 using VolumesAtRisk = std::map<std::string, VolumeAtRisk>;
 
-// `namespaces` must be sorted. It fails if a read that could hide a volume fails.
+// `namespaces` must be sorted, and no API may have failed in `discovered`. It fails if a read that
+// could hide a volume fails.
 Task<absl::StatusOr<VolumesAtRisk>> FindVolumesAtRisk(Client& client,
                                                       const kube::Discovered& discovered,
                                                       const std::vector<std::string>& namespaces);
