@@ -152,7 +152,7 @@ TEST_F(Delete, ManyThatAreStuckShareTheirWatchAndTheirReads) {
   clock_->RunFor(20s);
   ASSERT_THAT(answers, SizeIs(50));
   for (const auto& answer : answers) EXPECT_EQ(answer.value().blockers.at(0).name, answer->name);
-  EXPECT_EQ(Requests(Verb::kWatch, "namespaces"), 2);
+  EXPECT_EQ(Requests(Verb::kWatch, "namespaces"), 1);
   EXPECT_LT(Requests(Verb::kList, "secrets"), 10);
 }
 

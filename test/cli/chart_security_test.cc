@@ -197,6 +197,7 @@ TEST_F(InstalledChartTest, ABurstABlockedNamespaceAndALateObjectAllGoWithTheChar
   burst.push_back(blocked);
   EXPECT_THAT(ObjectsIn(admin(), burst), IsEmpty());
   EXPECT_TRUE(WaitFor([&] { return !admin().Exists(late.path()); })) << controller.Stderr();
+  EXPECT_TRUE(controller.WaitForOutput(R"("removed":1)")) << controller.Stderr();
   EXPECT_THAT(controller.Stderr(), testing::Not(HasSubstr("forbidden")));
 }
 

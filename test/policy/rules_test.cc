@@ -45,28 +45,28 @@ TEST(PurgePlan, IsByUidWhereverTheNameMayChangeHands) {
 
 TEST(PurgePlan, SpreadsACollectionOverTheRoomThatThereIs) {
   using enum DeleteMethod;
-  const kube::Room near{.now = 16, .most = 800, .qps = 50000};
-  const auto with = [&](auto kube::Room::*field, auto value) {
-    kube::Room room = near;
+  const WindowShare near{.now = 16, .most = 800, .qps = 50000};
+  const auto with = [&](auto WindowShare::*field, auto value) {
+    WindowShare room = near;
     room.*field = value;
     return room;
   };
-  const kube::Room far{.now = 200, .most = 800, .qps = 50000, .round_trip = 100ms};
-  const std::vector<std::tuple<const char*, int, kube::Room, DeleteMethod, int>> cases = {
+  const WindowShare far{.now = 200, .most = 800, .qps = 50000, .round_trip = 100ms};
+  const std::vector<std::tuple<const char*, int, WindowShare, DeleteMethod, int>> cases = {
       {"too few", 8, near, kCollection, 500},
-      {"all fit the window", 12, near, kEach, 500},
+      {"all fit the window", 12, near, kPages, 8},
       {"small", 100, near, kPages, 8},
       {"large", 2000, near, kPages, 32},
       {"huge", 1'000'000, near, kPages, 500},
-      {"a full window", 60, with(&kube::Room::now, 0), kCollection, 500},
-      {"a full window, and too long to steer by", 200, with(&kube::Room::now, 0), kPages, 64},
-      {"a bound on parallel deletes", 2000, with(&kube::Room::most, 8), kPages, 250},
-      {"one at a time", 400, with(&kube::Room::most, 1), kCollection, 500},
-      {"a low rate", 2000, with(&kube::Room::qps, 20.0), kPages, 200},
-      {"far, in a narrow window", 400, with(&kube::Room::round_trip, 100ms), kPages, 65},
-      {"far, in a wide one", 400, far, kEach, 500}};
+      {"a full window", 60, with(&WindowShare::now, 0), kCollection, 500},
+      {"a full window, and too long to steer by", 200, with(&WindowShare::now, 0), kPages, 64},
+      {"a bound on parallel deletes", 2000, with(&WindowShare::most, 8), kPages, 250},
+      {"one at a time", 400, with(&WindowShare::most, 1), kCollection, 500},
+      {"a low rate", 2000, with(&WindowShare::qps, 20.0), kPages, 200},
+      {"far, in a narrow window", 400, with(&WindowShare::round_trip, 100ms), kPages, 65},
+      {"far, in a wide one", 400, far, kPages, 65}};
   for (const auto& [name, objects, room, method, page] : cases) {
-    const PurgePlan plan = PlanPurge({}, {.objects = objects, .page_size = 500, .room = room});
+    const PurgePlan plan = PlanPurge({}, {.objects = objects, .page_size = 500, .share = room});
     EXPECT_EQ(plan.method, method) << name;
     EXPECT_EQ(plan.page_size, page) << name;
   }
@@ -94,6 +94,21 @@ TEST(PurgePlan, IsOutdatedOnlyWhereGoingOnIsUnsafeOrMuchSlower) {
   EXPECT_EQ(OneByOne(plan(3, false), 101).lane, kube::Lane::kBulk);
   EXPECT_EQ(SmallerPage(plan(2000, false)), 125);
   EXPECT_EQ(SmallerPage(plan(3, false)), 1);
+}
+
+TEST(PurgeStages, GoOneByOneOnlyAfterARefusalAndNeverOnOnceOutdated) {
+  using enum PurgeStage;
+  constexpr bool kCan = true;
+  constexpr bool kReleases = true;
+  const std::vector<std::tuple<PurgeStage, bool, bool, PurgeStage>> cases = {
+      {kByCollection, kCan, !kReleases, kDone}, {kByCollection, kCan, kReleases, kReleasing},
+      {kRefused, kCan, kReleases, kOneByOne},   {kRefused, !kCan, !kReleases, kDone},
+      {kRefused, !kCan, kReleases, kReleasing}, {kOneByOne, kCan, !kReleases, kDone},
+      {kOneByOne, kCan, kReleases, kReleasing}, {kReleasing, kCan, kReleases, kDone},
+      {kOutdated, kCan, kReleases, kDone}};
+  for (const auto& [stage, can_go_one_by_one, releases, next] : cases) {
+    EXPECT_EQ(StageAfter(stage, can_go_one_by_one, releases), next) << static_cast<int>(stage);
+  }
 }
 
 TEST(Phases, NoWayLeadsToAFinalizeButThroughAPass) {

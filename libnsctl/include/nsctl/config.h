@@ -8,37 +8,10 @@
 #include <vector>
 
 #include "absl/status/status.h"
+#include "nsctl/client_config.h"
 #include "nsctl/connection.h"
 
 namespace nsctl {
-
-// How hard nsctl may press the apiserver.
-struct ClientConfig {
-  // One token bucket over all requests: `qps` a second, and up to `burst` at
-  // once after a pause. Both must be positive. The default leaves the pace to the window.
-  double qps = 50000;
-  int burst = 2000;
-
-  // Most requests in flight, across all namespaces. At least 1. Watches do not count, nor do
-  // the Lease and the few reads that other requests wait for. Each takes a connection.
-  int max_in_flight = 800;
-
-  // Steers the window of requests within that bound: wider while more objects go each
-  // second, and narrower while requests only queue in the apiserver, get 429s, or mostly
-  // take longer than `slow_request`. Without it the window is `max_in_flight`.
-  bool adaptive_concurrency = true;
-  Duration slow_request = std::chrono::seconds(2);
-
-  // Time that the server is given for one request. At least 1 s.
-  Duration request_timeout = std::chrono::seconds(30);
-
-  // Each watch is renewed this often, which bounds how long a connection that
-  // has gone silent stays unnoticed. At least 1 s.
-  Duration watch_timeout = std::chrono::seconds(60);
-
-  // Most objects in one page of a list or of a deletecollection. At least 1.
-  int page_size = 500;
-};
 
 // Delays before a blocked namespace is tried again: `base`, doubling up to
 // `max`, each shortened by a random amount of up to a half. A namespace whose
@@ -104,22 +77,6 @@ struct FenceConfig {
   // Aggregated API groups whose servers enforce admission policies. While any other one
   // stores namespaced objects, the cluster does not count as fenced.
   std::vector<std::string> aggregated_groups;
-};
-
-// Lets replicas share a Lease, so that only one of them deletes.
-struct LeaderElectionConfig {
-  bool enabled = false;
-  std::string lease_namespace = "kube-system";
-  std::string lease_name = "nsctl";
-
-  // This replica's name in the Lease. Empty means host name plus a random suffix.
-  std::string identity;
-
-  // Required: lease_duration > renew_deadline > 1.2 x retry_period. A leader
-  // stops deleting once `renew_deadline` has passed without a renewal.
-  Duration lease_duration = std::chrono::seconds(15);
-  Duration renew_deadline = std::chrono::seconds(10);
-  Duration retry_period = std::chrono::seconds(2);
 };
 
 struct ControllerConfig {

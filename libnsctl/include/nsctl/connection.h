@@ -122,10 +122,6 @@ class Transport {
   virtual Handle Send(Request request, ResponseHandler handler) = 0;
 };
 
-namespace kube {
-class Admission;
-}
-
 // A way to one cluster. Copies share it, and it closes with the last of them.
 // Get one from Connect (nsctl/asio.h) or from the fake apiserver.
 struct Connection {
@@ -134,8 +130,7 @@ struct Connection {
 
   // Not for use by name. Controllers and calls on copies of one connection wait in one line,
   // under the lowest `qps`, `burst` and `max_in_flight` among those at work.
-  std::shared_ptr<std::shared_ptr<kube::Admission>> admission =
-      std::make_shared<std::shared_ptr<kube::Admission>>();
+  std::shared_ptr<std::shared_ptr<void>> shared_limits = std::make_shared<std::shared_ptr<void>>();
 };
 
 }  // namespace nsctl

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "absl/status/status.h"
+#include "nsctl/client_config.h"
 #include "nsctl/connection.h"
 
 namespace nsctl {
@@ -144,17 +145,6 @@ struct OrphansFound {
   std::vector<std::string> sample_names;
   // How many of them were deleted, under `remove_late_objects`.
   std::int64_t removed = 0;
-};
-
-struct RequestFinished {
-  // As RBAC names it: "list", "deletecollection", "update".
-  std::string verb;
-  // The HTTP status, or 0 if no reply came.
-  int code = 0;
-  Duration limiter_wait{};
-  Duration latency{};
-  // The adaptive bound on requests in flight, after this one.
-  int concurrency_limit = 0;
 };
 
 // Override what you need. Calls come one at a time on the controller's strand,

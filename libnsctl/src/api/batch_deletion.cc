@@ -54,15 +54,15 @@ class Batch {
       stuck.names.push_back(PinnedName({name, uid}));
       last_reports[name] = sweep_.blocked().contains(uid) ? sweep_.blocked().at(uid).message : "";
     }
-    // Its controller finishes every namespace as it stops.
-    supervisor_.reset();
     for (std::size_t index = 0; may_stall_creates_ && index < deletions_.size(); ++index) {
-      const NamespaceRef& ns = plan_.namespaces[index];
-      if (sweep_.WasProvenEmpty(ns.uid) && !deletions_[index].NameHadAnotherLife()) {
-        report_.need_last_look.push_back(ns);
-      }
+      if (!deletions_[index].NameHadAnotherLife())
+        report_.need_last_look.push_back(plan_.namespaces[index]);
     }
     deletions_.clear();
+    // Its controller finishes every namespace as it stops.
+    supervisor_.reset();
+    std::erase_if(report_.need_last_look,
+                  [this](const NamespaceRef& ns) { return !sweep_.WasProvenEmpty(ns.uid); });
     if (options_.wait && options_.explain && !stuck.names.empty()) {
       auto found =
           co_await Within(kLongestWait, tools::Explain(services_.client, stuck, last_reports));

@@ -5,15 +5,15 @@
 
 #include <array>
 
+#include "base/backoff.h"
 #include "kube/watch.h"
 #include "nsctl/text.h"
-#include "policy/backoff.h"
 
 namespace nsctl::api {
 namespace {
 
-constexpr policy::Backoff kRequestBackoff{.base = std::chrono::milliseconds(100),
-                                          .max = std::chrono::seconds(5)};
+constexpr Backoff kRequestBackoff{.base = std::chrono::milliseconds(100),
+                                  .max = std::chrono::seconds(5)};
 
 constexpr int kMostConflicts = 10;
 
@@ -23,6 +23,10 @@ constexpr int kRefusalsBeforeGivingUp = 2;
 constexpr Duration kOwnWatchLife = std::chrono::days(1);
 // A gateway may hold a watch's events back.
 constexpr Duration kOwnWatchPatience = std::chrono::seconds(2);
+
+bool IsRefusal(const absl::Status& status) {
+  return absl::IsPermissionDenied(status) || absl::IsUnauthenticated(status);
+}
 
 // Admission chooses its own code. These two mean something else to our callers.
 absl::Status AsRefusal(const absl::Status& error) {
@@ -62,7 +66,11 @@ Task<absl::Status> Deletion::Send(std::optional<Json> known) {
       co_return absl::FailedPreconditionError("namespace " + ns_.name + " " + spared_);
     }
     if (supervisor_ != nullptr && !ticket_) ticket_ = supervisor_->Request(ns_);
-    if (kube::IsTerminating(*object)) co_return absl::OkStatus();
+    if (kube::IsTerminating(*object)) {
+      // It may have gone between that read and the watch.
+      must_read_ = must_read_ || known.has_value();
+      co_return absl::OkStatus();
+    }
 
     kube::DeleteTerms terms;
     // The labels that let it be deleted must still be there.
@@ -125,12 +133,12 @@ Handle Deletion::Follow() {
     departed_.insert(uid);
     news_.Ring();
   };
-  const auto on_gap_closed = [this](const std::set<std::string>& present) {
+  const auto on_listed = [this](const std::set<std::string>& present) {
     if (present.contains(ns_.uid)) return;
     must_read_ = true;
     news_.Ring();
   };
-  return services_.departures.Follow(ns_.name, {on_gone, on_gap_closed});
+  return supervisor_->feed().Follow(ns_.name, {on_gone, on_listed});
 }
 
 Task<absl::StatusOr<Json>> Deletion::Read() {

@@ -6,7 +6,6 @@
 #include <random>
 #include <set>
 
-#include "api/departure_watch.h"
 #include "controller/supervisor.h"
 #include "tools/deletion_plan.h"
 
@@ -29,13 +28,11 @@ struct DeletionServices {
   DeletionServices(kube::ApiClient& api, const ControllerConfig& config, tools::Guards its_guards)
       : client(api, config.discovery.stateless_groups, kube::Lane::kAhead),
         guards(std::move(its_guards)),
-        random(*config.random_seed),
-        departures(api, random) {}
+        random(*config.random_seed) {}
 
   tools::Client client;
   const tools::Guards guards;
   std::mt19937_64 random;
-  DepartureWatch departures;
 };
 
 // In its results, NotFound means that the namespace is gone.

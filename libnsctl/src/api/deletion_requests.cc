@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "tools/explain/explain.h"
+#include "api/blockers.h"
 
 namespace nsctl::api {
 namespace {
@@ -40,13 +40,6 @@ std::optional<std::int64_t> WorkLeft(const Explanation& look) {
     count += blocker.count;
   }
   return count;
-}
-
-Task<absl::StatusOr<std::vector<Explanation>>> ExplainNames(tools::Client& client,
-                                                            const std::vector<std::string>& names) {
-  const NamespaceQuery query{names};
-  const tools::FailedSweeps none;
-  co_return co_await tools::Explain(client, query, none);
 }
 
 }  // namespace
@@ -175,7 +168,7 @@ DeletionRequests::DeletionRequests(controller::Supervisor& supervisor,
                     return FindProtectedDependents(services_.client, names, services_.guards);
                   }),
       explanations_(services_.client.clock(), [this](const std::vector<std::string>& names) {
-        return ExplainNames(services_.client, names);
+        return ReadBlockers(services_.client, names);
       }) {}
 
 Handle DeletionRequests::Start(NamespaceRef ns, Duration patience,

@@ -4,12 +4,12 @@
 
 #include <random>
 
+#include "base/backoff.h"
 #include "base/callback.h"
 #include "base/status.h"
 #include "kube/api_client.h"
 #include "nsctl/config.h"
 #include "nsctl/observer.h"
-#include "policy/backoff.h"
 #include "policy/snapshot.h"
 
 namespace nsctl::controller {
@@ -18,7 +18,6 @@ using kube::Lane;
 using kube::Launch;
 using kube::Priority;
 using kube::TypeRef;
-using policy::Backoff;
 using policy::Snapshot;
 using policy::SnapshotRef;
 using policy::TypeId;
@@ -30,7 +29,7 @@ struct Context {
   kube::ApiClient& client;
   Observer& observer;
   std::mt19937_64& random;
-  kube::Admission& admission = client.admission();
+  kube::RateLimiter& limiter = client.limiter();
 };
 
 }  // namespace nsctl::controller

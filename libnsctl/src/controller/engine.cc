@@ -7,12 +7,17 @@
 namespace nsctl::controller {
 namespace {
 
-// Its owner may need the hold, and what is in the namespace.
-bool MayHaveForeignFinalizer(std::string_view namespace_json) {
-  const kube::Json ns = kube::ParseJson(namespace_json);
-  return kube::TextsAt(ns, "/spec/finalizers") != std::vector<std::string>{kube::kOurFinalizer} ||
-         !std::ranges::all_of(kube::TextsAt(ns, "/metadata/finalizers"),
-                              policy::IsBuiltInFinalizer);
+// Under `observe`, most namespaces are gone this long after the hold, and cost no request.
+constexpr Duration kShortestObservingRest = std::chrono::seconds(2);
+// A burst is counted less often, so that observing does not slow what it measures.
+constexpr Duration kObservingRestPerNamespace = std::chrono::milliseconds(20);
+// The rest is also this part of a namespace's age, which bounds the error of its receipt.
+constexpr int kObservationsPerAge = 10;
+
+// Another controller has a finalizer on this Namespace, and may still need its contents.
+bool MayHaveForeignFinalizer(const kube::NamespaceState& state) {
+  return state.spec_finalizers != std::vector<std::string>{kube::kOurFinalizer} ||
+         !std::ranges::all_of(state.metadata_finalizers, policy::IsBuiltInFinalizer);
 }
 
 std::size_t HashOf(const policy::Conditions& conditions) {
@@ -33,8 +38,9 @@ Engine::Timetables::Timetables(Engine& engine, Lane lane)
       full_passes(engine.services_, lane,
                   [&engine, lane](const auto& batch) { return engine.StartSweep(lane, batch); }) {}
 
-Engine::Engine(Context& context, const std::multiset<std::string>& requested)
+Engine::Engine(Context& context, NamespaceFeed& feed, const std::multiset<std::string>& requested)
     : context_(context),
+      feed_(feed),
 
       requested_uids_(requested),
       services_(context, *this, [this] { feed_.Relist(); }),
@@ -43,31 +49,45 @@ Engine::Engine(Context& context, const std::multiset<std::string>& requested)
       blockers_(context, services_.planner),
       dead_apis_(context, services_.discovery),
       late_objects_(context, services_.discovery, services_.planner, services_.stock_identity),
-      feed_(context, *this) {}
+      listening_(feed.Listen(*this)) {}
 
 Engine::~Engine() {
   for (const auto& [name, deletion] : deletions_) Finish(*deletion, Outcome::kAbandoned);
   for (const auto& [serial, deletion] : departed_) Finish(*deletion, Outcome::kFinalized);
 }
 
-void Engine::OnTerminating(const kube::ObjectMeta& meta, const kube::NamespaceState& state,
+void Engine::OnTerminating(const NamespaceRef& ns, const kube::NamespaceState& state,
                            std::string_view json) {
-  const bool ours = services_.selector.Matches(state.labels);
-  Deletion* deletion = Find(meta.name);
-  if (deletion != nullptr && deletion->ref.uid != meta.uid) {
-    OnGone(meta.name);
+  services_.guard.OnSeen(ns.name, state, /*removed=*/false);
+  Deletion* deletion = Find(ns.name);
+  if (deletion != nullptr && deletion->ref.uid != ns.uid) {
+    OnGone(ns.name);
     deletion = nullptr;
   }
-  unrequested_.erase(meta.name);
-  if (!ours) return;
-  if (deletion != nullptr) {
-    if (deletion->phase != Phase::kFinished) deletion->object.Remember(json);
-    deletion->fence_opened = deletion->fence_opened || kube::OpensFence(json);
-  } else if (context_.config.only_requested && !requested_uids_.contains(meta.uid)) {
-    unrequested_[meta.name] = meta.uid;
-  } else {
-    Begin({meta.name, meta.uid}, json);
+  unrequested_.erase(ns.name);
+  if (!services_.selector.Matches(state.labels)) {
+    if (deletion != nullptr && state.has_our_finalizer) deletion->may_have_finalized = false;
+    OnLeftSelector(ns.name);
+    return receipts_.Abandon(ns.uid);
   }
+  const bool wanted = !context_.config.only_requested || requested_uids_.contains(ns.uid);
+  if (wanted || receipts_.Follows(ns.uid)) receipts_.OnTerminating(ns, state);
+  if (!state.has_our_finalizer) return;
+  if (deletion != nullptr) {
+    Update(*deletion, state, json);
+  } else if (wanted) {
+    Begin(ns, state, json);
+  } else {
+    unrequested_[ns.name] = ns.uid;
+  }
+}
+
+void Engine::Update(Deletion& deletion, const kube::NamespaceState& state,
+                    std::string_view json) const {
+  if (deletion.phase != Phase::kFinished) deletion.object.Remember(json);
+  deletion.fence_opened = deletion.fence_opened || kube::OpensFence(state);
+  deletion.deleted_at = text::ParseTimestamp(state.deleted_at);
+  if (context_.config.observe) deletion.recorded_failure = kube::RecordedFailure(state);
 }
 
 void Engine::OnRequested(const NamespaceRef& ns) {
@@ -75,13 +95,13 @@ void Engine::OnRequested(const NamespaceRef& ns) {
       seen != unrequested_.end() && seen->second == ns.uid) {
     unrequested_.erase(seen);
     receipts_.OnTerminating(ns, {.has_our_finalizer = true});
-    return Begin(ns, /*json=*/"");
+    return Begin(ns, /*state=*/{}, /*json=*/"");
   }
   Deletion* const deletion = Find(ns.name);
   if (deletion == nullptr || deletion->ref.uid != ns.uid) return;
   if (std::exchange(deletion->lane, Lane::kAhead) == Lane::kAhead) return;
   // It is at the front already, and its deletes must be seen through.
-  if (context_.admission.HasInFlight(deletion->owner)) return;
+  if (deletion->writer.IsWriting()) return;
   if (deletion->phase == Phase::kEmpty) return Finalize(*deletion);
   if (deletion->phase == Phase::kSweeping || deletion->phase == Phase::kClearing) {
     Enter(*deletion, Phase::kQueued);
@@ -89,25 +109,10 @@ void Engine::OnRequested(const NamespaceRef& ns) {
   if (deletion->phase == Phase::kQueued) Queue(*deletion);
 }
 
-void Engine::OnSeen(const kube::ObjectMeta& meta, const kube::NamespaceState& state,
-                    std::string_view json) {
-  services_.guard.OnSeen(json, /*removed=*/false);
-  Deletion* const deletion = Find(meta.name);
-  const bool is_begun = deletion != nullptr && deletion->ref.uid == meta.uid;
-  if (!services_.selector.Matches(state.labels)) {
-    if (is_begun && state.has_our_finalizer) deletion->may_have_finalized = false;
-    OnLeftSelector(meta.name);
-    receipts_.Abandon(meta.uid);
-  } else if (!context_.config.only_requested || requested_uids_.contains(meta.uid) ||
-             receipts_.Follows(meta.uid)) {
-    receipts_.OnTerminating({meta.name, meta.uid}, state);
-  }
-}
-
-void Engine::OnRemoved(const kube::ObjectMeta& meta, std::string_view last_json) {
-  services_.guard.OnSeen(last_json, /*removed=*/true);
-  receipts_.OnRemoved(meta.uid);
-  late_objects_.OnRemoved({meta.name, meta.uid});
+void Engine::OnRemoved(const NamespaceRef& ns, const kube::NamespaceState& last_state) {
+  services_.guard.OnSeen(ns.name, last_state, /*removed=*/true);
+  receipts_.OnRemoved(ns.uid);
+  late_objects_.OnRemoved(ns);
 }
 
 void Engine::OnSettled(const std::string& name) {
@@ -159,7 +164,7 @@ void Engine::OnGone(std::string_view name) {
   // The watch often reports our finalize before its reply does. That write names
   // the UID, so it is harmless, and cancelling it would cost a connection.
   if (deletion.phase == Phase::kFinalizing) {
-    departed_[deletion.owner.serial] = std::move(entry.mapped());
+    departed_[deletion.writer.serial()] = std::move(entry.mapped());
   } else {
     Finish(deletion, Outcome::kGone);
   }
@@ -188,19 +193,18 @@ Engine::Timetables& Engine::TimetablesOf(const Deletion& deletion) {
 }
 
 TimePoint Engine::HoldEnd(const Deletion& deletion) const {
-  return deletion.first_seen + context_.config.hold;
+  return deletion.first_seen + context_.config.hold +
+         (context_.config.observe ? kShortestObservingRest : Duration::zero());
 }
 
-void Engine::Begin(NamespaceRef ns, std::string_view json) {
-  auto owned = std::make_unique<Deletion>(std::move(ns), context_.admission, context_.clock.Now(),
+void Engine::Begin(NamespaceRef ns, const kube::NamespaceState& state, std::string_view json) {
+  auto owned = std::make_unique<Deletion>(std::move(ns), services_.writes, context_.clock.Now(),
                                           remembered_bytes_);
   Deletion& deletion = *owned;
   deletions_.emplace(deletion.ref.name, std::move(owned));
-  deletion.object.Remember(json);
-  deletion.fence_opened = kube::OpensFence(json);
-  deletion.deleted_at = text::ParseTimestamp(kube::Reader().Namespace(json).deleted_at);
+  Update(deletion, state, json);
   if (requested_uids_.contains(deletion.ref.uid)) deletion.lane = Lane::kAhead;
-  deletion.clears_early = context_.config.clear_early && !MayHaveForeignFinalizer(json);
+  deletion.clears_early = context_.config.clear_early && !MayHaveForeignFinalizer(state);
   deletion.deletes_early = DeletesEarly(context_.config);
   Queue(deletion);
   receipts_.OnQueued(deletion.ref.uid);
@@ -291,6 +295,7 @@ std::weak_ptr<void> Engine::StartSweep(Lane lane, const std::vector<NamespaceRec
 void Engine::OnPassEnded(Deletion& deletion, Lane lane, PassResult result) {
   deletion.work.Reset();
   deletion.reduced_pages = std::move(result.reduced_pages);
+  if (context_.config.observe) return ReportObserved(deletion, result.findings);
   if (result.conclusion == policy::Conclusion::kNeedsFullPass) {
     Enter(deletion, Phase::kQueued);
     return Queue(deletion);
@@ -326,7 +331,7 @@ void Engine::Write(Deletion& deletion, const policy::Findings& findings, Namespa
       services_, deletion, std::move(write),
       [this, &deletion, findings, hash, written = std::move(written)](const WriteResult& result) {
         using enum WriteResult::Outcome;
-        const auto departed = departed_.extract(deletion.owner.serial);
+        const auto departed = departed_.extract(deletion.writer.serial());
         deletion.may_have_finalized = deletion.may_have_finalized || result.may_have_finalized;
         deletion.fence_opened = deletion.fence_opened || result.fence_opened;
         if (result.object_is_stale) deletion.object.Forget();
@@ -373,16 +378,12 @@ void Engine::LeaveToStock(Deletion& deletion) {
           Enter(deletion, Phase::kLeftToStock);
           if (std::exchange(deletion.wait, nullptr)) --ever_blocked_;
           deletion.work = services_.guard.Leave(deletion, grounds, on_change);
-          Report({.ns = deletion.ref,
-                  .reason = BlockReason::kLeftToStock,
-                  .message = why,
-                  .pass_duration = context_.clock.Now() - deletion.last_pass_at,
-                  .retry_in = ReuseGuard::kLongestPoll});
+          Report(deletion, {.reason = BlockReason::kLeftToStock, .message = why},
+                 ReuseGuard::kLongestPoll);
         });
 }
 
-void Engine::Block(Deletion& deletion, const policy::Findings& findings,
-                   const absl::Status& write_error) {
+Wait& Engine::BeginWaiting(Deletion& deletion) {
   Enter(deletion, Phase::kBlocked);
   if (!deletion.wait) {
     deletion.wait = std::make_unique<Wait>(
@@ -390,16 +391,45 @@ void Engine::Block(Deletion& deletion, const policy::Findings& findings,
         [this, &deletion](const policy::Wake& wake) { Hasten(deletion, wake); });
     ++ever_blocked_;
   }
-  auto [wake, event] = deletion.wait->Renew(findings, write_error);
-  Book(deletion, wake.NeedsFullPass() ? TimetablesOf(deletion).full_passes : rechecks_, wake.at);
-  const TimePoint now = context_.clock.Now();
-  event.ns = deletion.ref;
-  event.pass_duration = now - deletion.last_pass_at;
-  event.retry_in = std::max(wake.at - now, Duration::zero());
-  Report(event);
+  return *deletion.wait;
 }
 
-void Engine::Report(const Blocked& event) {
+// Another controller does the work, so whatever the pass found, the namespace waits.
+void Engine::ReportObserved(Deletion& deletion, const policy::Findings& findings) {
+  Enter(deletion, Phase::kReporting);
+  Blocked event = BeginWaiting(deletion).Renew(findings, absl::OkStatus()).second;
+  const std::string& failure = deletion.recorded_failure;
+  // That is how the stock controller reports pods that have yet to stop.
+  if (!failure.empty() && failure.find("unexpected items still remain") == std::string::npos) {
+    event.reason = std::max(event.reason, BlockReason::kRequestFailed);
+    event.message = failure + (event.message.empty() ? "" : "; " + event.message);
+  }
+  if (event.message.empty()) event.message = "the cluster's controller has yet to finish";
+  const std::size_t hash = std::hash<std::string>()(event.message);
+  event.changed = std::exchange(deletion.conditions_hash, hash) != hash;
+
+  const TimePoint now = context_.clock.Now();
+  const Duration rest = std::min(context_.config.backoff.max,
+                                 std::max((now - deletion.first_seen) / kObservationsPerAge,
+                                          std::ssize(deletions_) * kObservingRestPerNamespace));
+  // On a grid, so that namespaces share their reads.
+  const TimePoint next = now + rest + kShortestObservingRest -
+                         (now + rest).time_since_epoch() % kShortestObservingRest;
+  Book(deletion, findings.DiscoveryFailed() ? in_turn_.full_passes : rechecks_, next);
+  Report(deletion, std::move(event), next - now);
+}
+
+void Engine::Block(Deletion& deletion, const policy::Findings& findings,
+                   const absl::Status& write_error) {
+  auto [wake, event] = BeginWaiting(deletion).Renew(findings, write_error);
+  Book(deletion, wake.NeedsFullPass() ? TimetablesOf(deletion).full_passes : rechecks_, wake.at);
+  Report(deletion, std::move(event), std::max(wake.at - context_.clock.Now(), Duration::zero()));
+}
+
+void Engine::Report(const Deletion& deletion, Blocked event, Duration retry_in) {
+  event.ns = deletion.ref;
+  event.pass_duration = context_.clock.Now() - deletion.last_pass_at;
+  event.retry_in = retry_in;
   receipts_.OnBlocked(event);
   context_.observer.OnBlocked(event);
 }

@@ -20,7 +20,7 @@ namespace nsctl::controller {
 class Engine final : private NamespaceFeed::Listener, private IdentityCheck::Directory {
  public:
   // `requested` holds the UIDs that a caller waits for, and must outlive this.
-  Engine(Context& context, const std::multiset<std::string>& requested);
+  Engine(Context& context, NamespaceFeed& feed, const std::multiset<std::string>& requested);
   ~Engine() override;
 
   // Its UID has just joined those.
@@ -46,6 +46,8 @@ class Engine final : private NamespaceFeed::Listener, private IdentityCheck::Dir
     // Its deletionTimestamp, on the server's clock.
     std::optional<WallTime> deleted_at;
     bool left_selector = false;
+    // Under `observe`: what its controller says that it cannot delete.
+    std::string recorded_failure;
     // From the first time that it is blocked.
     std::unique_ptr<Wait> wait;
     // Of the conditions that were last written.
@@ -64,11 +66,9 @@ class Engine final : private NamespaceFeed::Listener, private IdentityCheck::Dir
     Timetable full_passes;
   };
 
-  void OnTerminating(const kube::ObjectMeta& meta, const kube::NamespaceState& state,
+  void OnTerminating(const NamespaceRef& ns, const kube::NamespaceState& state,
                      std::string_view json) override;
-  void OnSeen(const kube::ObjectMeta& meta, const kube::NamespaceState& state,
-              std::string_view json) override;
-  void OnRemoved(const kube::ObjectMeta& meta, std::string_view last_json) override;
+  void OnRemoved(const NamespaceRef& ns, const kube::NamespaceState& last_state) override;
   void OnSettled(const std::string& name) override;
   void OnGap() override;
   void OnListed(const std::set<std::string>& terminating,
@@ -84,7 +84,8 @@ class Engine final : private NamespaceFeed::Listener, private IdentityCheck::Dir
   static void Book(Deletion& deletion, Timetable& timetable, TimePoint due);
   Timetables& TimetablesOf(const Deletion& deletion);
   TimePoint HoldEnd(const Deletion& deletion) const;
-  void Begin(NamespaceRef ns, std::string_view json);
+  void Begin(NamespaceRef ns, const kube::NamespaceState& state, std::string_view json);
+  void Update(Deletion& deletion, const kube::NamespaceState& state, std::string_view json) const;
   void Queue(Deletion& deletion);
   std::weak_ptr<void> StartClearing(Lane lane, const std::vector<NamespaceRecord*>& batch);
   std::weak_ptr<void> StartSweep(Lane lane, const std::vector<NamespaceRecord*>& batch);
@@ -93,12 +94,15 @@ class Engine final : private NamespaceFeed::Listener, private IdentityCheck::Dir
   void Write(Deletion& deletion, const policy::Findings& findings, NamespaceWrite write,
              std::function<void()> written);
   void LeaveToStock(Deletion& deletion);
+  void ReportObserved(Deletion& deletion, const policy::Findings& findings);
   void Block(Deletion& deletion, const policy::Findings& findings, const absl::Status& write_error);
-  void Report(const Blocked& event);
+  Wait& BeginWaiting(Deletion& deletion);
+  void Report(const Deletion& deletion, Blocked event, Duration retry_in);
   void Hasten(Deletion& deletion, const policy::Wake& wake);
   void Finish(Deletion& deletion, Outcome outcome);
 
   Context& context_;
+  NamespaceFeed& feed_;
 
   const std::multiset<std::string>& requested_uids_;
   // Under `only_requested`: by name, the UIDs of those that nobody has asked for yet.
@@ -107,7 +111,8 @@ class Engine final : private NamespaceFeed::Listener, private IdentityCheck::Dir
   std::int64_t ever_blocked_ = 0;
   bool warned_of_order_ = false;
 
-  Receipts receipts_{context_, Stage::kDeleting};
+  Receipts receipts_{context_,
+                     context_.config.observe ? Stage::kWaitingForStock : Stage::kDeleting};
   Services services_;
   Timetables in_turn_{*this, Lane::kSmall};
   Timetables ahead_{*this, Lane::kAhead};
@@ -120,7 +125,7 @@ class Engine final : private NamespaceFeed::Listener, private IdentityCheck::Dir
   std::map<std::string_view, std::unique_ptr<Deletion>> deletions_;
   // Gone from the cluster, and waiting only for the reply to their finalize. By serial.
   std::map<std::uint64_t, std::unique_ptr<Deletion>> departed_;
-  NamespaceFeed feed_;
+  Handle listening_;
 };
 
 }  // namespace nsctl::controller

@@ -5,6 +5,7 @@
 // the selector as deleted, and hides both the stock controller's work and a name's next life.
 #pragma once
 
+#include <map>
 #include <set>
 #include <string>
 
@@ -21,23 +22,36 @@ class NamespaceFeed {
   class Listener {
    public:
     virtual ~Listener() = default;
-    // It is terminating and has our finalizer. Without that, it could vanish and
-    // be created again at any moment. It may lie outside the namespace selector.
-    virtual void OnTerminating(const kube::ObjectMeta& meta, const kube::NamespaceState& state,
-                               std::string_view json) = 0;
-    // One of these two comes before the call above or below, for whatever is terminating, or was.
-    virtual void OnSeen(const kube::ObjectMeta& meta, const kube::NamespaceState& state,
-                        std::string_view json) = 0;
-    virtual void OnRemoved(const kube::ObjectMeta& meta, std::string_view last_json) = 0;
-    // Nothing by this name needs deleting: it is gone, active or finalized.
-    virtual void OnSettled(const std::string& name) = 0;
+    // A version of a namespace that is being deleted, inside the selector or not.
+    virtual void OnTerminating(const NamespaceRef& /*ns*/, const kube::NamespaceState& /*state*/,
+                               std::string_view /*json*/) {}
+    virtual void OnRemoved(const NamespaceRef& /*ns*/, const kube::NamespaceState& /*last_state*/) {
+    }
+    // Nothing by this name needs deleting: it is gone, active or finalized. It follows either call
+    // above, where that is so.
+    virtual void OnSettled(const std::string& /*name*/) {}
     // Events may be missed from now until OnListed.
-    virtual void OnGap() = 0;
+    virtual void OnGap() {}
     // A whole list has been read; `terminating` is all that it found to do.
-    virtual void OnListed(const std::set<std::string>& terminating, Occasion occasion) = 0;
+    virtual void OnListed(const std::set<std::string>& /*terminating*/, Occasion /*occasion*/) {}
   };
 
-  NamespaceFeed(Context& context, Listener& listener);
+  // Waits for one Namespace object to be removed, which can be long after its finalize. Neither
+  // callback may drop a Handle of the informer.
+  struct Follower {
+    std::function<void(const std::string& uid)> on_removed;
+    // Its removal may have been missed, and only a new read can tell, unless its UID is among
+    // these, which were just listed. Without the right to list, this comes every second with none.
+    std::function<void(const std::set<std::string>& present)> on_listed;
+  };
+
+  // It sends nothing while it has neither a listener nor a follower, and must outlive their
+  // Handles.
+  explicit NamespaceFeed(Context& context) : context_(context) {}
+
+  // One at a time. It begins with a list.
+  Handle Listen(Listener& listener);
+  Handle Follow(const std::string& name, Follower follower);
 
   // Lists again, in case the watch has gone silent.
   void Relist();
@@ -48,14 +62,20 @@ class NamespaceFeed {
  private:
   void List(Occasion occasion);
   void Watch(std::string resource_version);
-  bool Report(const kube::ObjectMeta& meta, std::string_view json);
+  bool Report(const kube::ObjectMeta& meta, const kube::NamespaceState& state,
+              std::string_view json);
+  void StopIfUnused();
   void Recover(std::string_view attempt, const absl::Status& cause, Occasion occasion);
 
   Context& context_;
-  Listener& listener_;
+  Listener nobody_;
+  Listener* listener_ = &nobody_;
+  // By name.
+  std::multimap<std::string, Follower> followers_;
   std::int64_t total_ = 0;
   kube::Reader reader_;
   std::set<std::string> listed_;
+  std::set<std::string> listed_uids_;
   bool watching_ = false;
   int failures_ = 0;
   std::string last_warning_;

@@ -8,7 +8,7 @@
 #include <string>
 #include <string_view>
 
-#include "kube/admission.h"
+#include "controller/write_queue.h"
 #include "nsctl/observer.h"
 
 namespace nsctl::controller {
@@ -48,16 +48,16 @@ class RememberedObject {
 
 // The Engine alone writes it. The others read it, and give back what they learn.
 struct NamespaceRecord {
-  NamespaceRecord(NamespaceRef its_ref, kube::Admission& admission, TimePoint now,
+  NamespaceRecord(NamespaceRef its_ref, WriteQueue& writes, TimePoint now,
                   std::size_t& remembered_bytes)
       : ref(std::move(its_ref)),
-        owner(admission.NewOwner(ref.name)),
+        writer(writes, ref.name),
         first_seen(now),
         object(remembered_bytes) {}
 
   const NamespaceRef ref;
   // Its serial is in order of first sight.
-  const kube::Owner owner;
+  const WriteQueue::Member writer;
   const TimePoint first_seen;
   RememberedObject object;
   // Some version of it has recorded a refusal by the fence; see kube::OpensFence.

@@ -20,7 +20,7 @@ struct Services {
                  context.config.sweep.objects_per_request, context.config.client.request_timeout}),
         stalls(context.config.client.request_timeout),
         discovery(context),
-        identity(context, selector, directory),
+        identity(context, writes, selector, directory),
         guard(context, discovery, std::move(relist)) {}
 
   // Whether a namespace could be finalized, and its name reused, before a delete
@@ -56,6 +56,7 @@ struct Services {
   }
 
   Context& context;
+  WriteQueue writes{context};
   const kube::LabelSelector selector =
       *kube::LabelSelector::Parse(context.config.namespace_selector);
   policy::Planner planner;
@@ -63,7 +64,8 @@ struct Services {
   DiscoveryCache discovery;
   IdentityCheck identity;
   ReuseGuard guard;
-  StockIdentity stock_identity{context.client, context.observer, context.config.test_cluster};
+  StockIdentity stock_identity{context.client, context.observer,
+                               context.config.test_cluster || context.config.observe};
   // Known without discovery.
   const TypeRef pods = std::make_shared<const kube::ResourceType>(
       kube::ResourceType{.version = "v1", .resource = "pods"});

@@ -4,20 +4,33 @@
 
 namespace nsctl::controller {
 
+namespace {
+
+// An observer's engine only counts, so it needs none of what deleting does.
+ControllerConfig InEffect(ControllerConfig config) {
+  if (!config.observe) return config;
+  config.test_cluster = config.clear_early = config.only_requested = false;
+  config.guard_reused_names = config.leader_election.enabled = false;
+  config.sweep.early_pods = config.sweep.watch_blockers = false;
+  config.sweep.census = config.sweep.planner = true;
+  config.before_pods.clear();
+  config.orphan_check_delay = config.slow_deletion = Duration::zero();
+  return config;
+}
+
+}  // namespace
+
 Supervisor::Supervisor(Connection connection, ControllerConfig config, Observer& observer,
                        std::function<void(absl::Status)> on_stopped)
-    : config_(std::move(config)),
+    : config_(InEffect(std::move(config))),
       on_stopped_(std::move(on_stopped)),
-      client_(std::move(connection), config_.client, &observer),
+      client_(std::move(connection), config_.client,
+              [&observer](const RequestFinished& event) { observer.OnRequestFinished(event); }),
       random_(*config_.random_seed),
       context_{config_, client_.clock(), client_, observer, random_},
       leading_(!config_.leader_election.enabled),
       nodes_quiet_(!config_.test_cluster) {
-  client_.SetOwnerBounds({config_.workers, config_.parallel_deletes});
-  if (config_.observe) {
-    onlooker_.emplace(context_);
-    return;
-  }
+  if (config_.observe) client_.RefuseWrites();
   if (config_.test_cluster) {
     config_.hold = Duration::zero();
     config_.guard_reused_names = false;
@@ -25,11 +38,13 @@ Supervisor::Supervisor(Connection connection, ControllerConfig config, Observer&
         GuardAgainstLiveNodes(context_, [this](absl::Status verdict) { OnNodesChecked(verdict); });
   }
   if (config_.leader_election.enabled) {
-    election_.emplace(context_, [this](bool leading) {
+    const auto on_change = [this](bool leading) {
       leading_ = leading;
       Reconcile();
       context_.observer.OnLeadershipChanged(leading);
-    });
+    };
+    election_.emplace(client_, config_.leader_election, random_, on_change,
+                      [&observer](const std::string& warning) { observer.OnWarning(warning); });
   }
   Reconcile();
 }
@@ -57,11 +72,11 @@ void Supervisor::OnNodesChecked(const absl::Status& verdict) {
 void Supervisor::Reconcile() {
   if (stopping_ || !leading_ || !nodes_quiet_) {
     engine_.reset();
-    onlooker_.reset();
+
     // With the engine gone, what is still sent needs no lease.
     if (!leading_) client_.SetLeaseDeadline(TimePoint::max());
   } else if (!engine_) {
-    engine_.emplace(context_, *requested_uids_);
+    engine_.emplace(context_, feed_, *requested_uids_);
   }
 }
 

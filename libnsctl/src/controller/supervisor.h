@@ -1,14 +1,12 @@
 // Runs an Engine whenever it is allowed to: while we lead, if there is an
-// election, and while no node is alive, in test-cluster mode. Under `observe` it runs an Onlooker
-// instead.
+// election, and while no node is alive, in test-cluster mode.
 #pragma once
 
 #include <functional>
 #include <optional>
 
 #include "controller/engine.h"
-#include "controller/leader_election.h"
-#include "controller/receipts/onlooker.h"
+#include "kube/leader_election.h"
 
 namespace nsctl::controller {
 
@@ -34,6 +32,7 @@ class Supervisor {
 
   // Requests for a caller that waits belong in Lane::kAhead.
   kube::ApiClient& client() { return client_; }
+  NamespaceFeed& feed() { return feed_; }
 
  private:
   void OnNodesChecked(const absl::Status& verdict);
@@ -51,9 +50,9 @@ class Supervisor {
   std::shared_ptr<std::multiset<std::string>> requested_uids_ =
       std::make_shared<std::multiset<std::string>>();
   Handle node_guard_;
-  std::optional<LeaderElection> election_;
+  std::optional<kube::LeaderElection> election_;
+  NamespaceFeed feed_{context_};
   std::optional<Engine> engine_;
-  std::optional<Onlooker> onlooker_;
 };
 
 }  // namespace nsctl::controller

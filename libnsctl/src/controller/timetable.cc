@@ -14,7 +14,7 @@ constexpr Duration kRoomPoll = std::chrono::milliseconds(20);
 }  // namespace
 
 Handle Timetable::Book(NamespaceRecord& ns, TimePoint due) {
-  const auto [place, is_new] = booked_.emplace(std::pair(due, ns.owner.serial), &ns);
+  const auto [place, is_new] = booked_.emplace(std::pair(due, ns.writer.serial()), &ns);
   NSCTL_INVARIANT(is_new);
   Plan();
   return Handle([this, place] { booked_.erase(place); });
@@ -42,7 +42,7 @@ void Timetable::Plan() {
 bool Timetable::LastSweepNeedsRoom() const {
   const Duration rest = last_sweep_.expired() ? spacing_ : Linger();
   return services_.context.clock.Now() < last_started_ + rest ||
-         services_.context.admission.HasBacklog(lane_, last_started_);
+         services_.writes.HasBacklog(lane_, last_started_);
 }
 
 void Timetable::Dispatch() {

@@ -17,8 +17,8 @@ constexpr std::size_t kMaxBufferedReply = std::size_t{64} << 20;
 constexpr std::size_t kMaxErrorReply = std::size_t{64} << 10;
 constexpr int kMaxAttempts = 5;
 
-// We outwait the server's own deadline, so a delete that we have given up on is
-// not still running when its namespace is finalized and the name reused.
+// We outwait the server's own deadline, so that a write that we have given up on is not still
+// running when the caller takes its next step.
 constexpr seconds kDeadlineMargin{5};
 
 bool Succeeded(int code) { return code / 100 == 2 || code == 304; }
@@ -31,7 +31,7 @@ std::optional<Duration> RetryDelay(const ResponseHead& head) {
   return seconds(std::clamp(delay, 1, 300));
 }
 
-Steering::Sample SampleOf(const Call& call, const Reply& reply, const Admission::Load& load) {
+Steering::Sample SampleOf(const Call& call, const Reply& reply, const RateLimiter::Load& load) {
   const int objects = call.counts_items && Succeeded(reply.head.status) ? reply.items : 1;
   // With few objects, the request's own time weighs too much to compare them with more.
   const auto magnitude = std::bit_width(static_cast<unsigned>(objects));
@@ -55,29 +55,30 @@ struct ApiClient::Pending {
   TimePoint queued_at;
   TimePoint sent_at;
   // Its place in line, and then in the window.
-  Handle admitted;
-  Admission::Load load;
+  Handle slot;
+  RateLimiter::Load load;
   Handle gate;
   // The request on the wire, or the wait before the next attempt.
   Handle activity;
 };
 
-ApiClient::ApiClient(Connection connection, const ClientConfig& config, Observer* observer)
-    : connection_(std::move(connection)), limits_{config}, observer_(observer) {}
+ApiClient::ApiClient(Connection connection, const ClientConfig& config,
+                     std::function<void(const RequestFinished&)> on_finished)
+    : connection_(std::move(connection)), limits_(config), on_finished_(std::move(on_finished)) {}
 
 void ApiClient::SetLimits(double qps, int burst, int max_in_flight) {
-  limits_.client.qps = qps;
-  limits_.client.burst = burst;
-  limits_.client.max_in_flight = max_in_flight;
-  membership_ = admission_.Join(connection_.clock, limits_);
-}
-
-void ApiClient::SetOwnerBounds(OwnerBounds bounds) {
-  limits_.owners = bounds;
-  membership_ = admission_.Join(connection_.clock, limits_);
+  limits_.qps = qps;
+  limits_.burst = burst;
+  limits_.max_in_flight = max_in_flight;
+  membership_ = limiter_.Join(connection_.clock, limits_);
 }
 
 Handle ApiClient::Send(Call call, std::function<void(Reply)> done) {
+  if (read_only_ && call.request.method != Method::kGet) {
+    return clock().Schedule(Duration::zero(), [done = std::move(done)] {
+      done({.status = absl::FailedPreconditionError("this client only reads")});
+    });
+  }
   Request& request = call.request;
   if (request.accept.empty()) request.accept = kJson;
   if (!request.body.empty() && request.content_type.empty()) request.content_type = kJson;
@@ -96,9 +97,9 @@ Handle ApiClient::Send(Call call, std::function<void(Reply)> done) {
 
 void ApiClient::Enqueue(Pending& pending) {
   pending.queued_at = clock().Now();
-  pending.admitted =
-      admission_.Claim(pending.call.priority, pending.call.request.method != Method::kGet,
-                       [this, &pending](const Admission::Load& load) {
+  pending.slot =
+      limiter_.Acquire(pending.call.priority, pending.call.request.method != Method::kGet,
+                       [this, &pending](const RateLimiter::Load& load) {
                          pending.load = load;
                          Start(pending);
                        });
@@ -165,15 +166,15 @@ void ApiClient::End(Pending& pending, absl::Status status) {
   }
   const bool throttled = SaysOverloaded(status);
   if (!pending.call.request.is_watch && (!pending.call.expected_slow || throttled)) {
-    admission_.Record(SampleOf(pending.call, reply, pending.load), Succeeded(code), throttled,
-                      pending.sent_at);
+    limiter_.Record(SampleOf(pending.call, reply, pending.load), Succeeded(code), throttled,
+                    pending.sent_at);
   }
-  if (observer_ != nullptr) {
-    observer_->OnRequestFinished({.verb = std::string(pending.call.verb),
-                                  .code = code,
-                                  .limiter_wait = pending.sent_at - pending.queued_at,
-                                  .latency = reply.latency,
-                                  .concurrency_limit = admission_.MostWrites()});
+  if (on_finished_) {
+    on_finished_({.verb = std::string(pending.call.verb),
+                  .code = code,
+                  .limiter_wait = pending.sent_at - pending.queued_at,
+                  .latency = reply.latency,
+                  .concurrency_limit = limiter_.MostWrites()});
   }
   const std::optional<Duration> delay = RetryDelay(reply.head);
   if (!delay) return Deliver(pending, std::move(status));
@@ -187,7 +188,7 @@ void ApiClient::End(Pending& pending, absl::Status status) {
 void ApiClient::Withdraw(Pending& pending) {
   pending.gate.Reset();
   pending.activity.Reset();
-  pending.admitted.Reset();
+  pending.slot.Reset();
 }
 
 void ApiClient::Deliver(Pending& pending, absl::Status status) {

@@ -1,4 +1,4 @@
-// Sends every request: when the connection's Admission lets it, and again when the server says
+// Sends every request: when the connection's RateLimiter lets it, and again when the server says
 // Retry-After.
 #pragma once
 
@@ -8,11 +8,10 @@
 
 #include "absl/status/statusor.h"
 #include "base/callback.h"
-#include "kube/admission.h"
 #include "kube/api_error.h"
-#include "nsctl/config.h"
+#include "kube/rate_limiter.h"
+#include "nsctl/client_config.h"
 #include "nsctl/connection.h"
-#include "nsctl/observer.h"
 
 namespace nsctl::kube {
 
@@ -65,7 +64,8 @@ inline bool SaysObjectIsGone(const Reply& reply) { return SaysObjectIsGone(reply
 // Must outlive every Handle that it returns.
 class ApiClient {
  public:
-  ApiClient(Connection connection, const ClientConfig& config, Observer* observer = nullptr);
+  ApiClient(Connection connection, const ClientConfig& config,
+            std::function<void(const RequestFinished&)> on_finished = nullptr);
 
   // `done` runs once, and never before Send has returned.
   Handle Send(Call call, std::function<void(Reply)> done);
@@ -74,13 +74,15 @@ class ApiClient {
   // paused must not act on what is queued before it notices that its lease ran out.
   void SetLeaseDeadline(TimePoint deadline) { lease_deadline_ = deadline; }
 
-  // Both hold for all that has not yet been sent.
-  void SetLimits(double qps, int burst, int max_in_flight);
-  void SetOwnerBounds(OwnerBounds bounds);
+  // From now on, every call but a GET fails unsent.
+  void RefuseWrites() { read_only_ = true; }
 
-  Admission& admission() const { return admission_; }
+  // They apply to all that has not yet been sent.
+  void SetLimits(double qps, int burst, int max_in_flight);
+
+  RateLimiter& limiter() const { return limiter_; }
   Clock& clock() const { return *connection_.clock; }
-  const ClientConfig& config() const { return limits_.client; }
+  const ClientConfig& config() const { return limits_; }
 
  private:
   struct Pending;
@@ -94,10 +96,11 @@ class ApiClient {
   static void Deliver(Pending& pending, absl::Status status);
 
   Connection connection_;
-  Admission::Limits limits_;
-  Observer* observer_;
-  Admission& admission_ = Admission::Of(connection_, limits_);
-  Handle membership_ = admission_.Join(connection_.clock, limits_);
+  ClientConfig limits_;
+  std::function<void(const RequestFinished&)> on_finished_;
+  bool read_only_ = false;
+  RateLimiter& limiter_ = RateLimiter::Of(connection_, limits_);
+  Handle membership_ = limiter_.Join(connection_.clock, limits_);
   TimePoint lease_deadline_ = TimePoint::max();
 };
 

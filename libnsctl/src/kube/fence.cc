@@ -182,10 +182,15 @@ bool MayConfinePods(const ResourceType& type) {
          type.Name() != "ingresses.networking.k8s.io";
 }
 
-bool OpensFence(std::string_view namespace_json) {
-  return namespace_json.find(kAgeRefusal) != std::string_view::npos &&
-         RaisedCondition(ParseJson(namespace_json), "NamespaceDeletionContentFailure")
-                 .find(kAgeRefusal) != std::string::npos;
+std::string_view RecordedFailure(const NamespaceState& state) {
+  const auto failure = std::ranges::find(state.conditions, "NamespaceDeletionContentFailure",
+                                         &NamespaceCondition::type);
+  if (failure == state.conditions.end() || failure->status != "True") return {};
+  return failure->message;
+}
+
+bool OpensFence(const NamespaceState& state) {
+  return RecordedFailure(state).find(kAgeRefusal) != std::string_view::npos;
 }
 
 }  // namespace nsctl::kube

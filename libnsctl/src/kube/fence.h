@@ -7,6 +7,7 @@
 
 #include "absl/status/status.h"
 #include "kube/json_fields.h"
+#include "kube/namespace_state.h"
 #include "kube/resource.h"
 
 namespace nsctl::kube {
@@ -45,8 +46,11 @@ bool IsRefusalByAnyPolicy(const absl::Status& status);
 // these until the pods have gone, so nsctl deletes them by UID.
 bool MayConfinePods(const ResourceType& type);
 
+// The errors of the last pass over it, by any controller; empty if it had none.
+std::string_view RecordedFailure(const NamespaceState& state);
+
 // Whether the namespace's conditions record that the fence refused an object for its age.
 // That opens it there to objects of any age, so it no longer covers an apiserver that lags.
-bool OpensFence(std::string_view namespace_json);
+bool OpensFence(const NamespaceState& state);
 
 }  // namespace nsctl::kube

@@ -11,38 +11,54 @@
 namespace nsctl::kube {
 
 enum class Lane : std::uint8_t {
-  // Goes first and needs no slot, so it can run on behalf of requests that hold
-  // them all: watches, the checks before a write, the lease.
+  // Goes first and needs no slot, so it can run on behalf of requests that have all the slots:
+  // watches, the reads that a write waits for, the Lease.
   kUrgent,
-  // Reads, writes, and the deletes of small collections.
+  // Requests that are answered quickly.
   kSmall,
+  // Requests that work through many objects.
   kBulk,
   // Types that lately kept a request waiting.
   kStalled,
-  // Whatever follows a namespace's first pass without a sign that it can now go.
+  // Retries and polls.
   kRetry,
-  // Like kSmall, for a namespace that a caller waits for; and discovery, which all wait for.
+  // Like kSmall, for what a caller or many other requests wait for.
   kAhead,
 };
-
 inline constexpr std::size_t kLanes = 6;
 // Its requests are quick, so it may use the whole window.
 constexpr bool IsQuick(Lane lane) { return lane == Lane::kSmall || lane == Lane::kAhead; }
 constexpr std::size_t IndexOf(Lane lane) { return static_cast<std::size_t>(lane); }
 
-// A namespace, as the bounds on one namespace's writes know it. Admission::NewOwner makes one.
-struct Owner {
+// One request's place in line. The oldest work sorts first.
+struct Ticket {
+  TimePoint work_began;
+  // QueueKey::serial, or zero.
+  std::uint64_t key = 0;
   std::uint64_t serial = 0;
-  std::string_view name;
+  Lane lane = Lane::kSmall;
+  auto operator<=>(const Ticket&) const = default;
 };
 
-// What the connection has for one namespace's deletes.
-struct Room {
-  // Requests at once: its share of the window as it is, and the user's bound.
-  int now = 1;
-  int most = 1;
-  double qps = 1;
-  Duration round_trip{};
+// Chooses which of some requests is next in each lane. The RateLimiter alone decides when it
+// leaves.
+class RequestQueue {
+ public:
+  virtual ~RequestQueue() = default;
+  virtual void Add(const Ticket& ticket) = 0;
+  // Null if none may go.
+  virtual const Ticket* Next(Lane lane) const = 0;
+  virtual void Start(const Ticket& ticket) = 0;
+  // It has ended, or was withdrawn.
+  virtual void Remove(const Ticket& ticket) = 0;
+  // How many could go if there were slots, counted up to `most`.
+  virtual int CountReady(Lane lane, int most) const = 0;
+};
+
+// Groups requests within a RequestQueue, which must outlive them.
+struct QueueKey {
+  RequestQueue* queue = nullptr;
+  std::uint64_t serial = 0;
 };
 
 struct Priority {
@@ -50,8 +66,8 @@ struct Priority {
   // When the work that this is part of began; unset means now. Within a lane the
   // oldest goes first, so that work begun is finished before more is taken on.
   std::optional<TimePoint> work_began;
-  // Whose write it is, if anyone's. It must outlive the request.
-  const Owner* owner = nullptr;
+  // Without one, it waits only for older work.
+  QueueKey key;
 };
 
 }  // namespace nsctl::kube

@@ -7,6 +7,7 @@
 #include "kube/api_client.h"
 #include "kube/json_fields.h"
 #include "kube/list.h"
+#include "nsctl/observer.h"
 
 namespace nsctl::kube {
 

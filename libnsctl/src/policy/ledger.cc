@@ -50,6 +50,16 @@ Ledger::Ledger(SnapshotRef snapshot, Clearing) : Ledger(std::move(snapshot), nul
   clearing_ = true;
   clearing_stopped_ = !snapshot_->DeadApis().empty();
   // What the census does not read may hold finalizers too.
+  ReadUncountedTypes();
+}
+
+Ledger::Ledger(SnapshotRef snapshot, const RecheckScope* recheck, Observing)
+    : Ledger(std::move(snapshot), recheck) {
+  observing_ = true;
+  ReadUncountedTypes();
+}
+
+void Ledger::ReadUncountedTypes() {
   std::erase_if(entries_, [this](const Entry& entry) { return !TypeOf(entry).type->can_list; });
   for (Entry& entry : entries_) entry.state = State::kUnread;
 }
@@ -81,6 +91,7 @@ void Ledger::OnRead(TypeId type, absl::StatusOr<Tally> tally, TimePoint now) {
     --unanswered_;
     unanswered_leading_ -= swept.leads ? 1 : 0;
   }
+  if (observing_) return RecordObserved(type, std::move(tally));
   if (clearing_ && !AllowsClearing(tally)) clearing_stopped_ = true;
   if (tally.ok() && tally->objects == 0) {
     if (entry != nullptr) Remove(type);
@@ -97,6 +108,18 @@ void Ledger::OnRead(TypeId type, absl::StatusOr<Tally> tally, TimePoint now) {
       entry->tally->held == entry->tally->objects) {
     entry->state = State::kUnread;
   }
+}
+
+void Ledger::RecordObserved(TypeId type, absl::StatusOr<Tally> tally) {
+  Remove(type);
+  incomplete_ = incomplete_ || absl::IsPermissionDenied(tally.status());
+  if (tally.ok() ? tally->objects == 0 : absl::IsPermissionDenied(tally.status())) return;
+  Entry& entry = entries_.emplace_back(Entry{.type = type, .state = State::kLeftOver});
+  if (!tally.ok())
+    return entry.error.Update(text::Cannot("list " + TypeOf(entry).name, tally.status()));
+  // What has not been deleted yet blocks nothing, whatever its finalizers.
+  if (tally->held == 0) tally->finalizers.clear();
+  entry.tally = std::make_unique<Tally>(*std::move(tally));
 }
 
 void Ledger::RecordFailedRead(Entry& entry, const absl::Status& status) {
@@ -185,24 +208,25 @@ std::optional<Step> Ledger::Next() {
 
 std::pair<Conclusion, Findings> Ledger::Conclude(const std::string& ns) {
   NSCTL_INVARIANT(concluded_);
-  Findings findings{.discovery = snapshot_, .partial = recheck_ != nullptr};
+  Findings findings{.discovery = snapshot_, .partial = recheck_ != nullptr || incomplete_};
   if (clearing_) return {Conclusion::kNeedsFullPass, std::move(findings)};
   // Later tiers have not had their turn, so they are not what blocks.
   const int open = OpenTier();
   for (Entry& entry : entries_) {
-    if (TypeOf(entry).tier != open) {
+    if (TypeOf(entry).tier != open && !observing_) {
       findings.partial = true;
       continue;
     }
     Leftover& left = findings.leftovers.emplace_back(Leftover{TypeOf(entry).type, {}, entry.error});
     if (!entry.tally) continue;
     left.tally = std::move(*entry.tally);
-    if (left.tally->terminating < left.tally->objects) {
+    if (left.tally->terminating < left.tally->objects && !observing_) {
       left.error.Update(absl::UnknownError(
           fmt::format("unexpected items still remain in namespace: {} for gvr: {}/{}, Resource={}",
                       ns, left.type->group, left.type->version, left.type->resource)));
     }
   }
+  if (observing_) return {Conclusion::kBlocked, std::move(findings)};
   Conclusion conclusion = findings.Clean() ? Conclusion::kEmpty : Conclusion::kBlocked;
   if (recheck_ != nullptr &&
       (findings.Clean() || (recheck_->content_pending && entries_.empty()))) {

@@ -39,6 +39,9 @@ struct RecheckScope {
 // stops at a third party's finalizer or at what it cannot read, and is never proof.
 struct Clearing {};
 
+// A pass under `observe`. It counts every type once, deletes nothing, and is never proof.
+struct Observing {};
+
 enum class Conclusion : std::uint8_t {
   kEmpty,
   kBlocked,
@@ -71,6 +74,7 @@ class Ledger {
   Ledger(SnapshotRef snapshot, const RecheckScope* recheck);
 
   Ledger(SnapshotRef snapshot, Clearing);
+  Ledger(SnapshotRef snapshot, const RecheckScope* recheck, Observing);
 
   // Whether it expects the census's answer for the type.
   static bool AwaitsCensus(const SweptType& type, const RecheckScope* recheck);
@@ -93,6 +97,8 @@ class Ledger {
   void Remove(TypeId type);
   void RecordFailedRead(Entry& entry, const absl::Status& status);
   static void RecordContent(Entry& entry, Tally tally);
+  void ReadUncountedTypes();
+  void RecordObserved(TypeId type, absl::StatusOr<Tally> tally);
   int OpenTier() const;
   bool MayDelete(const Entry& entry, int open_tier) const;
   Duration DelayBeforeReading(const Entry& entry) const;
@@ -103,6 +109,9 @@ class Ledger {
   int unanswered_ = 0;
   int unanswered_leading_ = 0;
   bool clearing_ = false;
+  bool observing_ = false;
+  // A type that it may not list was passed over.
+  bool incomplete_ = false;
   bool clearing_stopped_ = false;
   bool concluded_ = false;
   std::vector<Entry> entries_;

@@ -15,8 +15,6 @@ using namespace std::chrono_literals;
 // Typical of an etcd with a disk and a quorum. They only weigh one plan against another.
 constexpr Seconds kReadTime = 5ms;
 constexpr Seconds kDeleteTime = 10ms;
-// What the server's processors spend on a request, beyond its objects.
-constexpr Seconds kRequestTime = 500us;
 // A limit on requests must leave room for this many objects a second.
 constexpr double kBriskPace = 2000;
 // The cost of two requests is lost in this many deletes, which still end soon enough to steer by.
@@ -24,23 +22,11 @@ constexpr double kThriftyPage = 64;
 
 // Pages are listed one after another, and the objects of each are deleted one after another. The
 // square root balances the two.
-int SpreadPage(double objects, const kube::Room& room) {
-  const double balanced = std::sqrt(objects * ((room.round_trip + kReadTime) / kDeleteTime));
-  const double page = std::max({balanced, room.now > 0 ? kFewObjects : kThriftyPage,
-                                objects / room.most, 2 * kBriskPace / room.qps});
+int SpreadPage(double objects, const WindowShare& share) {
+  const double balanced = std::sqrt(objects * ((share.round_trip + kReadTime) / kDeleteTime));
+  const double page = std::max({balanced, share.now > 0 ? kFewObjects : kThriftyPage,
+                                objects / share.most, 2 * kBriskPace / share.qps});
   return static_cast<int>(std::ceil(std::min(page, objects)));
-}
-
-// They need fewer lists, which counts on a long link; but each list is followed by a read of the
-// namespace, and they cost the server more, so they must be twice as quick.
-bool SinglesAreQuicker(double objects, int page, int listed, const kube::Room& room) {
-  if (room.now <= 1) return false;
-  const Seconds read = room.round_trip + kReadTime;
-  const Seconds in_pages = objects / page * read + page * kDeleteTime;
-  const Seconds singly = 2 * std::ceil(objects / listed) * read +
-                         std::ceil(objects / room.now) * (room.round_trip + kDeleteTime) +
-                         objects * std::max(kRequestTime, Seconds(1 / room.qps));
-  return singly < in_pages / 2;
 }
 
 std::pair<DeleteMethod, int> ChooseMethod(const kube::ResourceType& type,
@@ -57,9 +43,9 @@ std::pair<DeleteMethod, int> ChooseMethod(const kube::ResourceType& type,
   if (type.aggregated || !facts.objects) return {kCollection, page};
 
   const auto objects = static_cast<double>(*facts.objects);
-  if (objects > kFewObjects && facts.room.most > 1 && !facts.stalled) {
-    const int spread = std::min(page, SpreadPage(objects, facts.room));
-    if (SinglesAreQuicker(objects, spread, facts.page_size, facts.room)) return {kEach, page};
+  if (objects > kFewObjects && facts.share.most > 1 && !facts.stalled) {
+    const int spread = std::min(page, SpreadPage(objects, facts.share));
+
     if (spread < objects) page = spread;
   }
   return {objects > page ? kPages : kCollection, page};
@@ -99,6 +85,13 @@ int SmallerPage(const PurgePlan& plan) {
   const std::int64_t tried =
       std::min<std::int64_t>(plan.page_size, plan.facts.objects.value_or(plan.page_size));
   return std::max(1, static_cast<int>(tried / 4));
+}
+
+PurgeStage StageAfter(PurgeStage stage, bool can_go_one_by_one, bool releases) {
+  using enum PurgeStage;
+  if (stage == kRefused && can_go_one_by_one) return kOneByOne;
+  const bool has_deleted = stage == kByCollection || stage == kRefused || stage == kOneByOne;
+  return has_deleted && releases ? kReleasing : kDone;
 }
 
 }  // namespace nsctl::policy

@@ -21,6 +21,15 @@ enum class DeleteMethod : std::uint8_t {
   kEach,
 };
 
+// How much of the connection's window one namespace's deletes can use.
+struct WindowShare {
+  // Requests at once: its share of the window as it is, and the user's bound.
+  int now = 1;
+  int most = 1;
+  double qps = 1;
+  Duration round_trip{};
+};
+
 struct CollectionFacts {
   // As last counted, if they were.
   std::optional<std::int64_t> objects;
@@ -35,7 +44,7 @@ struct CollectionFacts {
   // Where its requests go if they are small and prompt.
   kube::Lane lane = kube::Lane::kSmall;
   // What it may be spread over. By default, nothing.
-  kube::Room room;
+  WindowShare share;
 };
 
 struct PurgePlan {
@@ -59,5 +68,21 @@ bool IsOutdated(const PurgePlan& plan, const PurgePlan& current);
 
 // The page to try after a deletecollection under `plan` has timed out.
 int SmallerPage(const PurgePlan& plan);
+
+// Where the deletion of a collection stands.
+enum class PurgeStage : std::uint8_t {
+  kByCollection,
+  // The server refused a deletecollection. Those still in flight are awaited.
+  kRefused,
+  kOneByOne,
+  // Built-in finalizers are being removed, in a test cluster.
+  kReleasing,
+  // A new plan would differ, so it ends once what is in flight has.
+  kOutdated,
+  kDone,
+};
+
+// What follows a stage whose requests have all ended.
+PurgeStage StageAfter(PurgeStage stage, bool can_go_one_by_one, bool releases);
 
 }  // namespace nsctl::policy

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <optional>
 
-#include "policy/backoff.h"
+#include "base/backoff.h"
 
 namespace nsctl::policy {
 

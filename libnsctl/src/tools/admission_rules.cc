@@ -4,6 +4,7 @@
 #include <set>
 
 #include "absl/strings/str_join.h"
+#include "kube/fence.h"
 #include "tools/namespaces.h"
 
 namespace nsctl::tools {
@@ -69,6 +70,8 @@ std::vector<Admitter> AllAdmitters(ObjectCache& cluster) {
       const std::string name = TextAt(binding, "/spec/policyName");
       const auto policy = std::ranges::find(
           policies, name, [](const Json& one) { return TextAt(one, "/metadata/name"); });
+      // nsctl's own two only keep a controller out of live namespaces, and so block no deletion.
+      if (name == kube::kFenceName || name.starts_with("nsctl-confinement")) continue;
       if (policy != policies.end())
         admitters.push_back({types.at(bindings), &binding, &*policy, name});
     }

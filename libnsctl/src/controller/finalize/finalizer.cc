@@ -26,11 +26,11 @@ class NamespaceWriter {
         ns_(ns),
         write_(std::move(write)),
         done_(std::move(done)) {
-    write_.priority.owner = &ns.owner;
+    write_.priority.key = ns.writer.key();
   }
 
   void Start() {
-    if (!write_.proof) return AwaitTurn();
+    if (!write_.proof) return AwaitSlot();
     activity_ = services_.guard.AwaitLook(ns_.first_seen + context_.config.hold,
                                           [this] { CheckGrounds(); });
   }
@@ -54,11 +54,11 @@ class NamespaceWriter {
     if (grounds_ == Grounds::kFenced && too_early > Duration::zero()) {
       activity_ = context_.clock.Schedule(too_early, [this] { Start(); });
     } else if (services_.discovery.CoveredUntil(*write_.proof) > context_.clock.Now()) {
-      AwaitTurn();
+      AwaitSlot();
     } else {
       activity_ = services_.discovery.Get(
           write_.proof->ended, [this](const absl::StatusOr<SnapshotRef>& now) {
-            now.ok() && write_.proof->Covers(**now) ? AwaitTurn() : End(Outcome::kNeedsFullPass);
+            now.ok() && write_.proof->Covers(**now) ? AwaitSlot() : End(Outcome::kNeedsFullPass);
           });
     }
   }
@@ -73,8 +73,8 @@ class NamespaceWriter {
     return std::min(covered_until, services_.guard.Rely());
   }
 
-  void AwaitTurn() {
-    activity_ = context_.admission.AwaitTurn(write_.priority, [this] {
+  void AwaitSlot() {
+    activity_ = context_.limiter.AwaitSlot(write_.priority, [this] {
       if (write_.proof && !Permit()) return Start();
       ns_.object.json().empty() || result_.object_is_stale ? Read() : Act(ns_.object.json());
     });
@@ -95,7 +95,8 @@ class NamespaceWriter {
     // The items of a list come without these.
     object.get_object().emplace("kind", "Namespace");
     object.get_object().emplace("apiVersion", "v1");
-    if (!services_.selector.Matches(kube::Reader().Namespace(text).labels)) {
+    const kube::NamespaceState state = kube::Reader().Namespace(text);
+    if (!services_.selector.Matches(state.labels)) {
       return End(Outcome::kLeftSelector);
     }
     Json finalized = object;
@@ -103,7 +104,7 @@ class NamespaceWriter {
         !policy::RemoveOurFinalizer(finalized.get_object(), context_.config.test_cluster)) {
       return End(Outcome::kGone);
     }
-    result_.fence_opened = result_.fence_opened || kube::OpensFence(text);
+    result_.fence_opened = result_.fence_opened || kube::OpensFence(state);
     if (result_.fence_opened && grounds_ == Grounds::kFenced) return End(Outcome::kNoGrounds);
 
     if (grounds_ == Grounds::kNoStock) {

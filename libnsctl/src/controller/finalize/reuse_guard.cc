@@ -19,34 +19,31 @@ constexpr int kMostDoublings = 6;
 constexpr Duration kStockIsOverdue = std::chrono::minutes(1);
 
 // The field manager, other than nsctl, that has written deletion conditions.
-std::optional<std::string> ForeignWriter(const kube::Json& ns) {
-  for (const kube::Json& entry : kube::ItemsAt(ns, "/metadata/managedFields")) {
-    const kube::Json* conditions = kube::Find(entry, "/fieldsV1/f:status/f:conditions");
-    const std::string types = conditions == nullptr ? "" : serialize(*conditions);
-    const bool wrote = types.find("NamespaceDeletion") != std::string::npos ||
-                       types.find("Remaining") != std::string::npos;
-    std::string manager = kube::TextAt(entry, "/manager");
-    if (wrote && manager != kube::kFieldManager) return manager;
+std::optional<std::string> ForeignWriter(const kube::NamespaceState& state) {
+  const auto is_of_deletion = [](const std::string& type) {
+    return type.starts_with("NamespaceDeletion") || type.ends_with("Remaining");
+  };
+  for (const kube::ConditionWriter& writer : state.condition_writers) {
+    if (writer.manager != kube::kFieldManager && std::ranges::any_of(writer.types, is_of_deletion))
+      return writer.manager;
   }
   return std::nullopt;
 }
 
 // The authorizer names the user that it refuses, and stock copies that into a condition. Nothing
 // else in the cluster shows who stock is. nsctl's own errors have the HTTP status before it.
-std::string RefusedStockUser(const kube::Json& ns) {
-  const std::string failure = kube::RaisedCondition(ns, "NamespaceDeletionContentFailure");
+std::string RefusedStockUser(const kube::NamespaceState& state) {
+  const std::string_view failure = kube::RecordedFailure(state);
   return failure.find("403 Forbidden") == std::string::npos ? UserRefusedIn(failure) : "";
 }
 
 // An apiserver shows nobody the write that removes a namespace, so an nsctl announces its own.
-bool WasFinalizedByAnother(const kube::Json& last_state) {
-  const auto is_announcement = [](const kube::Json& condition) {
-    return kube::TextAt(condition, "/type") == policy::kLeftToStockCondition &&
-           kube::TextAt(condition, "/status") == "False";
+bool WasFinalizedByAnother(const kube::NamespaceState& last_state) {
+  const auto is_announcement = [](const kube::NamespaceCondition& condition) {
+    return condition.type == policy::kLeftToStockCondition && condition.status == "False";
   };
-  return std::ranges::count(kube::TextsAt(last_state, "/spec/finalizers"), kube::kOurFinalizer) >
-             0 &&
-         std::ranges::none_of(kube::ItemsAt(last_state, "/status/conditions"), is_announcement);
+  return last_state.has_our_finalizer &&
+         std::ranges::none_of(last_state.conditions, is_announcement);
 }
 
 }  // namespace
@@ -56,21 +53,19 @@ ReuseGuard::ReuseGuard(Context& context, const DiscoveryCache& discovery, Notify
   if (warns_at_start_) control_plane_.Look();
 }
 
-void ReuseGuard::OnSeen(std::string_view json, bool removed) {
+void ReuseGuard::OnSeen(const std::string& name, const kube::NamespaceState& state, bool removed) {
   if (declared_) return;
   if (removed) last_removal_ = context_.clock.Now();
-  if (!seen_of_stock_.empty() && json.find("is forbidden: User ") == std::string_view::npos) return;
-  const kube::Json ns = kube::ParseJson(json);
-  const std::string user = RefusedStockUser(ns);
+  const std::string user = RefusedStockUser(state);
   if (!user.empty() && user != kube::kStockAccount && user != kube::kManagerUser &&
       user != context_.config.fence.stock_user) {
     missed_user_ = text::Abbreviate(user, 128);
   }
-  if (const std::optional<std::string> writer = ForeignWriter(ns)) {
-    seen_of_stock_ =
-        fmt::format("{} wrote the conditions of namespace {}", text::Abbreviate(*writer, 128),
-                    kube::TextAt(ns, "/metadata/name"));
-  } else if (removed && WasFinalizedByAnother(ns)) {
+  if (!seen_of_stock_.empty()) return;
+  if (const std::optional<std::string> writer = ForeignWriter(state)) {
+    seen_of_stock_ = fmt::format("{} wrote the conditions of namespace {}",
+                                 text::Abbreviate(*writer, 128), name);
+  } else if (removed && WasFinalizedByAnother(state)) {
     foreign_finalizes_ = std::min(foreign_finalizes_ + 1, kMostDoublings);
     waited_ = false;
     wait_from_ = context_.clock.Now();

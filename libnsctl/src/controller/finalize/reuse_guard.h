@@ -8,6 +8,7 @@
 #include "controller/finalize/control_plane_check.h"
 #include "controller/namespace_record.h"
 #include "controller/sweep/discovery_cache.h"
+#include "kube/namespace_state.h"
 #include "policy/clearance.h"
 
 namespace nsctl::controller {
@@ -21,9 +22,9 @@ class ReuseGuard {
   // `relist` asks the feed for a list, which ends in OnListed.
   ReuseGuard(Context& context, const DiscoveryCache& discovery, Notify<> relist);
 
-  // From the feed, for every terminating namespace of the cluster. If `removed`, `json` is its
+  // From the feed, for every terminating namespace of the cluster. If `removed`, `state` is its
   // last state.
-  void OnSeen(std::string_view json, bool removed);
+  void OnSeen(const std::string& name, const kube::NamespaceState& state, bool removed);
   void OnListed(bool after_outage);
 
   // `done` runs, never before this returns, after a look that began no earlier than `not_before`.

@@ -1,5 +1,6 @@
 #include "controller/orphans/remover.h"
 
+#include "absl/strings/str_replace.h"
 #include "base/status.h"
 #include "kube/delete_options.h"
 #include "kube/list.h"
@@ -93,9 +94,28 @@ class OrphanRemoval {
       if (!reply.status.ok() && !absl::IsNotFound(reply.status)) {
         return Settle(index, kFailed, text::MessageOf(reply.status));
       }
-      requests_[index] = Read(PathOf(index), [this, index, deleted = reply.status](
-                                                 const auto& now) { Judge(index, deleted, now); });
+      Confirm(index, reply.status);
     });
+  }
+
+  // By a list, since the shipped roles may not `get` every type.
+  void Confirm(std::size_t index, const absl::Status& deleted) {
+    const auto& target = order_.targets[index];
+    const auto now = std::make_shared<absl::StatusOr<kube::ObjectMeta>>(absl::NotFoundError(""));
+    requests_[index] = kube::ListAll(
+        client_,
+        {.path = target.type->CollectionPath(order_.ns),
+         .field_selector =
+             "metadata.name=" +
+             absl::StrReplaceAll(target.name, {{"\\", "\\\\"}, {",", "\\,"}, {"=", "\\="}}),
+         .priority = order_.priority},
+        [now, &target](const kube::ObjectMeta& object, std::string_view) {
+          if (object.name == target.name) *now = object;
+        },
+        [this, index, deleted, now](const absl::StatusOr<kube::PageInfo>& page) {
+          if (!page.ok()) *now = absl::UnknownError(page.status().message());
+          Judge(index, deleted, *now);
+        });
   }
 
   void Judge(std::size_t index, const absl::Status& deleted,

@@ -133,8 +133,7 @@ void Receipts::Close(Accounts::iterator entry) {
   const Receipt receipt = std::move(entry->second.receipt);
   accounts_.erase(entry);
   const Duration slow = context_.config.slow_deletion;
-  if (receipt.outcome != Outcome::kAbandoned && !context_.config.observe &&
-      slow > Duration::zero() && receipt.Total() > slow) {
+  if (receipt.outcome != Outcome::kAbandoned && slow > Duration::zero() && receipt.Total() > slow) {
     LeaveEvent(receipt);
   }
   context_.observer.OnReceipt(receipt);

@@ -36,7 +36,7 @@ std::shared_ptr<const Census::Audience> Census::Gather(std::vector<Member> membe
 void Census::Read(TypeId type, const std::shared_ptr<const Audience>& audience, bool whole) {
   if (audience->names.empty()) return;
   const ControllerConfig& config = services_.context.config;
-  const std::int64_t window = services_.context.admission.window();
+  const std::int64_t window = services_.context.limiter.window();
   const auto survey = surveys_.emplace(surveys_.end());
   *survey = RunSurvey(
       services_.context.client, services_.planner,
@@ -75,7 +75,7 @@ Duration Census::TimeToWait(TypeId type, const ProofRound& round) const {
   const TimePoint now = services_.context.clock.Now();
   const policy::SweptType& swept = TypeOf(type);
   const Duration waited = now - round.first_asked;
-  const bool is_rationed = services_.context.admission.IsOutOfTokens();
+  const bool is_rationed = services_.context.limiter.IsOutOfTokens();
   const std::int64_t weight = is_rationed && waited >= kLongProofInterval ? kSmallShare : 1;
   const bool enough_there = waited >= kProofInterval &&
                             weight * std::ssize(round.waiting) >= round.expected &&

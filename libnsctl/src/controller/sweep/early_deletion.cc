@@ -45,8 +45,8 @@ class EarlyDeletion {
   void Continue() {
     if (types_.empty()) return done_();
     const TimePoint now = context_.clock.Now();
-    work_ = context_.admission.AwaitTurn({ns_.lane, now, &ns_.owner},
-                                         [this, now] { DeleteNextType(now); });
+    work_ = context_.limiter.AwaitSlot({ns_.lane, now, ns_.writer.key()},
+                                       [this, now] { DeleteNextType(now); });
   }
 
   void DeleteNextType(TimePoint work_began) {
@@ -68,7 +68,7 @@ class EarlyDeletion {
   // A request that would have to wait has none to use.
   bool HasIdleTime() const {
     return context_.clock.Now() < ns_.first_seen + context_.config.hold &&
-           !context_.admission.IsOutOfTokens();
+           !context_.limiter.IsOutOfTokens();
   }
 
   Services& services_;

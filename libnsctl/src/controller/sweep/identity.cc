@@ -18,7 +18,7 @@ kube::Gate IdentityCheck::GateFor(const NamespaceRecord& ns, Need need, Lane lan
     // Starting halfway through the window, the list is back before anyone has to wait for it.
     // But a server with a single seat would refuse it, or the delete beside it.
     const Duration lead =
-        context_.admission.window() > 1 ? context_.config.identity_window / 2 : Duration::zero();
+        context_.limiter.window() > 1 ? context_.config.identity_window / 2 : Duration::zero();
     const bool ageing = permit < context_.clock.Now() + lead;
     const bool lists = !listing_ && ageing && ListIsCheaper(lane);
     if (lists) List(ns, lane);
@@ -57,20 +57,19 @@ bool IdentityCheck::ListIsCheaper(Lane lane) const {
   const std::int64_t scan = population.total / config.sweep.objects_per_request;
   if (!ListsByName()) {
     return 1 + scan < std::min(population.terminating - population.blocked,
-                               std::int64_t{2} * context_.admission.workers());
+                               std::int64_t{2} * writes_.workers());
   }
   // Only so many namespaces get their turn before the next list.
   const auto cost = static_cast<std::size_t>(1 + scan / kSkippedPerReturned);
   const double turns = std::min<double>(NamesPerList(), config.client.qps / kTypicalDeletes);
-  return static_cast<double>(cost) < turns &&
-         cost < context_.admission.Upcoming(lane, cost + 1).size();
+  return static_cast<double>(cost) < turns && cost < writes_.Upcoming(lane, cost + 1).size();
 }
 
 // A wide window gets through the names of one list before a second could be back.
 std::vector<NameSet> IdentityCheck::NextInLine(const NamespaceRecord& asker, Lane lane) const {
   const std::size_t per_list = NamesPerList();
   const std::size_t lists =
-      std::clamp<std::size_t>(2 * context_.admission.workers() / per_list, 1, kMostLists);
+      std::clamp<std::size_t>(2 * writes_.workers() / per_list, 1, kMostLists);
   std::vector<NameSet> sets(1);
   std::set<std::string_view> named;
   const auto add = [&](std::string_view name) {
@@ -80,7 +79,7 @@ std::vector<NameSet> IdentityCheck::NextInLine(const NamespaceRecord& asker, Lan
   };
   add(asker.ref.name);
   for (const Waiter& waiter : waiters_) add(waiter.ns->ref.name);
-  std::ranges::for_each(context_.admission.Upcoming(lane, lists * per_list), add);
+  std::ranges::for_each(writes_.Upcoming(lane, lists * per_list), add);
   return sets;
 }
 

@@ -49,8 +49,9 @@ class IdentityCheck {
     bool recent = false;
   };
 
-  IdentityCheck(Context& context, const kube::LabelSelector& selector, Directory& directory)
-      : context_(context), selector_(selector), directory_(directory) {}
+  IdentityCheck(Context& context, const WriteQueue& writes, const kube::LabelSelector& selector,
+                Directory& directory)
+      : context_(context), writes_(writes), selector_(selector), directory_(directory) {}
 
   kube::Gate GateFor(const NamespaceRecord& ns, Need need, Lane lane);
 
@@ -84,6 +85,7 @@ class IdentityCheck {
   void Answer(const std::function<std::optional<absl::StatusOr<TimePoint>>(const Waiter&)>& judge);
 
   Context& context_;
+  const WriteQueue& writes_;
   const kube::LabelSelector& selector_;
   Directory& directory_;
   kube::Reader reader_;

@@ -11,8 +11,13 @@ Pass::~Pass() {
 
 void Pass::Start(const absl::StatusOr<SnapshotRef>& snapshot) {
   if (!snapshot.ok()) return End({.findings = {.discovery = snapshot}});
-  is_clearing() ? ledger_.emplace(*snapshot, policy::Clearing())
-                : ledger_.emplace(*snapshot, order_.recheck);
+  if (is_clearing()) {
+    ledger_.emplace(*snapshot, policy::Clearing());
+  } else if (services_.context.config.observe) {
+    ledger_.emplace(*snapshot, order_.recheck, policy::Observing());
+  } else {
+    ledger_.emplace(*snapshot, order_.recheck);
+  }
   Advance();
 }
 
@@ -23,7 +28,7 @@ void Pass::StopAt(TimePoint time) {
   stop_ = clock.Schedule(time - clock.Now(), [this] {
     stopped_ = true;
     for (const TypeId type : std::exchange(queued_, {})) census_.UnexpectProof(type);
-    claims_.clear();
+    slots_.clear();
     Advance();
   });
 }
@@ -42,7 +47,7 @@ void Pass::Advance() {
       case policy::Step::Kind::kDelete:
         queued_.push_back(step->type);
         census_.ExpectProof(step->type);
-        ClaimTurns();
+        AwaitSlots();
         break;
       case policy::Step::Kind::kProve:
         census_.AskProof(step->type, member_, ledger_->At(step->type).objects.value_or(0),
@@ -66,23 +71,23 @@ policy::PurgePlan Pass::PlanFor(TypeId type) const {
     facts.reduced_page = reduced->second;
   }
   if (services_.context.config.sweep.split_collections && facts.objects > policy::kFewObjects) {
-    facts.room = services_.context.admission.RoomForOne();
+    facts.share = services_.writes.ShareOfWindow();
   }
   return services_.Plan(order_.ns, *swept.type, facts);
 }
 
-void Pass::ClaimTurns() {
+void Pass::AwaitSlots() {
   for (const TypeId type : queued_) {
     const Lane lane = PlanFor(type).lane;
-    if (claims_.contains(lane)) continue;
-    claims_[lane] = services_.context.admission.AwaitTurn(
-        {lane, priority_.work_began, &order_.ns.owner}, [this, lane] { OnTurn(lane); });
+    if (slots_.contains(lane)) continue;
+    slots_[lane] = services_.context.limiter.AwaitSlot(
+        {lane, priority_.work_began, order_.ns.writer.key()}, [this, lane] { OnSlot(lane); });
   }
 }
 
 // A type may have changed lanes while it waited.
-void Pass::OnTurn(Lane lane) {
-  claims_.erase(lane);
+void Pass::OnSlot(Lane lane) {
+  slots_.erase(lane);
   const auto next =
       std::ranges::find_if(queued_, [&](TypeId type) { return PlanFor(type).lane == lane; });
   if (next != queued_.end()) {
@@ -100,7 +105,7 @@ void Pass::OnTurn(Lane lane) {
     purges_[type] = RunPurge(services_, order_.ns, std::move(purge),
                              [this, type](absl::Status status) { OnDeleted(type, status); });
   }
-  ClaimTurns();
+  AwaitSlots();
 }
 
 void Pass::OnDeleted(TypeId type, const absl::Status& status) {

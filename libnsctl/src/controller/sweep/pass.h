@@ -55,8 +55,8 @@ class Pass {
   void StopAt(TimePoint time);
   void Advance();
   policy::PurgePlan PlanFor(TypeId type) const;
-  void ClaimTurns();
-  void OnTurn(Lane lane);
+  void AwaitSlots();
+  void OnSlot(Lane lane);
   void OnDeleted(TypeId type, const absl::Status& status);
   void End(PassResult result);
 
@@ -70,7 +70,7 @@ class Pass {
   // Types whose deletion waits for a turn. One claim a lane stands for them all,
   // which keeps a pass small while thousands wait.
   std::vector<TypeId> queued_;
-  std::map<Lane, Handle> claims_;
+  std::map<Lane, Handle> slots_;
   std::map<TypeId, Handle> purges_;
   Handle stop_;
   bool stopped_ = false;

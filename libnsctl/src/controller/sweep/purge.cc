@@ -29,13 +29,13 @@ class Purge {
   void Start() {
     if (plan_.method == DeleteMethod::kPages) {
       KeepRelying();
-      Walk(Stage::kCollection);
+      Walk(Stage::kByCollection);
     } else if (plan_.method == DeleteMethod::kCollection) {
       SubmitCollection("");
     } else if (!order_.listed) {
-      Walk(Stage::kEach);
+      Walk(Stage::kOneByOne);
     } else {
-      stage_ = Stage::kEach;
+      stage_ = Stage::kOneByOne;
       for (const policy::ObjectId& object : order_.listed->objects)
         SubmitDelete(object, order_.listed->at);
     }
@@ -43,7 +43,9 @@ class Purge {
   }
 
  private:
-  enum class Stage { kCollection, kEach, kRelease };
+  using Stage = policy::PurgeStage;
+  // Whether an aggregated server shows these objects in other namespaces too.
+  enum class Sharing { kUnknown, kOwn, kShared };
 
   struct Write {
     bool sent = false;
@@ -55,7 +57,7 @@ class Purge {
   Priority priority(bool is_write) const {
     const bool goes_last = begun_ && plan_.lane == Lane::kBulk;
     return {plan_.lane, goes_last ? std::nullopt : std::optional(order_.work_began),
-            is_write || !begun_ ? &ns_.owner : nullptr};
+            is_write || !begun_ ? ns_.writer.key() : kube::QueueKey()};
   }
 
   // A page may take longer than a look at the fence holds, and without one all the rest would go
@@ -67,53 +69,45 @@ class Purge {
     });
   }
 
-  // Deleting many objects in one request is slow on a healthy server too.
-  bool RequestsAreLarge() const {
-    return stage_ == Stage::kCollection && plan_.facts.objects > config_.sweep.objects_per_request;
-  }
-
-  bool CanGoOneByOne() const { return order_.type->can_list && !shared_; }
+  bool CanGoOneByOne() const { return order_.type->can_list && sharing_ != Sharing::kShared; }
 
   void Walk(Stage stage) {
     stage_ = stage;
-    if (stage != Stage::kCollection) plan_ = OneByOne(plan_);
+    if (stage != Stage::kByCollection) plan_ = OneByOne(plan_);
     order_.may_be_stale = false;
     next_page_ = "";
     Advance();
   }
 
   void Advance() {
-    if (listing_) return;
+    if (list_) return;
     if (begun_ && next_page_ && !order_.goes_on()) next_page_.reset();
-    // Pages overlap only while each has found a turn.
-    const bool may_overlap = stage_ == Stage::kCollection && config_.sweep.split_collections &&
+    // Pages overlap only while each has found a slot.
+    const bool may_overlap = stage_ == Stage::kByCollection && config_.sweep.split_collections &&
                              !writes_.empty() && writes_.back().sent;
     if (next_page_ && (writes_.empty() || may_overlap)) return ListNextPage();
     if (!writes_.empty()) return;
-    if (!handing_back_ && stage_ == Stage::kCollection && refused_ && CanGoOneByOne()) {
-      error_ = absl::OkStatus();
-      return Walk(Stage::kEach);
-    }
-    if (!handing_back_ && stage_ != Stage::kRelease && order_.release) return Walk(Stage::kRelease);
-    done_(error_);
+    const Stage next = StageAfter(stage_, CanGoOneByOne(), order_.release);
+    if (next == Stage::kDone) return done_(error_);
+    if (next == Stage::kOneByOne) error_ = absl::OkStatus();
+    Walk(next);
   }
 
   void ListNextPage() {
-    listing_ = true;
     const std::string token = *next_page_;
     const bool selects = !order_.field_selector.empty();
     list_ = kube::ListPage(
         services_.context.client,
         {.path = order_.type->CollectionPath(ns_.ref.name),
          .field_selector = order_.field_selector,
-         .limit = stage_ == Stage::kCollection || selects ? plan_.page_size : 0,
+         .limit = stage_ == Stage::kByCollection || selects ? plan_.page_size : 0,
          .continue_token = token,
          .priority = priority(/*is_write=*/false)},
         [this](const kube::ObjectMeta& object, std::string_view) {
           if (!policy::IsHeld(object, config_.test_cluster)) page_.push_back(object);
         },
         [this, token](absl::StatusOr<kube::PageInfo> page) {
-          listing_ = false;
+          list_.reset();
           const auto objects = std::exchange(page_, {});
           error_.Update(page.status());
           const bool wanted = page.ok() && next_page_;
@@ -128,16 +122,15 @@ class Purge {
 
   void SubmitPage(const std::string& token, const std::vector<kube::ObjectMeta>& objects) {
     // The list's token makes this delete the very page that was listed.
-    if (stage_ == Stage::kCollection) return objects.empty() ? void() : SubmitCollection(token);
+    if (stage_ == Stage::kByCollection) return objects.empty() ? void() : SubmitCollection(token);
     if (!objects.empty() && order_.type->aggregated && order_.type->can_delete_collection &&
-        (plan_.facts.name_may_change_hands || refused_) &&
-        !std::exchange(checked_for_shared_, true)) {
+        stage_ == Stage::kOneByOne && sharing_ == Sharing::kUnknown) {
       return CheckForShared(objects);
     }
     plan_ = OneByOne(plan_, std::ssize(objects));
     const TimePoint now = services_.context.clock.Now();
     for (const kube::ObjectMeta& object : objects) {
-      if (stage_ == Stage::kEach) {
+      if (stage_ == Stage::kOneByOne) {
         SubmitDelete({object.name, object.uid}, now);
       } else if (object.terminating &&
                  std::ranges::any_of(object.finalizers, policy::IsBuiltInFinalizer)) {
@@ -149,22 +142,22 @@ class Purge {
   // Some aggregated servers show global objects in every namespace, as its own. Those
   // are not ours to name in a delete; only a deletecollection hides them.
   void CheckForShared(const std::vector<kube::ObjectMeta>& objects) {
-    listing_ = true;
-
     list_ = kube::ListPage(
         services_.context.client,
         {.path = order_.type->CollectionPath("default"), .priority = priority(/*is_write=*/false)},
         [this, objects](const kube::ObjectMeta& elsewhere, std::string_view) {
-          shared_ =
-              shared_ || std::ranges::count(objects, elsewhere.uid, &kube::ObjectMeta::uid) > 0;
+          if (std::ranges::count(objects, elsewhere.uid, &kube::ObjectMeta::uid) > 0) {
+            sharing_ = Sharing::kShared;
+          }
         },
         [this, objects](const absl::StatusOr<kube::PageInfo>& page) {
-          listing_ = false;
-          if (page.ok() && !shared_) {
+          list_.reset();
+          if (page.ok() && sharing_ == Sharing::kUnknown) {
+            sharing_ = Sharing::kOwn;
             SubmitPage("", objects);
-          } else if (shared_) {
+          } else if (sharing_ == Sharing::kShared) {
             next_page_.reset();
-            stage_ = Stage::kCollection;
+            stage_ = Stage::kByCollection;
             SubmitCollection("");
           } else {
             next_page_.reset();
@@ -199,6 +192,7 @@ class Purge {
 
   void Submit(kube::Call call, IdentityCheck::Need need) {
     const auto write = writes_.emplace(writes_.end());
+    const bool by_collection = stage_ == Stage::kByCollection;
     call.priority = priority(/*is_write=*/true);
     const bool is_unlisted_page = !begun_ && !order_.field_selector.empty();
     call.request.as_user = services_.stock_identity.user();
@@ -220,24 +214,25 @@ class Purge {
           });
     };
     write->request = services_.context.client.Send(
-        std::move(call), [this, write, is_unlisted_page](const kube::Reply& reply) {
+        std::move(call), [this, write, is_unlisted_page, by_collection](const kube::Reply& reply) {
           writes_.erase(write);
           // A full page has more behind it.
           if (is_unlisted_page && reply.status.ok() && reply.items >= plan_.page_size)
             next_page_ = "";
           if (absl::IsCancelled(reply.status)) {
-            handing_back_ = true;
+            stage_ = Stage::kOutdated;
             SendNoMore();
           } else {
-            OnWritten(reply);
+            OnWritten(reply, by_collection);
           }
           Advance();
         });
   }
 
-  void OnWritten(const kube::Reply& reply) {
+  void OnWritten(const kube::Reply& reply, bool by_collection) {
     const absl::Status& status = reply.status;
-    if (!RequestsAreLarge()) {
+    // Deleting many objects in one request is slow on a healthy server too.
+    if (!by_collection || plan_.facts.objects <= config_.sweep.objects_per_request) {
       services_.stalls.Record(order_.type->Name(), ns_.ref.name, reply.latency,
                               services_.context.clock.Now());
     }
@@ -245,14 +240,12 @@ class Purge {
     // More requests do not help a server that is away or overloaded.
     const bool server_trouble =
         reply.head.status == 0 || absl::IsUnavailable(status) || absl::IsResourceExhausted(status);
-    if (stage_ == Stage::kCollection) {
-      refused_ = refused_ || (!server_trouble && !absl::IsDeadlineExceeded(status));
-    } else if (absl::IsNotFound(status) || absl::IsAborted(status)) {
-      return;
-    }
+    if (!by_collection && (absl::IsNotFound(status) || absl::IsAborted(status))) return;
+    if (stage_ == Stage::kByCollection && !server_trouble && !absl::IsDeadlineExceeded(status))
+      stage_ = Stage::kRefused;
     // In the conditions, the fence's own refusal would open it. Deletes by UID pass it anyway.
     if (!CanGoOneByOne() || !kube::IsRefusalByFence(status)) error_.Update(status);
-    if (stage_ == Stage::kCollection || server_trouble || ++refusals_ >= kMaxRefusals) {
+    if (by_collection || server_trouble || ++refusals_ >= kMaxRefusals) {
       SendNoMore();
     }
   }
@@ -270,18 +263,17 @@ class Purge {
   Done<absl::Status> done_;
 
   bool begun_ = false;
-  Stage stage_ = Stage::kCollection;
+  Stage stage_ = Stage::kByCollection;
   // The continue token of the page to list next, while there is one.
   std::optional<std::string> next_page_;
-  bool listing_ = false;
+
   std::vector<kube::ObjectMeta> page_;
-  bool checked_for_shared_ = false;
-  bool shared_ = false;
-  bool refused_ = false;
-  bool handing_back_ = false;
+  Sharing sharing_ = Sharing::kUnknown;
+
   int refusals_ = 0;
   absl::Status error_;
-  Handle list_;
+  // The list that is in flight, if any.
+  std::optional<Handle> list_;
   Handle reliance_;
   std::list<Write> writes_;
 };

@@ -42,13 +42,14 @@ void Sweep::TakeCensus() {
   std::vector<Census::Member> full;
   // By the name of a type that blocks them.
   std::map<std::string_view, std::vector<Census::Member>> rechecks;
-  bool clearing = false;
+  // Clearing and observing must see every object's finalizers.
+  bool whole = services_.context.config.observe;
   for (Census::Member member = 0; member < passes_.size(); ++member) {
     Pass* const pass = passes_[member].get();
     if (pass == nullptr) continue;
     if (snapshot.ok()) services_.discovery.RecordUse();
     pass->Start(snapshot);
-    clearing = clearing || pass->is_clearing();
+    whole = whole || pass->is_clearing();
     if (pass->recheck() == nullptr) {
       full.push_back(member);
     } else {
@@ -59,8 +60,8 @@ void Sweep::TakeCensus() {
   const auto everyone = census_.Gather(std::move(full));
   for (TypeId id = 0; id < (*snapshot)->types.size(); ++id) {
     const policy::SweptType& type = (*snapshot)->types[id];
-    // Clearing must see every object's finalizers.
-    if (policy::Ledger::AwaitsCensus(type, nullptr)) census_.Read(id, everyone, /*whole=*/clearing);
+
+    if (policy::Ledger::AwaitsCensus(type, nullptr)) census_.Read(id, everyone, whole);
     if (const auto blocked = rechecks.find(type.name); type.counted && blocked != rechecks.end()) {
       census_.Read(id, census_.Gather(std::move(blocked->second)), /*whole=*/true);
     }

@@ -16,7 +16,7 @@ BlockReason GravestReason(const policy::Findings& findings, const absl::Status& 
   if (any([](const auto& left) { return !left.tally->finalizers.empty(); })) {
     return BlockReason::kFinalizers;
   }
-  if (any([](const auto& left) { return left.type->IsPods(); })) {
+  if (any([](const auto& left) { return left.type->IsPods() && left.tally->held > 0; })) {
     return BlockReason::kPodsTerminating;
   }
   return BlockReason::kContentRemains;
@@ -43,8 +43,6 @@ std::string FirstMissingRight(const policy::Findings& findings, const absl::Stat
   return kube::MissingRightIn(write_error).value_or("");
 }
 
-}  // namespace
-
 Blocked Summarize(const policy::Findings& findings, const absl::Status& write_error) {
   Blocked blocked{.reason = GravestReason(findings, write_error),
                   .holder = HolderAmong(findings.leftovers),
@@ -63,11 +61,15 @@ Blocked Summarize(const policy::Findings& findings, const absl::Status& write_er
   return blocked;
 }
 
+}  // namespace
+
 std::pair<policy::Wake, Blocked> Wait::Renew(const policy::Findings& findings,
                                              const absl::Status& write_error) {
   Blocked event = Summarize(findings, write_error);
   event.changed = std::exchange(message_, event.message) != event.message;
-  scope_ = {{"pods"}, !findings.leftovers.empty() || !findings.discovery.ok()};
+  scope_ = {.content_pending = !findings.leftovers.empty() || !findings.discovery.ok()};
+  // Whoever may delete must know that there are none.
+  if (!context_.config.observe) scope_.types.insert("pods");
   for (const policy::Leftover& left : findings.leftovers) scope_.types.insert(left.type->Name());
   is_for_a_failure_ = event.reason == BlockReason::kRequestFailed || !findings.discovery.ok();
 

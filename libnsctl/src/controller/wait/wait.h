@@ -11,9 +11,6 @@
 
 namespace nsctl::controller {
 
-// The reason, message, count and holder to report.
-Blocked Summarize(const policy::Findings& findings, const absl::Status& write_error);
-
 class Wait {
  public:
   // `on_wake` proposes an earlier pass.

@@ -14,13 +14,9 @@ constexpr Duration kLongestLastLook = std::chrono::minutes(5);
 // Tells the looks of the lives that their names have meanwhile.
 struct NameFollower final : controller::NamespaceFeed::Listener {
   explicit NameFollower(controller::LateObjects& its_looks) : looks(its_looks) {}
-  void OnTerminating(const kube::ObjectMeta&, const kube::NamespaceState&,
-                     std::string_view) override {}
-  void OnSeen(const kube::ObjectMeta&, const kube::NamespaceState&, std::string_view) override {}
-  void OnRemoved(const kube::ObjectMeta& meta, std::string_view) override {
-    looks.OnRemoved({meta.name, meta.uid});
+  void OnRemoved(const NamespaceRef& ns, const kube::NamespaceState&) override {
+    looks.OnRemoved(ns);
   }
-  void OnSettled(const std::string&) override {}
   void OnGap() override { looks.OnGap(); }
   void OnListed(const std::set<std::string>&, controller::NamespaceFeed::Occasion) override {
     looks.OnListed();
@@ -79,7 +75,8 @@ Task<absl::StatusOr<std::vector<OrphansFound>>> RemoveLateObjects(
     ended.Ring();
   });
   NameFollower follower(looks);
-  const controller::NamespaceFeed feed(context, follower);
+  controller::NamespaceFeed feed(context);
+  const Handle listening = feed.Listen(follower);
   for (const NamespaceRef& ns : namespaces) looks.Add(ns, /*proven_empty=*/true, std::nullopt);
   co_await ended.WaitFor(delay + kLongestLastLook);
   if (!finished) co_return absl::DeadlineExceededError("the look for late objects did not finish");

@@ -4,36 +4,42 @@
 
 #include <functional>
 #include <optional>
+#include <random>
 #include <string>
 
-#include "controller/context.h"
+#include "kube/api_client.h"
 #include "kube/lease.h"
 
-namespace nsctl::controller {
+namespace nsctl::kube {
 
 class LeaderElection {
  public:
   // `on_change` is told when we begin and cease to lead.
-  LeaderElection(Context& context, std::function<void(bool leading)> on_change);
+  LeaderElection(ApiClient& client, const LeaderElectionConfig& config, std::mt19937_64& random,
+                 std::function<void(bool leading)> on_change,
+                 std::function<void(const std::string&)> on_warning);
 
   // Stops competing, and gives up the lease if we hold it. Stop working first.
   void Resign(std::function<void()> done);
 
  private:
   void Attempt();
-  void OnRead(const kube::Reply& reply);
-  void Claim(kube::Lease lease);
-  void Send(kube::Call call, std::function<void(kube::Reply)> on_reply);
+  void OnRead(const Reply& reply);
+  void Claim(Lease lease);
+  void Send(Call call, std::function<void(Reply)> on_reply);
   void Fail(const absl::Status& cause);
   void AttemptLater();
   void SetLeading(bool leading);
 
-  Context& context_;
+  ApiClient& client_;
+  Clock& clock_ = client_.clock();
   const LeaderElectionConfig& config_;
+  std::mt19937_64& random_;
   Notify<bool> on_change_;
-  kube::ResourceType leases_{.group = "coordination.k8s.io", .version = "v1", .resource = "leases"};
+  std::function<void(const std::string&)> on_warning_;
+  ResourceType leases_{.group = "coordination.k8s.io", .version = "v1", .resource = "leases"};
   bool leading_ = false;
-  std::optional<kube::Lease> observed_;
+  std::optional<Lease> observed_;
   TimePoint observed_at_;
   std::string last_warning_;
   Handle activity_;
@@ -41,4 +47,4 @@ class LeaderElection {
   Handle deadline_;
 };
 
-}  // namespace nsctl::controller
+}  // namespace nsctl::kube

@@ -6,7 +6,7 @@
 
 #include "base/time.h"
 
-namespace nsctl::policy {
+namespace nsctl {
 
 struct Backoff {
   // After `failures` earlier ones: doubling up to `max`, less up to a half by `random`.
@@ -22,4 +22,4 @@ struct Backoff {
   Duration max;
 };
 
-}  // namespace nsctl::policy
+}  // namespace nsctl
