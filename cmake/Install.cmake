@@ -7,10 +7,12 @@ set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/nsctl)
 set(generated ${PROJECT_BINARY_DIR}/package)
 
 set_target_properties(fakeapiserver PROPERTIES OUTPUT_NAME nsctl_fakeapiserver)
-install(TARGETS nsctl fakeapiserver nsctl_bench_library EXPORT nsctl-targets
+install(TARGETS nsctl nsctl_client nsctl_controller nsctl_toolbox fakeapiserver nsctl_bench_library
+  EXPORT nsctl-targets
   ARCHIVE COMPONENT library INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(DIRECTORY
-  libnsctl/include/ fakeapiserver/include/ bench/include/ ${NSCTL_GENERATED_INCLUDE_DIR}/
+  libnsctl/client/include/ libnsctl/controller/include/ libnsctl/toolbox/include/
+  fakeapiserver/include/ bench/include/ ${NSCTL_GENERATED_INCLUDE_DIR}/
   TYPE INCLUDE COMPONENT library)
 
 install(EXPORT nsctl-targets NAMESPACE nsctl:: DESTINATION ${package_dir} COMPONENT library)
@@ -24,7 +26,7 @@ install(FILES cmake/nsctl-config.cmake ${generated}/nsctl-config-version.cmake
 set(pc_dir ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig)
 cmake_path(RELATIVE_PATH CMAKE_INSTALL_FULL_INCLUDEDIR BASE_DIRECTORY ${pc_dir}
   OUTPUT_VARIABLE pc_to_includedir)
-set(pc_names nsctl nsctl-fakeapiserver nsctl-bench)
+set(pc_names nsctl nsctl-client nsctl-controller nsctl-toolbox nsctl-fakeapiserver nsctl-bench)
 # Exported apart, so that only a host that asks for it needs prometheus-cpp.
 if(TARGET nsctl_metrics)
   install(TARGETS nsctl_metrics EXPORT nsctl-metrics-targets ARCHIVE COMPONENT library)

@@ -24,11 +24,12 @@ file(CREATE_LINK ${boost_headers}/boost ${NSCTL_RENAMED_BOOST_DIR}/nsctl_boost S
 # library's copy even so, and need not compile Boost.JSON, Asio or Beast again.
 function(nsctl_configure_target target)
   cmake_parse_arguments(PARSE_ARGV 1 arg "HOST_BOOST;OWN_BOOST" "" SEES)
-  if(public IN_LIST arg_SEES)
+  if(client IN_LIST arg_SEES)
     target_include_directories(${target} PRIVATE ${NSCTL_GENERATED_INCLUDE_DIR})
   endif()
   list(TRANSFORM arg_SEES PREPEND ${NSCTL_LAYERS_DIR}/)
-  list(TRANSFORM arg_SEES REPLACE ".*/public$" ${PROJECT_SOURCE_DIR}/libnsctl/include)
+  list(TRANSFORM arg_SEES REPLACE ".*/(client|controller|toolbox)$"
+    "${PROJECT_SOURCE_DIR}/libnsctl/\\1/include")
   target_include_directories(${target} PRIVATE ${arg_SEES})
   target_compile_features(${target} PUBLIC cxx_std_20)
   if(arg_OWN_BOOST OR (arg_SEES AND NOT arg_HOST_BOOST))

@@ -1,4 +1,5 @@
-# Defines nsctl::nsctl, nsctl::fakeapiserver and nsctl::bench. They are static, so whoever
+# Defines nsctl::client, nsctl::controller and nsctl::toolbox, nsctl::nsctl for all three, and
+# nsctl::fakeapiserver and nsctl::bench. They are static, so whoever
 # links them links their private dependencies too.
 include(CMakeFindDependencyMacro)
 find_dependency(Threads)

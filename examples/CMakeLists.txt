@@ -11,6 +11,11 @@ endforeach()
 target_link_libraries(test_on_the_fake PRIVATE GTest::gtest_main)
 target_link_libraries(test_protection PRIVATE GTest::gtest_main)
 
+# test/controller runs it on a real apiserver.
+add_executable(delete_one_namespace delete_one_namespace.cc)
+nsctl_configure_target(delete_one_namespace)
+target_link_libraries(delete_one_namespace PRIVATE nsctl::controller)
+
 # It needs a kubeconfig, so test/call runs it.
 if(TARGET nsctl::metrics)
   add_executable(preview_operator preview_operator.cc)

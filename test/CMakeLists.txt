@@ -15,7 +15,7 @@ endforeach()
 function(nsctl_add_test name)
   nsctl_sources(sources .)
   add_executable(${name} ${sources})
-  nsctl_configure_target(${name} SEES base net kube policy controller)
+  nsctl_configure_target(${name} SEES base net kube policy engine)
   # Optimising test bodies costs minutes of compile time and buys nothing.
   target_compile_options(${name} PRIVATE -O0)
   target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/test)

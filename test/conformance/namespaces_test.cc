@@ -1,5 +1,5 @@
 #include "conformance/conformance.h"
-#include "kube/fence.h"
+#include "policy/fence.h"
 
 namespace nsctl::test {
 namespace {
@@ -189,8 +189,8 @@ TEST_P(Conformance, ManagedFieldsSayWhoChangedANamespacesConditions) {
 }
 
 TEST_P(Conformance, TheFencesObjectsAreStoredOutsideAnyNamespace) {
-  for (const auto& [collection, object] : kube::FenceParts()) {
-    const std::string path = collection + "/" + kube::kFenceName;
+  for (const auto& [collection, object] : policy::FenceParts()) {
+    const std::string path = collection + "/" + policy::kFenceName;
     EXPECT_EQ(Verdict(Send(Method::kGet, path)), "404 NotFound");
     EXPECT_EQ(Send(Method::kPost, collection, object).status, 201);
     EXPECT_EQ(admin().Get(path).at("spec"), object.at("spec"));

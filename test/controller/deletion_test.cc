@@ -183,6 +183,17 @@ TEST_F(Deletion, ATestClusterFinishesPodsAndBuiltInFinalizersButNoOthers) {
   ExpectGoneWithoutLeaks({ns});
 }
 
+TEST_F(Deletion, TheExampleThatLinksOnlyTheControllerDeletesItsNamespace) {
+  if (!config_.guard_reused_names) GTEST_SKIP() << "it has the default settings";
+  const std::string ns = UniqueName("example");
+  admin().CreateE2eNamespaces({ns});
+  const CommandResult result = RunCommand(
+      {NSCTL_EXAMPLE, ns},
+      {.environment = {"KUBECONFIG=" + plane().Kubeconfig(Account::kController).string()}});
+  EXPECT_EQ(result.exit_code, 0) << result.out << result.err;
+  ExpectGoneWithoutLeaks({ns});
+}
+
 TEST_F(Deletion, TestClusterModeRefusesALiveNode) {
   config_.test_cluster = true;
   const boost::json::object ready{

@@ -1,7 +1,7 @@
 // With default settings, beside the model of the stock controller or with none.
 #include "core/scenario.h"
-#include "kube/fence.h"
 #include "nsctl/fence.h"
+#include "policy/fence.h"
 #include "stock/stock_model.h"
 
 namespace nsctl {
@@ -159,7 +159,7 @@ TEST_F(Beside, AFenceIsNotTrustedFromTheMomentThatItChanges) {
   stock_.reset();
   DeleteBurst(100);
   ASSERT_TRUE(clock_->RunUntil([this] { return Finalizes() > 0; }, 1min));
-  ASSERT_OK(server_.Delete(kPolicies, "", kube::kFenceName));
+  ASSERT_OK(server_.Delete(kPolicies, "", policy::kFenceName));
   clock_->RunFor(20ms);
   const std::int64_t finalizes = Finalizes();
   const std::int64_t sweeps = Requests(Verb::kDeleteCollection);
@@ -173,7 +173,7 @@ TEST_F(Beside, ARemovedFenceIsNoticedForEachLaterDeletionEvenWithNoWatch) {
   DeleteBurst(1, "first-");
   ASSERT_TRUE(AllGoWithin(6s));
   server_.SetFaults({.watch_silence = 1});
-  ASSERT_OK(server_.Delete(kPolicies, "", kube::kFenceName));
+  ASSERT_OK(server_.Delete(kPolicies, "", policy::kFenceName));
   server_.SetFaults({});
   DeleteBurst(1, "second-");
   ASSERT_TRUE(AllGoWithin(1min));
@@ -385,7 +385,7 @@ TEST_F(Beside, ANewFenceIsTrustedOnlyOnceEveryApiserverHasHadTimeToEnforceIt) {
   Start();
   DeleteBurst(1);
   clock_->RunFor(4s);
-  for (const kube::FencePart& part : kube::FenceParts())
+  for (const policy::FencePart& part : policy::FenceParts())
     server_.Call(Method::kPost, part.collection, serialize(part.object));
   EXPECT_FALSE(AllGoWithin(4900ms));
   EXPECT_TRUE(AllGoWithin(2s));
@@ -410,10 +410,10 @@ TEST_F(Beside, TheFenceIsRemovedOnlyAfterItsWaitAndNotIfItIsAppliedMeanwhile) {
 
   removal = remove();
   clock_->RunFor(5min - 1s);
-  EXPECT_TRUE(server_.Get(kPolicies, "", kube::kFenceName));
+  EXPECT_TRUE(server_.Get(kPolicies, "", policy::kFenceName));
   clock_->RunFor(2s);
   EXPECT_TRUE(removed.value().value());
-  EXPECT_FALSE(server_.Get(kPolicies, "", kube::kFenceName));
+  EXPECT_FALSE(server_.Get(kPolicies, "", policy::kFenceName));
 }
 
 TEST_F(Beside, NotKnowingWhomItIsTakenForStopsNoDeletion) {

@@ -7,10 +7,10 @@
 #include <boost/json/serialize.hpp>
 
 #include "core/slow_transport.h"
-#include "kube/fence.h"
 #include "nsctl/controller.h"
 #include "nsctl/fake/api_server.h"
 #include "nsctl/fake/virtual_clock.h"
+#include "policy/fence.h"
 
 namespace nsctl {
 
@@ -101,7 +101,7 @@ class Scenario : public testing::Test {
 
   // Returns once every apiserver would enforce it, as `nsctl fence --apply` does.
   void RaiseFence() {
-    for (const kube::FencePart& part : kube::FenceParts(config_.fence.stock_user)) {
+    for (const policy::FencePart& part : policy::FenceParts(config_.fence.stock_user)) {
       ASSERT_EQ(server_.Call(Method::kPost, part.collection, serialize(part.object)).status, 201);
     }
     clock_->RunFor(6s);

@@ -20,7 +20,7 @@ constexpr std::string_view kTerminatingNamespace = R"({"kind":"Namespace","metad
 TEST(Reader, ReadsANamespacesStateAlsoFromItsEventAndDespiteAnOddValue) {
   const kube::NamespaceState expected{.uid = "u",
                                       .labels = {{"env", "ci"}, {"blank", ""}},
-                                      .has_our_finalizer = true,
+                                      .has_kubernetes_finalizer = true,
                                       .deleted_at = "then",
                                       .other_finalizer = "example.com/other",
                                       .spec_finalizers = {"example.com/other", "kubernetes"},
@@ -33,7 +33,8 @@ TEST(Reader, ReadsANamespacesStateAlsoFromItsEventAndDespiteAnOddValue) {
     EXPECT_EQ(kube::Reader().Event(R"({"type":"MODIFIED","object":)" + ns + "}").value().state,
               expected);
   }
-  EXPECT_FALSE(kube::Reader().Namespace(R"({"spec":{"finalizers":["other"]}})").has_our_finalizer);
+  EXPECT_FALSE(
+      kube::Reader().Namespace(R"({"spec":{"finalizers":["other"]}})").has_kubernetes_finalizer);
 }
 
 TEST(Reader, HandsOnAnEventsObjectAsItCame) {

@@ -1,6 +1,6 @@
 cmake_minimum_required(VERSION 3.21)
 include(${CMAKE_CURRENT_BINARY_DIR}/include_paths.cmake)
-set(src ${ROOT}/libnsctl/src)
+set(src ${ROOT}/libnsctl/*/src)
 
 # `expected` is "compiles", or "fails" for want of a header.
 function(expect target header expected)
@@ -20,14 +20,20 @@ function(expect target header expected)
 endfunction()
 
 # From the bottom up.
-set(layers base net kube settings policy controller tools api)
+set(layers base net kube settings policy engine deletion tools)
+
+function(first_header_of layer)
+  file(GLOB_RECURSE headers ${src}/${layer}/*.h)
+  list(GET headers 0 header)
+  string(REGEX REPLACE ".*/src/" "" header ${header})
+  set(header ${header} PARENT_SCOPE)
+endfunction()
 
 # The target sees the public headers and the layers given, and no others.
 function(expect_to_see target)
   expect(${target} nsctl/blocking.h compiles)
   foreach(layer IN LISTS layers)
-    file(GLOB_RECURSE headers RELATIVE ${src} ${src}/${layer}/*.h)
-    list(GET headers 0 header)
+    first_header_of(${layer})
     if(layer IN_LIST ARGN)
       expect(${target} ${header} compiles)
     else()
@@ -41,8 +47,7 @@ if(DEFINED nsctl_cli)
   expect_to_see(nsctl_cli base settings)
 endif()
 foreach(layer IN LISTS layers)
-  file(GLOB_RECURSE headers RELATIVE ${src} ${src}/${layer}/*.h)
-  list(GET headers 0 header)
+  first_header_of(${layer})
   expect(nsctl_${layer} ${header} compiles)
   foreach(target IN LISTS below ITEMS embed_in_io_context tune_the_controller test_on_the_fake)
     expect(${target} ${header} fails)
@@ -51,9 +56,29 @@ foreach(layer IN LISTS layers)
 endforeach()
 expect(embed_in_io_context nsctl/controller.h compiles)
 
+# A library sees the public headers of none that links it.
+foreach(target nsctl_base nsctl_net nsctl_kube)
+  expect(${target} nsctl/config.h fails)
+  expect(${target} nsctl/explain.h fails)
+endforeach()
+foreach(target nsctl_engine nsctl_deletion nsctl_settings delete_one_namespace)
+  expect(${target} nsctl/controller.h compiles)
+  expect(${target} nsctl/explain.h fails)
+endforeach()
+expect(nsctl_tools nsctl/explain.h compiles)
+
+# The client knows Kubernetes, and nothing of what the controller does with it.
+file(GLOB_RECURSE sources ${ROOT}/libnsctl/client/*.h ${ROOT}/libnsctl/client/*.cc)
+foreach(source IN LISTS sources)
+  file(STRINGS ${source} notions REGEX "[Ff]ence|[Rr]eceipt|[Ss]weep|[Cc]ensus")
+  if(notions)
+    message(SEND_ERROR "${source} has ${notions}")
+  endif()
+endforeach()
+
 # A policy has no clock, handle or client.
 foreach(header nsctl/connection.h kube/api_client.h)
-  expect(nsctl_controller ${header} compiles)
+  expect(nsctl_engine ${header} compiles)
   expect(nsctl_policy ${header} fails)
 endforeach()
 

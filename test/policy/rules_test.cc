@@ -2,8 +2,8 @@
 #include <gtest/gtest.h>
 
 #include "base/callback.h"
+#include "policy/collection_plan.h"
 #include "policy/phase.h"
-#include "policy/purge_plan.h"
 #include "policy/stall_memory.h"
 
 namespace nsctl::policy {
@@ -11,7 +11,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-TEST(PurgePlan, IsByUidWhereverTheNameMayChangeHands) {
+TEST(CollectionPlan, IsByUidWhereverTheNameMayChangeHands) {
   using enum DeleteMethod;
   using kube::Lane;
   const kube::ResourceType plain;
@@ -38,12 +38,12 @@ TEST(PurgePlan, IsByUidWhereverTheNameMayChangeHands) {
       {{.can_delete_collection = false}, {.page_size = 500}, kEach, Lane::kSmall}};
   for (std::size_t row = 0; row < cases.size(); ++row) {
     const auto& [type, facts, method, lane] = cases[row];
-    EXPECT_EQ(PlanPurge(type, facts).method, method) << "row " << row;
-    EXPECT_EQ(PlanPurge(type, facts).lane, lane) << "row " << row;
+    EXPECT_EQ(PlanCollection(type, facts).method, method) << "row " << row;
+    EXPECT_EQ(PlanCollection(type, facts).lane, lane) << "row " << row;
   }
 }
 
-TEST(PurgePlan, SpreadsACollectionOverTheRoomThatThereIs) {
+TEST(CollectionPlan, SpreadsACollectionOverTheRoomThatThereIs) {
   using enum DeleteMethod;
   const WindowShare near{.now = 16, .most = 800, .qps = 50000};
   const auto with = [&](auto WindowShare::*field, auto value) {
@@ -66,20 +66,21 @@ TEST(PurgePlan, SpreadsACollectionOverTheRoomThatThereIs) {
       {"far, in a narrow window", 400, with(&WindowShare::round_trip, 100ms), kPages, 65},
       {"far, in a wide one", 400, far, kPages, 65}};
   for (const auto& [name, objects, room, method, page] : cases) {
-    const PurgePlan plan = PlanPurge({}, {.objects = objects, .page_size = 500, .share = room});
+    const CollectionPlan plan =
+        PlanCollection({}, {.objects = objects, .page_size = 500, .share = room});
     EXPECT_EQ(plan.method, method) << name;
     EXPECT_EQ(plan.page_size, page) << name;
   }
 }
 
-TEST(PurgePlan, IsOutdatedOnlyWhereGoingOnIsUnsafeOrMuchSlower) {
+TEST(CollectionPlan, IsOutdatedOnlyWhereGoingOnIsUnsafeOrMuchSlower) {
   const auto plan = [](std::int64_t objects, bool contested, bool stalled = false) {
-    return PlanPurge({}, {.objects = objects,
-                          .page_size = 500,
-                          .name_may_change_hands = contested,
-                          .stalled = stalled});
+    return PlanCollection({}, {.objects = objects,
+                               .page_size = 500,
+                               .name_may_change_hands = contested,
+                               .stalled = stalled});
   };
-  const std::vector<std::tuple<PurgePlan, PurgePlan, bool>> cases = {
+  const std::vector<std::tuple<CollectionPlan, CollectionPlan, bool>> cases = {
       {plan(3, false), plan(3, false), false},
       {plan(3, false), plan(3, true), true},
       {OneByOne(plan(3, false)), plan(3, true), false},
@@ -96,11 +97,11 @@ TEST(PurgePlan, IsOutdatedOnlyWhereGoingOnIsUnsafeOrMuchSlower) {
   EXPECT_EQ(SmallerPage(plan(3, false)), 1);
 }
 
-TEST(PurgeStages, GoOneByOneOnlyAfterARefusalAndNeverOnOnceOutdated) {
-  using enum PurgeStage;
+TEST(CollectionStages, GoOneByOneOnlyAfterARefusalAndNeverOnOnceOutdated) {
+  using enum CollectionStage;
   constexpr bool kCan = true;
   constexpr bool kReleases = true;
-  const std::vector<std::tuple<PurgeStage, bool, bool, PurgeStage>> cases = {
+  const std::vector<std::tuple<CollectionStage, bool, bool, CollectionStage>> cases = {
       {kByCollection, kCan, !kReleases, kDone}, {kByCollection, kCan, kReleases, kReleasing},
       {kRefused, kCan, kReleases, kOneByOne},   {kRefused, !kCan, !kReleases, kDone},
       {kRefused, !kCan, kReleases, kReleasing}, {kOneByOne, kCan, !kReleases, kDone},

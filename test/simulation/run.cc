@@ -5,7 +5,7 @@
 #include <list>
 #include <optional>
 
-#include "kube/fence.h"
+#include "policy/fence.h"
 #include "simulation/replica.h"
 #include "simulation/weather.h"
 #include "stock/stock_model.h"
@@ -16,7 +16,7 @@ namespace {
 using namespace std::chrono_literals;
 
 void InstallFence(World& world) {
-  for (const kube::FencePart& part : kube::FenceParts(world.config.fence.stock_user)) {
+  for (const policy::FencePart& part : policy::FenceParts(world.config.fence.stock_user)) {
     world.server.Call(Method::kPost, part.collection, boost::json::serialize(part.object));
   }
 }

@@ -4,7 +4,7 @@
 #include <string>
 #include <tuple>
 
-#include "kube/fence.h"
+#include "policy/fence.h"
 
 namespace nsctl::test {
 namespace {
@@ -14,12 +14,12 @@ Object FenceProbe() { return ConfigMap("default", "fence-probe"); }
 }  // namespace
 
 Object FencePolicy() {
-  const kube::FencePart part = kube::FenceParts()[0];
+  const policy::FencePart part = policy::FenceParts()[0];
   return {part.collection, part.object.as_object()};
 }
 
 Object FenceBinding() {
-  const kube::FencePart part = kube::FenceParts()[1];
+  const policy::FencePart part = policy::FenceParts()[1];
   return {part.collection, part.object.as_object()};
 }
 

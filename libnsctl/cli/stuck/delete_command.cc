@@ -17,7 +17,7 @@
 #include "absl/strings/str_split.h"
 #include "delete_preview.h"
 #include "explanations.h"
-#include "last_look.h"
+#include "late_object_check.h"
 #include "nsctl/delete.h"
 #include "nsctl/text.h"
 #include "progress_display.h"
@@ -94,7 +94,7 @@ class DeleteCommand final : public Command {
 
   ExitCode Run(const Invocation& invocation) override {
     const ExitCode code = RunConnected(invocation);
-    if (!need_last_look_.empty()) DetachLastLook(need_last_look_, logged_in_, invocation);
+    if (!to_check_again_.empty()) DetachLateObjectCheck(to_check_again_, logged_in_, invocation);
     // A shell must still see that the command died of the signal.
     if (const int signal = ReceivedStopSignal(); signal != 0) std::raise(signal);
     return code;
@@ -209,7 +209,7 @@ class DeleteCommand final : public Command {
     const Duration duration = std::chrono::steady_clock::now() - started_at;
     display.Clear();
     if (!report.ok()) return FailOn(report.status());
-    need_last_look_ = report->need_last_look;
+    to_check_again_ = report->need_last_look;
     // A job may remove its token file or key as soon as the command returns.
     logged_in_ = session.WithCredentialInHand();
 
@@ -261,7 +261,7 @@ class DeleteCommand final : public Command {
   std::vector<std::string> operands_;
   NamespaceQuery query_;
   DeleteOptions options_;
-  std::vector<NamespaceRef> need_last_look_;
+  std::vector<NamespaceRef> to_check_again_;
   ClusterConfig logged_in_;
   std::string dry_run_;
   std::string max_;

@@ -1,0 +1,70 @@
+#include "engine/node_guard.h"
+
+#include <fmt/format.h>
+
+#include "kube/list.h"
+#include "nsctl/text.h"
+
+namespace nsctl::controller {
+namespace {
+
+// A kubelet renews its Lease every 10 s, but its status only every 5 minutes.
+constexpr Duration kFreshHeartbeat = std::chrono::minutes(10);
+constexpr Duration kGuardInterval = std::chrono::seconds(5);
+
+class NodeGuard {
+ public:
+  NodeGuard(Context& context, std::function<void(absl::Status)> on_verdict)
+      : context_(context), on_verdict_(std::move(on_verdict)) {}
+
+  void Start() {
+    Read("/api/v1/nodes", [this] {
+      Read("/apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases",
+           [this] { Report(absl::OkStatus(), kGuardInterval); });
+    });
+  }
+
+ private:
+  void Read(std::string path, std::function<void()> next) {
+    activity_ = kube::ListAll(
+        context_.client,
+        {.path = std::move(path), .metadata_only = false, .priority = {Lane::kUrgent}},
+        [this](const kube::ObjectMeta& meta, std::string_view json) {
+          for (const std::string& stamp : reader_.Heartbeats(json)) {
+            const auto time = text::ParseTimestamp(stamp);
+            if (!time || context_.clock.WallNow() - *time < kFreshHeartbeat) live_node_ = meta.name;
+          }
+        },
+        [this, next = std::move(next)](absl::StatusOr<kube::PageInfo> page) {
+          if (!live_node_.empty())
+            return Refuse(fmt::format("node \"{}\" has a fresh heartbeat", live_node_));
+          if (page.ok()) return next();
+          const std::string problem = "cannot check for live nodes: " + MessageOf(page.status());
+          if (absl::IsPermissionDenied(page.status())) return Refuse(problem);
+          Report(absl::UnavailableError(problem), std::chrono::seconds(1));
+        });
+  }
+
+  void Refuse(const std::string& cause) {
+    on_verdict_(absl::FailedPreconditionError("refusing test-cluster mode: " + cause));
+  }
+
+  void Report(const absl::Status& verdict, Duration until_next) {
+    activity_ = context_.clock.Schedule(until_next, [this] { Start(); });
+    on_verdict_(verdict);
+  }
+
+  Context& context_;
+  Notify<absl::Status> on_verdict_;
+  kube::Reader reader_;
+  std::string live_node_;
+  Handle activity_;
+};
+
+}  // namespace
+
+Handle GuardAgainstLiveNodes(Context& context, std::function<void(absl::Status)> on_verdict) {
+  return Launch<NodeGuard>(context, std::move(on_verdict));
+}
+
+}  // namespace nsctl::controller

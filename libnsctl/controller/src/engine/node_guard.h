@@ -1,0 +1,17 @@
+// Keeps test-cluster mode, which cuts pods' grace periods and strips finalizers,
+// away from any cluster that has a live kubelet.
+#pragma once
+
+#include <functional>
+
+#include "engine/context.h"
+
+namespace nsctl::controller {
+
+// Checks at once and then every few seconds. `on_verdict` gets OK while no Node
+// has a fresh heartbeat; FailedPrecondition, for good, if one has or if we may
+// not look; and any other error for a check that is to be repeated. It must not
+// cancel the guard.
+Handle GuardAgainstLiveNodes(Context& context, std::function<void(absl::Status)> on_verdict);
+
+}  // namespace nsctl::controller

@@ -1,0 +1,70 @@
+// Accounts for each deletion's time, from its deletionTimestamp until the Namespace has gone,
+// whoever does the work. It decides nothing.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+
+#include "engine/context.h"
+#include "kube/namespace_state.h"
+
+namespace nsctl::controller {
+
+class Receipts {
+ public:
+  // Time that nothing else accounts for goes to `otherwise`.
+  Receipts(Context& context, Stage otherwise) : context_(context), otherwise_(otherwise) {}
+  Receipts(const Receipts&) = delete;
+  Receipts& operator=(const Receipts&) = delete;
+  ~Receipts();
+
+  // From the informer. Each of the last three closes the accounts of those that it shows to have
+  // gone.
+  void OnTerminating(const NamespaceRef& ns, const kube::NamespaceState& state);
+  void OnGap();
+  void OnListed();
+  void OnRemoved(const std::string& uid);
+  bool Follows(const std::string& uid) const { return accounts_.contains(uid); }
+  // It has left the selector.
+  void Abandon(const std::string& uid);
+
+  // From whoever works on a namespace. A receipt waits for OnFinished, if OnQueued has come.
+  void OnQueued(const std::string& uid);
+  void OnPassStarted(const std::string& uid);
+  void OnBlocked(const Blocked& event);
+  void OnFinished(const std::string& uid, Outcome outcome);
+
+ private:
+  struct Account {
+    Receipt receipt;
+    Stage stage;
+    // Time is booked up to here.
+    TimePoint since;
+    TimePoint hold_ends;
+    // What it waits for, or last waited for, and how long it has done so.
+    Holder holder;
+    Stage holder_stage = Stage::kHold;
+    Duration held_for{};
+    bool at_work = false;
+    bool listed = true;
+    bool gone = false;
+  };
+  using Accounts = std::map<std::string, Account>;
+
+  void Enter(Account& account, Stage stage);
+  void WaitFor(Account& account, Stage stage, const Holder& holder);
+  void Close(Accounts::iterator entry);
+  void LeaveEvent(const Receipt& receipt);
+
+  Context& context_;
+  const Stage otherwise_;
+  // By UID.
+  Accounts accounts_;
+  // Moves on with each Event, and none is written while it is far ahead.
+  TimePoint events_until_ = TimePoint::min();
+  // By UID.
+  std::map<std::string, Handle> events_;
+};
+
+}  // namespace nsctl::controller

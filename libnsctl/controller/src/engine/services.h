@@ -1,0 +1,74 @@
+// What the work on all namespaces shares. It must outlive that work's Handles.
+#pragma once
+
+#include "engine/finalize/reuse_guard.h"
+#include "engine/sweep/discovery_cache.h"
+#include "engine/sweep/impersonator.h"
+#include "engine/sweep/uid_check.h"
+#include "kube/label_selector.h"
+#include "policy/collection_plan.h"
+#include "policy/fence.h"
+#include "policy/planner.h"
+#include "policy/stall_memory.h"
+
+namespace nsctl::controller {
+
+struct Services {
+  Services(Context& its_context, UidCheck::Directory& directory, Notify<> relist)
+      : context(its_context),
+        planner({context.config.sweep.census, context.config.sweep.planner,
+                 context.config.sweep.objects_per_request, context.config.client.request_timeout}),
+        stalls(context.config.client.request_timeout),
+        discovery(context),
+        uid_check(context, writes, selector, directory),
+        guard(context, discovery, std::move(relist)) {}
+
+  // Whether a namespace could be finalized, and its name reused, before a delete
+  // that is sent now lands.
+  bool NameMayChangeHands(const NamespaceRecord& ns) const {
+    return !MayDeleteByName(guard.GroundsOf(ns)) || uid_check.too_slow();
+  }
+
+  // The fence cannot tell two lives of a name apart once both are being deleted, so it refuses a
+  // deletecollection of these until stock has seen the pods go.
+  bool AlwaysGoesByUid(const kube::ResourceType& type) const {
+    return context.config.guard_reused_names && policy::MayConfinePods(type);
+  }
+
+  // Fills in the facts that change under a deleter, and plans on them.
+  policy::CollectionPlan Plan(const NamespaceRecord& ns, const kube::ResourceType& type,
+                              policy::CollectionFacts facts) const {
+    facts.name_may_change_hands = NameMayChangeHands(ns) || AlwaysGoesByUid(type);
+    facts.stalled = stalls.StalledLately(type.Name(), ns.ref.name, context.clock.Now());
+    return PlanCollection(type, facts);
+  }
+
+  // `done` runs once it is known whom to delete as and, from a look that began no earlier than
+  // `check_after`, whether by name. Without that time, what is known of the latter will do.
+  Handle AwaitTerms(std::optional<TimePoint> check_after, Done<> done) {
+    const auto look = std::make_shared<Handle>();
+    Handle review =
+        impersonator.AwaitConsent([this, look, check_after, done = std::move(done)]() mutable {
+          if (!check_after) return done();
+          *look = guard.AwaitCheck(*check_after, std::move(done));
+        });
+    return Handle([look, review = std::make_shared<Handle>(std::move(review))] { look->Reset(); });
+  }
+
+  Context& context;
+  WriteQueue writes{context};
+  const kube::LabelSelector selector =
+      *kube::LabelSelector::Parse(context.config.namespace_selector);
+  policy::Planner planner;
+  policy::StallMemory stalls;
+  DiscoveryCache discovery;
+  UidCheck uid_check;
+  ReuseGuard guard;
+  Impersonator impersonator{context.client, context.observer,
+                            context.config.test_cluster || context.config.observe};
+  // Known without discovery.
+  const TypeRef pods = std::make_shared<const kube::ResourceType>(
+      kube::ResourceType{.version = "v1", .resource = "pods"});
+};
+
+}  // namespace nsctl::controller

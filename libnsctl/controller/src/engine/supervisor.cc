@@ -1,0 +1,90 @@
+#include "engine/supervisor.h"
+
+#include "engine/node_guard.h"
+
+namespace nsctl::controller {
+
+namespace {
+
+// An observer's engine only counts, so it needs none of what deleting does.
+ControllerConfig InEffect(ControllerConfig config) {
+  if (!config.observe) return config;
+  config.test_cluster = config.clear_early = config.only_requested = false;
+  config.guard_reused_names = config.leader_election.enabled = false;
+  config.sweep.early_pods = config.sweep.watch_blockers = false;
+  config.sweep.census = config.sweep.planner = true;
+  config.before_pods.clear();
+  config.orphan_check_delay = config.slow_deletion = Duration::zero();
+  return config;
+}
+
+}  // namespace
+
+Supervisor::Supervisor(Connection connection, ControllerConfig config, Observer& observer,
+                       std::function<void(absl::Status)> on_stopped)
+    : config_(InEffect(std::move(config))),
+      on_stopped_(std::move(on_stopped)),
+      client_(std::move(connection), config_.client,
+              [&observer](const RequestFinished& event) { observer.OnRequestFinished(event); }),
+      random_(*config_.random_seed),
+      context_{config_, client_.clock(), client_, observer, random_},
+      leading_(!config_.leader_election.enabled),
+      nodes_quiet_(!config_.test_cluster) {
+  if (config_.observe) client_.RefuseWrites();
+  if (config_.test_cluster) {
+    config_.hold = Duration::zero();
+    config_.guard_reused_names = false;
+    node_guard_ =
+        GuardAgainstLiveNodes(context_, [this](absl::Status verdict) { OnNodesChecked(verdict); });
+  }
+  if (config_.leader_election.enabled) {
+    const auto on_change = [this](bool leading) {
+      leading_ = leading;
+      Reconcile();
+      context_.observer.OnLeadershipChanged(leading);
+    };
+    election_.emplace(client_, config_.leader_election, random_, on_change,
+                      [&observer](const std::string& warning) { observer.OnWarning(warning); });
+  }
+  Reconcile();
+}
+
+Handle Supervisor::Request(const NamespaceRef& ns) {
+  const auto place = requested_uids_->insert(ns.uid);
+  if (engine_) engine_->OnRequested(ns);
+  return Handle([uids = requested_uids_, place] { uids->erase(place); });
+}
+
+void Supervisor::SetLimits(double qps, int burst, int max_in_flight) {
+  client_.SetLimits(qps, burst, max_in_flight);
+  config_.client = client_.config();
+}
+
+void Supervisor::OnNodesChecked(const absl::Status& verdict) {
+  if (absl::IsFailedPrecondition(verdict)) return Stop(verdict);
+  if (std::exchange(last_node_verdict_, verdict) != verdict && !verdict.ok()) {
+    context_.observer.OnWarning(MessageOf(verdict));
+  }
+  nodes_quiet_ = verdict.ok();
+  Reconcile();
+}
+
+void Supervisor::Reconcile() {
+  if (stopping_ || !leading_ || !nodes_quiet_) {
+    engine_.reset();
+
+    // With the engine gone, what is still sent needs no lease.
+    if (!leading_) client_.SetLeaseDeadline(TimePoint::max());
+  } else if (!engine_) {
+    engine_.emplace(context_, informer_, *requested_uids_);
+  }
+}
+
+void Supervisor::Stop(const absl::Status& cause) {
+  if (std::exchange(stopping_, true)) return;
+  Reconcile();
+  if (!election_) return on_stopped_(cause);
+  election_->Resign([this, cause] { on_stopped_(cause); });
+}
+
+}  // namespace nsctl::controller

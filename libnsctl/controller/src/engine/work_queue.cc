@@ -1,0 +1,72 @@
+#include "engine/work_queue.h"
+
+namespace nsctl::controller {
+namespace {
+
+// Bounds the memory of passes in progress. A smaller bound costs
+// time: each sweep lists the content of all that are left to later ones.
+constexpr std::size_t kMaxSweep = 100'000;
+// About twice the built-in types. Beyond it a census costs more, so a larger
+// batch is worth a longer wait.
+constexpr double kTypesPerLinger = 64;
+constexpr Duration kRoomPoll = std::chrono::milliseconds(20);
+
+}  // namespace
+
+Handle WorkQueue::AddAt(NamespaceRecord& ns, TimePoint due) {
+  const auto [place, is_new] = waiting_.emplace(std::pair(due, ns.writer.serial()), &ns);
+  NSCTL_INVARIANT(is_new);
+  Plan();
+  return Handle([this, place] { waiting_.erase(place); });
+}
+
+Duration WorkQueue::Linger() const {
+  const double types = static_cast<double>(services_.discovery.type_count());
+  return std::chrono::duration_cast<Duration>(services_.context.config.sweep.linger *
+                                              std::clamp(types / kTypesPerLinger, 1.0, 4.0));
+}
+
+// The hold tells us who is coming, so we wait only for those that really are.
+void WorkQueue::Plan() {
+  if (waiting_.empty()) return;
+  const TimePoint horizon = waiting_.begin()->first.first + Linger();
+  const TimePoint at = std::prev(waiting_.upper_bound({horizon, UINT64_MAX}))->first.first;
+  if (alarm_at_ == at) return;
+  alarm_at_ = at;
+  Clock& clock = services_.context.clock;
+  alarm_ = clock.Schedule(std::max(at - clock.Now(), Duration::zero()), [this] { Dispatch(); });
+}
+
+// Namespaces that would only queue behind the last sweep lose nothing by waiting
+// here, where they gather into one batch. So a backlog makes sweeps larger.
+bool WorkQueue::LastSweepNeedsRoom() const {
+  const Duration rest = last_sweep_.expired() ? spacing_ : Linger();
+  return services_.context.clock.Now() < last_started_ + rest ||
+         services_.writes.HasBacklog(lane_, last_started_);
+}
+
+void WorkQueue::Dispatch() {
+  Clock& clock = services_.context.clock;
+  if (LastSweepNeedsRoom()) {
+    alarm_ = clock.Schedule(kRoomPoll, [this] { Dispatch(); });
+    return;
+  }
+  alarm_at_.reset();
+  const TimePoint now = clock.Now();
+  // The first of a spaced run goes alone, which shows the steering an idle server's latency.
+  // One that only had to wait for the last sweep is part of that run.
+  const bool begins_run = spacing_ > Duration::zero() && !waiting_.empty() &&
+                          waiting_.begin()->first.first > last_started_ + 2 * spacing_;
+  std::vector<NamespaceRecord*> batch;
+  for (const auto& [place, ns] : waiting_) {
+    if (place.first > now || batch.size() == (begins_run ? 1 : kMaxSweep)) break;
+    batch.push_back(ns);
+  }
+  if (!batch.empty()) {
+    last_sweep_ = start_(batch);
+    last_started_ = clock.Now();
+  }
+  Plan();
+}
+
+}  // namespace nsctl::controller

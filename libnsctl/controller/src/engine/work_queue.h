@@ -1,0 +1,42 @@
+// Keeps namespaces until they are due, and lets them go in batches worth a census.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <vector>
+
+#include "engine/services.h"
+
+namespace nsctl::controller {
+
+class WorkQueue {
+ public:
+  // Begins a sweep, and ends the namespaces' bookings. The result expires with the sweep.
+  using Start = std::function<std::weak_ptr<void>(const std::vector<NamespaceRecord*>&)>;
+
+  // Batches begin at least `spacing` apart.
+  WorkQueue(Services& services, Lane lane, Start start, Duration spacing = {})
+      : services_(services), lane_(lane), start_(std::move(start)), spacing_(spacing) {}
+
+  // The namespace must have no other booking here.
+  Handle AddAt(NamespaceRecord& ns, TimePoint due);
+
+ private:
+  void Plan();
+  void Dispatch();
+  Duration Linger() const;
+  bool LastSweepNeedsRoom() const;
+
+  Services& services_;
+  Lane lane_;
+  Start start_;
+  Duration spacing_;
+  std::map<std::pair<TimePoint, std::uint64_t>, NamespaceRecord*> waiting_;
+  std::weak_ptr<void> last_sweep_;
+  TimePoint last_started_ = TimePoint::min();
+  std::optional<TimePoint> alarm_at_;
+  Handle alarm_;
+};
+
+}  // namespace nsctl::controller
