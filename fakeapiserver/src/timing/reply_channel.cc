@@ -12,9 +12,6 @@ ReplyChannel::ReplyChannel(std::shared_ptr<Clock> clock, Duration latency, Durat
 
 void ReplyChannel::Send(Piece piece) {
   if (closed() || ended_) return;
-  if (auto* head = std::get_if<ResponseHead>(&piece)) {
-    head->date = std::chrono::floor<std::chrono::seconds>(clock_->WallNow());
-  }
   ended_ = std::holds_alternative<absl::Status>(piece);
   in_transit_.emplace_back(clock_->Now() + latency_, std::move(piece));
   if (in_transit_.size() == 1) ScheduleDelivery();

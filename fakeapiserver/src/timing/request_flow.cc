@@ -190,6 +190,7 @@ class RequestFlow : public std::enable_shared_from_this<RequestFlow> {
       case Mishap::kNone:
         break;
     }
+    answer.head.date = std::chrono::floor<std::chrono::seconds>(cluster_.WallNow());
     channel_->Send(std::move(answer.head));
     if (!answer.body.empty()) channel_->Send(std::move(answer.body));
     channel_->Send(std::move(end));

@@ -31,13 +31,15 @@ class Pager {
     AddQuery(target, "continue", query_.continue_token);
     reader_.emplace(
         [this](const ObjectMeta& meta, std::string_view json) { on_item_(meta, json); });
-    request_ = client_.Send(std::move(call), [this](Reply reply) { OnPage(reply.status); });
+    request_ =
+        client_.Send(std::move(call), [this](Reply reply) { OnPage(reply.status, reply.head); });
   }
 
  private:
-  void OnPage(const absl::Status& status) {
+  void OnPage(const absl::Status& status, const ResponseHead& head) {
     if (!status.ok()) return done_(status);
     auto page = reader_->Finish();
+    if (page.ok()) page->date = head.date;
     if (!page.ok() || page->continue_token.empty() || (keep_going_ && !keep_going_(*page))) {
       return done_(std::move(page));
     }

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "base/time.h"
 #include "kube/namespace_state.h"
 #include "kube/resource.h"
 
@@ -19,6 +20,8 @@ struct PageInfo {
   // Empty on the last page.
   std::string continue_token;
   std::optional<std::int64_t> remaining;
+  // The server's clock, if the reply gave it.
+  std::optional<WallTime> date;
 };
 
 struct NamePage {

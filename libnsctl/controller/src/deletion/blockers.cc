@@ -116,6 +116,8 @@ Task<absl::StatusOr<std::vector<Explanation>>> ReadBlockers(TaskClient& client,
   const Keep keep{.samples = kMostNamed};
   Inventory inventory = co_await TakeInventory(client, *discovered, sorted, keep);
 
+  const absl::StatusOr<WallTime> now = co_await client.AskServerTime();
+
   std::vector<Explanation> explanations;
   for (std::size_t index = 0; index < sorted.size(); ++index) {
     const std::string& name = sorted[index];
@@ -126,6 +128,7 @@ Task<absl::StatusOr<std::vector<Explanation>>> ReadBlockers(TaskClient& client,
     const kube::NamespaceState state =
         kube::Reader().Namespace(boost::json::serialize(*objects[index]));
     explanation.uid = state.uid;
+    if (now.ok()) explanation.explained_at = *now;
     explanation.deleted_at = text::ParseTimestamp(state.deleted_at);
     explanation.state =
         explanation.deleted_at ? Explanation::State::kTerminating : Explanation::State::kActive;

@@ -142,7 +142,8 @@ class DeletionRequests::Request : Deletion {
 
   // After a look. Zero means that it is stuck.
   Duration FurtherWait() {
-    const Duration owed = TimeOwedToPods(explanation_, clock_.WallNow(), patience_);
+    const Duration owed = TimeOwedToPods(
+        explanation_, explanation_.explained_at.value_or(clock_.WallNow()), patience_);
     const std::optional<std::int64_t> left = WorkLeft(explanation_);
     if (owed > Duration::zero()) return std::max(owed, kShortestExtension);
     if (!left || *left >= least_work_left_) return Duration::zero();

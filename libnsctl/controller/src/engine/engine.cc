@@ -17,7 +17,7 @@ constexpr int kObservationsPerAge = 10;
 // Another controller has a finalizer on this Namespace, and may still need its contents.
 bool MayHaveForeignFinalizer(const kube::NamespaceState& state) {
   return state.spec_finalizers != std::vector<std::string>{kube::kKubernetesFinalizer} ||
-         !std::ranges::all_of(state.metadata_finalizers, policy::IsBuiltInFinalizer);
+         std::ranges::any_of(state.metadata_finalizers, policy::IsThirdPartyFinalizer);
 }
 
 std::size_t HashOf(const policy::Conditions& conditions) {
@@ -361,7 +361,7 @@ void Engine::Write(Deletion& deletion, const policy::Findings& findings, Namespa
 void Engine::LeaveToStock(Deletion& deletion) {
   const policy::Grounds grounds = services_.guard.GroundsOf(deletion);
   const std::string why = services_.guard.WhyLeft(deletion);
-  if (grounds == policy::Grounds::kNone && !context_.config.params.empty() &&
+  if (grounds == policy::Grounds::kNone && !context_.config.order.empty() &&
       !std::exchange(warned_of_order_, true)) {
     context_.observer.OnWarning(
         "order cannot be kept: another controller deletes namespaces here, in its own order");

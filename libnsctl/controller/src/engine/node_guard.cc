@@ -31,13 +31,16 @@ class NodeGuard {
         {.path = std::move(path), .metadata_only = false, .priority = {Lane::kUrgent}},
         [this](const kube::ObjectMeta& meta, std::string_view json) {
           for (const std::string& stamp : reader_.Heartbeats(json)) {
-            const auto time = text::ParseTimestamp(stamp);
-            if (!time || context_.clock.WallNow() - *time < kFreshHeartbeat) live_node_ = meta.name;
+            const WallTime time = text::ParseTimestamp(stamp).value_or(WallTime::max());
+            latest_ = std::max(latest_, std::pair(time, meta.name));
           }
         },
         [this, next = std::move(next)](absl::StatusOr<kube::PageInfo> page) {
-          if (!live_node_.empty())
-            return Refuse(fmt::format("node \"{}\" has a fresh heartbeat", live_node_));
+          // If our clock were ahead, every node would seem dead.
+          const WallTime now = page.ok() && page->date ? *page->date : context_.clock.WallNow();
+          if (latest_.first > now - kFreshHeartbeat) {
+            return Refuse(fmt::format("node \"{}\" has a fresh heartbeat", latest_.second));
+          }
           if (page.ok()) return next();
           const std::string problem = "cannot check for live nodes: " + MessageOf(page.status());
           if (absl::IsPermissionDenied(page.status())) return Refuse(problem);
@@ -57,7 +60,8 @@ class NodeGuard {
   Context& context_;
   Notify<absl::Status> on_verdict_;
   kube::Reader reader_;
-  std::string live_node_;
+  // The latest heartbeat, and its node.
+  std::pair<WallTime, std::string> latest_;
   Handle activity_;
 };
 

@@ -89,8 +89,8 @@ void Receipts::OnBlocked(const Blocked& event) {
     Enter(entry->second, otherwise_);
   } else {
     // A Job's pod has a built-in finalizer that goes as the pod stops.
-    const bool stops = holder.type == "pods" &&
-                       (holder.finalizer.empty() || policy::IsBuiltInFinalizer(holder.finalizer));
+    const bool stops = holder.type == "pods" && (holder.finalizer.empty() ||
+                                                 !policy::IsThirdPartyFinalizer(holder.finalizer));
     WaitFor(entry->second, stops ? Stage::kPods : Stage::kFinalizers, holder);
   }
 }

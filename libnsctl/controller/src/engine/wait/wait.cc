@@ -27,7 +27,7 @@ Holder HolderAmong(const std::vector<policy::Leftover>& leftovers) {
   for (const policy::Leftover& left : leftovers) {
     if (!left.counts || left.counts->holder.empty()) continue;
     const std::string& finalizer = left.counts->holder_finalizer;
-    const bool is_foreign = !finalizer.empty() && !policy::IsBuiltInFinalizer(finalizer);
+    const bool is_foreign = !finalizer.empty() && policy::IsThirdPartyFinalizer(finalizer);
     if (is_foreign || holder.name.empty())
       holder = {left.type->Name(), left.counts->holder, finalizer};
     if (is_foreign) break;

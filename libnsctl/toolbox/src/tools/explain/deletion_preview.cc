@@ -37,7 +37,7 @@ std::vector<Change> FindFailing(ObjectCache& cluster, const Inventory& inventory
 
 Task<absl::StatusOr<DeletionPreview>> PreviewDeletion(TaskClient& client, const DeletionPlan& plan,
                                                       const DeleteOptions& options) {
-  const absl::StatusOr<Guards> guards = Guards::Of(options);
+  const absl::StatusOr<Guards> guards = GuardsOf(options);
   if (!guards.ok()) co_return guards.status();
   const absl::StatusOr<NamespaceObjects> checked = co_await CheckPlan(client, plan, *guards);
   if (!checked.ok()) co_return checked.status();
