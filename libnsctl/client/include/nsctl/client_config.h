@@ -19,9 +19,9 @@ struct ClientConfig {
   // the Lease and the few reads that other requests wait for. Each takes a connection.
   int max_in_flight = 800;
 
-  // Steers the window of requests within that bound: wider while more objects go each
-  // second, and narrower while requests only queue in the apiserver, get 429s, or mostly
-  // take longer than `slow_request`. Without it the window is `max_in_flight`.
+  // Adapts the window of requests within that bound: wider while more objects go each second, and
+  // narrower while requests only queue in the apiserver, get 429s, or mostly take longer than
+  // `slow_request`. Without it the window is `max_in_flight`.
   bool adaptive_concurrency = true;
   Duration slow_request = std::chrono::seconds(2);
 

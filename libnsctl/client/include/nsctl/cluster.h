@@ -16,7 +16,7 @@ namespace nsctl {
 // It runs at the first request, and again when its credential expires or is
 // refused. It shares this process's stderr, where plugins print login prompts.
 struct ExecPlugin {
-  // Looked up in PATH unless it holds a slash. No shell is involved.
+  // Looked up in PATH unless it contains a slash. No shell is involved.
   std::string command;
   std::vector<std::string> args;
   // Added to this process's environment.
@@ -70,8 +70,8 @@ struct ClusterConfig {
   // Most connections open at once, not counting watches. Further requests wait.
   int max_connections = 256;
 
-  // A file that holds the token, read again every 50 seconds and after a 401.
-  // `bearer_token` then serves only until the file can first be read.
+  // A file that contains the token, read again every 50 seconds and after a 401. `bearer_token`
+  // then serves only until the file can first be read.
   std::filesystem::path bearer_token_file;
 
   // Not run if a token, a token file or a client certificate is given.
@@ -87,9 +87,9 @@ struct ClusterConfig {
   // Empty means no proxy: only LoadKubeconfig reads HTTPS_PROXY and NO_PROXY.
   std::string proxy_url;
 
-  // Where the client certificate and key above were read from. If these files hold
-  // just those when a connection is opened, they are read again every 50 seconds
-  // and after a 401, so that they can be replaced.
+  // Where the client certificate and key above were read from. If these files contain just those
+  // when a connection is opened, they are read again every 50 seconds and after a 401, so that they
+  // can be replaced.
   std::filesystem::path client_certificate_file;
   std::filesystem::path client_key_file;
 
@@ -98,8 +98,8 @@ struct ClusterConfig {
   // The kubeconfig's name for all this, to show to people. Empty in a pod.
   std::string context;
 
-  // Where the certificate authority was read from. If the file holds just that when a connection is
-  // opened, it is read again for later sockets, so that it can be replaced.
+  // Where the certificate authority was read from. If the file contains just that when a connection
+  // is opened, it is read again for later sockets, so that it can be replaced.
   std::filesystem::path certificate_authority_file;
 };
 
@@ -115,7 +115,7 @@ struct KubeconfigOptions {
   std::filesystem::path service_account_directory = "/var/run/secrets/kubernetes.io/serviceaccount";
 };
 
-// Errors name the file and the cause in one line, and never hold a credential.
+// Errors name the file and the cause in one line, and never contain a credential.
 absl::StatusOr<ClusterConfig> LoadKubeconfig(const KubeconfigOptions& options = {});
 
 }  // namespace nsctl

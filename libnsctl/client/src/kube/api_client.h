@@ -18,9 +18,9 @@ namespace nsctl::kube {
 // Takes the last moment at which a request may leave, or why it may not.
 using Verdict = std::function<void(absl::StatusOr<TimePoint>)>;
 
-// Asked after all queueing, right before each send, and again if connecting
-// outlasts its verdict. It may pass at once, but must fail only later; a failure
-// ends the call unsent.
+// Asked after all queueing, just before each send, and again if connecting takes until after the
+// time that it gave. It may allow the request before it returns, but may refuse only afterwards. A
+// refusal ends the call unsent.
 using Gate = std::function<Handle(Verdict)>;
 
 // For a Gate: ends the call with Cancelled.
@@ -77,7 +77,7 @@ class ApiClient {
   // From now on, every call but a GET fails unsent.
   void RefuseWrites() { read_only_ = true; }
 
-  // They apply to all that has not yet been sent.
+  // The new limits apply to every request that has not yet been sent.
   void SetLimits(double qps, int burst, int max_in_flight);
 
   RateLimiter& limiter() const { return limiter_; }
@@ -104,8 +104,8 @@ class ApiClient {
   TimePoint lease_deadline_ = TimePoint::max();
 };
 
-// Starts an `Operation` and hands its life to the returned Handle. The
-// operation holds its requests as Handles, so destroying it cancels them.
+// Starts an `Operation` and hands its life to the returned Handle. The operation keeps its requests
+// as Handles, so destroying it cancels them.
 template <typename Operation, typename... Args>
 Handle Launch(Args&&... args) {
   auto operation = std::make_shared<Operation>(std::forward<Args>(args)...);

@@ -21,8 +21,8 @@ int HttpCodeOf(const absl::Status& status);
 
 inline bool IsForbidden(const absl::Status& status) { return HttpCodeOf(status) == 403; }
 
-// The authorizer's own sentence, if it refused the user: User "job" cannot list resource "pods".
-// Admission answers 403 too, and that is not one.
+// The authorizer's own sentence, if it refused the user: User "job" cannot list resource "pods". An
+// admission webhook or policy can answer 403 too, which is not a missing right.
 std::optional<std::string> MissingRightIn(const absl::Status& status);
 
 // A 404 from the apiserver, whatever it is about, and not from a proxy in front of it.

@@ -82,8 +82,9 @@ void ConcurrencyLimit::EndRound() {
   const bool limited = Quantile(round, 0.5, [](const Reading& one) { return one.load.limited; });
   const bool writes = Quantile(round, 0.5, [](const Reading& one) { return one.kind->is_write; });
 
-  // A queue that was there from the first reply passes for the server's own time. If a narrower
-  // window costs no throughput, that time falls, and the window does not come back.
+  // A queue that was there from the first reply is mistaken for the server's idle time. So halve
+  // the window now and then: if that costs no throughput, the measured idle time falls, and the
+  // window stays narrower.
   if (limited && writes && ++busy_rounds_ % kRoundsBetweenDips == 0) {
     size_ = std::max(kNarrowest, size_ / 2);
   }

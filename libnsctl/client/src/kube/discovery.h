@@ -1,8 +1,8 @@
-// Finds every type that can hold a namespace's objects.
+// Finds every type that can have objects in a namespace.
 //
-// Discovery documents are updated asynchronously, and can be incomplete after a
-// restart. So each fetch also reads the CRDs and APIServices, consistently, and
-// makes up for what the documents leave out.
+// Discovery documents are updated asynchronously, and can be incomplete after a restart. So each
+// fetch also reads the CRDs and APIServices, consistently, and makes up for what the documents
+// leave out.
 #pragma once
 
 #include <array>

@@ -1,4 +1,8 @@
-// The classes of work. Each has a guaranteed share, so none can starve another.
+// The classes of work. Every request belongs to a lane, and the lanes share the rate limit's tokens
+// and the window of requests in flight. Each has a guaranteed share, so none can starve another.
+//
+// Within a lane the oldest work goes first, so a request waits only for work that began before its
+// own. LaneShares, in traffic_bounds.h, enforces the shares given here.
 #pragma once
 
 #include <cstddef>
@@ -14,15 +18,19 @@ enum class Lane : std::uint8_t {
   // Goes first and needs no slot, so it can run on behalf of requests that have all the slots:
   // watches, the reads that a write waits for, the Lease.
   kUrgent,
-  // Requests that are answered quickly.
+  // Requests that are answered quickly. Gets at least 5 of every 8 sends that kUrgent and kAhead
+  // leave, and may fill the window.
   kSmall,
-  // Requests that work through many objects.
+  // Requests that work through many objects. Gets at least 1 of those 8 sends, and at most three
+  // quarters of the window.
   kBulk,
-  // Types that lately kept a request waiting.
+  // Types that lately kept a request waiting. Gets at least 1 of those 8 sends, and at most a
+  // quarter of the window.
   kStalled,
-  // Retries and polls.
+  // Retries and polls. Gets at least 1 of those 8 sends, and at most half of the window.
   kRetry,
-  // Like kSmall, for what a caller or many other requests wait for.
+  // Quick requests that a caller or many other requests wait for. Gets 3 sends for each send of the
+  // four lanes above, and may fill the window.
   kAhead,
 };
 inline constexpr std::size_t kLanes = 6;
@@ -66,7 +74,7 @@ struct Priority {
   // When the work that this is part of began; unset means now. Within a lane the
   // oldest goes first, so that work begun is finished before more is taken on.
   std::optional<TimePoint> work_began;
-  // Without one, it waits only for older work.
+  // Without a key, the request waits only for older work.
   QueueKey key;
 };
 

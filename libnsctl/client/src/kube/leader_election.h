@@ -19,7 +19,7 @@ class LeaderElection {
                  std::function<void(bool leading)> on_change,
                  std::function<void(const std::string&)> on_warning);
 
-  // Stops competing, and gives up the lease if we hold it. Stop working first.
+  // Stops competing, and gives up the lease if it is ours. Stop working first.
   void Resign(std::function<void()> done);
 
  private:

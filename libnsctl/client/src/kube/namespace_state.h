@@ -30,11 +30,11 @@ struct ConditionWriter {
 struct NamespaceState {
   std::string uid;
   Labels labels;
-  // spec.finalizers holds kKubernetesFinalizer.
+  // spec.finalizers contains kKubernetesFinalizer.
   bool has_kubernetes_finalizer = false;
   // Its deletionTimestamp.
   std::string deleted_at;
-  // One of those that would keep it without ours.
+  // A finalizer that would keep the Namespace even without the "kubernetes" one.
   std::string other_finalizer;
   std::vector<std::string> spec_finalizers;
   std::vector<std::string> metadata_finalizers;

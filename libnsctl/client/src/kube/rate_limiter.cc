@@ -39,8 +39,9 @@ void RateLimiter::ApplyLimits() {
   if (!entries_.empty()) PumpAfter(Duration::zero());
 }
 
-// Writes are what keeps the apiserver's cores busy, so they are what is steered. The rest is for
-// reads, which often just wait for its cache, and for the quarter that long requests leave free.
+// Writes keep the apiserver's cores busy, so the ConcurrencyLimit applies to them. The extra slots
+// are for reads, which often just wait for its cache, and for the quarter of the window that long
+// requests leave free.
 int RateLimiter::Ceiling() const {
   if (!limits_.adaptive_concurrency) return limits_.max_in_flight;
   return std::min(limits_.max_in_flight, std::max(kFirstWindow, (4 * concurrency_.size() + 2) / 3));
@@ -94,7 +95,8 @@ void RateLimiter::Leave(const Ticket& ticket) {
 
 const Ticket* RateLimiter::NextIn(Lane lane) {
   const std::set<Ticket>& unqueued = unqueued_[IndexOf(lane)];
-  // Of the same work, these go first. They are mostly reads, whose answers others wait for.
+  // Within the same work, requests with no QueueKey go first. They are mostly reads, whose answers
+  // others wait for.
   const Ticket* next = unqueued.empty() ? nullptr : &*unqueued.begin();
   for (const auto& [queue, entries] : queues_) {
     const Ticket* const head = queue->Next(lane);
@@ -142,7 +144,7 @@ void RateLimiter::Pump() {
     const TimePoint now = clock_->Now();
     if (ticket.lane != Lane::kUrgent) {
       if (now < window_.ready_at()) return PumpAfter(window_.ready_at() - now);
-      // Long requests must not take the narrow start from small ones.
+      // Long requests must not use up the few slots of a slow start, which small ones need.
       const bool full = shares_.slots(ticket.lane) >= slow_start_.limit();
       const Duration wait = full ? slow_start_.Press(now) : Duration::zero();
       if (wait > Duration::zero()) return PumpAfter(wait);

@@ -26,7 +26,8 @@ class RateLimiter {
   static RateLimiter& Of(const Connection& connection, const ClientConfig& limits);
   RateLimiter(const ClientConfig& limits, TimePoint now);
 
-  // While the Handle lives, nobody sends beyond these limits. Call the next two only meanwhile.
+  // While the Handle lives, nobody sends beyond these limits. Call Acquire and AwaitSlot only while
+  // it lives.
   Handle Join(std::shared_ptr<Clock> clock, const ClientConfig& limits);
 
   // Runs `granted` when the request may leave, never before returning. The Handle keeps its place
@@ -43,7 +44,7 @@ class RateLimiter {
   // How many requests may be in flight now; and among them how many quick writes, or bulk ones.
   int window() const { return window_.size(); }
   int MostWrites() const;
-  // The lowest of those who have joined.
+  // The lowest limits among the clients that have joined.
   const ClientConfig& limits() const { return limits_; }
   Duration round_trip() const { return concurrency_.round_trip(); }
   bool IsOutOfTokens() const { return tokens_.IsEmpty(clock_->Now()); }

@@ -113,7 +113,7 @@ std::string_view ObjectTextOf(const Field& event, std::string_view text) {
     ++members;
   });
   if (members > 2) return ObjectInMember(text, position.value_or(0));
-  // The only other member is the type, which holds no brace.
+  // The only other member is the type, which contains no brace.
   const std::size_t first = text.find('{', text.find('{') + 1);
   const std::size_t last = text.rfind('}', text.rfind('}') - 1);
   return text.substr(first, last + 1 - first);

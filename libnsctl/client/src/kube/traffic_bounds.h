@@ -1,4 +1,4 @@
-// The bounds on traffic: how many requests a second, how many at once, and whose turn it is.
+// The bounds on traffic: how many requests a second, how many at once, and from which lane.
 #pragma once
 
 #include <algorithm>
@@ -50,8 +50,11 @@ class TokenBucket {
   TimePoint filled_at_;
 };
 
-// The bound on requests in flight. It halves on overload, and otherwise grows by
-// one a round: as many replies as it allows in flight.
+// The bound on requests in flight. Its ceiling comes from the ConcurrencyLimit, and overload
+// narrows it further. A round is as many replies as the window allows in flight.
+//
+// The window halves at a 429, down to one request, and after a round of mostly slow replies. It
+// grows by one after any other round, but stays below a size that was refused for kRest.
 class Window {
  public:
   enum class Signal { kFine, kSlow, kThrottled };
@@ -62,7 +65,7 @@ class Window {
   // The earliest that the next request should leave.
   TimePoint ready_at() const { return size_ == 1 ? replied_at_ + pause_ : TimePoint::min(); }
 
-  // A window that overload has not narrowed follows it at once.
+  // A window that overload has not narrowed follows the ceiling at once.
   void SetCeiling(int ceiling) {
     size_ = size_ == ceiling_ ? ceiling : std::min(size_, ceiling);
     ceiling_ = ceiling;
@@ -70,7 +73,7 @@ class Window {
 
   void Record(Signal signal, TimePoint sent_at, TimePoint now) {
     if (signal == Signal::kThrottled) {
-      // Those that were already in flight say nothing of the new size.
+      // Requests that were sent before the last halving say nothing about the new size.
       if (sent_at < halved_at_) return;
       // The server frees a seat a moment after it replies, so even one request at a time can be
       // early.
@@ -91,8 +94,8 @@ class Window {
   }
 
  private:
-  // Before a size that was refused is tried again. A server with few seats would otherwise
-  // refuse a request in every few.
+  // The wait before a window size that got a 429 is tried again. A server with few seats would
+  // otherwise refuse one request in every few.
   static constexpr Duration kRest = std::chrono::seconds(3);
   static constexpr Duration kShortestPause = std::chrono::milliseconds(2);
   static constexpr Duration kLongestPause = std::chrono::milliseconds(50);
@@ -113,8 +116,13 @@ class Window {
   TimePoint replied_at_;
 };
 
-// Shares the tokens and the window between the lanes. They take turns by a rota, and
-// an idle lane's turn passes on.
+// Shares the tokens and the window between the lanes. They send in the order of kRota, and an idle
+// lane's share passes to the others. The bulk, stalled and retry lanes together leave a quarter of
+// the window free.
+//
+// So, urgent requests aside, a lane's next request waits for a free slot and for at most 7 sends of
+// other lanes, or 31 while the ahead lane has work. A slot always comes free, because every request
+// gives up its own at the latest 5 s after `request_timeout`.
 class LaneShares {
  public:
   // Which of the lanes that are `waiting` may send now.
@@ -146,7 +154,7 @@ class LaneShares {
   int slots() const { return std::reduce(slots_.begin(), slots_.end()); }
 
  private:
-  // For each send by the rota.
+  // How many sends the ahead lane gets for each send from the rota.
   static constexpr int kMostSendsAhead = 3;
   static constexpr std::array kRota = {Lane::kSmall, Lane::kBulk,  Lane::kSmall, Lane::kStalled,
                                        Lane::kSmall, Lane::kRetry, Lane::kSmall, Lane::kSmall};
@@ -165,9 +173,9 @@ class LaneShares {
   int sends_ahead_ = 0;
 };
 
-// Every further request in flight needs a connection, and a TLS handshake costs
-// more than several requests. So a cold client starts narrow, and widens only
-// while requests keep queueing: a lone namespace is done before that.
+// Every further request in flight needs a connection, and a TLS handshake costs more than several
+// requests. So a cold client starts narrow, and widens only while requests keep queueing: a small
+// job is done before that.
 class SlowStart {
  public:
   int limit() const { return limit_; }
@@ -177,7 +185,7 @@ class SlowStart {
     cold_at_ = now + kIdleExpiry;
   }
 
-  // Requests wait on this limit. Returns zero if it has just doubled, and
+  // Call it while requests wait on this limit. Returns zero if the limit has just doubled, and
   // otherwise how long until it would.
   Duration Press(TimePoint now) {
     if (!pressed_since_) pressed_since_ = now;

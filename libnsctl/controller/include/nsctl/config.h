@@ -30,16 +30,16 @@ struct DiscoveryConfig {
   // No namespace is finalized on a snapshot older than this. Must be positive.
   Duration max_age = std::chrono::seconds(30);
 
-  // API groups that store nothing, so that their being down holds no namespace.
-  // Listing a group that does store objects can leak them.
+  // API groups that store nothing, so that their being down blocks no namespace. Listing a group
+  // that does store objects can leak them.
   std::vector<std::string> stateless_groups = {"metrics.k8s.io", "custom.metrics.k8s.io",
                                                "external.metrics.k8s.io"};
 };
 
 // The speed-ups. All but `early_pods` change only what a deletion costs.
 struct SweepConfig {
-  // Asks which types hold anything, and deletes only those. Without it, every
-  // type is deleted and then listed in every namespace.
+  // Asks which types have objects, and deletes only those. Without it, every type is deleted and
+  // then listed in every namespace.
   bool census = true;
 
   // Asks namespace by namespace where a type is too large to list cluster-wide.
@@ -54,7 +54,7 @@ struct SweepConfig {
   // controller would. Pods that have a node always wait for its end.
   bool early_pods = true;
 
-  // Spreads a collection over the room in the window, within `parallel_deletes`: the
+  // Spreads a collection over the free slots of the window, within `parallel_deletes`: the
   // apiserver deletes the objects of one request one after another.
   bool split_collections = true;
 
@@ -86,9 +86,9 @@ struct ControllerConfig {
   // apiserver, and only once everything that writes to the namespace has stopped.
   Duration hold = std::chrono::seconds(5);
 
-  // Most fresh namespaces having content deleted at once; beyond 16, only as many as
-  // the window of requests has room for. At least 1. Large collections, stalled types
-  // and retries each have half as many of their own.
+  // Most fresh namespaces having content deleted at once; beyond 16, only as many as the window of
+  // requests has slots for. At least 1. Large collections, stalled types and retries each have half
+  // as many of their own.
   int workers = 800;
 
   // Most delete requests in flight for one namespace. At least 1.
@@ -112,8 +112,8 @@ struct ControllerConfig {
   // name could be hit, and costs more reads. Where reads take longer, objects go by UID.
   Duration identity_window = std::chrono::seconds(2);
 
-  // This long after a namespace is finalized, by whomever, look once more for objects
-  // that landed late. Zero turns it off.
+  // This long after a namespace is finalized, by whomever, scan it once more for objects that
+  // landed late. Zero turns it off.
   Duration orphan_check_delay = std::chrono::seconds(30);
 
   // Fixes the jitter, so that a simulated run repeats exactly.
@@ -125,15 +125,15 @@ struct ControllerConfig {
   SweepConfig sweep;
   LeaderElectionConfig leader_election;
 
-  // The stock controller deletes by name alone, so freeing a name under it can cost the
-  // name's next owner its objects. With this, a namespace is finalized only if the cluster
-  // is fenced or has no stock controller; otherwise it is emptied and left to stock.
-  // Turn it off only if no other controller deletes namespaces, or if names are
-  // never reused. `test_cluster` turns it off.
+  // The stock controller deletes by name alone, so freeing a name under it can let it empty a new
+  // namespace of that name. With this, a namespace is finalized only if the cluster is fenced or
+  // has no stock controller; otherwise it is emptied and left to stock. Turn it off only if no
+  // other controller deletes namespaces, or if names are never reused. `test_cluster` turns it off.
   bool guard_reused_names = true;
 
   // Deletes the objects that landed after nsctl proved a namespace empty, besides reporting them.
-  // That look then comes no sooner than 35 s after it, when no create can still land.
+  // The scan for them then comes no sooner than 35 s after the finalize, when no create can still
+  // land.
   bool remove_late_objects = true;
 
   // Types, named as in `order`, to delete at first sight, so that an operator inside
@@ -155,7 +155,7 @@ struct ControllerConfig {
 
   FenceConfig fence;
 
-  // Sends nothing but reads: it reports deletions and what holds them, and leaves all the work to
+  // Sends nothing but reads: it reports deletions and what blocks them, and leaves all the work to
   // the stock controller. It takes no Lease, and every call that would delete is refused.
   bool observe = false;
 

@@ -14,7 +14,7 @@ struct ObjectRef {
   std::string uid;
 };
 
-// A type, or a whole API version, that could not be read and so may hold anything.
+// A type, or a whole API version, that could not be read and so may have objects.
 struct Unreadable {
   // "secrets", or "example.com/v1".
   std::string type;
@@ -27,7 +27,7 @@ struct Unreadable {
 struct Change {
   enum class Result {
     kDone,
-    // It was deleted, but is still there: a finalizer or a grace period holds it.
+    // It was deleted, but is still there: a finalizer or a grace period keeps it.
     kPending,
     // It was left alone, as it had gone or no longer qualified.
     kSkipped,

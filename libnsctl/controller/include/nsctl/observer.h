@@ -57,8 +57,8 @@ struct Blocked {
   Duration pass_duration{};
   // The latest that it is tried again; a watch may wake it sooner.
   Duration retry_in{};
-  // False if some types could not be read, or were not looked at. More than
-  // `objects_remaining` may then remain, even if that is zero.
+  // False if some types could not be read, or were skipped. More than `objects_remaining` may then
+  // remain, even if that is zero.
   bool fully_counted = true;
   // One of the objects that remain; if any has a third party's finalizer, such a one.
   Holder holder;
@@ -67,8 +67,8 @@ struct Blocked {
 };
 
 enum class Outcome {
-  // Proven empty and finalized. It is gone unless a foreign finalizer holds it. A
-  // finalize whose reply was lost counts, once the namespace is seen to have gone.
+  // Proven empty and finalized. It is gone unless a foreign finalizer keeps it. A finalize whose
+  // reply was lost counts, once the namespace is seen to have gone.
   kFinalized,
   // It was finalized by someone else, or left the namespace selector.
   kGone,
@@ -85,7 +85,7 @@ struct Finished {
   Duration duration{};
   // Of the last pass; zero if none was running.
   Duration pass_duration{};
-  // This controller saw it empty after the hold, so whatever it holds now landed late.
+  // This controller saw it empty after the hold, so whatever it contains now landed late.
   bool proven_empty = false;
 };
 
@@ -188,7 +188,7 @@ class Observer {
   virtual void OnTerminating(const Terminating& /*event*/) {}
   virtual void OnReceipt(const Receipt& /*receipt*/) {}
 
-  // After each look at the fence, which deletions bring about while names are guarded.
+  // After each check of the fence. Deletions cause such checks while `guard_reused_names` is on.
   virtual void OnFenceChecked(bool /*fenced*/) {}
 };
 

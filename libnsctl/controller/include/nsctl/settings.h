@@ -29,7 +29,7 @@ struct Settings {
 };
 
 // `defaults`, overridden by a file of YAML or JSON, and validated. Guards are not overridden but
-// add up: every `protected_namespaces` holds, and so does every `namespace_selector`. An error
+// add up: every `protected_namespaces` applies, and so does every `namespace_selector`. An error
 // starts with the file and line at fault; it is NotFound only if there is no such file.
 absl::StatusOr<Settings> ReadSettings(const std::filesystem::path& file, Settings defaults = {});
 

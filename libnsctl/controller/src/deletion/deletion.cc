@@ -21,14 +21,15 @@ constexpr int kMostConflicts = 10;
 constexpr int kRefusalsBeforeGivingUp = 2;
 
 constexpr Duration kOwnWatchLife = std::chrono::days(1);
-// A gateway may hold a watch's events back.
+// A gateway may delay a watch's events.
 constexpr Duration kOwnWatchPatience = std::chrono::seconds(2);
 
 bool IsRefusal(const absl::Status& status) {
   return absl::IsPermissionDenied(status) || absl::IsUnauthenticated(status);
 }
 
-// Admission chooses its own code. These two mean something else to our callers.
+// An admission webhook chooses its own status code. These two would mean something else to our
+// callers.
 absl::Status AsRefusal(const absl::Status& error) {
   return kube::SaysNotFound(error) || absl::IsInvalidArgument(error)
              ? absl::PermissionDeniedError(error.message())
@@ -149,7 +150,7 @@ Task<absl::StatusOr<Json>> Deletion::Read() {
     must_read_ = true;
     co_return Cannot("read namespace " + ns_.name, object.status());
   }
-  // So that no retry can reach the name's next owner.
+  // Pin the UID, so that no retry can delete a new namespace of the same name.
   ns_.uid = kube::TextAt(*object, "/metadata/uid");
   if (ns_.uid.empty()) co_return absl::DataLossError("namespace " + ns_.name + " has no UID");
   co_return std::move(object);

@@ -64,7 +64,7 @@ class Deletion {
   Clock& clock_ = services_.client.clock();
   NamespaceRef ns_;
   Bell news_{clock_};
-  // Has the engine take the namespace on.
+  // Makes the engine work on this namespace.
   std::optional<Handle> ticket_;
 
  private:

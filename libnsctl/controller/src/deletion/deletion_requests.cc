@@ -7,7 +7,8 @@
 namespace nsctl::deletion {
 namespace {
 
-// A look costs a request for each type, so they must not follow each other closely.
+// Reading the blockers costs a request for each type, so those reads must not follow each other
+// closely.
 constexpr Duration kShortestExtension = std::chrono::seconds(1);
 
 // Long enough for a DELETE that is on its way to land, and for the engine to see it.
@@ -78,7 +79,7 @@ class DeletionRequests::Request : Deletion {
     for (Duration wait = owner_.hold_ + patience_; status.ok() && wait > Duration::zero();
          wait = FurtherWait()) {
       const TimePoint until = clock_.Now() + wait;
-      // A credential may come back, and rights do not.
+      // A refused credential may be renewed, but missing rights will not come back.
       do {
         status = co_await AwaitDeparture(until);
       } while (absl::IsUnauthenticated(status));
@@ -128,7 +129,7 @@ class DeletionRequests::Request : Deletion {
   Task<absl::Status> TryToExplain() {
     const auto explanations = co_await Ask(owner_.explanations_);
     if (!explanations) co_return absl::NotFoundError("");
-    // Explain goes by name, and takes a while.
+    // The blockers are read by the namespace's name, which may have been reused in the meantime.
     const absl::StatusOr<Json> object = co_await Read();
     if (!object.ok()) co_return object.status();
     if (!explanations->ok()) {
@@ -140,7 +141,8 @@ class DeletionRequests::Request : Deletion {
     co_return absl::UnknownError("namespace " + ns_.name + " is not terminating after all");
   }
 
-  // After a look. Zero means that it is stuck.
+  // How much longer to wait, now that the blockers have been read. Zero means that the namespace is
+  // stuck.
   Duration FurtherWait() {
     const Duration owed = TimeOwedToPods(
         explanation_, explanation_.explained_at.value_or(clock_.WallNow()), patience_);

@@ -38,7 +38,8 @@ struct OwnerSearch {
     if (owner.ok()) {
       return TextAt(**owner, "/metadata/uid") == TextAt(reference, "/uid") ? *owner : nullptr;
     }
-    // A lack of rights does not pass, and would stop every deletion by this caller.
+    // A missing right is permanent, so treating it as an error would stop every deletion by this
+    // caller.
     if (!absl::IsNotFound(owner.status()) && !absl::IsPermissionDenied(owner.status())) {
       failure.Update(absl::UnavailableError(type.Name() + ": " + MessageOf(owner.status())));
     }

@@ -1,4 +1,4 @@
-// Reads what namespaces hold with the controller's census, keeping counts and a few samples.
+// Reads what namespaces contain with the controller's census, keeping counts and a few samples.
 #pragma once
 
 #include <cstddef>
@@ -52,7 +52,7 @@ struct TypeContent {
   std::vector<Member> members;
 };
 
-// By type name. Types that were read and hold nothing are left out.
+// By type name. Types that were read and have no objects are left out.
 using NamespaceContent = std::map<std::string, TypeContent>;
 
 // By namespace.

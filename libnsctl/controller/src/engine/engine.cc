@@ -11,7 +11,8 @@ namespace {
 constexpr Duration kShortestObservingRest = std::chrono::seconds(2);
 // A burst is counted less often, so that observing does not slow what it measures.
 constexpr Duration kObservingRestPerNamespace = std::chrono::milliseconds(20);
-// The rest is also this part of a namespace's age, which bounds the error of its receipt.
+// The pause between counts also grows by the namespace's age divided by this, which bounds the
+// error of its receipt.
 constexpr int kObservationsPerAge = 10;
 
 // Another controller has a finalizer on this Namespace, and may still need its contents.
@@ -33,7 +34,7 @@ Engine::WorkQueues::WorkQueues(Engine& engine, Lane lane)
     : clearings(
           engine.services_, lane,
           [&engine, lane](const auto& batch) { return engine.StartClearing(lane, batch); },
-          // A batch shares one identity check, and one look at the fence.
+          // A batch shares one UID check and one check of the fence.
           std::min(engine.context_.config.sweep.linger / 2, engine.context_.config.hold / 4)),
       full_passes(engine.services_, lane,
                   [&engine, lane](const auto& batch) { return engine.StartSweep(lane, batch); }) {}
@@ -101,7 +102,7 @@ void Engine::OnRequested(const NamespaceRef& ns) {
   Deletion* const deletion = Find(ns.name);
   if (deletion == nullptr || deletion->ref.uid != ns.uid) return;
   if (std::exchange(deletion->lane, Lane::kAhead) == Lane::kAhead) return;
-  // It is at the front already, and its deletes must be seen through.
+  // A namespace that is writing is at the front already, and its deletes must not be cancelled.
   if (deletion->writer.IsWriting()) return;
   if (deletion->phase == Phase::kEmpty) return Finalize(*deletion);
   if (deletion->phase == Phase::kSweeping || deletion->phase == Phase::kClearing) {
@@ -214,7 +215,7 @@ void Engine::Begin(NamespaceRef ns, const kube::NamespaceState& state, std::stri
   context_.observer.OnQueued(deletion.ref);
 }
 
-// Books its next work, as soon as that may be.
+// Queues the namespace's next work, for the earliest time that it may start.
 void Engine::Queue(Deletion& deletion) {
   const TimePoint now = context_.clock.Now();
   if (now >= HoldEnd(deletion)) {
@@ -414,7 +415,7 @@ void Engine::ReportObserved(Deletion& deletion, const policy::Findings& findings
   const Duration rest = std::min(context_.config.backoff.max,
                                  std::max((now - deletion.first_seen) / kObservationsPerAge,
                                           std::ssize(deletions_) * kObservingRestPerNamespace));
-  // On a grid, so that namespaces share their reads.
+  // Rounded to a common interval, so that namespaces fall due together and share their reads.
   const TimePoint next = now + rest + kShortestObservingRest -
                          (now + rest).time_since_epoch() % kShortestObservingRest;
   AddAt(deletion, findings.DiscoveryFailed() ? in_turn_.full_passes : rechecks_, next);

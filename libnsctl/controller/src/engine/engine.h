@@ -19,12 +19,12 @@ namespace nsctl::controller {
 
 class Engine final : private NamespaceInformer::Listener, private UidCheck::Directory {
  public:
-  // `requested` holds the UIDs that a caller waits for, and must outlive this.
+  // `requested` contains the UIDs that a caller waits for, and must outlive this.
   Engine(Context& context, NamespaceInformer& informer,
          const std::multiset<std::string>& requested);
   ~Engine() override;
 
-  // Its UID has just joined those.
+  // The namespace's UID has just been added to `requested`.
   void OnRequested(const NamespaceRef& ns);
 
  private:
@@ -55,7 +55,7 @@ class Engine final : private NamespaceInformer::Listener, private UidCheck::Dire
     std::size_t conditions_hash = 0;
     // A finalize was sent and not refused, though no reply said that it took effect.
     bool may_have_finalized = false;
-    // What its phase consists of: a booking, a pass or a write.
+    // The work of its phase: an entry in a WorkQueue, a pass or a write.
     Handle work;
   };
 
@@ -122,7 +122,8 @@ class Engine final : private NamespaceInformer::Listener, private UidCheck::Dire
   DeadApiPoll dead_apis_;
   LateObjects late_objects_;
 
-  // After all that they hold Handles of. Each key views its deletion's own name.
+  // Declared after everything that the deletions keep Handles of. Each key is a view of its
+  // deletion's own name.
   std::map<std::string_view, std::unique_ptr<Deletion>> deletions_;
   // Gone from the cluster, and waiting only for the reply to their finalize. By serial.
   std::map<std::uint64_t, std::unique_ptr<Deletion>> departed_;

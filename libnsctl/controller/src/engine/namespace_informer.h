@@ -40,8 +40,9 @@ class NamespaceInformer {
   // callback may drop a Handle of the informer.
   struct Follower {
     std::function<void(const std::string& uid)> on_removed;
-    // Its removal may have been missed, and only a new read can tell, unless its UID is among
-    // these, which were just listed. Without the right to list, this comes every second with none.
+    // The namespace's removal may have been missed. Unless its UID is in `present`, which was just
+    // listed, only a new read can tell. Without the right to list, this is called every second with
+    // an empty set.
     std::function<void(const std::set<std::string>& present)> on_listed;
   };
 

@@ -35,7 +35,8 @@ struct Services {
     return context.config.guard_reused_names && policy::MayConfinePods(type);
   }
 
-  // Fills in the facts that change under a deleter, and plans on them.
+  // Fills in the facts that can change while a collection is being deleted, and makes a plan from
+  // them.
   policy::CollectionPlan Plan(const NamespaceRecord& ns, const kube::ResourceType& type,
                               policy::CollectionFacts facts) const {
     facts.name_may_change_hands = NameMayChangeHands(ns) || AlwaysGoesByUid(type);
@@ -43,8 +44,9 @@ struct Services {
     return PlanCollection(type, facts);
   }
 
-  // `done` runs once it is known whom to delete as and, from a look that began no earlier than
-  // `check_after`, whether by name. Without that time, what is known of the latter will do.
+  // `done` runs once it is known which user to delete as, and whether deleting by name is safe. The
+  // latter comes from a check of the fence that began no earlier than `check_after`. Without that
+  // time, what is already known will do.
   Handle AwaitTerms(std::optional<TimePoint> check_after, Done<> done) {
     const auto look = std::make_shared<Handle>();
     Handle review =

@@ -6,7 +6,7 @@ namespace nsctl::controller {
 
 namespace {
 
-// An observer's engine only counts, so it needs none of what deleting does.
+// Under `observe` the engine only counts objects, so it needs none of the settings for deleting.
 ControllerConfig InEffect(ControllerConfig config) {
   if (!config.observe) return config;
   config.test_cluster = config.clear_early = config.only_requested = false;

@@ -1,4 +1,5 @@
-// Those who wait for a shared read, each for one that begins no earlier than it says.
+// The callers that wait for a shared read. Each needs a read that began no earlier than a time that
+// it gives.
 #pragma once
 
 #include <cstdint>
@@ -21,7 +22,8 @@ class Waiters {
     return Handle([this, id] { waiters_.erase(id); });
   }
 
-  // Callbacks add and remove waiters, so none is held across one. Those added meanwhile stay.
+  // Callbacks add and remove waiters, so no reference to a waiter is kept across a callback.
+  // Waiters that are added meanwhile keep waiting.
   void Serve(TimePoint began, const Result&... result) {
     for (std::uint64_t id = 0, end = next_id_;; ++id) {
       const auto next = waiters_.lower_bound(id);

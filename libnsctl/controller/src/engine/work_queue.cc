@@ -26,7 +26,8 @@ Duration WorkQueue::Linger() const {
                                               std::clamp(types / kTypesPerLinger, 1.0, 4.0));
 }
 
-// The hold tells us who is coming, so we wait only for those that really are.
+// The hold tells us which namespaces are about to be due, so a batch lingers only if there are
+// some.
 void WorkQueue::Plan() {
   if (waiting_.empty()) return;
   const TimePoint horizon = waiting_.begin()->first.first + Linger();
@@ -53,8 +54,8 @@ void WorkQueue::Dispatch() {
   }
   alarm_at_.reset();
   const TimePoint now = clock.Now();
-  // The first of a spaced run goes alone, which shows the steering an idle server's latency.
-  // One that only had to wait for the last sweep is part of that run.
+  // The first namespace of a spaced run goes alone, which shows the ConcurrencyLimit an idle
+  // server's latency. One that only had to wait for the last sweep is part of that run.
   const bool begins_run = spacing_ > Duration::zero() && !waiting_.empty() &&
                           waiting_.begin()->first.first > last_started_ + 2 * spacing_;
   std::vector<NamespaceRecord*> batch;

@@ -12,14 +12,14 @@ namespace nsctl::controller {
 
 class WorkQueue {
  public:
-  // Begins a sweep, and ends the namespaces' bookings. The result expires with the sweep.
+  // Begins a sweep, and takes its namespaces out of the queue. The result expires with the sweep.
   using Start = std::function<std::weak_ptr<void>(const std::vector<NamespaceRecord*>&)>;
 
   // Batches begin at least `spacing` apart.
   WorkQueue(Services& services, Lane lane, Start start, Duration spacing = {})
       : services_(services), lane_(lane), start_(std::move(start)), spacing_(spacing) {}
 
-  // The namespace must have no other booking here.
+  // The namespace must not be in this queue already.
   Handle AddAt(NamespaceRecord& ns, TimePoint due);
 
  private:

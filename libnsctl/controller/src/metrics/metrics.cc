@@ -153,7 +153,8 @@ class Metrics::Impl final : public Metrics {
     if (event.concurrency_limit > 0) concurrency_limit_.Set(event.concurrency_limit);
     // 409 is a race for the Lease that another replica won.
     last_request_served_ = event.code / 100 == 2 || event.code == 409;
-    // An open watch outlives the credential that opened it, so the feed alone would not show this.
+    // An open watch outlives the credential that opened it, so the informer alone would not show
+    // this.
     if (event.code == 401 || last_request_served_) rejected_ = event.code == 401;
     next_.OnRequestFinished(event);
   }

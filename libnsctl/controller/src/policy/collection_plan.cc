@@ -17,7 +17,8 @@ constexpr Seconds kReadTime = 5ms;
 constexpr Seconds kDeleteTime = 10ms;
 // A limit on requests must leave room for this many objects a second.
 constexpr double kBriskPace = 2000;
-// The cost of two requests is lost in this many deletes, which still end soon enough to steer by.
+// Beside this many deletes, the cost of a page's two requests is negligible. The page still ends
+// soon enough for the concurrency limit to adapt.
 constexpr double kThriftyPage = 64;
 
 // Pages are listed one after another, and the objects of each are deleted one after another. The
@@ -34,7 +35,7 @@ std::pair<DeleteMethod, int> ChooseMethod(const kube::ResourceType& type,
   using enum DeleteMethod;
   int page = facts.reduced_page.value_or(facts.page_size);
   if (!type.can_list) return {kCollection, page};
-  // In so small a page one object is to blame for the timeouts, and not their number.
+  // If so small a page times out, one object is to blame, and not the number of objects.
   if (!type.can_delete_collection || page < std::min(kFewObjects, facts.page_size)) {
     return {kEach, page};
   }

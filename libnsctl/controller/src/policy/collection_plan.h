@@ -36,8 +36,8 @@ struct CollectionFacts {
   // As configured, and what timeouts have cut it down to, if any have.
   int page_size = 0;
   std::optional<int> reduced_page;
-  // The namespace could be gone, and its name reused, when the request lands. A
-  // deletecollection would then hit the next owner (safety rule 8).
+  // The namespace could be gone, and its name reused, when the request lands. A deletecollection
+  // would then hit the new namespace (safety rule 8).
   bool name_may_change_hands = false;
   bool last_attempt = false;
   bool stalled = false;

@@ -1,4 +1,4 @@
-// What one look at the control plane showed of the fence, and of the stock controller.
+// What one check of the control plane showed of the fence, and of the stock controller.
 #pragma once
 
 #include <array>
@@ -11,7 +11,8 @@ struct ControlPlaneFacts {
   bool fence_installed = false;
   // Empty if, besides, the probe was refused in the policy's name.
   std::string fence_flaw = "the fence has not been read";
-  // Of the lists that read those two, for watches to go on from.
+  // The resourceVersions of the lists that read the policy and the binding, for watches to start
+  // from.
   std::array<std::string, 2> fence_versions;
 
   // The service account kube-system/namespace-controller exists.

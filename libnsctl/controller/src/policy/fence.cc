@@ -61,7 +61,7 @@ constexpr std::string_view kPredatesDeletion =
     "timestamp(oldObject.metadata.creationTimestamp) < "
     "timestamp(dyn(namespaceObject.metadata.deletionTimestamp)) + duration('3s') || "
     "(!has(request.options.preconditions) && {})";
-// It has spaces, so no name of a namespace or a type can hold it.
+// It has spaces, so no name of a namespace or a type can contain it.
 constexpr std::string_view kAgeRefusal = "the object is younger than the namespace";
 
 // Stock takes a refused delete of pods for "no pods left", and its pass over a name's last life can

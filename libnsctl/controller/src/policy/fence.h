@@ -1,4 +1,5 @@
-// The admission policy that keeps deletes by name out of a name's next owner (safety rule 8).
+// The admission policy that keeps deletes by name out of a new namespace that reuses the name
+// (safety rule 8).
 #pragma once
 
 #include <array>
@@ -42,8 +43,8 @@ std::string FlawIn(const kube::Json& installed, const FencePart& expected);
 bool IsRefusalByFence(const absl::Status& status);
 bool IsRefusalByAnyPolicy(const absl::Status& status);
 
-// Network policies, and every type that Kubernetes does not define. The fence keeps sweeps from
-// these until the pods have gone, so nsctl deletes them by UID.
+// Network policies, and every type that Kubernetes does not define. The fence refuses
+// deletecollections of these until the pods have gone, so nsctl deletes them by UID.
 bool MayConfinePods(const kube::ResourceType& type);
 
 // The errors of the last pass over it, by any controller; empty if it had none.

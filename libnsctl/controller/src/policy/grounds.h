@@ -14,11 +14,13 @@
 
 namespace nsctl::policy {
 
-// The fence tells a name's next owner from a late object by 3 s. Timestamps have whole seconds,
-// and apiservers' clocks differ, so under it no name is freed sooner after the deletion than this.
+// The fence tells an object of a new namespace of the same name from a late object by 3 s.
+// Timestamps have whole seconds, and apiservers' clocks differ, so under it no name is freed sooner
+// after the deletion than this.
 inline constexpr Duration kEarliestFencedFinalize = std::chrono::seconds(5);
 
-// In WhyLeftToStock, the cures follow the reasons. They begin so, and only one has the second.
+// In WhyLeftToStock, the cures follow the reasons. The first constant begins the cures, and the
+// second occurs in only one of them.
 inline constexpr std::string_view kCuresBegin = ". To let nsctl finalize, ";
 inline constexpr std::string_view kCureByFence = "install the fence with `nsctl fence --apply`";
 
@@ -37,7 +39,7 @@ struct GroundsFacts {
   bool declared = false;
   // The user has said who the stock controller is.
   bool stock_user_named = false;
-  // From a look that began after the namespace's hold, if nothing has changed since.
+  // From a check that began after the namespace's hold, if nothing has changed since.
   const ControlPlaneFacts* control_plane = nullptr;
   std::span<const std::string> unfenced_groups;
   // The fence has refused in this namespace, and so lets more through there.
@@ -54,7 +56,8 @@ constexpr bool MayFinalize(Grounds grounds) {
   return grounds != Grounds::kNone && grounds != Grounds::kAwaitingStock;
 }
 
-// Otherwise objects go by UID, as a late deletecollection could hit the name's next owner.
+// Otherwise objects go by UID, as a late deletecollection could hit a new namespace of the same
+// name.
 constexpr bool MayDeleteByName(Grounds grounds) {
   return grounds == Grounds::kFenced || grounds == Grounds::kDeclared;
 }

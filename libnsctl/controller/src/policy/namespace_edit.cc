@@ -56,7 +56,8 @@ bool MergeConditions(json::object& ns, const ConditionsEdit& edit, const std::st
     if (edit.is_news || FindCondition(stored, wanted.type) == stored.end())
       SetCondition(stored, wanted, now);
   }
-  // Another nsctl's word that it is about to finalize is never taken back.
+  // If another nsctl has announced that it is about to finalize, its condition is never
+  // overwritten.
   auto* const standing = FindCondition(stored, kLeftToStockCondition);
   if (standing == stored.end() || TextAt(*standing, "/status") == "True") {
     if (edit.standing) {

@@ -79,7 +79,7 @@ struct ObjectCounts {
   bool whole = true;
   // Of the list, for a watch to go on from.
   std::string resource_version;
-  // One of those that are held.
+  // One of the objects that a finalizer or a grace period keeps.
   std::string holder;
   std::string holder_finalizer;
 };

@@ -49,7 +49,7 @@ PassState::PassState(SnapshotRef snapshot, const RecheckScope* recheck)
 PassState::PassState(SnapshotRef snapshot, Clearing) : PassState(std::move(snapshot), nullptr) {
   clearing_ = true;
   clearing_stopped_ = !snapshot_->DeadApis().empty();
-  // What the census does not read may hold finalizers too.
+  // Types that the census does not read may have objects with finalizers too.
   ReadUncountedTypes();
 }
 
@@ -158,7 +158,7 @@ void PassState::OnDeleted(TypeId type, const absl::Status& status) {
   const bool can_list = TypeOf(*entry).type->can_list;
   // While clearing nothing waits for it, and the pass after the hold reads it anyway.
   const bool needs_no_proof = clearing_ && !TypeOf(*entry).leads;
-  // Where it cannot be read, the delete's word is all there is.
+  // If the type cannot be listed, the delete's success is the only evidence there is.
   if (needs_no_proof || (!can_list && status.ok())) return Remove(type);
   entry->state = can_list ? State::kUnread : State::kLeftOver;
 }
@@ -211,7 +211,7 @@ std::pair<Conclusion, Findings> PassState::Conclude(const std::string& ns) {
   NSCTL_INVARIANT(concluded_);
   Findings findings{.discovery = snapshot_, .partial = recheck_ != nullptr || incomplete_};
   if (clearing_) return {Conclusion::kNeedsFullPass, std::move(findings)};
-  // Later tiers have not had their turn, so they are not what blocks.
+  // Later tiers have not been deleted yet, so they are not what blocks the namespace.
   const int open = OpenTier();
   for (Entry& entry : entries_) {
     if (TypeOf(entry).tier != open && !observing_) {

@@ -51,7 +51,8 @@ enum class Conclusion : std::uint8_t {
 
 class PassState {
  public:
-  // The first may work from a stale cache, and the second may meet a late object.
+  // The first delete may work from a stale cache, and the second may miss an object that landed
+  // late.
   static constexpr int kMaxDeletes = 3;
 
   enum class State : std::uint8_t { kFound, kDeleting, kUnread, kProving, kLeftOver };

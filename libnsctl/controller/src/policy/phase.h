@@ -6,7 +6,7 @@
 namespace nsctl::policy {
 
 enum class Phase : std::uint8_t {
-  // Booked for a full pass: in its hold, or after a pass that was not proof.
+  // Queued for a full pass: in its hold, or after a pass that was not proof.
   kQueued,
   // Some content is being deleted during its hold. That proves nothing.
   kClearing,
@@ -16,7 +16,8 @@ enum class Phase : std::uint8_t {
   kBlocked,
   // Proven empty, and about to be finalized if its name may be freed.
   kEmpty,
-  // It may not: the stock controller has been woken, and nsctl waits for that or for grounds.
+  // Its name may not be freed yet. The stock controller has been woken, and nsctl waits for it to
+  // finalize, or for grounds to do so itself.
   kLeftToStock,
   // The write that finalizes it has left.
   kFinalizing,

@@ -68,8 +68,8 @@ class Planner {
     }
   }
 
-  // A cluster-wide list is slow and then fails when, say, one namespace holds an
-  // object whose conversion webhook hangs.
+  // A cluster-wide list is slow and then fails when, say, one namespace has an object whose
+  // conversion webhook hangs.
   void ListFailed(const kube::ResourceType& type, Duration took, TimePoint now) {
     list_stalls_.Record(type.Name(), {}, took, now);
   }

@@ -9,9 +9,9 @@
 namespace nsctl::policy {
 namespace {
 
-// Every delete waits for the answer about pods. The others are what most namespaces
-// hold: the apiserver can take 100 ms from one consistent read of a type to the next,
-// so an early census means an early proof.
+// Every delete waits for the answer about pods. The others are what most namespaces contain: the
+// apiserver can take 100 ms from one consistent read of a type to the next, so an early census
+// means an early proof.
 constexpr std::array kReadFirst = {"pods",
                                    "configmaps",
                                    "serviceaccounts",

@@ -39,7 +39,7 @@ struct Snapshot {
                      const std::vector<std::string>& before_pods);
 
   std::vector<std::string> DeadApis() const;
-  // Whether a namespace that is empty of these types is empty of all that `later` could hold.
+  // Whether a namespace that is empty of these types is also empty of every type in `later`.
   bool Covers(const Snapshot& later) const;
 
   // `failed` leaves out the stateless groups.

@@ -1,5 +1,5 @@
-// Remembers the types that lately kept a request waiting, as those behind a
-// webhook that hangs do. One namespace's trouble is held against that one alone.
+// Remembers the types that lately kept a request waiting, as those behind a webhook that hangs do.
+// One namespace's trouble counts against that one alone.
 #pragma once
 
 #include <map>
@@ -32,7 +32,7 @@ class StallMemory {
 
  private:
   static constexpr Duration kMemory = std::chrono::minutes(5);
-  // A pause of the whole apiserver should not be held against a type for long.
+  // A pause of the whole apiserver should not count against a type for long.
   static constexpr int kQuickToForget = 32;
 
   struct Stall {

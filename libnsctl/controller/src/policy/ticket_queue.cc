@@ -70,7 +70,7 @@ int TicketQueue::WritesOf(std::uint64_t key) const {
 
 bool TicketQueue::HasBacklog(Lane lane, TimePoint time, WorkerLimits bounds) const {
   const std::set<Ticket>& waiting = lines_[IndexOf(lane)].waiting;
-  // One that waits only for its own namespace's writes is behind nobody.
+  // A ticket that waits only for its own namespace's writes is not a backlog.
   for (auto next = waiting.begin(); next != waiting.end() && next->work_began <= time;
        next = AfterKey(waiting, *next)) {
     if (!IsAtItsBound(*next, bounds)) return true;

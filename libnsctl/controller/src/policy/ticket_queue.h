@@ -20,7 +20,8 @@ struct WorkerLimits {
   // Namespaces that write at once in each quick lane; half as many in each other.
   int workers = 0;
   int writes_each = 0;
-  // Of those in a quick lane, where one namespace whose writes hang could take every slot.
+  // The same bound for a quick lane, where one namespace whose writes hang could otherwise take
+  // every slot.
   int quick_writes_each = std::numeric_limits<int>::max();
 };
 

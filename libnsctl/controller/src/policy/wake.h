@@ -11,7 +11,7 @@ namespace nsctl::policy {
 enum class WakeReason : std::uint8_t {
   kLastBlockerGone,
   kDeadApisChanged,
-  // What failed for want of the apiserver need wait no longer.
+  // The apiserver is back, so what failed while it was away can be tried at once.
   kServerBack,
   // A shared watch may have begun after the read that it is to follow.
   kNewWatch,

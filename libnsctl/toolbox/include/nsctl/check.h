@@ -33,7 +33,7 @@ struct DeadApi {
 struct CheckReport {
   // "v1.34.3".
   std::string server_version;
-  // How many types a namespace can hold.
+  // How many types a namespace can contain.
   int types = 0;
   std::vector<MissingPermission> missing_permissions;
   std::vector<DeadApi> dead_apis;

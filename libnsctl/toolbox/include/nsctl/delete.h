@@ -100,7 +100,7 @@ struct DeletionPreview {
   // Numbers of objects, by the third party's finalizer that they carry.
   std::map<std::string, std::int64_t> finalizers;
   // A few that are deleted already and wait for such a finalizer, each with the error that its
-  // controller recorded. The namespace's deletion erases the Events that hold some of those.
+  // controller recorded. The namespace's deletion erases the Events that contain some of those.
   std::vector<Change> failing;
 };
 

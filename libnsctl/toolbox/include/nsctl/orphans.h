@@ -47,15 +47,16 @@ Handle DeleteOrphans(Connection connection, std::vector<Orphan> orphans,
                      const InspectOptions& options,
                      std::function<void(absl::StatusOr<std::vector<Change>>)> done);
 
-// The last look of a Controller, for namespaces that went without one that stays: a create
-// that a webhook stalled can land 34 s after the deletion. It waits that out, and deletes what
-// landed unless the name is in use again. `config` has the settings, and can turn it off.
+// A Controller's scan for late objects, for namespaces that were deleted with no Controller left
+// running: a create that a webhook stalled can land 34 s after the deletion. It waits that out, and
+// deletes what landed unless the name is in use again. `config` has the settings, and can turn it
+// off.
 //
 // Pass only a DeletionReport's `need_last_look`, and at once. Those were proven empty, and the call
 // takes your word for it.
 //
-// It looks again while something could not be removed, or a namespace has yet to go. Five
-// minutes past the first wait, it ends with DeadlineExceeded.
+// It looks again while something could not be removed, or a namespace has yet to go. Five minutes
+// past the first wait, it ends with DeadlineExceeded.
 absl::StatusOr<std::vector<OrphansFound>> RemoveLateObjects(
     const ClusterConfig& cluster, const std::vector<NamespaceRef>& namespaces,
     const ControllerConfig& config = {});

@@ -34,7 +34,7 @@ struct UnstickPlan {
   // A Namespace itself, if it has the finalizer, comes after its content.
   std::vector<ObjectRef> objects;
   std::vector<Unreadable> unreadable;
-  // The other finalizers, or nodes, that hold something there.
+  // The other finalizers, or nodes, that block something there.
   std::set<std::string> others;
 };
 

@@ -7,8 +7,8 @@
 
 namespace nsctl::tools {
 
-// What an object's status says has gone wrong; empty if nothing has. No convention holds, so this
-// knows the common ones.
+// What an object's status says has gone wrong; empty if nothing has. There is no one convention, so
+// this knows the common ones.
 std::string ErrorInStatus(const Json& object);
 
 // The next two ask the cache, and so belong in a report for ObjectCache::Settle.

@@ -116,7 +116,7 @@ Task<absl::StatusOr<Discovered>> TaskClient::Discover() {
 
 Call DeleteByUid(std::string path, const std::string& uid, DeleteTerms terms) {
   terms.uid = uid.empty() ? "unknown" : uid;
-  // Also a dry run behind a gateway that drops the body.
+  // In the query too, so that it stays a dry run behind a gateway that drops the body.
   if (terms.dry_run) AddQuery(path, "dryRun", "All");
   return DeleteCall(std::move(path), terms);
 }

@@ -30,8 +30,8 @@ constexpr std::array kProbeTargets = {
     ProbeTarget{"/api/v1/namespaces/default/services", "kubernetes"},
     ProbeTarget{"/api/v1/namespaces/kube-system/configmaps", "extension-apiserver-authentication"}};
 
-// Each apiserver has this long to begin enforcing a new fence, as it has the hold to see a
-// deletion.
+// Each apiserver gets this long to begin enforcing a new fence, just as it gets the hold to learn
+// of a deletion.
 constexpr Duration kTimeToSpread = std::chrono::seconds(5);
 
 // When anyone last wrote it, on the server's clock. The manager's writes of its status do not

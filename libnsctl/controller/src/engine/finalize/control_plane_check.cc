@@ -9,7 +9,7 @@ namespace {
 
 // A watch can go silent unnoticed, so even a watched fence is read again this often.
 constexpr Duration kWatchedFactsMaxAge = std::chrono::seconds(10);
-// A look that fails leaves namespaces to stock, so one that fails quickly is repeated first.
+// A check that fails leaves namespaces to stock, so one that fails quickly is repeated first.
 constexpr int kMaxCheckAttempts = 4;
 constexpr Duration kQuickFailure = std::chrono::seconds(5);
 constexpr Duration kWatchesIdle = std::chrono::minutes(1);
@@ -48,7 +48,7 @@ void ControlPlaneCheck::Attempt(int attempt) {
 }
 
 void ControlPlaneCheck::Store(policy::ControlPlaneFacts facts, TimePoint began) {
-  // A look that failed shows no change, and the last one expires by itself.
+  // A failed check is no sign of a change, so keep the last facts until they expire.
   if (facts.troubled && FactsSince(TimePoint::min()) != nullptr && !facts_->troubled) return;
   facts_ = std::move(facts);
   began_ = began;
@@ -82,7 +82,8 @@ const policy::ControlPlaneFacts* ControlPlaneCheck::FactsSince(TimePoint not_bef
   return facts_ && began_ >= not_before && context_.clock.Now() < expiry() ? &*facts_ : nullptr;
 }
 
-// On a slow link they must outlast the look that they came from, or nothing could rest on them.
+// On a slow link, the facts must stay valid for longer than their check took, or they could never
+// be used.
 TimePoint ControlPlaneCheck::expiry() const {
   return began_ +
          std::max(watches_ ? kWatchedFactsMaxAge : context_.config.identity_window, 2 * took_);

@@ -1,4 +1,5 @@
-// Keeps the latest look at the fence and at the stock controller's traces, for as long as it holds.
+// Checks the fence and the stock controller's traces, and keeps the result for as long as it stays
+// valid.
 #pragma once
 
 #include <array>
@@ -13,23 +14,23 @@ namespace nsctl::controller {
 // Must outlive the Handles that it returns.
 class ControlPlaneCheck {
  public:
-  // `on_checked` runs after each look, once its waiters have.
+  // `on_checked` runs after each check, once its waiters have.
   ControlPlaneCheck(Context& context, Notify<> on_checked)
       : context_(context), on_checked_(std::move(on_checked)) {}
 
-  // `done` runs, never before this returns, after a look that began no earlier than `not_before`.
+  // `done` runs, never before this returns, after a check that began no earlier than `not_before`.
   Handle Await(TimePoint not_before, Done<> done);
 
-  // Begins a look, unless one is under way.
+  // Begins a check, unless one is under way.
   void Check();
 
-  // Null unless the latest look began no earlier than `not_before`, and still holds.
+  // Null unless the latest check began no earlier than `not_before`, and is still valid.
   const policy::ControlPlaneFacts* FactsSince(TimePoint not_before) const;
 
-  // Until when those hold.
+  // When those facts stop being valid.
   TimePoint expiry() const;
 
-  // For whoever relies on them: begins the next look in time to replace them.
+  // Call it when relying on the facts. Begins the next check in time to replace them.
   void KeepFresh();
 
  private:
@@ -44,7 +45,7 @@ class ControlPlaneCheck {
   std::optional<policy::ControlPlaneFacts> facts_;
   TimePoint began_;
   Duration took_{};
-  // Of the fence, as the watches have reported them.
+  // How many changes to the fence the watches have reported.
   std::uint64_t changes_ = 0;
 
   bool checking_ = false;

@@ -25,7 +25,7 @@ struct WriteResult {
     kLeftSelector,
     // The cluster has other types than the proof covered.
     kNeedsFullPass,
-    // A look at the control plane has just given none.
+    // A check of the control plane has just given no grounds to finalize.
     kNoGrounds,
   };
 

@@ -74,7 +74,7 @@ void ReuseGuard::OnSeen(const std::string& name, const kube::NamespaceState& sta
 
 void ReuseGuard::OnListed(bool after_outage) {
   if (after_outage) wait_from_ = context_.clock.Now();
-  // Only a list can show that the silence was not the watch's own.
+  // Stock's silence may be only a watch that has gone silent, which takes a list to rule out.
   if (context_.clock.Now() < EndOfWait()) return;
   waited_ = true;
   foreign_finalizes_ = 0;
@@ -87,7 +87,7 @@ Handle ReuseGuard::AwaitCheck(TimePoint not_before, Done<> done) {
 }
 
 policy::GroundsFacts ReuseGuard::FactsOf(const NamespaceRecord& ns) const {
-  // What is deleted during the hold rests on a look since the deletion was seen.
+  // Deletes during the hold rely on a check that began after the deletion was seen.
   const TimePoint hold_end = ns.first_seen + context_.config.hold;
   return {.declared = declared_,
           .stock_user_named = !context_.config.fence.stock_user.empty(),

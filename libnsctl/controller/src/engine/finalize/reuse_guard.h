@@ -27,7 +27,7 @@ class ReuseGuard {
   void OnSeen(const std::string& name, const kube::NamespaceState& state, bool removed);
   void OnListed(bool after_outage);
 
-  // `done` runs, never before this returns, after a look that began no earlier than `not_before`.
+  // `done` runs, never before this returns, after a check that began no earlier than `not_before`.
   Handle AwaitCheck(TimePoint not_before, Done<> done);
 
   policy::Grounds GroundsOf(const NamespaceRecord& ns) const;
@@ -69,7 +69,7 @@ class ReuseGuard {
   // `nsctl delete` says so when it leaves a namespace to stock, which is soon enough.
   bool warns_at_start_ = !declared_ && !context_.config.only_requested;
   bool waited_ = false;
-  // Nobody could have shown itself before this.
+  // A stock controller could not have been noticed before this time.
   TimePoint wait_from_ = TimePoint::min();
 
   // In the order in which they were left.

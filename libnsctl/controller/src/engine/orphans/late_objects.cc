@@ -52,7 +52,8 @@ const LateObjects::Life* LateObjects::LifeOf(const NamespaceRef& ns) const {
   return life != lives_.end() && life->second.uid == ns.uid ? &life->second : nullptr;
 }
 
-// A whole life of the name can hide in a gap of the informer, but not its objects' dates.
+// While the informer was down, the name may have been reused and deleted again unseen. The objects'
+// creation times would still show that.
 bool LateObjects::IsKnownToBeLate(const Suspect& suspect) const {
   const Life* const life = LifeOf(suspect.scan->ns);
   return life != nullptr && life->proven_empty &&

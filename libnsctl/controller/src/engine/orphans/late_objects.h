@@ -1,8 +1,7 @@
-// Looks once more into namespaces that have been finalized. A create that was admitted
-// before the deletion can land up to 34 s later, long after any hold. What it finds is
-// reported. It is also deleted, by UID, if it is known to be late: nsctl proved the namespace empty
-// before, and the name has had no other life since. Anything else may be what someone forced a
-// finalize to keep.
+// Scans namespaces that have been finalized. A create that was admitted before the deletion can
+// land up to 34 s later, long after any hold. What it finds is reported. It is also deleted, by
+// UID, if it is known to be late: nsctl proved the namespace empty before, and the name has had no
+// other life since. Anything else may be what someone forced a finalize to keep.
 #pragma once
 
 #include <deque>
@@ -57,7 +56,7 @@ class LateObjects {
     bool kept = false;
     int scans_while_kept = 0;
   };
-  // One type that a namespace's name still holds.
+  // One type that still has objects under a finalized namespace's name.
   struct Suspect {
     Scan* scan = nullptr;
     TypeRef type;
@@ -73,7 +72,7 @@ class LateObjects {
   void Enqueue(Scan scan);
   void WaitForNextRound();
   void BeginRound(const absl::StatusOr<SnapshotRef>& snapshot);
-  // A round runs one counter or one removal at a time: it is in no hurry.
+  // A round runs one count or one removal at a time: it is in no hurry.
   void Step();
   void ListSuspect();
   void Remove();

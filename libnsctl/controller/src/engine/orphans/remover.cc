@@ -8,7 +8,7 @@
 namespace nsctl::controller {
 namespace {
 
-// Deletes that are sent together, on one look at the namespace's name.
+// How many deletes are sent after one check that the namespace's name is free.
 constexpr std::size_t kOrphansPerNameCheck = 32;
 
 class OrphanRemoval {
@@ -93,7 +93,7 @@ class OrphanRemoval {
     call.request.as_user = params_.as_user;
     requests_[index] = client_.Send(std::move(call), [this, index](const kube::Reply& reply) {
       if (absl::IsAborted(reply.status)) return Settle(index, kSkipped, "its name has been reused");
-      // Admission can answer NotFound about something else, such as the namespace.
+      // An admission webhook can answer NotFound about something else, such as the namespace.
       if (!reply.status.ok() && !absl::IsNotFound(reply.status)) {
         return Settle(index, kFailed, text::MessageOf(reply.status));
       }

@@ -29,8 +29,8 @@ struct OrphanParams {
   std::function<void(std::size_t)> on_progress;
 };
 
-// `done` takes one Change for each target, of which there must be some. Each is judged by what
-// the server holds afterwards.
+// `done` takes one Change for each target, of which there must be some. Each is judged by what the
+// server has afterwards.
 Handle RemoveOrphans(kube::ApiClient& client, OrphanParams params, Done<std::vector<Change>> done);
 
 }  // namespace nsctl::controller

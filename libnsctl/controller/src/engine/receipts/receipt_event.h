@@ -14,7 +14,7 @@ namespace nsctl::controller {
 kube::Call CreateReceiptEvent(const Receipt& receipt, WallTime now);
 
 kube::ListQuery ReceiptEventsQuery();
-// Nothing unless the Event holds a receipt, in a form that this release knows.
+// Nothing unless the Event contains a receipt, in a form that this release knows.
 std::optional<Receipt> ReceiptIn(const kube::Json& event);
 
 }  // namespace nsctl::controller

@@ -120,7 +120,7 @@ void Receipts::Enter(Account& account, Stage stage) {
 }
 
 // Nothing can be added to a terminating namespace, so the last object that a stage waits for has
-// held it all along.
+// blocked it all along.
 void Receipts::WaitFor(Account& account, Stage stage, const Holder& holder) {
   Enter(account, stage);
   const bool is_other_wait =

@@ -39,7 +39,7 @@ class Receipts {
   struct Account {
     Receipt receipt;
     Stage stage;
-    // Time is booked up to here.
+    // Time is accounted for up to here.
     TimePoint since;
     TimePoint hold_ends;
     // What it waits for, or last waited for, and how long it has done so.
@@ -61,7 +61,8 @@ class Receipts {
   const Stage otherwise_;
   // By UID.
   Accounts accounts_;
-  // Moves on with each Event, and none is written while it is far ahead.
+  // Limits the rate of Events. Each one moves this time forward, and none is written while it is
+  // far in the future.
   TimePoint events_until_ = TimePoint::min();
   // By UID.
   std::map<std::string, Handle> events_;

@@ -3,12 +3,12 @@
 namespace nsctl::controller {
 namespace {
 
-// A round stops waiting for stragglers after this long without a new asker. Many
-// stragglers are a queue, which pauses whenever others' reads and writes go first.
+// A round of proof stops waiting for stragglers once no namespace has joined it for this long. Many
+// stragglers mean that they are in a queue, which pauses whenever other reads and writes go first.
 constexpr Duration kProofPatience = std::chrono::milliseconds(250);
 constexpr Duration kPatiencePerStraggler = std::chrono::milliseconds(2);
-// After this long it also goes once half of the askers are there, and have deleted
-// as much as it would list. So all such rounds together list no more than was deleted.
+// After this long, a round also starts once half of the namespaces have joined it, and have deleted
+// as many objects as it would list. So all such rounds together list no more than was deleted.
 constexpr Duration kProofInterval = std::chrono::seconds(1);
 // Under a low rate, namespaces would then go in a few late waves. The server has time for longer
 // lists there, so after this long a smaller share of both will do.

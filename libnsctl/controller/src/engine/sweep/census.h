@@ -33,7 +33,7 @@ class Census {
         name_of_(std::move(name_of)),
         answer_(std::move(answer)) {}
 
-  // With `name_objects`, counts hold the UIDs that deletes will need.
+  // With `name_objects`, the counts include the UIDs that deletes will need.
   void Prepare(SnapshotRef snapshot, bool name_objects) {
     snapshot_ = std::move(snapshot);
     name_objects_ = name_objects;
@@ -54,7 +54,7 @@ class Census {
   struct ProofRound {
     std::vector<Member> waiting;
     std::int64_t expected = 0;
-    // Objects, by those that wait.
+    // How many objects the waiting namespaces have deleted.
     std::int64_t deleted = 0;
     TimePoint first_asked;
     TimePoint last_asked;

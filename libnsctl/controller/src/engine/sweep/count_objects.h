@@ -1,6 +1,5 @@
-// Reads one type for many namespaces. Every answer comes from a consistent list
-// that began after the counter did, and an empty one from a list that was read
-// to its end (safety rule 1).
+// Reads one type for many namespaces. Every answer comes from a consistent list that began after
+// the call, and an empty one from a list that was read to its end (safety rule 1).
 #pragma once
 
 #include <functional>
@@ -34,8 +33,8 @@ struct CountParams {
   std::function<void()> on_restart;
 };
 
-// Answers once for each namespace, by its index. `done` then takes what the counter
-// cost, in requests, at the planner's exchange rate.
+// Answers once for each namespace, by its index. `done` then takes what the reads cost, in
+// requests, at the planner's exchange rate.
 Handle CountObjects(kube::ApiClient& client, policy::Planner& planner, CountParams params,
                     Notify<std::size_t, absl::StatusOr<policy::ObjectCounts>> answer,
                     Done<std::int64_t> done);

@@ -61,8 +61,8 @@ class CollectionDeleter {
             is_write || !begun_ ? ns_.writer.key() : kube::QueueKey()};
   }
 
-  // A page may take longer than a look at the fence holds, and without one all the rest would go
-  // one by one.
+  // A page may take longer than a check of the fence stays valid. Without a valid check, all the
+  // remaining objects would be deleted one by one.
   void KeepRelying() {
     reliance_ = services_.context.clock.Schedule(std::chrono::seconds(1), [this] {
       services_.guard.Rely();
@@ -162,7 +162,7 @@ class CollectionDeleter {
             SubmitCollection("");
           } else {
             next_page_.reset();
-            // Passing trouble, so that the last attempt comes.
+            // Reported as a transient error, so that the pass goes on to its last attempt.
             error_.Update(absl::UnavailableError(page.status().message()));
           }
           Advance();
@@ -244,7 +244,8 @@ class CollectionDeleter {
     if (!by_collection && (absl::IsNotFound(status) || absl::IsAborted(status))) return;
     if (stage_ == Stage::kByCollection && !server_trouble && !absl::IsDeadlineExceeded(status))
       stage_ = Stage::kRefused;
-    // In the conditions, the fence's own refusal would open it. Deletes by UID pass it anyway.
+    // Recording the fence's own refusal in the conditions would open the fence (see
+    // policy::OpensFence). Deletes by UID get through it anyway.
     if (!CanGoOneByOne() || !policy::IsRefusalByFence(status)) error_.Update(status);
     if (by_collection || server_trouble || ++refusals_ >= kMaxRefusals) {
       SendNoMore();

@@ -5,7 +5,7 @@
 namespace nsctl::controller {
 namespace {
 
-// Fewer namespaces cost less by UID than a look at the fence does.
+// For fewer namespaces than this, deleting by UID costs less than a check of the fence.
 constexpr std::size_t kWorthAFenceCheck = 4;
 // A page that is under way as the hold ends delays the sweep.
 constexpr int kPodsInAPage = 32;
@@ -66,7 +66,7 @@ class EarlyDeletion {
                              [this](const absl::Status&) { Continue(); });
   }
 
-  // A request that would have to wait has none to use.
+  // If a request would have to wait, the apiserver has no idle time to use.
   bool HasIdleTime() const {
     return context_.clock.Now() < ns_.first_seen + context_.config.hold &&
            !context_.limiter.IsOutOfTokens();

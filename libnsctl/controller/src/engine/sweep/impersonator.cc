@@ -95,7 +95,7 @@ void Impersonator::CheckStocksRights() {
       });
 }
 
-// Without its account there may be nobody to leave the sweep to.
+// Without stock's service account, there may be no controller to leave the namespace to.
 void Impersonator::LookForStock() {
   Get("/api/v1/namespaces/kube-system/serviceaccounts/namespace-controller", "",
       [this](const kube::Reply& reply) {

@@ -1,6 +1,7 @@
-// Decides whom a sweep writes as. An admission policy that lets administrators through would let
-// nsctl delete what the stock controller is refused, so it writes as stock's account where it can.
-// Where it cannot, and something judges deletes, a person's login leaves the sweep to the cluster.
+// Decides which user nsctl deletes content as. An admission policy that exempts administrators
+// would let nsctl delete what the stock controller may not, so nsctl impersonates stock's service
+// account where it can. Where it cannot, and a webhook or policy covers deletes, a person's login
+// leaves the deleting to the cluster's own controller.
 //
 // It finds that out by reads alone, which no webhook can refuse.
 #pragma once
@@ -14,7 +15,7 @@
 
 namespace nsctl::controller {
 
-// The user that the authorizer's refusal names, if `message` holds one.
+// The user that the authorizer's refusal names, if `message` contains one.
 std::string UserRefusedIn(std::string_view message);
 
 // Must outlive the Handles that it returns.

@@ -21,8 +21,8 @@ void Pass::Start(const absl::StatusOr<SnapshotRef>& snapshot) {
   Advance();
 }
 
-// Deletes that have begun are seen through, as one that was dropped could still land
-// after the finalize, in the name's next owner.
+// Deletes that have begun are awaited. One that was cancelled could still land after the finalize,
+// in a new namespace of the same name.
 void Pass::StopAt(TimePoint time) {
   Clock& clock = services_.context.clock;
   stop_ = clock.Schedule(time - clock.Now(), [this] {

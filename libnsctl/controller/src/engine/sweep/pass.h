@@ -1,4 +1,4 @@
-// One attempt to empty one namespace: carries out the steps that its state gives.
+// One attempt to empty one namespace. PassState decides each step, and this carries it out.
 #pragma once
 
 #include <map>
@@ -67,8 +67,8 @@ class Pass {
   PassParams params_;
   std::map<std::string, int> reduced_pages_ = params_.ns.reduced_pages;
   std::optional<policy::PassState> state_;
-  // Types whose deletion waits for a turn. One claim a lane stands for them all,
-  // which keeps a pass small while thousands wait.
+  // Types that wait for a slot to be deleted. One ticket in each lane stands for them all, which
+  // keeps a pass small while thousands wait.
   std::vector<TypeId> queued_;
   std::map<Lane, Handle> slots_;
   std::map<TypeId, Handle> deletes_;

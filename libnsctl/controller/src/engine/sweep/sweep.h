@@ -1,6 +1,6 @@
-// The passes of namespaces that fell due together, with the one discovery and the one
-// census that they share. Each moves on as its own answers arrive, so a slow type or
-// a huge namespace holds no other back.
+// The passes of namespaces that fell due together, with the one discovery and the one census that
+// they share. Each moves on as its own answers arrive, so a slow type or a huge namespace delays no
+// other.
 #pragma once
 
 #include <memory>
@@ -17,7 +17,7 @@ class Sweep : public std::enable_shared_from_this<Sweep> {
   // Before Start. The Handle cancels the pass, and the sweep ends with the last of them.
   Handle Add(PassParams params);
 
-  // Rests on a discovery, and a look at the fence, that began no earlier than `not_before`.
+  // The sweep uses a discovery and a check of the fence that began no earlier than `not_before`.
   void Start(TimePoint not_before);
 
  private:
@@ -31,7 +31,8 @@ class Sweep : public std::enable_shared_from_this<Sweep> {
   int awaited_ = 2;
   absl::StatusOr<SnapshotRef> snapshot_;
   Census census_;
-  // After the census, which they withdraw from. Null once a pass has ended.
+  // Declared after the census, because a pass withdraws from it when destroyed. Null once a pass
+  // has ended.
   std::vector<std::unique_ptr<Pass>> passes_;
 };
 

@@ -59,7 +59,7 @@ bool UidCheck::ListIsCheaper(Lane lane) const {
     return 1 + scan < std::min(population.terminating - population.blocked,
                                std::int64_t{2} * writes_.workers());
   }
-  // Only so many namespaces get their turn before the next list.
+  // Only so many namespaces get to write before the next list.
   const auto cost = static_cast<std::size_t>(1 + scan / kSkippedPerReturned);
   const double turns = std::min<double>(NamesPerList(), config.client.qps / kTypicalDeletes);
   return static_cast<double>(cost) < turns && cost < writes_.Upcoming(lane, cost + 1).size();

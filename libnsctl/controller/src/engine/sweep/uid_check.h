@@ -91,7 +91,7 @@ class UidCheck {
   kube::Reader reader_;
   TimePoint trusted_from_ = TimePoint::min();
   bool too_slow_ = false;
-  // Each holds one of the client's slots, so there are few.
+  // Each occupies one of the client's slots, so there are few.
   std::list<Waiter> waiters_;
   bool listing_ = false;
   // After a list that was no use, ask one by one for a while.

@@ -1,5 +1,6 @@
 // Follows each type that blocks a namespace, once for all that it blocks: by a cluster-wide
-// metadata watch, or failing that by a poll. It only ever hastens a pass, and proves nothing.
+// metadata watch, or failing that by a poll. It only ever brings a pass forward, and proves
+// nothing.
 #pragma once
 
 #include <map>

@@ -68,7 +68,7 @@ std::pair<policy::Wake, Blocked> Wait::Renew(const policy::Findings& findings,
   Blocked event = Summarize(findings, write_error);
   event.changed = std::exchange(message_, event.message) != event.message;
   scope_ = {.content_pending = !findings.leftovers.empty() || !findings.discovery.ok()};
-  // Whoever may delete must know that there are none.
+  // Nothing may be deleted while a pod remains, so a recheck that may delete always reads pods.
   if (!context_.config.observe) scope_.types.insert("pods");
   for (const policy::Leftover& left : findings.leftovers) scope_.types.insert(left.type->Name());
   is_for_a_failure_ = event.reason == BlockReason::kRequestFailed || !findings.discovery.ok();

@@ -144,7 +144,7 @@ class Batch {
     return options_.wait && !options_.wait_for_stuck && plan_.terminating.contains(ns.name);
   }
 
-  // One that an interrupted run left behind needs only its sweep.
+  // One that an interrupted run left behind needs only to be emptied.
   Task<void> AwaitThoseNotStuck() {
     for (int idle_looks = 0; sending_ > 0 || (!awaited_.empty() && idle_looks < 2);) {
       co_await Sleep(clock_, kSettlingTime);

@@ -58,7 +58,8 @@ void NameBackend(const std::string& ns, const ObjectRef& service, Blocker& block
 }
 
 void SuggestSweep(const Diagnosis& diagnosis, const std::string& lead, Blocker& blocker) {
-  // A sweep takes what a finalizer's controller may still need, and cannot pass the other blockers.
+  // Emptying the namespace deletes what a finalizer's controller may still need, and cannot pass
+  // the other blockers.
   const bool is_clear = std::ranges::all_of(diagnosis.blockers, [](const Blocker& other) {
     return (other.kind == BlockerKind::kContent && other.error.empty()) ||
            other.kind == BlockerKind::kSpecFinalizer ||

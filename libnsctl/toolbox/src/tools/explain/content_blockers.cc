@@ -11,7 +11,7 @@
 namespace nsctl::tools {
 namespace {
 
-// A refusal by admission has a blocker of its own for as long as it holds, and objects that merely
+// A refusal by admission has a blocker of its own for as long as it lasts, and objects that merely
 // outstay a pass are no error.
 std::string UnexplainedFailure(const Diagnosis& diagnosis) {
   const std::string failure = diagnosis.Condition("NamespaceDeletionContentFailure");

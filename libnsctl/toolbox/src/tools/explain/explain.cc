@@ -12,7 +12,7 @@
 namespace nsctl::tools {
 namespace {
 
-// Lower comes first. What only limits the view holds nothing up, so it comes last.
+// Lower comes first. What only limits the view blocks nothing, so it comes last.
 std::ptrdiff_t UrgencyOf(const Blocker& blocker) {
   using enum BlockerKind;
   constexpr std::array kOrder = {kAdmissionPolicy,   kAdmissionWebhook, kDeadApi,

@@ -16,7 +16,7 @@
 namespace nsctl::tools {
 namespace {
 
-// Deletes between two looks at the labels of their namespaces.
+// Deletes between two checks of the labels of their namespaces.
 constexpr std::size_t kDrainBatch = 64;
 constexpr Duration kFirstPause = std::chrono::milliseconds(100);
 constexpr Duration kLongestPause = std::chrono::seconds(1);
@@ -244,7 +244,7 @@ struct Drainer {
     absl::Status result;
     for (std::size_t index = 0; index < replies.size(); ++index) {
       const absl::Status& status = replies[index].status();
-      // A conflict means that the name has passed to another object. The next look judges both.
+      // A conflict means that the name has passed to another object. The next scan judges both.
       if (status.ok() || kube::SaysNotFound(status) || absl::IsAborted(status)) continue;
       result.Update(Fail(objects.at(uids[index]), status));
     }

@@ -10,7 +10,7 @@
 
 namespace nsctl::tools {
 
-// Kept up to date, so that it holds for a drain that is cancelled.
+// Kept up to date, so that it is right for a drain that is cancelled.
 struct DrainState {
   // By UID, each object that it set out to delete.
   std::map<std::string, Change> changes;

@@ -43,8 +43,8 @@ struct DrainOrder {
   std::vector<ObjectRef> put_back;
 };
 
-// `order` gives a rank to each of its types, counting up from 0 and below `ranks`. `original` holds
-// the UIDs of the first look.
+// `order` gives a rank to each of its types, counting up from 0 and below `ranks`. `original` has
+// the UIDs that the first scan found.
 DrainOrder OrderDrain(const DrainObjects& objects, const std::map<std::string, std::size_t>& order,
                       std::size_t ranks, const std::set<std::string>& original);
 

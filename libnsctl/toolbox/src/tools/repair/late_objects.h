@@ -1,4 +1,4 @@
-// The controller's look for late objects, for a deletion that leaves no controller behind.
+// The controller's scan for late objects, for a deletion that leaves no controller behind.
 #pragma once
 
 #include "tools/common.h"

@@ -15,7 +15,7 @@
 namespace nsctl::tools {
 namespace {
 
-// More would keep deletes queued for long after the look at their namespace's name.
+// More would keep deletes queued for long after the check of their namespace's name.
 constexpr int kOrphanedNamespacesAtOnce = 8;
 
 Task<absl::Status> AddNamespaceNames(TaskClient& client, std::set<std::string>& names) {

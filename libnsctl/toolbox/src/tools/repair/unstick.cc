@@ -12,7 +12,7 @@ namespace nsctl::tools {
 namespace {
 
 constexpr int kMaxUnstickAttempts = 5;
-// Objects that are changed together, on one look at their namespaces.
+// Objects that are changed together, after one check of their namespaces.
 constexpr std::size_t kUnstickBatch = 128;
 
 // Who the apiserver takes this client for, if it says.

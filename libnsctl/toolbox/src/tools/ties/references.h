@@ -12,7 +12,7 @@ namespace nsctl::tools {
 // Whether ReferencesOf needs more of this type's objects than their metadata.
 bool IsReadWhole(const kube::ResourceType& type);
 
-// Each message goes on from the object's name, and holds before the deletion as after it.
+// Each message goes on from the object's name, and is true before the deletion as after it.
 std::vector<Tie> ReferencesOf(ObjectCache& cluster, const kube::ResourceType& type,
                               const Json& object);
 
