@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.21)
-project(nsctl VERSION 0.3.0 DESCRIPTION "Fast, safe deletion of Kubernetes namespaces" LANGUAGES CXX)
+project(nsctl VERSION 0.4.0 DESCRIPTION "Fast, safe deletion of Kubernetes namespaces" LANGUAGES CXX)
 
 option(NSCTL_BUILD_CLI "Build the nsctl and fakeapiserver commands" ${PROJECT_IS_TOP_LEVEL})
 option(NSCTL_BUILD_METRICS "Build nsctl::metrics even without the commands" OFF)

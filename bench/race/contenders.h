@@ -22,7 +22,7 @@ struct ContenderKind {
   std::string_view name;
   Runner runner = Runner::kNsctl;
   bool clears_early = false;
-  // These three are for nsctl.
+  // Of these three, only the fence also applies to stock alone.
   bool beside_stock = false;
   bool fenced = false;
   // It has an account of its own, under the chart's second admission policy.
@@ -40,6 +40,7 @@ inline constexpr ContenderKind kContenderKinds[] = {
     {.name = "beside", .beside_stock = true},
     {.name = "nsctl"},
     {.name = "stock", .runner = Runner::kStock},
+    {.name = "stock-fenced", .runner = Runner::kStock, .fenced = true},
     {.name = "fenced-early", .clears_early = true, .beside_stock = true, .fenced = true},
     {.name = "beside-early", .clears_early = true, .beside_stock = true},
     {.name = "early", .clears_early = true},

@@ -31,4 +31,4 @@ images:
   # Push the image that `./dev release` makes, and name it here.
   - name: nsctl
     newName: registry.example.com/nsctl
-    newTag: 0.3.0
+    newTag: 0.4.0
