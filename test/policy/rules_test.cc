@@ -11,12 +11,12 @@ namespace {
 
 using namespace std::chrono_literals;
 
-TEST(CollectionPlan, IsByUidWhereverTheNameMayChangeHands) {
+TEST(CollectionPlan, IsByUidWhereverTheNameMayBeReused) {
   using enum DeleteMethod;
   using kube::Lane;
   const kube::ResourceType plain;
   const kube::ResourceType aggregated{.aggregated = true};
-  const CollectionFacts contested{.objects = 3, .page_size = 500, .name_may_change_hands = true};
+  const CollectionFacts contested{.objects = 3, .page_size = 500, .name_may_be_reused = true};
   const auto last = [](CollectionFacts facts) { return facts.last_attempt = true, facts; };
   const std::vector<std::tuple<kube::ResourceType, CollectionFacts, DeleteMethod, Lane>> cases = {
       {plain, {.objects = 500, .page_size = 500}, kCollection, Lane::kSmall},
@@ -27,10 +27,7 @@ TEST(CollectionPlan, IsByUidWhereverTheNameMayChangeHands) {
       {plain, {.objects = 200, .page_size = 500, .reduced_page = 125}, kPages, Lane::kBulk},
       {plain, contested, kEach, Lane::kSmall},
       {plain, last(contested), kEach, Lane::kSmall},
-      {plain,
-       {.objects = 101, .page_size = 500, .name_may_change_hands = true},
-       kEach,
-       Lane::kBulk},
+      {plain, {.objects = 101, .page_size = 500, .name_may_be_reused = true}, kEach, Lane::kBulk},
       {aggregated, {.objects = 501, .page_size = 500}, kCollection, Lane::kSmall},
       {aggregated, contested, kEach, Lane::kSmall},
       {aggregated, last(contested), kCollection, Lane::kSmall},
@@ -77,7 +74,7 @@ TEST(CollectionPlan, IsOutdatedOnlyWhereGoingOnIsUnsafeOrMuchSlower) {
   const auto plan = [](std::int64_t objects, bool contested, bool stalled = false) {
     return PlanCollection({}, {.objects = objects,
                                .page_size = 500,
-                               .name_may_change_hands = contested,
+                               .name_may_be_reused = contested,
                                .stalled = stalled});
   };
   const std::vector<std::tuple<CollectionPlan, CollectionPlan, bool>> cases = {

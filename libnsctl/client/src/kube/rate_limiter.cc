@@ -72,7 +72,7 @@ Handle RateLimiter::Enqueue(const Priority& priority, Entry entry) {
     ++queues_[queue];
     queue->Add(ticket);
   } else {
-    unqueued_[IndexOf(ticket.lane)].insert(ticket);
+    keyless_[IndexOf(ticket.lane)].insert(ticket);
   }
   PumpAfter(Duration::zero());
   return Handle([this, ticket] { Leave(ticket); });
@@ -85,7 +85,7 @@ void RateLimiter::Leave(const Ticket& ticket) {
     queue->Remove(ticket);
     if (--queues_.at(queue) == 0) queues_.erase(queue);
   }
-  unqueued_[IndexOf(ticket.lane)].erase(ticket);
+  keyless_[IndexOf(ticket.lane)].erase(ticket);
   if (left.mapped().has_slot) {
     shares_.FreeSlot(ticket.lane);
     quick_writes_ -= left.mapped().is_quick_write ? 1 : 0;
@@ -94,10 +94,10 @@ void RateLimiter::Leave(const Ticket& ticket) {
 }
 
 const Ticket* RateLimiter::NextIn(Lane lane) {
-  const std::set<Ticket>& unqueued = unqueued_[IndexOf(lane)];
+  const std::set<Ticket>& keyless = keyless_[IndexOf(lane)];
   // Within the same work, requests with no QueueKey go first. They are mostly reads, whose answers
   // others wait for.
-  const Ticket* next = unqueued.empty() ? nullptr : &*unqueued.begin();
+  const Ticket* next = keyless.empty() ? nullptr : &*keyless.begin();
   for (const auto& [queue, entries] : queues_) {
     const Ticket* const head = queue->Next(lane);
     if (head != nullptr && (next == nullptr || *head < *next)) next = head;
@@ -159,14 +159,14 @@ void RateLimiter::Pump() {
 void RateLimiter::Grant(Ticket ticket) {
   Entry& entry = EntryOf(ticket);
   if (entry.queue != nullptr) entry.queue->Start(ticket);
-  std::set<Ticket>& unqueued = unqueued_[IndexOf(ticket.lane)];
-  unqueued.erase(ticket);
+  std::set<Ticket>& keyless = keyless_[IndexOf(ticket.lane)];
+  keyless.erase(ticket);
   entry.has_slot = true;
   shares_.TakeSlot(ticket.lane);
   quick_writes_ += entry.is_quick_write ? 1 : 0;
   // Those still in line are about to join it, as far as they may.
   const int allowed = std::min(MostWrites(), slow_start_.limit());
-  auto wanted = shares_.slots() + std::ssize(unqueued);
+  auto wanted = shares_.slots() + std::ssize(keyless);
   for (const auto& [queue, entries] : queues_) {
     wanted += queue->CountReady(ticket.lane, std::max(0, allowed - shares_.slots()));
   }
@@ -186,8 +186,8 @@ void RateLimiter::Record(const ConcurrencyLimit::Sample& sample, bool succeeded,
 }
 
 bool RateLimiter::HasBacklog(Lane lane, TimePoint time) const {
-  const std::set<Ticket>& unqueued = unqueued_[IndexOf(lane)];
-  return !unqueued.empty() && unqueued.begin()->work_began <= time;
+  const std::set<Ticket>& keyless = keyless_[IndexOf(lane)];
+  return !keyless.empty() && keyless.begin()->work_began <= time;
 }
 
 }  // namespace nsctl::kube

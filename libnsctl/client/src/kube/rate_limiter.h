@@ -86,7 +86,7 @@ class RateLimiter {
   std::map<std::uint64_t, Entry> entries_;
   // How many entries each has.
   std::map<RequestQueue*, int> queues_;
-  std::array<std::set<Ticket>, kLanes> unqueued_;
+  std::array<std::set<Ticket>, kLanes> keyless_;
   TimePoint pump_at_ = TimePoint::max();
   Handle pump_;
 };

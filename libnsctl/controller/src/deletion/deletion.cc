@@ -63,10 +63,10 @@ Task<absl::Status> Deletion::Send(std::optional<Json> known) {
   for (int conflicts = 0; object.ok(); ++conflicts) {
     spared_ = services_.guards.WhySpared(ns_.name, *object);
     if (!spared_.empty()) {
-      ticket_.reset();
+      request_.reset();
       co_return absl::FailedPreconditionError("namespace " + ns_.name + " " + spared_);
     }
-    if (supervisor_ != nullptr && !ticket_) ticket_ = supervisor_->Request(ns_);
+    if (supervisor_ != nullptr && !request_) request_ = supervisor_->Request(ns_);
     if (kube::IsTerminating(*object)) {
       // It may have gone between that read and the watch.
       must_read_ = must_read_ || known.has_value();

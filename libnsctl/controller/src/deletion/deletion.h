@@ -65,7 +65,7 @@ class Deletion {
   NamespaceRef ns_;
   Bell news_{clock_};
   // Makes the engine work on this namespace.
-  std::optional<Handle> ticket_;
+  std::optional<Handle> request_;
 
  private:
   Handle Follow();

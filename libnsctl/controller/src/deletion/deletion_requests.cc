@@ -12,7 +12,7 @@ namespace {
 constexpr Duration kShortestExtension = std::chrono::seconds(1);
 
 // Long enough for a DELETE that is on its way to land, and for the engine to see it.
-constexpr Duration kTicketAfterlife = std::chrono::minutes(5);
+constexpr Duration kRequestAfterlife = std::chrono::minutes(5);
 
 bool MayPass(const absl::Status& error) {
   return !absl::IsPermissionDenied(error) && !absl::IsFailedPrecondition(error) &&
@@ -57,7 +57,7 @@ class DeletionRequests::Request : Deletion {
   // Under `only_requested`, a deletion that we began and the engine has yet to see would be
   // left half done.
   ~Request() {
-    if (ticket_ && !seen_gone_) owner_.KeepForAWhile(*std::move(ticket_));
+    if (request_ && !seen_gone_) owner_.KeepForAWhile(*std::move(request_));
   }
 
  private:
@@ -181,11 +181,11 @@ Handle DeletionRequests::Start(NamespaceRef ns, Duration patience,
       [request = std::make_shared<Request>(*this, std::move(ns), patience, std::move(done))] {});
 }
 
-void DeletionRequests::KeepForAWhile(Handle ticket) {
-  const auto place = kept_tickets_.emplace(kept_tickets_.end());
+void DeletionRequests::KeepForAWhile(Handle request) {
+  const auto place = kept_requests_.emplace(kept_requests_.end());
   *place = supervisor_.client().clock().Schedule(
-      kTicketAfterlife, [this, place, kept = std::make_shared<Handle>(std::move(ticket))] {
-        kept_tickets_.erase(place);
+      kRequestAfterlife, [this, place, kept = std::make_shared<Handle>(std::move(request))] {
+        kept_requests_.erase(place);
       });
 }
 

@@ -23,15 +23,15 @@ class DeletionRequests {
  private:
   class Request;
 
-  void KeepForAWhile(Handle ticket);
+  void KeepForAWhile(Handle request);
 
   controller::Supervisor& supervisor_;
   const Duration hold_;
   DeletionServices services_;
   BatchedRead<absl::StatusOr<ProtectedDependents>> dependents_;
   BatchedRead<absl::StatusOr<std::vector<Explanation>>> explanations_;
-  // Each is a timer that owns a ticket: a Handle from Supervisor::Request.
-  std::list<Handle> kept_tickets_;
+  // Each is a timer that owns a request: a Handle from Supervisor::Request.
+  std::list<Handle> kept_requests_;
 };
 
 }  // namespace nsctl::deletion

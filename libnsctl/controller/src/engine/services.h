@@ -25,7 +25,7 @@ struct Services {
 
   // Whether a namespace could be finalized, and its name reused, before a delete
   // that is sent now lands.
-  bool NameMayChangeHands(const NamespaceRecord& ns) const {
+  bool NameMayBeReused(const NamespaceRecord& ns) const {
     return !MayDeleteByName(guard.GroundsOf(ns)) || uid_check.too_slow();
   }
 
@@ -39,7 +39,7 @@ struct Services {
   // them.
   policy::CollectionPlan Plan(const NamespaceRecord& ns, const kube::ResourceType& type,
                               policy::CollectionFacts facts) const {
-    facts.name_may_change_hands = NameMayChangeHands(ns) || AlwaysGoesByUid(type);
+    facts.name_may_be_reused = NameMayBeReused(ns) || AlwaysGoesByUid(type);
     facts.stalled = stalls.StalledLately(type.Name(), ns.ref.name, context.clock.Now());
     return PlanCollection(type, facts);
   }

@@ -9,7 +9,7 @@ constexpr std::size_t kMaxSweep = 100'000;
 // About twice the built-in types. Beyond it a census costs more, so a larger
 // batch is worth a longer wait.
 constexpr double kTypesPerLinger = 64;
-constexpr Duration kRoomPoll = std::chrono::milliseconds(20);
+constexpr Duration kBusyPoll = std::chrono::milliseconds(20);
 
 }  // namespace
 
@@ -40,7 +40,7 @@ void WorkQueue::Plan() {
 
 // Namespaces that would only queue behind the last sweep lose nothing by waiting
 // here, where they gather into one batch. So a backlog makes sweeps larger.
-bool WorkQueue::LastSweepNeedsRoom() const {
+bool WorkQueue::LastSweepIsBusy() const {
   const Duration rest = last_sweep_.expired() ? spacing_ : Linger();
   return services_.context.clock.Now() < last_started_ + rest ||
          services_.writes.HasBacklog(lane_, last_started_);
@@ -48,8 +48,8 @@ bool WorkQueue::LastSweepNeedsRoom() const {
 
 void WorkQueue::Dispatch() {
   Clock& clock = services_.context.clock;
-  if (LastSweepNeedsRoom()) {
-    alarm_ = clock.Schedule(kRoomPoll, [this] { Dispatch(); });
+  if (LastSweepIsBusy()) {
+    alarm_ = clock.Schedule(kBusyPoll, [this] { Dispatch(); });
     return;
   }
   alarm_at_.reset();

@@ -26,7 +26,7 @@ class WorkQueue {
   void Plan();
   void Dispatch();
   Duration Linger() const;
-  bool LastSweepNeedsRoom() const;
+  bool LastSweepIsBusy() const;
 
   Services& services_;
   Lane lane_;

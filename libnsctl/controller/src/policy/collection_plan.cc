@@ -40,7 +40,7 @@ std::pair<DeleteMethod, int> ChooseMethod(const kube::ResourceType& type,
     return {kEach, page};
   }
   // Some aggregated servers act on nothing but a deletecollection.
-  if (facts.name_may_change_hands && !(type.aggregated && facts.last_attempt)) return {kEach, page};
+  if (facts.name_may_be_reused && !(type.aggregated && facts.last_attempt)) return {kEach, page};
   if (type.aggregated || !facts.objects) return {kCollection, page};
 
   const auto objects = static_cast<double>(*facts.objects);
@@ -75,12 +75,12 @@ CollectionPlan OneByOne(CollectionPlan plan, std::int64_t listed) {
 
 bool IsOutdated(const CollectionPlan& plan, const CollectionPlan& current) {
   if (current.facts.stalled && !plan.facts.stalled) return true;
-  if (current.facts.name_may_change_hands == plan.facts.name_may_change_hands ||
+  if (current.facts.name_may_be_reused == plan.facts.name_may_be_reused ||
       current.method == plan.method) {
     return false;
   }
   // Going on one by one is safe, so only a large collection is worth another start.
-  return current.facts.name_may_change_hands || plan.facts.objects > ObjectCounts::kMaxNamed;
+  return current.facts.name_may_be_reused || plan.facts.objects > ObjectCounts::kMaxNamed;
 }
 
 int SmallerPage(const CollectionPlan& plan) {

@@ -38,7 +38,7 @@ struct CollectionFacts {
   std::optional<int> reduced_page;
   // The namespace could be gone, and its name reused, when the request lands. A deletecollection
   // would then hit the new namespace (safety rule 8).
-  bool name_may_change_hands = false;
+  bool name_may_be_reused = false;
   bool last_attempt = false;
   bool stalled = false;
   // Where its requests go if they are small and prompt.

@@ -205,8 +205,7 @@ class CollectionDeleter {
       if (IsOutdated(plan_, services_.Plan(ns_, *params_.type, plan_.facts))) {
         return kube::Withhold(services_.context.clock, std::move(verdict));
       }
-      const bool by_name =
-          plan_.method != DeleteMethod::kEach && !plan_.facts.name_may_change_hands;
+      const bool by_name = plan_.method != DeleteMethod::kEach && !plan_.facts.name_may_be_reused;
       const TimePoint cleared_until = by_name ? services_.guard.Rely() : TimePoint::max();
       return identity(
           [verdict = std::move(verdict), cleared_until](absl::StatusOr<TimePoint> until) {

@@ -35,9 +35,8 @@ void Sweep::Start(TimePoint not_before) {
 void Sweep::TakeCensus() {
   if (--awaited_ > 0) return;
   const absl::StatusOr<SnapshotRef> snapshot = std::move(snapshot_);
-  const bool by_uid = std::ranges::any_of(passes_, [this](const auto& pass) {
-    return pass && services_.NameMayChangeHands(pass->ns());
-  });
+  const bool by_uid = std::ranges::any_of(
+      passes_, [this](const auto& pass) { return pass && services_.NameMayBeReused(pass->ns()); });
   if (snapshot.ok()) census_.Prepare(*snapshot, /*name_objects=*/by_uid);
   std::vector<Census::Member> full;
   // By the name of a type that blocks them.

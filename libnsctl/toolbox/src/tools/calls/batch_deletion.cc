@@ -146,12 +146,12 @@ class Batch {
 
   // One that an interrupted run left behind needs only to be emptied.
   Task<void> AwaitThoseNotStuck() {
-    for (int idle_looks = 0; sending_ > 0 || (!awaited_.empty() && idle_looks < 2);) {
+    for (int idle_checks = 0; sending_ > 0 || (!awaited_.empty() && idle_checks < 2);) {
       co_await Sleep(clock_, kSettlingTime);
       const bool busy = std::ranges::any_of(awaited_, [this](std::size_t index) {
         return sweep_.IsAtWork(plan_.namespaces[index].uid);
       });
-      idle_looks = busy || sending_ > 0 ? 0 : idle_looks + 1;
+      idle_checks = busy || sending_ > 0 ? 0 : idle_checks + 1;
     }
     for (const std::size_t index : awaited_) {
       report_.stuck_before.insert(plan_.namespaces[index].name);

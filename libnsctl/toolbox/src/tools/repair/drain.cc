@@ -31,7 +31,7 @@ struct Drainer {
   Task<absl::Status> Run() {
     absl::Status status = co_await Prepare();
     for (bool is_first = true; status.ok(); is_first = false) {
-      status = co_await Look(discovered);
+      status = co_await Scan(discovered);
       if (!status.ok()) break;
       if (is_first) {
         for (const auto& [uid, object] : objects) original.insert(uid);
@@ -89,7 +89,7 @@ struct Drainer {
   DrainOrder Ordered() const { return OrderDrain(objects, rank_of, ranks, original); }
 
   // Brings `objects`, and what has become of those that were deleted, up to date for these types.
-  Task<absl::Status> Look(const kube::Discovered& types) {
+  Task<absl::Status> Scan(const kube::Discovered& types) {
     const std::vector<std::string> names = NamesOf(namespaces);
     const Keep keep{.members = true};
     const Inventory inventory = co_await TakeInventory(client, types, names, keep);
@@ -202,7 +202,7 @@ struct Drainer {
       // A failed read shows no release.
       for (absl::Status read = absl::UnknownError(""); !read.ok();) {
         co_await Sleep(client.clock(), pause);
-        read = co_await Look(types);
+        read = co_await Scan(types);
       }
       DrainOrder order = Ordered();
       if (order.steps.empty() || order.steps.front().rank != step.rank) break;
