@@ -1,6 +1,8 @@
 // Receipts, and the controller that only observes.
 #include "core/scenario.h"
 
+#include "nsctl/explain.h"
+
 namespace nsctl {
 namespace {
 
