@@ -33,6 +33,8 @@ TEST(LaneShares, EachLaneGetsItsShareOfEightySends) {
       {{kBulk, kRetry}, {0, 0, 40, 0, 40}},
       {{kAhead, kSmall}, {0, 20, 0, 0, 0, 60}},
       {{kAhead}, {0, 0, 0, 0, 0, 80}},
+      {{kHost, kAhead, kSmall}, {0, 10, 0, 0, 0, 30, 40}},
+      {{kHost}, {0, 0, 0, 0, 0, 0, 80}},
       {{kUrgent, kSmall}, {80, 0, 0, 0, 0}}};
   for (const auto& [lanes, expected] : cases) {
     LaneShares shares;
@@ -50,8 +52,13 @@ TEST(LaneShares, EachLaneGetsItsShareOfEightySends) {
 TEST(LaneShares, LongRequestsLeaveSlotsFree) {
   using enum Lane;
   const std::vector<std::tuple<std::vector<Lane>, int, int>> cases = {
-      {{kSmall}, 16, 16},  {{kBulk}, 16, 12},  {{kRetry}, 16, 8},
-      {{kStalled}, 16, 4}, {{kStalled}, 1, 1}, {{kBulk, kStalled, kRetry}, 16, 12}};
+      {{kSmall}, 16, 16},
+      {{kHost}, 16, 12},
+      {{kBulk}, 16, 12},
+      {{kRetry}, 16, 8},
+      {{kStalled}, 16, 4},
+      {{kStalled}, 1, 1},
+      {{kBulk, kStalled, kRetry}, 16, 12}};
   for (const auto& [lanes, window, taken] : cases) {
     LaneShares shares;
     while (const auto lane = shares.Next(Waiting(lanes), window)) shares.TakeSlot(*lane);

@@ -41,6 +41,7 @@ struct Object {
   bool terminating = false;
   // The whole object as the server sent it. An item of a list may lack `kind` and `apiVersion`.
   std::string json;
+  std::string resource_version;
 };
 
 struct ObjectList {
@@ -75,7 +76,8 @@ struct Patch {
 // the Handle. A call goes on if its Client is destroyed.
 //
 // `ns` is empty for a cluster-scoped type. NotFound means that the apiserver named this very object
-// as absent; any other 404 is Unknown. A conflict or a failed precondition is Aborted.
+// as absent; any other 404 is Unknown. A name that is taken, a conflict and a failed precondition
+// are Aborted. A name that is empty, or could change the path, is InvalidArgument.
 class Client {
  public:
   template <typename Result>
@@ -94,8 +96,8 @@ class Client {
   Handle List(const Resource& resource, const ListOptions& options,
               Callback<ObjectList> done) const;
 
-  // Reports each change after `resource_version`. If that is empty, it first reports each object as
-  // added. It ends only with `on_broken`, after which you must list again; Informer does that.
+  // Reports each change after `resource_version`, which comes from a list. It ends only with
+  // `on_broken`, after which you must list again. Informer does all that.
   Handle Watch(const Resource& resource, const ListOptions& options,
                const std::string& resource_version, std::function<void(ObjectEvent)> on_event,
                std::function<void(absl::Status)> on_broken) const;

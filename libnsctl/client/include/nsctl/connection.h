@@ -128,8 +128,8 @@ struct Connection {
   std::shared_ptr<Clock> clock;
   std::shared_ptr<Transport> transport;
 
-  // Not for use by name. Controllers and calls on copies of one connection wait in one line,
-  // under the lowest `qps`, `burst` and `max_in_flight` among those at work.
+  // Not for use by name. Controllers and calls on copies of one connection wait in one line. A
+  // controller's `qps`, `burst` and `max_in_flight` bound them all, and a call's bound that call.
   std::shared_ptr<std::shared_ptr<void>> shared_limits = std::make_shared<std::shared_ptr<void>>();
 };
 

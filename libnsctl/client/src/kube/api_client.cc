@@ -71,7 +71,7 @@ void ApiClient::SetLimits(double qps, int burst, int max_in_flight) {
   limits_.qps = qps;
   limits_.burst = burst;
   limits_.max_in_flight = max_in_flight;
-  membership_ = limiter_.Join(connection_.clock, limits_);
+  membership_ = limiter_.Join(connection_.clock, sender_, limits_);
 }
 
 Handle ApiClient::Send(Call call, std::function<void(Reply)> done) {
@@ -99,7 +99,7 @@ Handle ApiClient::Send(Call call, std::function<void(Reply)> done) {
 void ApiClient::Enqueue(Pending& pending) {
   pending.queued_at = clock().Now();
   pending.slot =
-      limiter_.Acquire(pending.call.priority, pending.call.request.method != Method::kGet,
+      limiter_.Acquire(sender_, pending.call.priority, pending.call.request.method != Method::kGet,
                        [this, &pending](const RateLimiter::Load& load) {
                          pending.load = load;
                          Start(pending);

@@ -64,6 +64,7 @@ inline bool SaysObjectIsGone(const Reply& reply) { return SaysObjectIsGone(reply
 // Must outlive every Handle that it returns.
 class ApiClient {
  public:
+  // It counts as a controller's, unless `connection` is from RateLimiter::ForOneCall.
   ApiClient(Connection connection, const ClientConfig& config,
             std::function<void(const RequestFinished&)> on_finished = nullptr);
 
@@ -81,6 +82,7 @@ class ApiClient {
   void SetLimits(double qps, int burst, int max_in_flight);
 
   RateLimiter& limiter() const { return limiter_; }
+  const Connection& connection() const { return connection_; }
   Clock& clock() const { return *connection_.clock; }
   const ClientConfig& config() const { return limits_; }
 
@@ -99,8 +101,9 @@ class ApiClient {
   ClientConfig limits_;
   std::function<void(const RequestFinished&)> on_finished_;
   bool read_only_ = false;
-  RateLimiter& limiter_ = RateLimiter::Of(connection_, limits_);
-  Handle membership_ = limiter_.Join(connection_.clock, limits_);
+  RateLimiter& limiter_ = *RateLimiter::Of(connection_, limits_).limiter;
+  RateLimiter::Sender& sender_ = *RateLimiter::Of(connection_, limits_).sender;
+  Handle membership_ = limiter_.Join(connection_.clock, sender_, limits_);
   TimePoint lease_deadline_ = TimePoint::max();
 };
 

@@ -10,6 +10,7 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_split.h"
 #include "base/abbreviate.h"
+#include "base/status.h"
 #include "kube/reader.h"
 #include "nsctl/text.h"
 
@@ -143,6 +144,11 @@ bool SaysObjectIsGone(const absl::Status& status) {
 
 bool SaysPathIsNotServed(const absl::Status& status) {
   return PayloadOf(status, kNotFoundKey) == kThePath;
+}
+
+absl::Status AsNoProofOfAbsence(const absl::Status& status) {
+  if (!absl::IsNotFound(status)) return status;
+  return text::Restate(status, absl::StatusCode::kUnknown, text::MessageOf(status));
 }
 
 bool SaysOverloaded(const absl::Status& status) {

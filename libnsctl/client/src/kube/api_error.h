@@ -34,6 +34,9 @@ bool SaysObjectIsGone(const absl::Status& status);
 // Such a 404 that names no object.
 bool SaysPathIsNotServed(const absl::Status& status);
 
+// Makes NotFound Unknown, for a caller that would take it to mean that an object is absent.
+absl::Status AsNoProofOfAbsence(const absl::Status& status);
+
 // A 429 that asks for less load, and does not come from one type's cache that cannot start.
 bool SaysOverloaded(const absl::Status& status);
 

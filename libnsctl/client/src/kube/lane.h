@@ -18,8 +18,8 @@ enum class Lane : std::uint8_t {
   // Goes first and needs no slot, so it can run on behalf of requests that have all the slots:
   // watches, the reads that a write waits for, the Lease.
   kUrgent,
-  // Requests that are answered quickly. Gets at least 5 of every 8 sends that kUrgent and kAhead
-  // leave, and may fill the window.
+  // Requests that are answered quickly. Gets at least 5 of every 8 sends that kUrgent, kHost
+  // and kAhead leave, and may fill the window.
   kSmall,
   // Requests that work through many objects. Gets at least 1 of those 8 sends, and at most three
   // quarters of the window.
@@ -32,10 +32,15 @@ enum class Lane : std::uint8_t {
   // Quick requests that a caller or many other requests wait for. Gets 3 sends for each send of the
   // four lanes above, and may fill the window.
   kAhead,
+  // The host's own requests, and the quick ones of its calls beside a controller. Gets every other
+  // send that kUrgent leaves, and at most three quarters of the window. Its callers take turns.
+  kHost,
 };
-inline constexpr std::size_t kLanes = 6;
-// Its requests are quick, so it may use the whole window.
-constexpr bool IsQuick(Lane lane) { return lane == Lane::kSmall || lane == Lane::kAhead; }
+inline constexpr std::size_t kLanes = 7;
+// Its requests are expected to be quick.
+constexpr bool IsQuick(Lane lane) {
+  return lane == Lane::kSmall || lane == Lane::kAhead || lane == Lane::kHost;
+}
 constexpr std::size_t IndexOf(Lane lane) { return static_cast<std::size_t>(lane); }
 
 // One request's place in line. The oldest work sorts first.

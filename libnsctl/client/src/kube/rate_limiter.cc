@@ -2,24 +2,42 @@
 
 #include <algorithm>
 #include <bitset>
+#include <tuple>
 
 namespace nsctl::kube {
 
-RateLimiter& RateLimiter::Of(const Connection& connection, const ClientConfig& limits) {
+const RateLimiter::Access& RateLimiter::Of(const Connection& connection,
+                                           const ClientConfig& limits) {
   std::shared_ptr<void>& shared = *connection.shared_limits;
-  if (!shared) shared = std::make_shared<RateLimiter>(limits, connection.clock->Now());
-  return *static_cast<RateLimiter*>(shared.get());
+  if (!shared) {
+    const auto limiter = std::make_shared<RateLimiter>(limits, connection.clock->Now());
+    shared = std::make_shared<Access>(Access{limiter, {limiter, &limiter->controllers_}});
+  }
+  return *static_cast<const Access*>(shared.get());
+}
+
+Connection RateLimiter::ForOneCall(Connection connection, const ClientConfig& limits) {
+  const Access access{Of(connection, limits).limiter,
+                      std::make_shared<Sender>(limits, connection.clock->Now())};
+  connection.shared_limits =
+      std::make_shared<std::shared_ptr<void>>(std::make_shared<Access>(access));
+  return connection;
 }
 
 RateLimiter::RateLimiter(const ClientConfig& limits, TimePoint now)
-    : limits_(limits), tokens_(limits.qps, limits.burst, now), window_(Ceiling()) {}
+    : controllers_(limits, now),
+      limits_(limits),
+      tokens_(limits.qps, limits.burst, now),
+      window_(Ceiling()) {}
 
-Handle RateLimiter::Join(std::shared_ptr<Clock> clock, const ClientConfig& limits) {
+Handle RateLimiter::Join(std::shared_ptr<Clock> clock, Sender& sender, const ClientConfig& limits) {
   if (!clock_) clock_ = std::move(clock);
-  const auto member = members_.insert(members_.end(), limits);
+  const auto member = members_.emplace(members_.end(), &sender, limits);
+  if (sender.members_++ == 0 && &sender != &controllers_) senders_.push_back(&sender);
   ApplyLimits();
-  return Handle([this, member] {
+  return Handle([this, member, &sender] {
     members_.erase(member);
+    if (--sender.members_ == 0 && &sender != &controllers_) std::erase(senders_, &sender);
     if (!members_.empty()) return ApplyLimits();
     pump_.Reset();
     pump_at_ = TimePoint::max();
@@ -28,11 +46,16 @@ Handle RateLimiter::Join(std::shared_ptr<Clock> clock, const ClientConfig& limit
 }
 
 void RateLimiter::ApplyLimits() {
-  limits_ = members_.front();
-  for (const ClientConfig& member : members_) {
-    limits_.qps = std::min(limits_.qps, member.qps);
-    limits_.burst = std::min(limits_.burst, member.burst);
-    limits_.max_in_flight = std::min(limits_.max_in_flight, member.max_in_flight);
+  const auto choose = [this](auto one, auto other) {
+    return HasController() ? std::min(one, other) : std::max(one, other);
+  };
+  bool is_first = true;
+  for (const auto& [sender, wanted] : members_) {
+    if (HasController() && sender != &controllers_) continue;
+    if (std::exchange(is_first, false)) limits_ = wanted;
+    limits_.qps = choose(limits_.qps, wanted.qps);
+    limits_.burst = choose(limits_.burst, wanted.burst);
+    limits_.max_in_flight = choose(limits_.max_in_flight, wanted.max_in_flight);
   }
   tokens_.SetRate(limits_.qps, limits_.burst, clock_->Now());
   window_.SetCeiling(Ceiling());
@@ -51,15 +74,23 @@ int RateLimiter::MostWrites() const {
   return limits_.adaptive_concurrency ? std::min(concurrency_.size(), window()) : window();
 }
 
-Handle RateLimiter::Acquire(const Priority& priority, bool is_write, Done<Load> granted) {
-  return Enqueue(priority, {.is_quick_write = is_write && IsQuick(priority.lane),
+Handle RateLimiter::Acquire(Sender& sender, Priority priority, bool is_write, Done<Load> granted) {
+  // In any other lane, a call would wait for all of a controller's older work.
+  const bool is_beside_controller = HasController() && &sender != &controllers_;
+  if (is_beside_controller && IsQuick(priority.lane) && priority.key.queue == nullptr) {
+    priority.lane = Lane::kHost;
+  }
+  return Enqueue(priority, {.sender = &sender,
+                            .is_quick_write = is_write && IsQuick(priority.lane),
                             .is_request = true,
                             .granted = std::move(granted)});
 }
 
 Handle RateLimiter::AwaitSlot(const Priority& priority, Done<> ready) {
+  // It spends nothing, so no call's limits apply.
   return Enqueue(priority,
-                 {.is_quick_write = IsQuick(priority.lane),
+                 {.sender = &controllers_,
+                  .is_quick_write = IsQuick(priority.lane),
                   .granted = [ready = std::move(ready)](const Load&) mutable { ready(); }});
 }
 
@@ -67,12 +98,14 @@ Handle RateLimiter::Enqueue(const Priority& priority, Entry entry) {
   const Ticket ticket{priority.work_began.value_or(clock_->Now()), priority.key.serial,
                       ++last_serial_, priority.lane};
   RequestQueue* const queue = entry.queue = priority.key.queue;
+  Sender& sender = *entry.sender;
+  ++sender.waiting_;
   entries_.emplace(ticket.serial, std::move(entry));
   if (queue != nullptr) {
     ++queues_[queue];
     queue->Add(ticket);
   } else {
-    keyless_[IndexOf(ticket.lane)].insert(ticket);
+    sender.keyless_[IndexOf(ticket.lane)].insert(ticket);
   }
   PumpAfter(Duration::zero());
   return Handle([this, ticket] { Leave(ticket); });
@@ -85,22 +118,49 @@ void RateLimiter::Leave(const Ticket& ticket) {
     queue->Remove(ticket);
     if (--queues_.at(queue) == 0) queues_.erase(queue);
   }
-  keyless_[IndexOf(ticket.lane)].erase(ticket);
+  Sender& sender = *left.mapped().sender;
+  sender.keyless_[IndexOf(ticket.lane)].erase(ticket);
   if (left.mapped().has_slot) {
+    sender.slots_ -= ticket.lane == Lane::kUrgent ? 0 : 1;
     shares_.FreeSlot(ticket.lane);
     quick_writes_ -= left.mapped().is_quick_write ? 1 : 0;
+  } else {
+    --sender.waiting_;
   }
   if (!entries_.empty()) PumpAfter(Duration::zero());
 }
 
-const Ticket* RateLimiter::NextIn(Lane lane) {
-  const std::set<Ticket>& keyless = keyless_[IndexOf(lane)];
+// A limit that is no lower than the connection's is left to that one.
+Duration RateLimiter::TimeToOwnToken(const Sender& sender, TimePoint now) const {
+  const bool is_lower = sender.limits_.qps < limits_.qps || sender.limits_.burst < limits_.burst;
+  return &sender != &controllers_ && is_lower ? sender.tokens_.TimeToToken(now) : Duration::zero();
+}
+
+bool RateLimiter::IsWithinOwnLimits(const Sender& sender, Lane lane, TimePoint now) const {
+  if (&sender == &controllers_) return true;
+  const int most = sender.limits_.max_in_flight;
+  const bool is_full = most < limits_.max_in_flight && sender.slots_ >= most;
+  return (lane == Lane::kUrgent || !is_full) && TimeToOwnToken(sender, now) == Duration::zero();
+}
+
+const Ticket* RateLimiter::NextIn(Lane lane, TimePoint now) {
   // Within the same work, requests with no QueueKey go first. They are mostly reads, whose answers
   // others wait for.
-  const Ticket* next = keyless.empty() ? nullptr : &*keyless.begin();
+  const Ticket* next = nullptr;
+  std::uint64_t next_turn = 0;
+  for (const Sender* const sender : senders_) {
+    const std::set<Ticket>& keyless = sender->keyless_[IndexOf(lane)];
+    if (keyless.empty() || !IsWithinOwnLimits(*sender, lane, now)) continue;
+    const std::uint64_t turn = lane == Lane::kHost ? sender->last_turn_ : 0;
+    if (next == nullptr || std::tie(turn, *keyless.begin()) < std::tie(next_turn, *next)) {
+      next = &*keyless.begin();
+      next_turn = turn;
+    }
+  }
   for (const auto& [queue, entries] : queues_) {
     const Ticket* const head = queue->Next(lane);
-    if (head != nullptr && (next == nullptr || *head < *next)) next = head;
+    if (head == nullptr || (next != nullptr && *next < *head)) continue;
+    if (IsWithinOwnLimits(*EntryOf(*head).sender, lane, now)) next = head;
   }
   if (next == nullptr) return nullptr;
   const int writes = lane == Lane::kBulk             ? shares_.slots(lane)
@@ -109,11 +169,11 @@ const Ticket* RateLimiter::NextIn(Lane lane) {
   return writes < MostWrites() ? next : nullptr;
 }
 
-const Ticket* RateLimiter::Next() {
+const Ticket* RateLimiter::Next(TimePoint now) {
   std::array<const Ticket*, kLanes> heads{};
   std::bitset<kLanes> waiting;
   for (std::size_t lane = 0; lane < kLanes; ++lane) {
-    heads[lane] = NextIn(static_cast<Lane>(lane));
+    heads[lane] = NextIn(static_cast<Lane>(lane), now);
     waiting[lane] = heads[lane] != nullptr;
   }
   const std::optional<Lane> lane = shares_.Next(waiting, window());
@@ -133,7 +193,8 @@ void RateLimiter::PumpAfter(Duration delay) {
 }
 
 void RateLimiter::Pump() {
-  while (const Ticket* const next = Next()) {
+  TimePoint now = clock_->Now();
+  for (; const Ticket* const next = Next(now); now = clock_->Now()) {
     const Ticket ticket = *next;
     if (!EntryOf(ticket).is_request) {
       Done<Load> ready = std::move(EntryOf(ticket).granted);
@@ -141,7 +202,6 @@ void RateLimiter::Pump() {
       ready({});
       continue;
     }
-    const TimePoint now = clock_->Now();
     if (ticket.lane != Lane::kUrgent) {
       if (now < window_.ready_at()) return PumpAfter(window_.ready_at() - now);
       // Long requests must not use up the few slots of a slow start, which small ones need.
@@ -151,22 +211,34 @@ void RateLimiter::Pump() {
       slow_start_.RecordSend(now);
     }
     if (const Duration wait = tokens_.Take(now); wait > Duration::zero()) return PumpAfter(wait);
-    Grant(ticket);
+    Grant(ticket, now);
+  }
+  for (const Sender* const sender : senders_) {
+    const Duration wait = TimeToOwnToken(*sender, now);
+    if (sender->waiting_ > 0 && wait > Duration::zero()) PumpAfter(wait);
   }
   if (shares_.slots() < MostWrites()) slow_start_.Relax();
 }
 
-void RateLimiter::Grant(Ticket ticket) {
+void RateLimiter::Grant(Ticket ticket, TimePoint now) {
   Entry& entry = EntryOf(ticket);
   if (entry.queue != nullptr) entry.queue->Start(ticket);
-  std::set<Ticket>& keyless = keyless_[IndexOf(ticket.lane)];
-  keyless.erase(ticket);
+  Sender& sender = *entry.sender;
+  sender.keyless_[IndexOf(ticket.lane)].erase(ticket);
+  sender.tokens_.Take(now);
+  --sender.waiting_;
+  sender.slots_ += ticket.lane == Lane::kUrgent ? 0 : 1;
+  sender.last_turn_ = ++last_turn_;
   entry.has_slot = true;
   shares_.TakeSlot(ticket.lane);
   quick_writes_ += entry.is_quick_write ? 1 : 0;
   // Those still in line are about to join it, as far as they may.
   const int allowed = std::min(MostWrites(), slow_start_.limit());
-  auto wanted = shares_.slots() + std::ssize(keyless);
+  std::int64_t wanted = shares_.slots();
+  for (const Sender* const other : senders_) {
+    if (!IsWithinOwnLimits(*other, ticket.lane, now)) continue;
+    wanted += std::ssize(other->keyless_[IndexOf(ticket.lane)]);
+  }
   for (const auto& [queue, entries] : queues_) {
     wanted += queue->CountReady(ticket.lane, std::max(0, allowed - shares_.slots()));
   }
@@ -186,8 +258,12 @@ void RateLimiter::Record(const ConcurrencyLimit::Sample& sample, bool succeeded,
 }
 
 bool RateLimiter::HasBacklog(Lane lane, TimePoint time) const {
-  const std::set<Ticket>& keyless = keyless_[IndexOf(lane)];
-  return !keyless.empty() && keyless.begin()->work_began <= time;
+  return std::ranges::any_of(senders_, [&](const Sender* sender) {
+    // A controller must not wait for a call that its own limits hold back.
+    if (HasController() && sender != &controllers_) return false;
+    const std::set<Ticket>& keyless = sender->keyless_[IndexOf(lane)];
+    return !keyless.empty() && keyless.begin()->work_began <= time;
+  });
 }
 
 }  // namespace nsctl::kube

@@ -167,7 +167,7 @@ std::string Reader::ResourceVersion(std::string_view json) {
   return StringOf(Document(json).root()["metadata"]["resourceVersion"]);
 }
 
-absl::StatusOr<WatchEvent> Reader::Event(std::string_view json) {
+absl::StatusOr<WatchEvent> Reader::Event(std::string_view json, bool keep_json) {
   const Document document(json);
   const Field object = document.root()["object"];
   const std::string_view name = TextOf(document.root()["type"]);
@@ -179,8 +179,8 @@ absl::StatusOr<WatchEvent> Reader::Event(std::string_view json) {
   const Field metadata = object["metadata"];
   if (!type || !metadata.is_object()) return NotA("a watch event", document.root());
   WatchEvent event{.type = *type, .meta = MetaOf(metadata)};
+  if (event.meta.terminating || keep_json) event.json = ObjectTextOf(document.root(), json);
   if (event.meta.terminating) {
-    event.json = ObjectTextOf(document.root(), json);
     const std::string_view kind = TextOf(object["kind"]);
     // A Namespace that lacked its kind must not read as one without finalizers.
     if (kind == "Namespace" || kind.empty()) event.state = NamespaceStateOf(object);

@@ -41,7 +41,7 @@ struct WatchEvent {
   enum class Type { kAdded, kModified, kDeleted, kBookmark };
   Type type = Type::kAdded;
   ObjectMeta meta;
-  // The whole object as the server sent it, if it is terminating.
+  // The whole object as the server sent it, if it is terminating or that was asked for.
   std::string json;
   // Of a whole Namespace that is terminating.
   NamespaceState state;
@@ -75,7 +75,7 @@ class Reader {
   // Of an object, list or Table; empty if it has none.
   std::string ResourceVersion(std::string_view json);
   // An ERROR event comes back as its status.
-  absl::StatusOr<WatchEvent> Event(std::string_view json);
+  absl::StatusOr<WatchEvent> Event(std::string_view json, bool keep_json = false);
   // Nothing if it is not a Status.
   std::optional<StatusDocument> Status(std::string_view json);
 

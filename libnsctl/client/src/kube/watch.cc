@@ -36,7 +36,7 @@ class Watcher {
  private:
   absl::Status Feed(std::string_view bytes) {
     return lines_.Feed(bytes, [this](std::string_view line) {
-      auto event = reader_.Event(line);
+      auto event = reader_.Event(line, query_.keep_json);
       if (!event.ok()) return event.status();
       if (!event->meta.resource_version.empty()) {
         query_.resource_version = event->meta.resource_version;

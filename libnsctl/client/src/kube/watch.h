@@ -18,6 +18,8 @@ struct WatchQuery {
   std::string resource_version;
   // How long before it is renewed, if not the configured time.
   std::optional<Duration> timeout;
+  // Every event has its object's text.
+  bool keep_json = false;
 };
 
 // `on_event` gets no bookmarks and must not cancel the watch. `on_broken` ends

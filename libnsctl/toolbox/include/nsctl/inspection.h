@@ -6,7 +6,7 @@
 // One that takes a Connection must be made on that connection's strand. It copies
 // its arguments and returns at once. Its `done` runs later, once, on the strand,
 // unless the Handle has gone; a write that had already left may still take effect.
-// All calls and controllers on one Connection share the lowest of their limits.
+// A call's limits bound that call. Those of a controller on its Connection bound it too.
 //
 // Names and messages come from the cluster: escape them before they reach a terminal.
 #pragma once

@@ -6,11 +6,6 @@
 namespace nsctl::kube {
 namespace {
 
-absl::Status AsNoProofOfAbsence(const absl::Status& status) {
-  if (!absl::IsNotFound(status)) return status;
-  return text::Restate(status, absl::StatusCode::kUnknown, text::MessageOf(status));
-}
-
 absl::StatusOr<Json> ObjectOf(const Call& call, const Reply& reply) {
   if (SaysObjectIsGone(reply)) return reply.status;
   if (absl::IsNotFound(reply.status) && !SaysNotFound(reply.status)) {

@@ -27,7 +27,7 @@ tools::Task<absl::StatusOr<Result>> RunTool(Connection connection, ControllerCon
                                             Tool tool, Args... args) {
   if (!connection.transport) co_return IncompleteConnection();
   if (absl::Status valid = Validate(config); !valid.ok()) co_return valid;
-  kube::ApiClient api(connection, config.client);
+  kube::ApiClient api(kube::RateLimiter::ForOneCall(connection, config.client), config.client);
   tools::TaskClient client(api, config.discovery.stateless_groups);
   co_return co_await tool(client, args...);
 }
@@ -55,6 +55,13 @@ absl::StatusOr<Result> Block(const ClusterConfig& cluster, Handle (*call)(Connec
   if (!loop.ok()) return loop.status();
   return (*loop)->Wait<absl::StatusOr<Result>>(
       [&](auto done) { return call((*loop)->connection(), args..., done); });
+}
+
+// Its engine sends as part of the call, so its limits bound no controller of the host's.
+tools::Task<absl::StatusOr<DeletionReport>> DeleteBatchAsOneCall(tools::TaskClient& client,
+                                                                 const DeletionPlan& plan,
+                                                                 const DeleteOptions& options) {
+  return tools::DeleteBatch(client, client.api().connection(), plan, options);
 }
 
 ControllerConfig ConfigFor(const InspectOptions& options) {
@@ -134,8 +141,8 @@ Handle FindSideEffects(Connection connection, const DeletionPlan& plan,
 
 Handle DeleteNamespaces(Connection connection, const DeletionPlan& plan,
                         const DeleteOptions& options, Callback<DeletionReport> done) {
-  return StartTool(connection, options.controller, std::move(done), tools::DeleteBatch, connection,
-                   plan, options);
+  return StartTool(connection, options.controller, std::move(done), DeleteBatchAsOneCall, plan,
+                   options);
 }
 
 absl::StatusOr<std::vector<Change>> DeleteNamespaces(const ClusterConfig& cluster,
