@@ -17,8 +17,6 @@ nsctl_configure_target(delete_one_namespace)
 target_link_libraries(delete_one_namespace PRIVATE nsctl::controller)
 
 # It needs a kubeconfig, so test/call runs it.
-if(TARGET nsctl::metrics)
-  add_executable(preview_operator preview_operator.cc)
-  nsctl_configure_target(preview_operator)
-  target_link_libraries(preview_operator PRIVATE nsctl::nsctl nsctl::metrics absl::strings)
-endif()
+add_executable(preview_operator preview_operator.cc)
+nsctl_configure_target(preview_operator)
+target_link_libraries(preview_operator PRIVATE nsctl::controller absl::strings)

@@ -1,5 +1,5 @@
-// examples/preview_operator.cc, on the fake and on a real apiserver.
-#ifdef PREVIEW_OPERATOR
+// The preview operator that release 0.3.0 had as an example, on the fake and on a real apiserver.
+#ifdef STORED_OPERATOR
 
 #include <gmock/gmock.h>
 
@@ -39,7 +39,7 @@ class PreviewOperator : public ClusterTest, public testing::WithParamInterface<b
   }
 
   std::unique_ptr<Process> Run(const std::string& patience, const std::vector<std::string>& names) {
-    std::vector<std::string> command = {PREVIEW_OPERATOR, config_, files_.path(), patience};
+    std::vector<std::string> command = {STORED_OPERATOR, config_, files_.path(), patience};
     command.insert(command.end(), names.begin(), names.end());
     return std::make_unique<Process>(
         command, ProcessOptions{.environment = {"KUBECONFIG=" + kubeconfig_.string()}});

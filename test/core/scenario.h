@@ -37,6 +37,8 @@ struct Recorder : Observer {
   void OnWarning(const std::string& message) override { warnings.push_back(message); }
   void OnTerminating(const Terminating& event) override { terminating.push_back(event); }
   void OnReceipt(const Receipt& receipt) override { receipts.push_back(receipt); }
+  void OnProgress(const NamespaceProgress& event) override { progress.push_back(event); }
+  void OnStepAttempted(const StepAttempted& event) override { steps.push_back(event); }
   void OnStopped(const absl::Status& status) override { stopped = status; }
 
   bool leading = false;
@@ -45,6 +47,8 @@ struct Recorder : Observer {
   std::vector<Finished> finished;
   std::vector<Terminating> terminating;
   std::vector<Receipt> receipts;
+  std::vector<NamespaceProgress> progress;
+  std::vector<StepAttempted> steps;
   std::vector<OrphansFound> orphans;
   std::vector<std::string> warnings;
   std::optional<absl::Status> stopped;

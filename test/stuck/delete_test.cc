@@ -80,6 +80,17 @@ TEST_F(DeleteCommand, DrawsABarOnATerminal) {
   EXPECT_THAT(result.out, HasSubstr("\r\x1b[K[" + std::string(10, '#') + "] 1/1 gone"));
 }
 
+TEST_F(DeleteCommand, TheBarCountsObjects) {
+  const std::string ns = NewNamespace();
+  const Object held = ConfigMap(ns, "held").WithFinalizer(kHold);
+  admin().CreateAll({held, Secret(ns, "a"), Secret(ns, "b"), Secret(ns, "c")});
+  const std::string command = absl::StrJoin(CommandLine({"delete", ns}), "' '");
+  Process terminal({"script", "-qefc", "'" + command + "'", "/dev/null"});
+  EXPECT_TRUE(terminal.WaitForOutput("[######----] 0/1 gone, 3/4 objects")) << terminal.Stdout();
+  admin().RemoveFinalizers(held.path());
+  EXPECT_EQ(terminal.Wait(), 0);
+}
+
 TEST_F(DeleteCommand, ADryRunCountsAndChangesNothing) {
   const std::string ns = UniqueName("dry");
   admin().CreateE2eNamespaces({ns});

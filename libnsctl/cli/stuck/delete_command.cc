@@ -204,6 +204,7 @@ class DeleteCommand final : public Command {
     const absl::Cleanup end_waker = RequestStop;
     options_.stop = interruption.get_token();
     options_.on_progress = std::bind_front(&ProgressDisplay::Show, &display);
+    options_.on_objects = std::bind_front(&ProgressDisplay::SetObjects, &display);
     const TimePoint started_at = std::chrono::steady_clock::now();
     const auto report = session.Call<DeletionReport>(DeleteNamespaces, plan, options_);
     const Duration duration = std::chrono::steady_clock::now() - started_at;

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cstdio>
 #include <utility>
 
@@ -25,6 +26,11 @@ void ProgressDisplay::Show(const DeleteProgress& progress) {
   Update(progress.gone, progress.total, "gone", progress.awaited);
 }
 
+void ProgressDisplay::SetObjects(std::int64_t gone, std::int64_t left) {
+  objects_gone_ = static_cast<std::size_t>(gone);
+  objects_left_ = static_cast<std::size_t>(left);
+}
+
 InspectOptions ProgressDisplay::Follow(InspectOptions options) {
   options.on_progress = [this](std::size_t settled, std::size_t total) {
     const TimePoint now = std::chrono::steady_clock::now();
@@ -42,13 +48,17 @@ void ProgressDisplay::Update(std::size_t done, std::size_t total, const char* st
   if (level_ > LogLevel::kInfo || (done == 0 && awaited.empty())) return;
   std::string line = fmt::format("{}/{} {}", done, total, state);
   const bool is_news = std::exchange(printed_, line + awaited) != line + awaited;
+  const std::size_t objects = done < total ? objects_gone_ + objects_left_ : 0;
+  if (width_ && objects > 0) line += fmt::format(", {}/{} objects", objects_gone_, objects);
   if (!awaited.empty()) {
     const auto elapsed =
         std::chrono::floor<std::chrono::seconds>(std::chrono::steady_clock::now() - started_at_);
     line += fmt::format(" after {}s; waiting for {}", elapsed.count(), awaited);
   }
   if (width_) {
-    const std::string filled(kBarWidth * done / total, '#');
+    // A namespace counts as one more object, so the bar is full only once all have gone.
+    const std::size_t steps_done = done + std::min(objects_gone_, objects);
+    const std::string filled(kBarWidth * steps_done / (total + objects), '#');
     // A line that wraps cannot be drawn over.
     bar_ = text::Abbreviate(text::Printable(fmt::format("[{:-<{}}] {}", filled, kBarWidth, line)),
                             *width_ - 4);

@@ -19,6 +19,8 @@ class ProgressDisplay {
   ~ProgressDisplay() { Clear(); }
 
   void Show(const DeleteProgress& progress);
+  // For the next Show. Only the bar has them, since they would fill a log.
+  void SetObjects(std::int64_t gone, std::int64_t left);
   // `options`, with a call's progress shown here.
   InspectOptions Follow(InspectOptions options);
   void Warn(const std::string& message);
@@ -33,6 +35,8 @@ class ProgressDisplay {
   const std::optional<std::size_t> width_;
   const TimePoint started_at_ = std::chrono::steady_clock::now();
   TimePoint counted_at_ = started_at_;
+  std::size_t objects_gone_ = 0;
+  std::size_t objects_left_ = 0;
   // The last line without its time.
   std::string printed_;
   std::string bar_;

@@ -88,7 +88,10 @@ Handle ApiClient::Send(Call call, std::function<void(Reply)> done) {
     AddQuery(request.target, "timeout", std::to_string(timeout.count()) + "s");
     request.timeout = timeout + kDeadlineMargin;
   }
-  if (!call.priority.work_began) call.priority.work_began = clock().Now();
+  if (!call.priority.work_began) {
+    const bool is_shared = call.priority.lane == Lane::kAhead;
+    call.priority.work_began = clock().Now() - (is_shared ? kHeadStart : Duration::zero());
+  }
   auto pending = std::make_shared<Pending>();
   pending->call = std::move(call);
   pending->done = std::move(done);

@@ -74,10 +74,14 @@ struct QueueKey {
   std::uint64_t serial = 0;
 };
 
+// Work that is dated back by this much goes before all other work in its lane.
+inline constexpr Duration kHeadStart = std::chrono::days(3650);
+
 struct Priority {
   Lane lane = Lane::kSmall;
   // When the work that this is part of began; unset means now. Within a lane the
   // oldest goes first, so that work begun is finished before more is taken on.
+  // In kAhead, unset means a read that all work shares, such as discovery. It gets kHeadStart.
   std::optional<TimePoint> work_began;
   // Without a key, the request waits only for older work.
   QueueKey key;

@@ -18,11 +18,20 @@ namespace nsctl {
 // It takes no NamespaceRef, since g++ 12 miscompiles a braced argument under co_await.
 template <typename Token>
 auto AsyncDelete(Controller& controller, std::string name, std::string uid, Duration patience,
-                 Token&& token) {
-  auto start = [&controller, ns = NamespaceRef{std::move(name), std::move(uid)},
-                patience](auto done) { return controller.Delete(ns, patience, std::move(done)); };
+                 DeletePriority priority, Token&& token) {
+  auto start = [&controller, ns = NamespaceRef{std::move(name), std::move(uid)}, patience,
+                priority](auto done) {
+    return controller.Delete(ns, patience, priority, std::move(done));
+  };
   return detail::InitiateCall<absl::StatusOr<Explanation>>(std::move(start),
                                                            std::forward<Token>(token));
+}
+
+template <typename Token>
+auto AsyncDelete(Controller& controller, std::string name, std::string uid, Duration patience,
+                 Token&& token) {
+  return AsyncDelete(controller, std::move(name), std::move(uid), patience, DeletePriority::kNormal,
+                     std::forward<Token>(token));
 }
 
 }  // namespace nsctl

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "absl/status/status.h"
+#include "nsctl/clean_up_step.h"
 #include "nsctl/client_config.h"
 #include "nsctl/connection.h"
 
@@ -77,6 +78,16 @@ struct FenceConfig {
   // Aggregated API groups whose servers enforce admission policies. While any other one
   // stores namespaced objects, the cluster does not count as fenced.
   std::vector<std::string> aggregated_groups;
+};
+
+// The place in line of a Controller::Delete. It never shortens the hold.
+enum class DeletePriority {
+  // With the namespaces that others deleted, which always get a share of the requests.
+  kLow,
+  // Ahead of those, in the order of the calls.
+  kNormal,
+  // Ahead of every call that is not urgent.
+  kUrgent,
 };
 
 struct ControllerConfig {
@@ -162,6 +173,9 @@ struct ControllerConfig {
   // A deletion that took longer leaves its receipt as an Event in "default", where that is allowed.
   // Zero turns it off.
   Duration slow_deletion = std::chrono::minutes(1);
+
+  // Only a Controller runs them, also under `only_requested`. No config file has them.
+  std::vector<CleanUpStep> clean_up_steps;
 };
 
 // InvalidArgument for the first unusable field. The message starts with the

@@ -36,7 +36,8 @@ class Controller {
   ~Controller();
 
   // Asks the controller to drop its work and release its lease, and returns at
-  // once. Nothing is lost: the next controller rebuilds all state from the cluster.
+  // once. Nothing is lost: the next controller rebuilds all state from the cluster. It first waits
+  // up to 2 s for the replies to finalizes that have been sent.
   void Stop();
 
   // Blocks until the controller has stopped, and returns what OnStopped was
@@ -52,12 +53,18 @@ class Controller {
   //  - FailedPrecondition: it is among `protected_namespaces`, or outside `namespace_selector`,
   //    or owns a namespace that is;
   //  - Cancelled: the controller has stopped or been destroyed;
+  //  - Unavailable: for all of `patience` the DELETE had to wait for a clean-up step;
   //  - another error: the apiserver refused, or kept failing for `patience`.
   //
   // Dropping the Handle cancels `done` and a DELETE that has not left yet, but no deletion
   // that has begun. Any thread may drop this one, also after the Controller has gone;
   // that waits for a `done` in progress on another thread.
   Handle Delete(NamespaceRef ns, Duration patience,
+                std::function<void(absl::StatusOr<Explanation>)> done);
+
+  // The call above has DeletePriority::kNormal. A second call can raise a namespace's priority, but
+  // not lower it.
+  Handle Delete(NamespaceRef ns, Duration patience, DeletePriority priority,
                 std::function<void(absl::StatusOr<Explanation>)> done);
 
   // Replaces these three of ClientConfig, for all that has not yet been sent. No hold

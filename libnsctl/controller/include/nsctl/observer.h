@@ -112,6 +112,36 @@ struct Terminating {
   std::string own_finalizer;
 };
 
+// How far one deletion has come, from what the controller reads and deletes anyway.
+struct NamespaceProgress {
+  NamespaceRef ns;
+  Stage stage = Stage::kHold;
+  // Both are zero until its content has been counted. An object counts as gone once its delete is
+  // accepted, and as left again if the next read shows that something keeps it.
+  std::int64_t objects_gone = 0;
+  std::int64_t objects_left = 0;
+};
+
+// One attempt at a clean-up step has ended.
+struct StepAttempted {
+  NamespaceRef ns;
+  std::string finalizer;
+  absl::Status status;
+  // 1 for this controller's first.
+  int attempt = 0;
+  Duration duration{};
+  // Zero if it succeeded.
+  Duration retry_in{};
+};
+
+struct StepFailures {
+  std::string finalizer;
+  int count = 0;
+  std::string last_error;
+
+  bool operator==(const StepFailures&) const = default;
+};
+
 struct Receipt {
   struct Stages {
     Duration& operator[](Stage stage) { return spent.at(static_cast<std::size_t>(stage)); }
@@ -131,9 +161,12 @@ struct Receipt {
   // What it waited for longest, if for anything.
   Holder holder;
   Duration held_for{};
+  // The clean-up steps that failed at least once since this controller saw the deletion.
+  std::vector<StepFailures> failed_steps;
 };
 
 // For people: "went in 1m20s (hold 5s, finalizers 1m15s); finalizer ... held it for 1m15s".
+// With kAbandoned it begins "was abandoned after".
 std::string Describe(const Receipt& receipt);
 
 // Objects found in a namespace after it was finalized.
@@ -190,6 +223,12 @@ class Observer {
 
   // After each check of the fence. Deletions cause such checks while `guard_reused_names` is on.
   virtual void OnFenceChecked(bool /*fenced*/) {}
+
+  // Between OnTerminating and OnReceipt: at most once a second for each namespace, and only if
+  // something has changed. It costs no request.
+  virtual void OnProgress(const NamespaceProgress& /*event*/) {}
+
+  virtual void OnStepAttempted(const StepAttempted& /*event*/) {}
 };
 
 }  // namespace nsctl

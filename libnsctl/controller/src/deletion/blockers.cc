@@ -84,13 +84,18 @@ void AddContent(const NamespaceContent& contents, const kube::NamespaceState& st
 void AddOwnFinalizers(const std::string& name, const kube::NamespaceState& state,
                       std::vector<Blocker>& blockers) {
   const auto add = [&](BlockerKind kind, const std::string& finalizer) {
+    const auto failure = std::ranges::find(
+        state.conditions, policy::StepFailureCondition(finalizer), &kube::NamespaceCondition::type);
+    const std::string error = failure == state.conditions.end() ? "" : failure->message;
     blockers.push_back(
         {.kind = kind,
          .type = "namespaces",
          .name = name,
          .finalizer = finalizer,
-         .message = "the Namespace waits for its finalizer " + finalizer,
-         .cause = finalizer == kube::kKubernetesFinalizer ? "" : "finalizer " + finalizer});
+         .message = "the Namespace waits for its finalizer " + finalizer +
+                    (error.empty() ? "" : ", whose clean-up step failed: " + error),
+         .cause = finalizer == kube::kKubernetesFinalizer ? "" : "finalizer " + finalizer,
+         .error = error});
   };
   for (const kube::NamespaceCondition& condition : state.conditions) {
     if (condition.type != policy::kLeftToStockCondition || condition.status != "True") continue;

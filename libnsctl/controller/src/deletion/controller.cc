@@ -23,14 +23,14 @@ struct ControllerRun {
   using Answer = std::shared_ptr<deletion::PendingAnswer>;
 
   void Delete(std::uint64_t serial, const NamespaceRef& ns, Duration patience,
-              const Answer& answer) {
+              DeletePriority priority, const Answer& answer) {
     if (!requests) return answer->Give(refusal);
     if (!answer->IsWanted()) return;
-    calls[serial] = {answer,
-                     requests->Start(ns, patience, [this, serial, answer](const auto& result) {
-                       calls.erase(serial);
-                       answer->Give(result);
-                     })};
+    calls[serial] = {
+        answer, requests->Start(ns, patience, priority, [this, serial, answer](const auto& result) {
+          calls.erase(serial);
+          answer->Give(result);
+        })};
   }
 
   void RefuseDeletes(const absl::Status& cause) {
@@ -59,6 +59,18 @@ struct ControllerRun {
   bool released = false;
 };
 
+// No step begins once the Controller has been destroyed.
+ControllerConfig WithStepsLinked(ControllerConfig config, ObserverLink& link) {
+  for (CleanUpStep& step : config.clean_up_steps) {
+    step.run = [&link, run = std::move(step.run)](const NamespaceRef& ns, CleanUpStep::Done done) {
+      Handle work;
+      link.UnlessCut([&] { work = run(ns, std::move(done)); });
+      return work;
+    };
+  }
+  return config;
+}
+
 }  // namespace
 
 class Controller::Impl {
@@ -68,7 +80,7 @@ class Controller::Impl {
         run_(std::make_shared<ControllerRun>(observer)),
         result_(run_->promise.get_future()) {
     clock_->Post([run = run_, connection = std::move(connection),
-                  config = deletion::WithLocalDefaults(config)] {
+                  config = WithStepsLinked(deletion::WithLocalDefaults(config), run_->observer)] {
       run->supervisor = std::make_unique<controller::Supervisor>(
           connection, config, run->observer, [run, clock = connection.clock](absl::Status status) {
             clock->Post([run, status] {
@@ -107,7 +119,7 @@ class Controller::Impl {
     });
   }
 
-  Handle Delete(NamespaceRef ns, Duration patience,
+  Handle Delete(NamespaceRef ns, Duration patience, DeletePriority priority,
                 std::function<void(absl::StatusOr<Explanation>)> done) {
     const auto answer = std::make_shared<deletion::PendingAnswer>(std::move(done));
     const std::uint64_t serial = run_->next_serial++;
@@ -121,8 +133,8 @@ class Controller::Impl {
             });
           });
         });
-    clock_->Post([run = run_, serial, ns = std::move(ns), patience, answer] {
-      run->Delete(serial, ns, patience, answer);
+    clock_->Post([run = run_, serial, ns = std::move(ns), patience, priority, answer] {
+      run->Delete(serial, ns, patience, priority, answer);
     });
     return call;
   }
@@ -174,7 +186,12 @@ absl::Status Controller::Wait() { return impl_->Wait(); }
 
 Handle Controller::Delete(NamespaceRef ns, Duration patience,
                           std::function<void(absl::StatusOr<Explanation>)> done) {
-  return impl_->Delete(std::move(ns), patience, std::move(done));
+  return Delete(std::move(ns), patience, DeletePriority::kNormal, std::move(done));
+}
+
+Handle Controller::Delete(NamespaceRef ns, Duration patience, DeletePriority priority,
+                          std::function<void(absl::StatusOr<Explanation>)> done) {
+  return impl_->Delete(std::move(ns), patience, priority, std::move(done));
 }
 
 absl::Status Controller::SetLimits(double qps, int burst, int max_in_flight) {

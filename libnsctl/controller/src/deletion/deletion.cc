@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <array>
+#include <boost/json/serialize.hpp>
 
 #include "base/backoff.h"
 #include "kube/watch.h"
@@ -50,8 +51,9 @@ ControllerConfig WithLocalDefaults(ControllerConfig config) {
   return config;
 }
 
-Deletion::Deletion(DeletionServices& services, controller::Supervisor* supervisor, NamespaceRef ns)
-    : services_(services), ns_(std::move(ns)), supervisor_(supervisor) {}
+Deletion::Deletion(DeletionServices& services, controller::Supervisor* supervisor, NamespaceRef ns,
+                   DeletePriority priority)
+    : services_(services), ns_(std::move(ns)), supervisor_(supervisor), priority_(priority) {}
 
 Task<absl::Status> Deletion::Send(std::optional<Json> known) {
   if (supervisor_ != nullptr && !supervisor_->MayDelete()) {
@@ -66,11 +68,16 @@ Task<absl::Status> Deletion::Send(std::optional<Json> known) {
       request_.reset();
       co_return absl::FailedPreconditionError("namespace " + ns_.name + " " + spared_);
     }
-    if (supervisor_ != nullptr && !request_) request_ = supervisor_->Request(ns_);
+    if (supervisor_ != nullptr && !request_) request_ = supervisor_->Request(ns_, priority_);
     if (kube::IsTerminating(*object)) {
       // It may have gone between that read and the watch.
       must_read_ = must_read_ || known.has_value();
       co_return absl::OkStatus();
+    }
+
+    if (supervisor_ != nullptr && supervisor_->HasSteps()) {
+      const absl::Status cleared = co_await AskSteps(*object);
+      if (!cleared.ok()) co_return Cannot("delete namespace " + ns_.name, cleared);
     }
 
     kube::DeleteTerms terms;
@@ -90,6 +97,23 @@ Task<absl::Status> Deletion::Send(std::optional<Json> known) {
     }
   }
   co_return object.status();
+}
+
+// No finalizer can be added after the DELETE, and no stock controller waits for a step.
+Task<absl::Status> Deletion::AskSteps(const Json& object) {
+  // A namespace that may not be deleted must not be cleaned up.
+  if (!rehearsed_ && supervisor_->HasStepBeforeContent(LabelsOf(object))) {
+    const kube::Call call = DeleteByUid(kube::NamespacePath(ns_.name), ns_.uid, {.dry_run = true});
+    const absl::StatusOr<Json> reply = co_await services_.client.Send(call);
+    if (kube::SaysObjectIsGone(reply.status())) co_return reply.status();
+    if (!reply.ok()) co_return AsRefusal(reply.status());
+    rehearsed_ = true;
+  }
+  controller::Clearance clearance =
+      supervisor_->PrepareSteps(boost::json::serialize(object), [this] { news_.Ring(); });
+  interest_in_steps_ = std::move(clearance.interest);
+  awaits_step_ = !clearance.status.ok() && interest_in_steps_.has_value();
+  co_return clearance.status;
 }
 
 // Only on this path does a Role in the namespace cover a watch of the Namespace.

@@ -19,9 +19,11 @@ ControllerConfig WithLocalDefaults(ControllerConfig config);
 
 // What deletions share. It must outlive them.
 struct DeletionServices {
-  // A caller waits for these requests, so they go ahead of the backlog.
-  DeletionServices(kube::ApiClient& api, const ControllerConfig& config, Guards its_guards)
-      : client(api, config.discovery.stateless_groups, kube::Lane::kAhead),
+  // A caller waits for these requests, so all but a low one's go ahead of the backlog.
+  DeletionServices(kube::ApiClient& api, const ControllerConfig& config, Guards its_guards,
+                   DeletePriority priority = DeletePriority::kNormal)
+      : client(api, config.discovery.stateless_groups, controller::LaneOf(priority),
+               controller::HeadStartOf(priority)),
         guards(std::move(its_guards)),
         random(*config.random_seed) {}
 
@@ -34,7 +36,8 @@ struct DeletionServices {
 class Deletion {
  public:
   // With an empty UID, the first read pins one. With no supervisor, it cannot be waited for.
-  Deletion(DeletionServices& services, controller::Supervisor* supervisor, NamespaceRef ns);
+  Deletion(DeletionServices& services, controller::Supervisor* supervisor, NamespaceRef ns,
+           DeletePriority priority = DeletePriority::kNormal);
   Deletion(const Deletion&) = delete;
   Deletion& operator=(const Deletion&) = delete;
 
@@ -66,11 +69,17 @@ class Deletion {
   Bell news_{clock_};
   // Makes the engine work on this namespace.
   std::optional<Handle> request_;
+  // The last Send had to wait for a clean-up step, which will ring `news_`.
+  bool awaits_step_ = false;
 
  private:
   Handle Follow();
+  Task<absl::Status> AskSteps(const Json& object);
 
   controller::Supervisor* const supervisor_;
+  const DeletePriority priority_;
+  bool rehearsed_ = false;
+  std::optional<Handle> interest_in_steps_;
   // The UIDs of this name that were seen to go.
   std::set<std::string> departed_;
   // No read has succeeded since the watch last had a gap.

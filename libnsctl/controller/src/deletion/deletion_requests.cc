@@ -47,10 +47,11 @@ std::optional<std::int64_t> WorkLeft(const Explanation& explanation) {
 
 class DeletionRequests::Request : Deletion {
  public:
-  Request(DeletionRequests& owner, NamespaceRef ns, Duration patience,
-          std::function<void(absl::StatusOr<Explanation>)> done)
-      : Deletion(owner.services_, &owner.supervisor_, std::move(ns)),
+  Request(DeletionRequests& owner, Line& line, NamespaceRef ns, Duration patience,
+          DeletePriority priority, std::function<void(absl::StatusOr<Explanation>)> done)
+      : Deletion(line.services, &owner.supervisor_, std::move(ns), priority),
         owner_(owner),
+        line_(line),
         patience_(patience == Duration::zero() ? kLongestWait : std::min(patience, kLongestWait)),
         task_(clock_, Answer(), std::move(done)) {}
 
@@ -98,7 +99,8 @@ class DeletionRequests::Request : Deletion {
       if (status.ok() || absl::IsNotFound(status) || !MayPass(status) || clock_.Now() >= until) {
         co_return status;
       }
-      const Duration delay = std::min(until - clock_.Now(), RetryDelay(failures));
+      Duration delay = until - clock_.Now();
+      if (!std::exchange(awaits_step_, false)) delay = std::min(delay, RetryDelay(failures));
       co_await news_.WaitFor(delay);
     }
   }
@@ -117,7 +119,7 @@ class DeletionRequests::Request : Deletion {
   }
 
   Task<absl::Status> TryToDelete() {
-    const auto dependents = co_await Ask(owner_.dependents_);
+    const auto dependents = co_await Ask(line_.dependents);
     if (!dependents) co_return absl::NotFoundError("");
     if (!dependents->ok()) co_return dependents->status();
     if (const auto why = (*dependents)->of.find(ns_.name); why != (*dependents)->of.end()) {
@@ -154,6 +156,7 @@ class DeletionRequests::Request : Deletion {
   }
 
   DeletionRequests& owner_;
+  Line& line_;
   const Duration patience_;
   bool seen_gone_ = false;
   Explanation explanation_;
@@ -162,23 +165,31 @@ class DeletionRequests::Request : Deletion {
   RunningTask<absl::StatusOr<Explanation>> task_;
 };
 
+DeletionRequests::Line::Line(kube::ApiClient& api, const ControllerConfig& config,
+                             DeletePriority priority)
+    : services(api, config, Guards(config), priority),
+      dependents(api.clock(), [this](const std::vector<std::string>& names) {
+        return FindProtectedDependents(services.client, names, services.guards);
+      }) {}
+
 DeletionRequests::DeletionRequests(controller::Supervisor& supervisor,
                                    const ControllerConfig& config)
     : supervisor_(supervisor),
+      config_(config),
       hold_(config.test_cluster ? Duration::zero() : config.hold),
-      services_(supervisor.client(), config, Guards(config)),
-      dependents_(services_.client.clock(),
-                  [this](const std::vector<std::string>& names) {
-                    return FindProtectedDependents(services_.client, names, services_.guards);
-                  }),
-      explanations_(services_.client.clock(), [this](const std::vector<std::string>& names) {
-        return ReadBlockers(services_.client, names);
+      explanations_(supervisor.client().clock(), [this](const std::vector<std::string>& names) {
+        return ReadBlockers(LineOf(DeletePriority::kNormal).services.client, names);
       }) {}
 
-Handle DeletionRequests::Start(NamespaceRef ns, Duration patience,
+Handle DeletionRequests::Start(NamespaceRef ns, Duration patience, DeletePriority priority,
                                std::function<void(absl::StatusOr<Explanation>)> done) {
-  return Handle(
-      [request = std::make_shared<Request>(*this, std::move(ns), patience, std::move(done))] {});
+  Line& line = LineOf(priority);
+  return Handle([request = std::make_shared<Request>(*this, line, std::move(ns), patience, priority,
+                                                     std::move(done))] {});
+}
+
+DeletionRequests::Line& DeletionRequests::LineOf(DeletePriority priority) {
+  return lines_.try_emplace(priority, supervisor_.client(), config_, priority).first->second;
 }
 
 void DeletionRequests::KeepForAWhile(Handle request) {

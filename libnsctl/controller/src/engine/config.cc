@@ -70,6 +70,34 @@ void CheckElection(const LeaderElectionConfig& election, ConfigChecker& check) {
                 "must be longer than 1.2 times leader_election.retry_period");
 }
 
+// As the apiserver has it, except that the domain is required.
+bool IsFinalizerName(std::string_view finalizer) {
+  const std::size_t slash = finalizer.find('/');
+  if (slash > 253 || !IsDnsName(finalizer.substr(0, slash))) return false;
+  const std::string_view name = finalizer.substr(slash + 1);
+  return !name.empty() && name.size() <= 63 && absl::ascii_isalnum(name.front()) &&
+         absl::ascii_isalnum(name.back()) && std::ranges::all_of(name, [](char c) {
+           return absl::ascii_isalnum(c) || c == '-' || c == '_' || c == '.';
+         });
+}
+
+void CheckSteps(const std::vector<CleanUpStep>& steps, ConfigChecker& check) {
+  for (std::size_t index = 0; index < steps.size(); ++index) {
+    const CleanUpStep& step = steps[index];
+    const std::string path = fmt::format("clean_up_steps[{}].", index);
+    check.Require(IsFinalizerName(step.finalizer), path + "finalizer",
+                  "must be a name with a domain, like example.com/dns-record");
+    check.Require(std::ranges::count(steps, step.finalizer, &CleanUpStep::finalizer) == 1,
+                  path + "finalizer", "is used by another step too");
+    const absl::Status selector = kube::LabelSelector::Parse(step.label_selector).status();
+    check.Require(selector.ok(), path + "label_selector",
+                  "cannot be used: " + text::MessageOf(selector));
+    check.Require(step.run != nullptr, path + "run", "must be set");
+    check.Count(step.concurrency, path + "concurrency");
+    check.Positive(step.timeout, path + "timeout");
+  }
+}
+
 }  // namespace
 
 absl::Status Validate(const ControllerConfig& config) {
@@ -127,6 +155,7 @@ absl::Status Validate(const ControllerConfig& config) {
   check.Count(config.sweep.objects_per_request, "sweep.objects_per_request");
   check.NotNegative(config.sweep.linger, "sweep.linger");
   CheckElection(config.leader_election, check);
+  CheckSteps(config.clean_up_steps, check);
   return check.status();
 }
 

@@ -30,24 +30,25 @@ std::size_t HashOf(const policy::Conditions& conditions) {
 
 }  // namespace
 
-Engine::WorkQueues::WorkQueues(Engine& engine, Lane lane)
-    : clearings(
-          engine.services_, lane,
-          [&engine, lane](const auto& batch) { return engine.StartClearing(lane, batch); },
-          // A batch shares one UID check and one check of the fence.
-          std::min(engine.context_.config.sweep.linger / 2, engine.context_.config.hold / 4)),
-      full_passes(engine.services_, lane,
-                  [&engine, lane](const auto& batch) { return engine.StartSweep(lane, batch); }) {}
+Engine::WorkQueues::WorkQueues(Engine& engine, DeletePriority priority)
+    : clearings(engine.services_, std::bind_front(PlaceInLine, priority),
+                std::bind_front(&Engine::StartClearing, &engine),
+                // A batch shares one UID check and one check of the fence.
+                std::min(engine.context_.config.sweep.linger / 2, engine.context_.config.hold / 4)),
+      full_passes(engine.services_, std::bind_front(PlaceInLine, priority),
+                  std::bind_front(&Engine::StartSweep, &engine)) {}
 
-Engine::Engine(Context& context, NamespaceInformer& informer,
-               const std::multiset<std::string>& requested)
+Engine::Engine(Context& context, NamespaceInformer& informer, const Requests& requests)
     : context_(context),
       informer_(informer),
-
-      requested_uids_(requested),
+      requests_(requests),
       services_(context, *this, [this] { informer_.Relist(); }),
-      rechecks_(services_, Lane::kRetry,
-                [this](const auto& batch) { return StartSweep(Lane::kRetry, batch); }),
+      rechecks_(
+          services_,
+          [](TimePoint now) {
+            return Priority{Lane::kRetry, now};
+          },
+          std::bind_front(&Engine::StartSweep, this)),
       blockers_(context, services_.planner),
       dead_apis_(context, services_.discovery),
       late_objects_(context, services_.discovery, services_.planner, services_.impersonator),
@@ -56,6 +57,26 @@ Engine::Engine(Context& context, NamespaceInformer& informer,
 Engine::~Engine() {
   for (const auto& [name, deletion] : deletions_) Finish(*deletion, Outcome::kAbandoned);
   for (const auto& [serial, deletion] : departed_) Finish(*deletion, Outcome::kFinalized);
+}
+
+bool Engine::WindDown(Done<> done) {
+  listening_.Reset();
+  steps_.reset();
+  services_.winding_down = true;
+  wound_down_ = std::move(done);
+  awaited_finalizes_ = std::ssize(departed_);
+  for (const auto& [name, deletion] : deletions_) {
+    if (deletion->phase == Phase::kFinalizing) {
+      ++awaited_finalizes_;
+    } else {
+      Finish(*deletion, Outcome::kAbandoned);
+    }
+  }
+  return awaited_finalizes_ > 0;
+}
+
+void Engine::OnVersion(const kube::ObjectMeta& meta, std::string_view json) {
+  steps_->OnVersion(meta, json);
 }
 
 void Engine::OnTerminating(const NamespaceRef& ns, const kube::NamespaceState& state,
@@ -72,11 +93,13 @@ void Engine::OnTerminating(const NamespaceRef& ns, const kube::NamespaceState& s
     OnLeftSelector(ns.name);
     return receipts_.Abandon(ns.uid);
   }
-  const bool wanted = !context_.config.only_requested || requested_uids_.contains(ns.uid);
+  const bool wanted =
+      !context_.config.only_requested || HighestPriority(requests_, ns.uid).has_value();
   if (wanted || receipts_.Follows(ns.uid)) receipts_.OnTerminating(ns, state);
   if (!state.has_kubernetes_finalizer) return;
   if (deletion != nullptr) {
     Update(*deletion, state, json);
+    if (deletion->awaits_step && deletion->phase == Phase::kQueued) Queue(*deletion);
   } else if (wanted) {
     Begin(ns, state, json);
   } else {
@@ -93,6 +116,7 @@ void Engine::Update(Deletion& deletion, const kube::NamespaceState& state,
 }
 
 void Engine::OnRequested(const NamespaceRef& ns) {
+  steps_->OnRequested(ns.uid);
   if (const auto seen = unrequested_.find(ns.name);
       seen != unrequested_.end() && seen->second == ns.uid) {
     unrequested_.erase(seen);
@@ -101,7 +125,9 @@ void Engine::OnRequested(const NamespaceRef& ns) {
   }
   Deletion* const deletion = Find(ns.name);
   if (deletion == nullptr || deletion->ref.uid != ns.uid) return;
-  if (std::exchange(deletion->lane, Lane::kAhead) == Lane::kAhead) return;
+  const DeletePriority priority = *HighestPriority(requests_, ns.uid);
+  if (priority <= deletion->priority) return;
+  deletion->priority = priority;
   // A namespace that is writing is at the front already, and its deletes must not be cancelled.
   if (deletion->writer.IsWriting()) return;
   if (deletion->phase == Phase::kEmpty) return Finalize(*deletion);
@@ -113,6 +139,7 @@ void Engine::OnRequested(const NamespaceRef& ns) {
 
 void Engine::OnRemoved(const NamespaceRef& ns, const kube::NamespaceState& last_state) {
   services_.guard.OnSeen(ns.name, last_state, /*removed=*/true);
+  steps_->OnRemoved(ns.uid);
   receipts_.OnRemoved(ns.uid);
   late_objects_.OnRemoved(ns);
 }
@@ -124,6 +151,7 @@ void Engine::OnSettled(const std::string& name) {
 
 void Engine::OnGap() {
   services_.uid_check.Invalidate();
+  steps_->OnGap();
   receipts_.OnGap();
   late_objects_.OnGap();
 }
@@ -140,6 +168,7 @@ void Engine::OnListed(const std::set<std::string>& terminating,
       RequeueSooner(deletion, {policy::WakeReason::kServerBack, context_.clock.Now()});
     }
   }
+  steps_->OnListed();
   receipts_.OnListed();
   late_objects_.OnListed();
   services_.guard.OnListed(/*after_outage=*/occasion == kAfterOutage);
@@ -193,7 +222,12 @@ void Engine::AddAt(Deletion& deletion, WorkQueue& queue, TimePoint due) {
 }
 
 Engine::WorkQueues& Engine::QueuesOf(const Deletion& deletion) {
-  return deletion.lane == Lane::kAhead ? ahead_ : in_turn_;
+  if (deletion.priority == DeletePriority::kUrgent) return urgent_;
+  return deletion.priority == DeletePriority::kLow ? in_turn_ : ahead_;
+}
+
+Priority Engine::PlaceOf(const Deletion& deletion) {
+  return PlaceInLine(deletion.priority, deletion.last_pass_at);
 }
 
 TimePoint Engine::HoldEnd(const Deletion& deletion) const {
@@ -207,7 +241,7 @@ void Engine::Begin(NamespaceRef ns, const kube::NamespaceState& state, std::stri
   Deletion& deletion = *owned;
   deletions_.emplace(deletion.ref.name, std::move(owned));
   Update(deletion, state, json);
-  if (requested_uids_.contains(deletion.ref.uid)) deletion.lane = Lane::kAhead;
+  deletion.priority = HighestPriority(requests_, deletion.ref.uid).value_or(DeletePriority::kLow);
   deletion.clears_early = context_.config.clear_early && !MayHaveForeignFinalizer(state);
   deletion.deletes_early = DeletesEarly(context_.config);
   Queue(deletion);
@@ -217,6 +251,12 @@ void Engine::Begin(NamespaceRef ns, const kube::NamespaceState& state, std::stri
 
 // Queues the namespace's next work, for the earliest time that it may start.
 void Engine::Queue(Deletion& deletion) {
+  const std::optional<std::string> step = steps_->ContentWaitsFor(deletion.ref.uid);
+  deletion.awaits_step = step.has_value();
+  if (step) {
+    deletion.work.Reset();
+    return receipts_.OnAwaitsStep(deletion.ref, *step);
+  }
   const TimePoint now = context_.clock.Now();
   if (now >= HoldEnd(deletion)) {
     deletion.clears_early = false;
@@ -230,9 +270,10 @@ void Engine::Queue(Deletion& deletion) {
   }
 }
 
-std::weak_ptr<void> Engine::StartClearing(Lane lane, const std::vector<NamespaceRecord*>& batch) {
+std::weak_ptr<void> Engine::StartClearing(Priority place,
+                                          const std::vector<NamespaceRecord*>& batch) {
   const TimePoint now = context_.clock.Now();
-  const auto sweep = std::make_shared<Sweep>(services_, Priority{lane, now});
+  const auto sweep = std::make_shared<Sweep>(services_, place);
   TimePoint discovery_after = TimePoint::min();
   for (NamespaceRecord* const record : batch) {
     auto& deletion = static_cast<Deletion&>(*record);
@@ -251,17 +292,21 @@ std::weak_ptr<void> Engine::StartClearing(Lane lane, const std::vector<Namespace
       deletion.work = RunEarlyDeletion(services_, deletion, batch.size(), done);
     } else {
       discovery_after = std::max(discovery_after, deletion.first_seen);
-      deletion.work = sweep->Add(
-          {.ns = deletion, .clear_until = HoldEnd(deletion), .is_first = true, .done = done});
+      deletion.work = sweep->Add({.ns = deletion,
+                                  .clear_until = HoldEnd(deletion),
+                                  .is_first = true,
+                                  .done = done,
+                                  .on_counted = CounterOf(deletion)});
     }
   }
   if (discovery_after != TimePoint::min()) sweep->Start(discovery_after);
   return sweep;
 }
 
-std::weak_ptr<void> Engine::StartSweep(Lane lane, const std::vector<NamespaceRecord*>& batch) {
+std::weak_ptr<void> Engine::StartSweep(Priority place, const std::vector<NamespaceRecord*>& batch) {
+  const Lane lane = place.lane;
   const TimePoint now = context_.clock.Now();
-  const auto sweep = std::make_shared<Sweep>(services_, Priority{lane, now});
+  const auto sweep = std::make_shared<Sweep>(services_, place);
   TimePoint discovery_after = TimePoint::min();
   for (NamespaceRecord* const record : batch) {
     auto& deletion = static_cast<Deletion&>(*record);
@@ -281,18 +326,23 @@ std::weak_ptr<void> Engine::StartSweep(Lane lane, const std::vector<NamespaceRec
       deletion.wait->OnPassStarted();
     }
     deletion.last_pass_at = now;
-    deletion.work = sweep->Add({.ns = deletion,
-                                .recheck = lane == Lane::kRetry ? &deletion.wait->scope() : nullptr,
-                                .is_first = deletion.passes == 1,
-                                .done = [this, &deletion, lane](PassResult result) {
-                                  OnPassEnded(deletion, lane, std::move(result));
-                                }});
+    deletion.work = sweep->Add(
+        {.ns = deletion,
+         .recheck = lane == Lane::kRetry ? &deletion.wait->scope() : nullptr,
+         .is_first = deletion.passes == 1,
+         .done = [this, &deletion,
+                  lane](PassResult result) { OnPassEnded(deletion, lane, std::move(result)); },
+         .on_counted = CounterOf(deletion)});
     // A recheck is part of the wait.
     if (lane != Lane::kRetry) receipts_.OnPassStarted(deletion.ref.uid);
     context_.observer.OnPassStarted({deletion.ref, deletion.passes, now - deletion.due});
   }
   sweep->Start(std::min(discovery_after, now));
   return sweep;
+}
+
+std::function<void(std::int64_t)> Engine::CounterOf(const Deletion& deletion) {
+  return [this, &deletion](std::int64_t left) { receipts_.OnCounted(deletion.ref.uid, left); };
 }
 
 void Engine::OnPassEnded(Deletion& deletion, Lane lane, PassResult result) {
@@ -309,7 +359,9 @@ void Engine::OnPassEnded(Deletion& deletion, Lane lane, PassResult result) {
     return Finalize(deletion);
   }
   Enter(deletion, Phase::kReporting);
-  Write(deletion, result.findings, {.priority = {lane}},
+  const Priority place =
+      lane == Lane::kRetry ? Priority{lane, deletion.last_pass_at} : PlaceOf(deletion);
+  Write(deletion, result.findings, {.priority = place},
         [this, &deletion, findings = result.findings] {
           Block(deletion, findings, absl::OkStatus());
         });
@@ -317,7 +369,7 @@ void Engine::OnPassEnded(Deletion& deletion, Lane lane, PassResult result) {
 
 void Engine::Finalize(Deletion& deletion) {
   Write(deletion, {.discovery = deletion.proof},
-        {.priority = {deletion.lane},
+        {.priority = PlaceOf(deletion),
          .proof = deletion.proof,
          .on_finalizing = [&deletion] { Enter(deletion, Phase::kFinalizing); }},
         [this, &deletion] { Finish(deletion, Outcome::kFinalized); });
@@ -325,7 +377,6 @@ void Engine::Finalize(Deletion& deletion) {
 
 void Engine::Write(Deletion& deletion, const policy::Findings& findings, NamespaceWrite write,
                    std::function<void()> written) {
-  write.priority.work_began = deletion.last_pass_at;
   write.edit.conditions = ConditionsFor(findings);
   const std::size_t hash = HashOf(write.edit.conditions);
   write.edit.is_news = hash != deletion.conditions_hash;
@@ -343,6 +394,8 @@ void Engine::Write(Deletion& deletion, const policy::Findings& findings, Namespa
           written();
         } else if (result.outcome == kGone || departed) {
           Finish(deletion, Outcome::kGone);
+        } else if (services_.winding_down) {
+          Finish(deletion, Outcome::kAbandoned);
         } else if (result.outcome == kLeftSelector) {
           deletion.left_selector = true;
           Finish(deletion, Outcome::kGone);
@@ -355,6 +408,7 @@ void Engine::Write(Deletion& deletion, const policy::Findings& findings, Namespa
           Enter(deletion, Phase::kQueued);
           Queue(deletion);
         }
+        if (services_.winding_down && --awaited_finalizes_ == 0) wound_down_();
       });
 }
 
@@ -376,7 +430,7 @@ void Engine::LeaveToStock(Deletion& deletion) {
   Enter(deletion, Phase::kReporting);
   const policy::Condition left{policy::kLeftToStockCondition, "True", "NoGrounds", why};
   Write(deletion, {.discovery = deletion.proof},
-        {.edit = {.standing = left}, .priority = {deletion.lane}},
+        {.edit = {.standing = left}, .priority = PlaceOf(deletion)},
         [this, &deletion, grounds, why, on_change] {
           Enter(deletion, Phase::kLeftToStock);
           if (std::exchange(deletion.wait, nullptr)) --ever_blocked_;

@@ -2,6 +2,7 @@
 // them. It works from construction until destruction.
 #pragma once
 
+#include <functional>
 #include <map>
 #include <memory>
 
@@ -9,6 +10,7 @@
 #include "engine/namespace_informer.h"
 #include "engine/orphans/late_objects.h"
 #include "engine/receipts/receipts.h"
+#include "engine/steps/clean_up_steps.h"
 #include "engine/sweep/early_deletion.h"
 #include "engine/sweep/sweep.h"
 #include "engine/wait/wait.h"
@@ -19,13 +21,19 @@ namespace nsctl::controller {
 
 class Engine final : private NamespaceInformer::Listener, private UidCheck::Directory {
  public:
-  // `requested` contains the UIDs that a caller waits for, and must outlive this.
-  Engine(Context& context, NamespaceInformer& informer,
-         const std::multiset<std::string>& requested);
+  // `requests` must outlive this.
+  Engine(Context& context, NamespaceInformer& informer, const Requests& requests);
   ~Engine() override;
 
-  // The namespace's UID has just been added to `requested`.
+  // The namespace's UID has just been added to `requests`.
   void OnRequested(const NamespaceRef& ns);
+
+  CleanUpSteps& steps() { return *steps_; }
+
+  // Drops all work but the finalizes that have left, whose replies decide their receipts. False if
+  // there are none. Otherwise `done` runs after the last reply, and must not destroy this. Only the
+  // destructor may follow.
+  bool WindDown(Done<> done);
 
  private:
   using Phase = policy::Phase;
@@ -38,6 +46,8 @@ class Engine final : private NamespaceInformer::Listener, private UidCheck::Dire
     // What is still to be done during its hold, in this order.
     bool deletes_early = false;
     bool clears_early = false;
+    // It is in no queue, since a clean-up step comes before its content.
+    bool awaits_step = false;
     int passes = 0;
     TimePoint due;
     TimePoint first_pass_at;
@@ -59,14 +69,15 @@ class Engine final : private NamespaceInformer::Listener, private UidCheck::Dire
     Handle work;
   };
 
-  // The queues of one quick lane.
+  // The queues of one priority, which never waits for another's last sweep.
   struct WorkQueues {
-    WorkQueues(Engine& engine, Lane lane);
+    WorkQueues(Engine& engine, DeletePriority priority);
 
     WorkQueue clearings;
     WorkQueue full_passes;
   };
 
+  void OnVersion(const kube::ObjectMeta& meta, std::string_view json) override;
   void OnTerminating(const NamespaceRef& ns, const kube::NamespaceState& state,
                      std::string_view json) override;
   void OnRemoved(const NamespaceRef& ns, const kube::NamespaceState& last_state) override;
@@ -84,12 +95,15 @@ class Engine final : private NamespaceInformer::Listener, private UidCheck::Dire
   static void Enter(Deletion& deletion, Phase phase);
   static void AddAt(Deletion& deletion, WorkQueue& queue, TimePoint due);
   WorkQueues& QueuesOf(const Deletion& deletion);
+  // Of the writes that follow its last pass.
+  static Priority PlaceOf(const Deletion& deletion);
   TimePoint HoldEnd(const Deletion& deletion) const;
   void Begin(NamespaceRef ns, const kube::NamespaceState& state, std::string_view json);
   void Update(Deletion& deletion, const kube::NamespaceState& state, std::string_view json) const;
   void Queue(Deletion& deletion);
-  std::weak_ptr<void> StartClearing(Lane lane, const std::vector<NamespaceRecord*>& batch);
-  std::weak_ptr<void> StartSweep(Lane lane, const std::vector<NamespaceRecord*>& batch);
+  std::weak_ptr<void> StartClearing(Priority place, const std::vector<NamespaceRecord*>& batch);
+  std::weak_ptr<void> StartSweep(Priority place, const std::vector<NamespaceRecord*>& batch);
+  std::function<void(std::int64_t)> CounterOf(const Deletion& deletion);
   void OnPassEnded(Deletion& deletion, Lane lane, PassResult result);
   void Finalize(Deletion& deletion);
   void Write(Deletion& deletion, const policy::Findings& findings, NamespaceWrite write,
@@ -105,22 +119,28 @@ class Engine final : private NamespaceInformer::Listener, private UidCheck::Dire
   Context& context_;
   NamespaceInformer& informer_;
 
-  const std::multiset<std::string>& requested_uids_;
+  const Requests& requests_;
   // Under `only_requested`: by name, the UIDs of those that nobody has asked for yet.
   std::map<std::string, std::string, std::less<>> unrequested_;
   std::size_t remembered_bytes_ = 0;
   std::int64_t ever_blocked_ = 0;
   bool warned_of_order_ = false;
+  std::int64_t awaited_finalizes_ = 0;
+  Done<> wound_down_;
 
   Receipts receipts_{context_,
                      context_.config.observe ? Stage::kWaitingForStock : Stage::kDeleting};
   Services services_;
-  WorkQueues in_turn_{*this, Lane::kSmall};
-  WorkQueues ahead_{*this, Lane::kAhead};
+  WorkQueues in_turn_{*this, DeletePriority::kLow};
+  WorkQueues ahead_{*this, DeletePriority::kNormal};
+  WorkQueues urgent_{*this, DeletePriority::kUrgent};
   WorkQueue rechecks_;
   BlockerMonitor blockers_;
   DeadApiPoll dead_apis_;
   LateObjects late_objects_;
+  // Null while winding down.
+  std::unique_ptr<CleanUpSteps> steps_ =
+      std::make_unique<CleanUpSteps>(context_, requests_, receipts_);
 
   // Declared after everything that the deletions keep Handles of. Each key is a view of its
   // deletion's own name.

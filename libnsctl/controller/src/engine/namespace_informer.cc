@@ -82,8 +82,8 @@ void NamespaceInformer::Watch(std::string resource_version) {
       context_.client,
       {.path = std::string(kube::kNamespacesPath),
        .metadata_only = false,
-
-       .resource_version = std::move(resource_version)},
+       .resource_version = std::move(resource_version),
+       .keep_json = HasSteps()},
       [this](kube::WatchEvent event) {
         if (event.type == Type::kDeleted) {
           --total_;
@@ -109,6 +109,7 @@ void NamespaceInformer::Watch(std::string resource_version) {
 // created again at any moment.
 bool NamespaceInformer::Report(const kube::ObjectMeta& meta, const kube::NamespaceState& state,
                                std::string_view json) {
+  if (meta.terminating || HasSteps()) listener_->OnVersion(meta, json);
   // An empty name would turn a namespace's paths into cluster-wide ones.
   const bool usable = meta.terminating && !meta.name.empty() && !meta.uid.empty();
   if (usable) listener_->OnTerminating({meta.name, meta.uid}, state, json);

@@ -22,6 +22,9 @@ class NamespaceInformer {
   class Listener {
    public:
     virtual ~Listener() = default;
+    // Any version of any namespace, before the calls below. That of a live one comes only if there
+    // are clean-up steps.
+    virtual void OnVersion(const kube::ObjectMeta& /*meta*/, std::string_view /*json*/) {}
     // A version of a namespace that is being deleted, inside the selector or not.
     virtual void OnTerminating(const NamespaceRef& /*ns*/, const kube::NamespaceState& /*state*/,
                                std::string_view /*json*/) {}
@@ -65,6 +68,7 @@ class NamespaceInformer {
   void Watch(std::string resource_version);
   bool Report(const kube::ObjectMeta& meta, const kube::NamespaceState& state,
               std::string_view json);
+  bool HasSteps() const { return !context_.config.clean_up_steps.empty(); }
   void StopIfUnused();
   void Recover(std::string_view attempt, const absl::Status& cause, Occasion occasion);
 

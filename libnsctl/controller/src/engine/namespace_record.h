@@ -8,6 +8,7 @@
 #include <string>
 #include <string_view>
 
+#include "engine/requests.h"
 #include "engine/write_queue.h"
 #include "nsctl/observer.h"
 
@@ -62,8 +63,8 @@ struct NamespaceRecord {
   RememberedObject object;
   // Some version of it has recorded a refusal by the fence; see policy::OpensFence.
   bool fence_opened = false;
-  // kAhead once a caller waits for it.
-  kube::Lane lane = kube::Lane::kSmall;
+  // The highest that any caller has asked for.
+  DeletePriority priority = DeletePriority::kLow;
   // When the latest consistent read that showed this UID terminating began.
   std::optional<TimePoint> confirmed_at;
   // By type, the page that timeouts have cut deletecollection down to.

@@ -16,6 +16,14 @@ class ObserverLink final : public Observer {
   void Cut() {
     const std::lock_guard lock(mutex_);
     target_ = nullptr;
+    is_cut_ = true;
+  }
+
+  // For the host's other callbacks, which must end with the observer's.
+  template <typename Function>
+  void UnlessCut(const Function& call) {
+    const std::lock_guard lock(mutex_);
+    if (!is_cut_) call();
   }
 
   void OnSynced() override { Pass(&Observer::OnSynced); }
@@ -36,6 +44,10 @@ class ObserverLink final : public Observer {
   void OnTerminating(const Terminating& event) override { Pass(&Observer::OnTerminating, event); }
   void OnReceipt(const Receipt& receipt) override { Pass(&Observer::OnReceipt, receipt); }
   void OnFenceChecked(bool fenced) override { Pass(&Observer::OnFenceChecked, fenced); }
+  void OnProgress(const NamespaceProgress& event) override { Pass(&Observer::OnProgress, event); }
+  void OnStepAttempted(const StepAttempted& event) override {
+    Pass(&Observer::OnStepAttempted, event);
+  }
   void OnStopped(const absl::Status& status) override {
     Pass(&Observer::OnStopped, status);
     Cut();
@@ -50,6 +62,7 @@ class ObserverLink final : public Observer {
 
   std::recursive_mutex mutex_;
   Observer* target_;
+  bool is_cut_ = false;
 };
 
 }  // namespace nsctl

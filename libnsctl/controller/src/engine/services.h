@@ -58,6 +58,8 @@ struct Services {
   }
 
   Context& context;
+  // The engine waits only for the replies to finalizes that have left.
+  bool winding_down = false;
   WriteQueue writes{context};
   const kube::LabelSelector selector =
       *kube::LabelSelector::Parse(context.config.namespace_selector);

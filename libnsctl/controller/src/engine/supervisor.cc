@@ -6,6 +6,8 @@ namespace nsctl::controller {
 
 namespace {
 
+constexpr Duration kWaitForLastFinalizes = std::chrono::seconds(2);
+
 // Under `observe` the engine only counts objects, so it needs none of the settings for deleting.
 ControllerConfig InEffect(ControllerConfig config) {
   if (!config.observe) return config;
@@ -14,6 +16,7 @@ ControllerConfig InEffect(ControllerConfig config) {
   config.sweep.early_pods = config.sweep.watch_blockers = false;
   config.sweep.census = config.sweep.planner = true;
   config.before_pods.clear();
+  config.clean_up_steps.clear();
   config.orphan_check_delay = config.slow_deletion = Duration::zero();
   return config;
 }
@@ -49,10 +52,15 @@ Supervisor::Supervisor(Connection connection, ControllerConfig config, Observer&
   Reconcile();
 }
 
-Handle Supervisor::Request(const NamespaceRef& ns) {
-  const auto place = requested_uids_->insert(ns.uid);
-  if (engine_) engine_->OnRequested(ns);
-  return Handle([uids = requested_uids_, place] { uids->erase(place); });
+Handle Supervisor::Request(const NamespaceRef& ns, DeletePriority priority) {
+  const auto place = requests_->emplace(ns.uid, priority);
+  if (engine_ && !stopping_) engine_->OnRequested(ns);
+  return Handle([requests = requests_, place] { requests->erase(place); });
+}
+
+Clearance Supervisor::PrepareSteps(std::string_view json, std::function<void()> on_news) {
+  if (engine_ && !stopping_) return engine_->steps().Prepare(json, std::move(on_news));
+  return {step_selectors_.CheckOnStandby(kube::Reader().Namespace(json))};
 }
 
 void Supervisor::SetLimits(double qps, int burst, int max_in_flight) {
@@ -76,12 +84,22 @@ void Supervisor::Reconcile() {
     // With the engine gone, what is still sent needs no lease.
     if (!leading_) client_.SetLeaseDeadline(TimePoint::max());
   } else if (!engine_) {
-    engine_.emplace(context_, informer_, *requested_uids_);
+    engine_.emplace(context_, informer_, *requests_);
   }
 }
 
 void Supervisor::Stop(const absl::Status& cause) {
   if (std::exchange(stopping_, true)) return;
+  const auto finish_after = [this, cause](Duration delay) {
+    finish_stopping_ = context_.clock.Schedule(delay, [this, cause] { FinishStopping(cause); });
+  };
+  if (engine_ && engine_->WindDown([finish_after] { finish_after(Duration::zero()); })) {
+    return finish_after(kWaitForLastFinalizes);
+  }
+  FinishStopping(cause);
+}
+
+void Supervisor::FinishStopping(const absl::Status& cause) {
   Reconcile();
   if (!election_) return on_stopped_(cause);
   election_->Resign([this, cause] { on_stopped_(cause); });

@@ -20,9 +20,16 @@ class Supervisor {
 
   void Stop(const absl::Status& cause);
 
-  // While the handle lives, this UID's deletion is taken on ahead of the backlog, also under
+  // While the handle lives, this UID's deletion is taken on with this priority, also under
   // `only_requested`. Work that has begun goes on afterwards. The handle may outlive this.
-  Handle Request(const NamespaceRef& ns);
+  Handle Request(const NamespaceRef& ns, DeletePriority priority);
+
+  // Before a DELETE of a live namespace, with the Namespace as it has just been read.
+  bool HasSteps() const { return !config_.clean_up_steps.empty(); }
+  bool HasStepBeforeContent(const kube::Labels& labels) const {
+    return step_selectors_.AnyComesBeforeContent(labels);
+  }
+  Clearance PrepareSteps(std::string_view json, std::function<void()> on_news);
 
   // In test-cluster mode, false until the nodes have shown that it is one.
   bool MayDelete() const { return nodes_quiet_ && !stopping_; }
@@ -37,6 +44,7 @@ class Supervisor {
  private:
   void OnNodesChecked(const absl::Status& verdict);
   void Reconcile();
+  void FinishStopping(const absl::Status& cause);
 
   ControllerConfig config_;
   Notify<absl::Status> on_stopped_;
@@ -47,8 +55,9 @@ class Supervisor {
   bool nodes_quiet_;
   bool stopping_ = false;
   absl::Status last_node_verdict_;
-  std::shared_ptr<std::multiset<std::string>> requested_uids_ =
-      std::make_shared<std::multiset<std::string>>();
+  std::shared_ptr<Requests> requests_ = std::make_shared<Requests>();
+  const StepSelectors step_selectors_{config_};
+  Handle finish_stopping_;
   Handle node_guard_;
   std::optional<kube::LeaderElection> election_;
   NamespaceInformer informer_{context_};

@@ -43,7 +43,7 @@ void WorkQueue::Plan() {
 bool WorkQueue::LastSweepIsBusy() const {
   const Duration rest = last_sweep_.expired() ? spacing_ : Linger();
   return services_.context.clock.Now() < last_started_ + rest ||
-         services_.writes.HasBacklog(lane_, last_started_);
+         services_.writes.HasBacklog(last_place_.lane, *last_place_.work_began);
 }
 
 void WorkQueue::Dispatch() {
@@ -64,7 +64,8 @@ void WorkQueue::Dispatch() {
     batch.push_back(ns);
   }
   if (!batch.empty()) {
-    last_sweep_ = start_(batch);
+    last_place_ = place_(now);
+    last_sweep_ = start_(last_place_, batch);
     last_started_ = clock.Now();
   }
   Plan();

@@ -12,12 +12,17 @@ namespace nsctl::controller {
 
 class WorkQueue {
  public:
+  // The place in line of work that begins at a given time.
+  using Place = std::function<Priority(TimePoint)>;
   // Begins a sweep, and takes its namespaces out of the queue. The result expires with the sweep.
-  using Start = std::function<std::weak_ptr<void>(const std::vector<NamespaceRecord*>&)>;
+  using Start = std::function<std::weak_ptr<void>(Priority, const std::vector<NamespaceRecord*>&)>;
 
   // Batches begin at least `spacing` apart.
-  WorkQueue(Services& services, Lane lane, Start start, Duration spacing = {})
-      : services_(services), lane_(lane), start_(std::move(start)), spacing_(spacing) {}
+  WorkQueue(Services& services, Place place, Start start, Duration spacing = {})
+      : services_(services),
+        place_(std::move(place)),
+        start_(std::move(start)),
+        spacing_(spacing) {}
 
   // The namespace must not be in this queue already.
   Handle AddAt(NamespaceRecord& ns, TimePoint due);
@@ -29,12 +34,13 @@ class WorkQueue {
   bool LastSweepIsBusy() const;
 
   Services& services_;
-  Lane lane_;
+  Place place_;
   Start start_;
   Duration spacing_;
   std::map<std::pair<TimePoint, std::uint64_t>, NamespaceRecord*> waiting_;
   std::weak_ptr<void> last_sweep_;
   TimePoint last_started_ = TimePoint::min();
+  Priority last_place_{.work_began = TimePoint::min()};
   std::optional<TimePoint> alarm_at_;
   Handle alarm_;
 };

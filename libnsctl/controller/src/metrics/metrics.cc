@@ -140,6 +140,9 @@ class Metrics::Impl final : public Metrics {
     next_.OnFenceChecked(fenced);
   }
 
+  void OnProgress(const NamespaceProgress& event) override { next_.OnProgress(event); }
+  void OnStepAttempted(const StepAttempted& event) override { next_.OnStepAttempted(event); }
+
   void OnOrphansFound(const OrphansFound& event) override {
     orphans_.Increment(static_cast<double>(event.count));
     orphans_removed_.Increment(static_cast<double>(event.removed));

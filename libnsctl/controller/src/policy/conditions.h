@@ -43,6 +43,11 @@ struct Condition {
 // once it has found that there is none, which tells other nsctls whose finalize comes next.
 inline constexpr std::string_view kLeftToStockCondition = "NamespaceDeletionLeftToStock";
 
+// The type of the condition in which a clean-up step's last error is recorded.
+inline std::string StepFailureCondition(const std::string& finalizer) {
+  return finalizer + "-failure";
+}
+
 using Conditions = std::array<Condition, 5>;
 
 Conditions ConditionsFor(const Findings& findings);

@@ -71,6 +71,12 @@ bool MergeConditions(json::object& ns, const ConditionsEdit& edit, const std::st
   return changed;
 }
 
+void PutCondition(json::object& ns, const Condition& condition, const std::string& now) {
+  json::object& status = ObjectAt(ns, "status");
+  SetCondition(ArrayAt(status, "conditions"), condition, now);
+  status["phase"] = "Terminating";
+}
+
 bool RemoveKubernetesFinalizer(json::object& ns, bool test_cluster) {
   json::object& metadata = ObjectAt(ns, "metadata");
   // No garbage collector runs there to end a deletion in the foreground.

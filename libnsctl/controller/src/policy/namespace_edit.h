@@ -24,6 +24,8 @@ struct ConditionsEdit {
 // Returns whether that changed anything. `now` is a timestamp.
 bool MergeConditions(boost::json::object& ns, const ConditionsEdit& edit, const std::string& now);
 
+void PutCondition(boost::json::object& ns, const Condition& condition, const std::string& now);
+
 // False if someone else has finalized it.
 bool RemoveKubernetesFinalizer(boost::json::object& ns, bool test_cluster);
 

@@ -138,6 +138,7 @@ void PassState::RecordFailedRead(Entry& entry, const absl::Status& status) {
 
 void PassState::RecordContent(Entry& entry, ObjectCounts counts) {
   entry.objects = counts.objects;
+  entry.accepted = 0;
   entry.read_failures = 0;
   entry.has_built_in_finalizers = std::ranges::any_of(
       counts.finalizers, [](const auto& counted) { return IsBuiltInFinalizer(counted.first); });
@@ -161,6 +162,20 @@ void PassState::OnDeleted(TypeId type, const absl::Status& status) {
   // If the type cannot be listed, the delete's success is the only evidence there is.
   if (needs_no_proof || (!can_list && status.ok())) return Remove(type);
   entry->state = can_list ? State::kUnread : State::kLeftOver;
+}
+
+void PassState::OnDeletesAccepted(TypeId type, std::int64_t objects) {
+  if (Entry* const entry = Find(type)) entry->accepted += objects;
+}
+
+std::optional<std::int64_t> PassState::ObjectsLeft() const {
+  if (unanswered_ > 0) return std::nullopt;
+  std::int64_t left = 0;
+  for (const Entry& entry : entries_) {
+    const std::int64_t counted = entry.objects.value_or(entry.counts ? entry.counts->objects : 0);
+    left += std::max<std::int64_t>(0, counted - entry.accepted);
+  }
+  return left;
 }
 
 // The tier that may be deleted now; none (-1) while an earlier one is unread.

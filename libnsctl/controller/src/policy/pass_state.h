@@ -66,6 +66,8 @@ class PassState {
     // As last counted, and when that read ended.
     std::optional<std::int64_t> objects;
     TimePoint read_at;
+    // Since then, by the replies to deletes. It proves nothing.
+    std::int64_t accepted = 0;
     absl::Status error;
     // Kept only if it names every object, or the type is left over.
     std::unique_ptr<ObjectCounts> counts;
@@ -82,6 +84,10 @@ class PassState {
 
   void OnRead(TypeId type, absl::StatusOr<ObjectCounts> counts, TimePoint now);
   void OnDeleted(TypeId type, const absl::Status& status);
+
+  // Only for showing progress. The count is nothing until every type has been read once.
+  void OnDeletesAccepted(TypeId type, std::int64_t objects);
+  std::optional<std::int64_t> ObjectsLeft() const;
 
   // Gives each step once; nothing while it waits for answers.
   std::optional<Step> Next();

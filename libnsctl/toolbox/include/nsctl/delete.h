@@ -34,7 +34,7 @@ struct DeleteProgress {
 
 struct DeleteOptions {
   // A namespace that its namespace_selector does not match counts as protected.
-  // Its leader_election is not used.
+  // Its leader_election and clean_up_steps are not used.
   ControllerConfig controller;
 
   // Added to those of `controller`.
@@ -71,6 +71,9 @@ struct DeleteOptions {
   // If not, one that was terminating when the plan was made is swept, but not drained, and is not
   // waited for once it is found to be stuck.
   bool wait_for_stuck = true;
+
+  // Optional. Called just before each `on_progress`, with the sums of every NamespaceProgress.
+  std::function<void(std::int64_t gone, std::int64_t left)> on_objects;
 };
 
 struct DeletionPlan {

@@ -22,8 +22,12 @@ absl::StatusOr<Json> ObjectOf(const Call& call, const Reply& reply) {
 
 }  // namespace
 
-TaskClient::TaskClient(ApiClient& api, std::vector<std::string> stateless_groups, Lane lane)
-    : api_(api), stateless_groups_(std::move(stateless_groups)), lane_(lane) {}
+TaskClient::TaskClient(ApiClient& api, std::vector<std::string> stateless_groups, Lane lane,
+                       Duration head_start)
+    : api_(api),
+      stateless_groups_(std::move(stateless_groups)),
+      lane_(lane),
+      head_start_(head_start) {}
 
 bool TaskClient::IsStateless(const std::string& group) const {
   return std::ranges::count(stateless_groups_, group) > 0;

@@ -24,14 +24,15 @@ class TaskClient {
   // Starts operation number `index`, which calls `finished` later, and last of all.
   using Starter = std::function<Handle(std::size_t index, std::function<void()> finished)>;
 
-  TaskClient(ApiClient& api, std::vector<std::string> stateless_groups, Lane lane = Lane::kSmall);
+  TaskClient(ApiClient& api, std::vector<std::string> stateless_groups, Lane lane = Lane::kSmall,
+             Duration head_start = {});
 
   ApiClient& api() const { return api_; }
   Clock& clock() const { return api_.clock(); }
   bool IsStateless(const std::string& group) const;
 
   // For work that begins now. A list that keeps it has its later pages sent ahead of newer work.
-  Priority priority() const { return {lane_, clock().Now()}; }
+  Priority priority() const { return {lane_, clock().Now() - head_start_}; }
 
   // How many operations may wait in the ApiClient, whose window decides how many are sent.
   int width() const { return api_.config().max_in_flight; }
@@ -73,6 +74,7 @@ class TaskClient {
   ApiClient& api_;
   std::vector<std::string> stateless_groups_;
   Lane lane_;
+  Duration head_start_;
 };
 
 // A DELETE that can hit only the object with this UID, and so none if that is empty.

@@ -30,6 +30,7 @@ class NamespaceWriter {
   }
 
   void Start() {
+    if (services_.winding_down) return End(Outcome::kFailed, absl::CancelledError());
     if (!write_.proof) return AwaitSlot();
     activity_ = services_.guard.AwaitCheck(ns_.first_seen + context_.config.hold,
                                            [this] { CheckGrounds(); });
@@ -66,6 +67,7 @@ class NamespaceWriter {
 
   // The last moment at which the finalize may leave, if it still may.
   std::optional<TimePoint> Permit() {
+    if (services_.winding_down) return std::nullopt;
     const TimePoint covered_until = services_.discovery.CoveredUntil(*write_.proof);
     if (services_.guard.GroundsOf(ns_) != grounds_ || covered_until <= context_.clock.Now()) {
       return std::nullopt;
@@ -155,7 +157,8 @@ class NamespaceWriter {
           result_.object_is_stale = true;
           if (finalizes && reply.head.status / 100 == 4) --finalizes_in_doubt_;
           if (kube::SaysObjectIsGone(reply)) return End(Outcome::kGone);
-          if (absl::IsAborted(reply.status) && ++conflicts_ <= kMaxConflicts) return Read();
+          const bool may_repeat = absl::IsAborted(reply.status) && !services_.winding_down;
+          if (may_repeat && ++conflicts_ <= kMaxConflicts) return Read();
           End(Outcome::kFailed, reply.status);
         });
   }

@@ -26,13 +26,21 @@ std::string Describe(const Receipt& receipt) {
     std::ranges::replace(part, '_', ' ');
     if (!part.ends_with(" 0")) parts.push_back(std::move(part));
   }
-  std::string text =
-      fmt::format("went in {} ({})", Roughly(receipt.Total()), fmt::join(parts, ", "));
+  const bool has_gone = receipt.outcome != Outcome::kAbandoned;
+  std::string text = fmt::format("{} {} ({})", has_gone ? "went in" : "was abandoned after",
+                                 Roughly(receipt.Total()), fmt::join(parts, ", "));
   const auto& [type, name, finalizer] = receipt.holder;
-  if (name.empty()) return text;
-  return fmt::format("{}; {}{}/{} held it for {}", text,
-                     finalizer.empty() ? "" : "finalizer " + finalizer + " on ", type, name,
-                     Roughly(receipt.held_for));
+  if (!name.empty()) {
+    text += fmt::format("; {}{}/{} held it for {}",
+                        finalizer.empty() ? "" : "finalizer " + finalizer + " on ", type, name,
+                        Roughly(receipt.held_for));
+  }
+  for (const StepFailures& step : receipt.failed_steps) {
+    text += fmt::format("; clean-up step {} failed {}: {}", step.finalizer,
+                        step.count == 1 ? "once" : fmt::format("{} times", step.count),
+                        step.last_error);
+  }
+  return text;
 }
 
 }  // namespace nsctl

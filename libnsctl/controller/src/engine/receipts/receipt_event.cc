@@ -1,6 +1,7 @@
 #include "engine/receipts/receipt_event.h"
 
 #include <boost/json/serialize.hpp>
+#include <limits>
 
 #include "base/abbreviate.h"
 #include "base/enumerators.h"
@@ -19,11 +20,14 @@ std::int64_t Milliseconds(Duration duration) {
 }
 
 // Anyone who may write Events may have written it.
-Duration MillisecondsAt(const kube::Json& stored, const std::string& pointer) {
+std::int64_t NumberAt(const kube::Json& stored, const std::string& pointer, std::int64_t most) {
   const kube::Json* found = kube::Find(stored, pointer);
   const std::int64_t count = found != nullptr && found->is_int64() ? found->get_int64() : 0;
-  return std::chrono::milliseconds(
-      std::clamp<std::int64_t>(count, 0, Milliseconds(std::chrono::years(10))));
+  return std::clamp<std::int64_t>(count, 0, most);
+}
+
+Duration MillisecondsAt(const kube::Json& stored, const std::string& pointer) {
+  return std::chrono::milliseconds(NumberAt(stored, pointer, Milliseconds(std::chrono::years(10))));
 }
 
 }  // namespace
@@ -32,13 +36,20 @@ kube::Call CreateReceiptEvent(const Receipt& receipt, WallTime now) {
   boost::json::object stages;
   for (const Stage stage : Enumerators<Stage>())
     stages[NameOf(stage)] = Milliseconds(receipt.stages[stage]);
-  const boost::json::object stored{{"version", kReceiptVersion},
-                                   {"outcome", NameOf(receipt.outcome)},
-                                   {"stage_ms", stages},
-                                   {"type", receipt.holder.type},
-                                   {"name", receipt.holder.name},
-                                   {"finalizer", receipt.holder.finalizer},
-                                   {"held_ms", Milliseconds(receipt.held_for)}};
+  boost::json::object stored{{"version", kReceiptVersion},
+                             {"outcome", NameOf(receipt.outcome)},
+                             {"stage_ms", stages},
+                             {"type", receipt.holder.type},
+                             {"name", receipt.holder.name},
+                             {"finalizer", receipt.holder.finalizer},
+                             {"held_ms", Milliseconds(receipt.held_for)}};
+  if (!receipt.failed_steps.empty()) {
+    boost::json::array& steps = stored["failed_steps"].emplace_array();
+    for (const auto& [finalizer, count, last_error] : receipt.failed_steps) {
+      steps.push_back(boost::json::object{
+          {"finalizer", finalizer}, {"count", count}, {"last_error", last_error}});
+    }
+  }
   const std::string time = text::FormatTimestamp(now);
   boost::json::object metadata{{"generateName", receipt.ns.name + "."}};
   metadata["annotations"].emplace_object()["nsctl/receipt"] = boost::json::serialize(stored);
@@ -84,6 +95,12 @@ std::optional<Receipt> ReceiptIn(const kube::Json& event) {
                   .held_for = MillisecondsAt(stored, "/held_ms")};
   for (const Stage stage : Enumerators<Stage>()) {
     receipt.stages[stage] = MillisecondsAt(stored, "/stage_ms/" + std::string(NameOf(stage)));
+  }
+  for (const kube::Json& step : kube::ItemsAt(stored, "/failed_steps")) {
+    receipt.failed_steps.push_back(
+        {kube::TextAt(step, "/finalizer"),
+         static_cast<int>(NumberAt(step, "/count", std::numeric_limits<int>::max())),
+         kube::TextAt(step, "/last_error")});
   }
   return receipt;
 }

@@ -11,6 +11,7 @@ namespace {
 constexpr Duration kEventInterval = std::chrono::seconds(2);
 constexpr int kEventBurst = 25;
 constexpr Duration kPauseAfterRefusal = std::chrono::minutes(10);
+constexpr Duration kTimeBetweenProgress = std::chrono::seconds(1);
 
 // The timestamp is cut to whole seconds, so this is the age that it has for certain.
 Duration AgeAt(WallTime now, const std::string& deleted_at) {
@@ -21,13 +22,20 @@ Duration AgeAt(WallTime now, const std::string& deleted_at) {
 }  // namespace
 
 Receipts::~Receipts() {
-  while (!accounts_.empty()) Abandon(accounts_.begin()->first);
+  while (!accounts_.empty()) {
+    const auto& [uid, account] = *accounts_.begin();
+    // Our finalize removed it, though the watch has yet to say so.
+    const bool has_gone =
+        account.receipt.outcome == Outcome::kFinalized && !account.at_work && !account.is_kept;
+    has_gone ? OnRemoved(uid) : Abandon(uid);
+  }
 }
 
 void Receipts::OnTerminating(const NamespaceRef& ns, const kube::NamespaceState& state) {
   const auto [entry, is_new] = accounts_.try_emplace(ns.uid);
   Account& account = entry->second;
   account.listed = true;
+  account.is_kept = !state.other_finalizer.empty();
   const TimePoint now = context_.clock.Now();
   if (is_new) {
     account.receipt.ns = ns;
@@ -35,6 +43,7 @@ void Receipts::OnTerminating(const NamespaceRef& ns, const kube::NamespaceState&
     account.stage = otherwise_;
     account.since = now;
     account.hold_ends = state.has_kubernetes_finalizer ? now + context_.config.hold : now;
+    NoteChange(ns.uid);
   }
   const std::string own = state.has_kubernetes_finalizer ? "" : state.other_finalizer;
   const Holder holder{"namespaces", ns.name, own};
@@ -79,19 +88,54 @@ void Receipts::OnPassStarted(const std::string& uid) {
     Enter(entry->second, otherwise_);
 }
 
+void Receipts::OnCounted(const std::string& uid, std::int64_t objects_left) {
+  const auto entry = accounts_.find(uid);
+  if (entry == accounts_.end()) return;
+  entry->second.objects_left = objects_left;
+  entry->second.most_objects = std::max(entry->second.most_objects, objects_left);
+  entry->second.objects_behind.reset();
+  NoteChange(uid);
+}
+
+void Receipts::OnAwaitsStep(const NamespaceRef& ns, const std::string& finalizer) {
+  const auto entry = accounts_.find(ns.uid);
+  const Holder holder{"namespaces", ns.name, finalizer};
+  if (entry != accounts_.end() && entry->second.holder != holder) {
+    WaitFor(entry->second, Stage::kFinalizers, holder);
+  }
+}
+
+void Receipts::OnStepFailed(const std::string& uid, const std::string& finalizer,
+                            const std::string& error) {
+  const auto entry = accounts_.find(uid);
+  if (entry == accounts_.end()) return;
+  std::vector<StepFailures>& steps = entry->second.receipt.failed_steps;
+  auto step = std::ranges::find(steps, finalizer, &StepFailures::finalizer);
+  if (step == steps.end()) step = steps.insert(step, {.finalizer = finalizer});
+  ++step->count;
+  step->last_error = error;
+}
+
 void Receipts::OnBlocked(const Blocked& event) {
   const auto entry = accounts_.find(event.ns.uid);
   if (entry == accounts_.end()) return;
+  Account& account = entry->second;
+  if (account.objects_behind && event.reason < BlockReason::kRequestFailed) {
+    account.objects_left = *account.objects_behind + event.objects_remaining;
+  } else if (!account.objects_behind) {
+    account.objects_behind =
+        std::max<std::int64_t>(0, account.objects_left - event.objects_remaining);
+  }
   const Holder& holder = event.holder;
   if (event.reason == BlockReason::kLeftToStock) {
-    Enter(entry->second, Stage::kWaitingForStock);
+    Enter(account, Stage::kWaitingForStock);
   } else if (holder.name.empty()) {
-    Enter(entry->second, otherwise_);
+    Enter(account, otherwise_);
   } else {
     // A Job's pod has a built-in finalizer that goes as the pod stops.
     const bool stops = holder.type == "pods" && (holder.finalizer.empty() ||
                                                  !policy::IsThirdPartyFinalizer(holder.finalizer));
-    WaitFor(entry->second, stops ? Stage::kPods : Stage::kFinalizers, holder);
+    WaitFor(account, stops ? Stage::kPods : Stage::kFinalizers, holder);
   }
 }
 
@@ -117,6 +161,7 @@ void Receipts::Enter(Account& account, Stage stage) {
   }
   account.since = now;
   account.stage = stage;
+  NoteChange(receipt.ns.uid);
 }
 
 // Nothing can be added to a terminating namespace, so the last object that a stage waits for has
@@ -132,11 +177,36 @@ void Receipts::WaitFor(Account& account, Stage stage, const Holder& holder) {
 void Receipts::Close(Accounts::iterator entry) {
   const Receipt receipt = std::move(entry->second.receipt);
   accounts_.erase(entry);
+  changed_.erase(receipt.ns.uid);
+  if (changed_.empty()) next_progress_.Reset();
   const Duration slow = context_.config.slow_deletion;
   if (receipt.outcome != Outcome::kAbandoned && slow > Duration::zero() && receipt.Total() > slow) {
     LeaveEvent(receipt);
   }
   context_.observer.OnReceipt(receipt);
+}
+
+void Receipts::NoteChange(const std::string& uid) {
+  if (changed_.empty()) {
+    next_progress_ = context_.clock.Schedule(kTimeBetweenProgress, [this] { TellProgress(); });
+  }
+  changed_.insert(uid);
+}
+
+void Receipts::TellProgress() {
+  const TimePoint now = context_.clock.Now();
+  for (const std::string& uid : std::exchange(changed_, {})) {
+    Account& account = accounts_.at(uid);
+    const bool is_held = now < account.hold_ends;
+    // Nothing announces the end of the hold.
+    if (is_held) NoteChange(uid);
+    const Standing standing{is_held ? Stage::kHold : account.stage,
+                            std::max<std::int64_t>(0, account.most_objects - account.objects_left),
+                            account.objects_left};
+    if (std::exchange(account.told, standing) == standing) continue;
+    context_.observer.OnProgress(
+        {account.receipt.ns, standing.stage, standing.gone, standing.left});
+  }
 }
 
 void Receipts::LeaveEvent(const Receipt& receipt) {

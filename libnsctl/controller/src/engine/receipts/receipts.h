@@ -1,9 +1,10 @@
 // Accounts for each deletion's time, from its deletionTimestamp until the Namespace has gone,
-// whoever does the work. It decides nothing.
+// whoever does the work. It also tells the observer how far each has come. It decides nothing.
 #pragma once
 
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 
 #include "engine/context.h"
@@ -32,10 +33,21 @@ class Receipts {
   // From whoever works on a namespace. A receipt waits for OnFinished, if OnQueued has come.
   void OnQueued(const std::string& uid);
   void OnPassStarted(const std::string& uid);
+  void OnCounted(const std::string& uid, std::int64_t objects_left);
   void OnBlocked(const Blocked& event);
+  void OnAwaitsStep(const NamespaceRef& ns, const std::string& finalizer);
+  void OnStepFailed(const std::string& uid, const std::string& finalizer, const std::string& error);
   void OnFinished(const std::string& uid, Outcome outcome);
 
  private:
+  struct Standing {
+    Stage stage = Stage::kUnobserved;
+    std::int64_t gone = 0;
+    std::int64_t left = 0;
+
+    bool operator==(const Standing&) const = default;
+  };
+
   struct Account {
     Receipt receipt;
     Stage stage;
@@ -49,6 +61,13 @@ class Receipts {
     bool at_work = false;
     bool listed = true;
     bool gone = false;
+    // It has a finalizer that would outlast ours.
+    bool is_kept = false;
+    std::int64_t most_objects = 0;
+    std::int64_t objects_left = 0;
+    // Those of `objects_left` that a recheck does not count. Set while it is blocked.
+    std::optional<std::int64_t> objects_behind;
+    Standing told;
   };
   using Accounts = std::map<std::string, Account>;
 
@@ -56,6 +75,8 @@ class Receipts {
   void WaitFor(Account& account, Stage stage, const Holder& holder);
   void Close(Accounts::iterator entry);
   void LeaveEvent(const Receipt& receipt);
+  void NoteChange(const std::string& uid);
+  void TellProgress();
 
   Context& context_;
   const Stage otherwise_;
@@ -66,6 +87,9 @@ class Receipts {
   TimePoint events_until_ = TimePoint::min();
   // By UID.
   std::map<std::string, Handle> events_;
+  // The UIDs whose progress may be news. The timer runs only while there are some.
+  std::set<std::string> changed_;
+  Handle next_progress_;
 };
 
 }  // namespace nsctl::controller

@@ -236,7 +236,7 @@ class CollectionDeleter {
       services_.stalls.Record(params_.type->Name(), ns_.ref.name, reply.latency,
                               services_.context.clock.Now());
     }
-    if (status.ok()) return;
+    if (status.ok()) return params_.on_accepted(by_collection ? reply.items : 1);
     // More requests do not help a server that is away or overloaded.
     const bool server_trouble =
         reply.head.status == 0 || absl::IsUnavailable(status) || absl::IsResourceExhausted(status);

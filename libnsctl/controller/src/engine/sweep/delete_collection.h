@@ -29,6 +29,8 @@ struct DeleteCollectionParams {
   std::string field_selector;
   // Asked before each page after the first.
   std::function<bool()> goes_on = [] { return true; };
+  // Told how many objects each successful delete covered. It must not cancel the deletion.
+  std::function<void(std::int64_t)> on_accepted = [](std::int64_t) {};
   // All that there is to delete, if that is known.
   std::optional<Listed> listed;
 };

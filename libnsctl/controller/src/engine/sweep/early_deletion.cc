@@ -44,19 +44,20 @@ class EarlyDeletion {
 
   void Continue() {
     if (types_.empty()) return done_();
-    const TimePoint now = context_.clock.Now();
-    work_ = context_.limiter.AwaitSlot({ns_.lane, now, ns_.writer.key()},
-                                       [this, now] { DeleteNextType(now); });
+    Priority place = PlaceInLine(ns_.priority, context_.clock.Now());
+    place.key = ns_.writer.key();
+    work_ = context_.limiter.AwaitSlot(place, [this, place] { DeleteNextType(place); });
   }
 
-  void DeleteNextType(TimePoint work_began) {
-    DeleteCollectionParams params{.type = std::move(types_.back()), .work_began = work_began};
+  void DeleteNextType(Priority place) {
+    DeleteCollectionParams params{.type = std::move(types_.back()),
+                                  .work_began = *place.work_began};
     types_.pop_back();
     const bool pods = params.type->IsPods();
     const int page = context_.config.client.page_size;
-    params.plan =
-        services_.Plan(ns_, *params.type,
-                       {.page_size = pods ? std::min(kPodsInAPage, page) : page, .lane = ns_.lane});
+    params.plan = services_.Plan(
+        ns_, *params.type,
+        {.page_size = pods ? std::min(kPodsInAPage, page) : page, .lane = place.lane});
     if (pods) {
       if (params.plan.facts.stalled || !HasIdleTime()) return done_();
       params.field_selector = policy::kPodsThatMayGoEarly;

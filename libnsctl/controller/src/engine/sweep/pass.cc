@@ -35,7 +35,14 @@ void Pass::StopAt(TimePoint time) {
 
 void Pass::OnRead(TypeId type, absl::StatusOr<policy::ObjectCounts> counts) {
   state_->OnRead(type, std::move(counts), services_.context.clock.Now());
+  TellCount();
   Advance();
+}
+
+// A recheck reads too few types to know.
+void Pass::TellCount() const {
+  if (!params_.on_counted || params_.recheck != nullptr) return;
+  if (const std::optional<std::int64_t> left = state_->ObjectsLeft()) params_.on_counted(*left);
 }
 
 void Pass::Advance() {
@@ -103,6 +110,10 @@ void Pass::OnSlot(Lane lane) {
         .may_be_stale = params_.is_first && entry.deletes == 1 && entry.objects,
         .release = services_.context.config.test_cluster && entry.has_built_in_finalizers};
     if (entry.counts) deleter.listed = {entry.counts->named, entry.read_at};
+    deleter.on_accepted = [this, type](std::int64_t objects) {
+      state_->OnDeletesAccepted(type, objects);
+      TellCount();
+    };
     deletes_[type] =
         DeleteCollection(services_, params_.ns, std::move(deleter),
                          [this, type](absl::Status status) { OnDeleted(type, status); });

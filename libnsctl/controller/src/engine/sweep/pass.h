@@ -25,6 +25,8 @@ struct PassParams {
   std::optional<TimePoint> clear_until;
   bool is_first = false;
   Done<PassResult> done;
+  // Optional: told how many objects are left. It must not cancel the pass.
+  std::function<void(std::int64_t)> on_counted;
 };
 
 class Pass {
@@ -54,6 +56,7 @@ class Pass {
  private:
   void StopAt(TimePoint time);
   void Advance();
+  void TellCount() const;
   policy::CollectionPlan PlanFor(TypeId type) const;
   void AwaitSlots();
   void OnSlot(Lane lane);

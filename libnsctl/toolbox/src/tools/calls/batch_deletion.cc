@@ -165,6 +165,7 @@ class Batch {
     config.only_requested = true;
 
     config.leader_election = {};
+    config.clean_up_steps.clear();
     config.orphan_check_delay = Duration::zero();
     supervisor_ = std::make_unique<controller::Supervisor>(connection_, std::move(config), sweep_,
                                                            [this](const absl::Status& cause) {
@@ -240,6 +241,7 @@ class Batch {
   }
 
   void TellProgress() const {
+    if (options_.on_objects) options_.on_objects(sweep_.objects().gone, sweep_.objects().left);
     if (!options_.on_progress) return;
     std::map<std::string, int> counts;
     for (const std::size_t index : awaited_)

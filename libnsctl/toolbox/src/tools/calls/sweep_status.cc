@@ -102,6 +102,18 @@ void SweepStatus::OnFinished(const Finished& event) {
   blocked_.erase(event.ns.uid);
   finished_.insert(event.ns.uid);
   if (event.proven_empty) proven_empty_.insert(event.ns.uid);
+  if (const auto last = objects_of_.extract(event.ns.uid)) {
+    objects_.gone += last.mapped().left;
+    objects_.left -= last.mapped().left;
+  }
+}
+
+void SweepStatus::OnProgress(const NamespaceProgress& event) {
+  if (finished_.contains(event.ns.uid)) return;
+  const Objects last =
+      std::exchange(objects_of_[event.ns.uid], {event.objects_gone, event.objects_left});
+  objects_.gone += event.objects_gone - last.gone;
+  objects_.left += event.objects_left - last.left;
 }
 
 }  // namespace nsctl::tools

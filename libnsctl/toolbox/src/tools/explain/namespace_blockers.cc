@@ -61,6 +61,13 @@ Blocker ForeignFinalizer(const Diagnosis& diagnosis, BlockerKind kind,
       .advice = "The controller that added it clears it. If that is gone, to skip its clean-up:",
       .next_step = {"nsctl", "unstick", diagnosis.Pinned(), "--finalizer=" + finalizer},
       .cause = "the Namespace itself waits for finalizer " + finalizer};
+  blocker.error =
+      text::Abbreviate(diagnosis.Condition(policy::StepFailureCondition(finalizer)), 600);
+  if (!blocker.error.empty()) {
+    blocker.advice =
+        "Its controller tries the step again, and clears the finalizer once it succeeds. To skip "
+        "that clean-up:";
+  }
   if (const policy::KnownFinalizer* known = policy::FindKnownFinalizer(finalizer)) {
     blocker.advice =
         is_in_spec ? "Its controller looks only at metadata.finalizers, so nothing will clear it:"
@@ -90,6 +97,7 @@ void AddNamespaceBlockers(Diagnosis& diagnosis) {
     blocker.manager = FinalizerManager(diagnosis.object, finalizer);
     blocker.message +=
         SetBy(blocker.manager) + WhoApprovesRelease(diagnosis, {.resource = "namespaces"});
+    if (!blocker.error.empty()) blocker.message += "; its clean-up step failed: " + blocker.error;
   }
   for (Blocker& blocker : own) {
     blocker.type = "namespaces";
