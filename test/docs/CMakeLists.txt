@@ -11,7 +11,7 @@ function(nsctl_build_program_of name page)
   set(program "${CMAKE_MATCH_1}")
   file(CONFIGURE OUTPUT ${name}.cc CONTENT "@program@" @ONLY)
   add_executable(${name} ${CMAKE_CURRENT_BINARY_DIR}/${name}.cc)
-  target_link_libraries(${name} PRIVATE nsctl::nsctl)
+  target_link_libraries(${name} PRIVATE nsctl::controller)
   target_compile_options(${name} PRIVATE -O0)
   # They are written to be short, so clang-tidy does not judge them.
   set_target_properties(${name} PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
