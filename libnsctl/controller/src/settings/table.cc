@@ -156,7 +156,7 @@ std::vector<Setting> SettingsTable(Settings& settings) {
        "How long a due namespace may wait to share a sweep"},
 
       {"leader_election.enabled", "--leader-elect", &election.enabled, kForRun,
-       "Delete only while content a Lease"},
+       "Delete only while holding a Lease"},
       {"leader_election.lease_namespace", "--leader-elect-resource-namespace",
        &election.lease_namespace, kForRun, "Namespace of the Lease"},
       {"leader_election.lease_name", "--leader-elect-resource-name", &election.lease_name, kForRun,
