@@ -1,4 +1,4 @@
-# Only measures deletions and names what holds them, with a read-only role and one replica.
+# Only measures deletions and names what blocks them, with a read-only role and one replica.
 # It adds no admission policy.
 observe: false
 

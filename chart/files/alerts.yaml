@@ -39,7 +39,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: A namespace has been terminating for over 30 minutes.
-          description: Run `nsctl explain` to see what holds it.
+          description: Run `nsctl explain` to see what blocks it.
       - alert: NsctlDiscoveryFailing
         expr: max by (cluster) (max_over_time(nsctl_namespaces_blocked{reason="discovery_failed"}[2m])) > 0
         for: 10m

@@ -52,7 +52,7 @@ class BenchCommand final : public Command {
         .name = "bench",
         .summary = "Time the deletion of namespaces like yours, against the stock controller",
         .options = {{.names = "--shape",
-                     .help = "Manifests of what a namespace holds: a file, a folder, or - for "
+                     .help = "Manifests of what a namespace has: a file, a folder, or - for "
                              "standard input; may be repeated",
                      .target = &shapes_,
                      .takes_files = true},
@@ -74,7 +74,7 @@ class BenchCommand final : public Command {
                      "period, and at least 2s",
                      &pod_stop_},
                     {"--finalizer-delay",
-                     "Simulated: how long a finalizer holds its object; by default 1s",
+                     "Simulated: how long a finalizer keeps its object; by default 1s",
                      &finalizer_delay_},
                     {"--etcd-latency", "Simulated: the wait for each reply of etcd; by default 5ms",
                      &etcd_latency_},

@@ -9,7 +9,7 @@ namespace nsctl::cli {
 std::string_view ExamplesOf(std::string_view command) {
   static const std::map<std::string_view, std::string_view> examples = {
       {"",
-       "  nsctl explain                   # what holds the terminating namespaces?\n"
+       "  nsctl explain                   # what blocks the terminating namespaces?\n"
        "  nsctl delete shop --dry-run     # what would go?\n"
        "  nsctl delete shop --drain       # let its operators clean up, then delete it\n"
        "  nsctl run                       # be the namespace controller\n"},

@@ -14,7 +14,7 @@ class ExplainCommand final : public Command {
  public:
   CommandSpec Describe() override {
     return {.name = "explain",
-            .summary = "Name what holds terminating namespaces; changes nothing",
+            .summary = "Name what blocks terminating namespaces; changes nothing",
             .options = {{"namespaces", "Default: every terminating one", &query_.names},
                         {"-l,--selector", "The terminating ones with these labels",
                          &query_.label_selector},

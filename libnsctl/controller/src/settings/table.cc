@@ -106,7 +106,7 @@ std::vector<Setting> SettingsTable(Settings& settings) {
       {"protected_namespaces", "--protected-namespaces", &top.protected_namespaces, kForDelete,
        "Never delete these, nor the file's, default or kube-*"},
       {"observe", "--observe", &top.observe, kForRun,
-       "Only measure deletions and name what holds them; write nothing"},
+       "Only measure deletions and name what blocks them; write nothing"},
       {"slow_deletion", "--slow-deletion", &top.slow_deletion, kForRun,
        "A deletion that took longer leaves an Event; 0 turns it off"},
 
@@ -138,10 +138,10 @@ std::vector<Setting> SettingsTable(Settings& settings) {
       {"discovery.max_age", "--discovery-max-age", &top.discovery.max_age, kSweeps,
        "Oldest discovery that a namespace may be finalized on"},
       {"discovery.stateless_groups", "--stateless-groups", &top.discovery.stateless_groups, kForAll,
-       "API groups that store nothing, and so hold no namespace while down"},
+       "API groups that store nothing, and so block no namespace while down"},
 
       {"sweep.census", "--census", &sweep.census, kSweeps,
-       "Ask which types hold anything, and delete only those"},
+       "Ask which types have objects, and delete only those"},
       {"sweep.planner", "--planner", &sweep.planner, kSweeps,
        "Ask each namespace where a type is too large to list cluster-wide"},
       {"sweep.objects_per_request", "--objects-per-request", &sweep.objects_per_request, kSweeps,
@@ -156,7 +156,7 @@ std::vector<Setting> SettingsTable(Settings& settings) {
        "How long a due namespace may wait to share a sweep"},
 
       {"leader_election.enabled", "--leader-elect", &election.enabled, kForRun,
-       "Delete only while holding a Lease"},
+       "Delete only while it has the Lease"},
       {"leader_election.lease_namespace", "--leader-elect-resource-namespace",
        &election.lease_namespace, kForRun, "Namespace of the Lease"},
       {"leader_election.lease_name", "--leader-elect-resource-name", &election.lease_name, kForRun,
