@@ -206,6 +206,12 @@ Answer ServeResource(Cluster& cluster, const ApiRequest& request) {
     while (!deletion.done()) deletion.DeleteNext();
     return deletion.Finish();
   }
+  // Every real server has these two, so where the config leaves them out they are merely empty.
+  const bool is_always_served =
+      request.resource == "serviceaccounts" || request.resource == "leases.coordination.k8s.io";
+  if (request.verb == Verb::kGet && is_always_served && !cluster.FindType(request.resource)) {
+    throw NotFound(request.resource, request.name);
+  }
   const TypePtr type = Resolve(cluster, request);
   const Format format(cluster, *type, request);
   if (request.verb == Verb::kWatch) throw Unimplemented("a watch without a connection");
