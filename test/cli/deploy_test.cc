@@ -96,7 +96,10 @@ TEST_F(DeployTest, TheStandbyFinishesABurstWhoseLeaderWasKilled) {
   EXPECT_THAT(ObjectsIn(admin(), names), testing::IsEmpty());
   EXPECT_EQ(LeaseHolder(), "second");
   EXPECT_EQ(standby.Metric("nsctl_leader"), 1);
-  EXPECT_THAT(standby.Get("/metrics").body, testing::Not(testing::HasSubstr("code=\"403\"")));
+  // The one refusal is how nsctl learns whom the server takes it for.
+  const std::string metrics = standby.Get("/metrics").body;
+  EXPECT_EQ(standby.Metric(R"(nsctl_requests_total{code="403",verb="get"})"), 1);
+  EXPECT_EQ(metrics.find("code=\"403\""), metrics.rfind("code=\"403\""));
   standby.Signal(SIGTERM);
   EXPECT_EQ(standby.Wait(), 0);
 }
