@@ -109,11 +109,11 @@ Task<absl::Status> Deletion::AskSteps(const Json& object) {
     if (!reply.ok()) co_return AsRefusal(reply.status());
     rehearsed_ = true;
   }
-  controller::Clearance clearance =
+  controller::StepsReadiness readiness =
       supervisor_->PrepareSteps(boost::json::serialize(object), [this] { news_.Ring(); });
-  interest_in_steps_ = std::move(clearance.interest);
-  awaits_step_ = !clearance.status.ok() && interest_in_steps_.has_value();
-  co_return clearance.status;
+  interest_in_steps_ = std::move(readiness.interest);
+  awaits_step_ = !readiness.status.ok() && interest_in_steps_.has_value();
+  co_return readiness.status;
 }
 
 // Only on this path does a Role in the namespace cover a watch of the Namespace.

@@ -58,7 +58,7 @@ Handle Supervisor::Request(const NamespaceRef& ns, DeletePriority priority) {
   return Handle([requests = requests_, place] { requests->erase(place); });
 }
 
-Clearance Supervisor::PrepareSteps(std::string_view json, std::function<void()> on_news) {
+StepsReadiness Supervisor::PrepareSteps(std::string_view json, std::function<void()> on_news) {
   if (engine_ && !stopping_) return engine_->steps().Prepare(json, std::move(on_news));
   return {step_selectors_.CheckOnStandby(kube::Reader().Namespace(json))};
 }

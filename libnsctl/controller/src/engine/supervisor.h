@@ -29,7 +29,7 @@ class Supervisor {
   bool HasStepBeforeContent(const kube::Labels& labels) const {
     return step_selectors_.AnyComesBeforeContent(labels);
   }
-  Clearance PrepareSteps(std::string_view json, std::function<void()> on_news);
+  StepsReadiness PrepareSteps(std::string_view json, std::function<void()> on_news);
 
   // In test-cluster mode, false until the nodes have shown that it is one.
   bool MayDelete() const { return nodes_quiet_ && !stopping_; }

@@ -143,7 +143,7 @@ void LateObjects::ListSuspect() {
   activity_ = kube::ListAll(
       context_.client,
       {.path = suspect.type->CollectionPath(suspect.scan->ns.name), .priority = kUnhurried},
-      [this, &suspect](const kube::ObjectMeta& object, std::string_view json) {
+      [&suspect](const kube::ObjectMeta& object, std::string_view json) {
         // An earlier scan deleted it, and has reported it.
         if (object.terminating && suspect.scan->earlier_scans > 0) return;
         OrphansFound& found = suspect.found;

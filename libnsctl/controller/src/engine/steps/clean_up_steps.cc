@@ -118,25 +118,25 @@ void CleanUpSteps::OnRequested(const std::string& uid) {
   }
 }
 
-Clearance CleanUpSteps::Prepare(std::string_view json, std::function<void()> on_news) {
+StepsReadiness CleanUpSteps::Prepare(std::string_view json, std::function<void()> on_news) {
   const absl::StatusOr<kube::ObjectMeta> meta = reader_.Object(json);
   Namespace* const ns = meta.ok() ? Learn(*meta, json) : nullptr;
   if (ns == nullptr) return {absl::DataLossError("the reply is not a namespace")};
-  Clearance clearance;
+  StepsReadiness readiness;
   for (std::size_t index = 0; !ns->terminating && index < steps_.size(); ++index) {
     const CleanUpStep& step = steps_[index];
     const Job& job = ns->jobs[index];
     if (!job.selected) continue;
     if (!Has(*ns, index)) {
-      clearance.status.Update(AwaitsStep(step, "has yet to get its finalizer on the namespace"));
+      readiness.status.Update(AwaitsStep(step, "has yet to get its finalizer on the namespace"));
     } else if (step.before_content && job.state != Job::State::kSucceeded) {
-      clearance.status.Update(
+      readiness.status.Update(
           AwaitsStep(step, job.error.empty() ? "has yet to finish" : "failed: " + job.error));
     }
   }
   const std::uint64_t serial = next_caller_++;
   ns->callers[serial] = std::move(on_news);
-  clearance.interest.emplace([this, alive = std::weak_ptr(alive_), uid = meta->uid, serial] {
+  readiness.interest.emplace([this, alive = std::weak_ptr(alive_), uid = meta->uid, serial] {
     if (alive.expired()) return;
     const auto found = namespaces_.find(uid);
     if (found != namespaces_.end() && found->second.callers.erase(serial) > 0) {
@@ -144,7 +144,7 @@ Clearance CleanUpSteps::Prepare(std::string_view json, std::function<void()> on_
     }
   });
   Reconcile(*ns);
-  return clearance;
+  return readiness;
 }
 
 CleanUpSteps::Namespace* CleanUpSteps::Learn(const kube::ObjectMeta& meta, std::string_view json) {

@@ -35,7 +35,7 @@ class StepSelectors {
 };
 
 // What the steps say to a caller that is about to delete a live namespace.
-struct Clearance {
+struct StepsReadiness {
   // Unavailable, with the reason, until the DELETE may be sent.
   absl::Status status;
   // Keeps the steps that come before the content running, and their success in mind. If it is set,
@@ -65,7 +65,7 @@ class CleanUpSteps {
   void OnRequested(const std::string& uid);
 
   // `json` is a live Namespace that has just been read. `on_news` must not call back.
-  Clearance Prepare(std::string_view json, std::function<void()> on_news);
+  StepsReadiness Prepare(std::string_view json, std::function<void()> on_news);
 
  private:
   // One step for one namespace.
