@@ -95,6 +95,30 @@ TEST_F(StockPasses, ANetworkPolicyOutlivesItsPodBesideALatePodWithTheFenceAsWith
   ExpectOrderDespiteALatePod("fenced");
 }
 
+// What nsctl's own tests of these two cases are held to.
+TEST_F(StockPasses, StockAloneSparesWhatAForcedFinalizeKeptAndOutlastsADeadWebhookOnCreates) {
+  const auto stock = plane().StartControllerManager();
+  const Object pod = Pod("rescued", "db", "node-1");
+  admin().Create(Namespace("rescued"));
+  admin().CreateAll({pod, Secret("rescued", "key"), PersistentVolumeClaim("rescued", "data")});
+  admin().CreateE2eNamespaces({"shop"});
+  admin().DeleteNamespaces({"rescued"});
+  ASSERT_TRUE(WaitFor(
+      [&] { return !admin().Condition("rescued", "NamespaceContentRemaining").is_null(); }));
+  admin().Put(Namespace("rescued").path() + "/finalize", Namespace("rescued").body);
+  ConfirmStopped(pod);
+
+  admin().Create(WebhookOn("CREATE", "*", "dead", {{"url", "https://127.0.0.1:1/"}}));
+  ASSERT_TRUE(WaitFor([&] {
+    const Object probe = ConfigMap("default", "probe");
+    return !admin().Send(Method::kPost, probe.collection + "?dryRun=All", probe.body).ok();
+  }));
+  admin().DeleteNamespaces({"shop"});
+  EXPECT_TRUE(admin().WaitUntilGone({"shop"}));
+  EXPECT_THAT(ObjectsIn(admin(), {"rescued"}),
+              testing::ElementsAre("rescued/persistentvolumeclaims/data", "rescued/secrets/key"));
+}
+
 // Stock takes types in a random order, so some of these come after the config map that stalls it.
 std::vector<Object> Confiners(const std::string& ns) {
   return {NetworkPolicy(ns, "deny"), CustomObject("example.com", "Mesh", ns, "a"),
