@@ -99,6 +99,11 @@ std::optional<std::string> AuthorizersSentenceIn(std::string_view message) {
   return text::Printable(text::Abbreviate(sentence, 200));
 }
 
+// By a view: clang and g++ mangle Cord's constructor from a std::string differently.
+void Attach(absl::Status& error, absl::string_view key, std::string_view value) {
+  error.SetPayload(key, absl::Cord(absl::string_view(value.data(), value.size())));
+}
+
 }  // namespace
 
 absl::Status HttpError(int code, std::string_view detail) {
@@ -106,7 +111,7 @@ absl::Status HttpError(int code, std::string_view detail) {
   // Printable, because the message ends up in JSON, which must be valid UTF-8.
   absl::Status error(status_code, fmt::format("{}{}{}{}", code, phrase, detail.empty() ? "" : ": ",
                                               text::Printable(text::Abbreviate(detail, 600))));
-  error.SetPayload(kHttpCodeKey, absl::Cord(std::to_string(code)));
+  Attach(error, kHttpCodeKey, std::to_string(code));
   return error;
 }
 
@@ -115,12 +120,12 @@ absl::Status ErrorOfReply(std::string_view target, int code, std::string_view bo
   if (!status) return HttpError(code, std::string(absl::StripAsciiWhitespace(std::string(body))));
   absl::Status error = HttpError(code, status->message);
   if (code == 404) {
-    error.SetPayload(kNotFoundKey, absl::Cord(WhatWasNotFound(*status, target)));
+    Attach(error, kNotFoundKey, WhatWasNotFound(*status, target));
   } else if (code == 429 && status->message.find("initializing") != std::string::npos) {
-    error.SetPayload(kStartingCacheKey, absl::Cord("true"));
+    Attach(error, kStartingCacheKey, "true");
   } else if (const auto sentence = AuthorizersSentenceIn(status->message);
              code == 403 && sentence) {
-    error.SetPayload(kMissingRightKey, absl::Cord(*sentence));
+    Attach(error, kMissingRightKey, *sentence);
   }
   return error;
 }
