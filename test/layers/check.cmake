@@ -19,6 +19,17 @@ function(expect target header expected)
   endif()
 endfunction()
 
+# No line of the files that the globs in ARGN name matches `pattern`.
+function(expect_no_line pattern)
+  file(GLOB_RECURSE sources ${ARGN})
+  foreach(source IN LISTS sources)
+    file(STRINGS ${source} lines REGEX "${pattern}")
+    if(lines)
+      message(SEND_ERROR "${source} has ${lines}")
+    endif()
+  endforeach()
+endfunction()
+
 # From the bottom up.
 set(layers base net kube settings policy engine deletion tools)
 
@@ -68,13 +79,7 @@ endforeach()
 expect(nsctl_tools nsctl/explain.h compiles)
 
 # The client knows Kubernetes, and nothing of what the controller does with it.
-file(GLOB_RECURSE sources ${ROOT}/libnsctl/client/*.h ${ROOT}/libnsctl/client/*.cc)
-foreach(source IN LISTS sources)
-  file(STRINGS ${source} notions REGEX "[Ff]ence|[Rr]eceipt|[Ss]weep|[Cc]ensus")
-  if(notions)
-    message(SEND_ERROR "${source} has ${notions}")
-  endif()
-endforeach()
+expect_no_line("[Ff]ence|[Rr]eceipt|[Ss]weep|[Cc]ensus" ${ROOT}/libnsctl/client/*.h ${ROOT}/libnsctl/client/*.cc)
 
 # A policy has no clock, handle or client.
 foreach(header nsctl/connection.h kube/api_client.h)
@@ -85,18 +90,6 @@ endforeach()
 include(${CMAKE_CURRENT_LIST_DIR}/bench.cmake)
 
 # A relative path would get around all of that.
-file(GLOB_RECURSE sources ${src}/*.h ${src}/*.cc ${ROOT}/examples/*.cc ${ROOT}/bench/*.h ${ROOT}/bench/*.cc)
-foreach(source IN LISTS sources)
-  file(STRINGS ${source} escapes REGEX "^#include.*\\.\\./")
-  if(escapes)
-    message(SEND_ERROR "${source} has ${escapes}")
-  endif()
-endforeach()
+expect_no_line("^#include.*\\.\\./" ${src}/*.h ${src}/*.cc ${ROOT}/examples/*.cc ${ROOT}/bench/*.h ${ROOT}/bench/*.cc)
 # The command's folders reach each other so, but nothing outside.
-file(GLOB_RECURSE sources ${ROOT}/libnsctl/cli/*.h ${ROOT}/libnsctl/cli/*.cc)
-foreach(source IN LISTS sources)
-  file(STRINGS ${source} escapes REGEX "^#include.*\\.\\./.*/")
-  if(escapes)
-    message(SEND_ERROR "${source} has ${escapes}")
-  endif()
-endforeach()
+expect_no_line("^#include.*\\.\\./.*/" ${ROOT}/libnsctl/cli/*.h ${ROOT}/libnsctl/cli/*.cc)
