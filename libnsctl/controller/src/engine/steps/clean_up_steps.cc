@@ -65,9 +65,7 @@ CleanUpSteps::CleanUpSteps(Context& context, const Requests& requests, Receipts&
 }
 
 CleanUpSteps::~CleanUpSteps() {
-  for (const auto& [uid, ns] : namespaces_) {
-    for (const auto& [serial, on_news] : ns.callers) on_news();
-  }
+  for (const auto& [uid, ns] : namespaces_) TellCallers(ns);
 }
 
 void CleanUpSteps::OnVersion(const kube::ObjectMeta& meta, std::string_view json) {
@@ -230,7 +228,7 @@ Handle CleanUpSteps::Exchange(Namespace& ns, kube::Call call,
     const absl::StatusOr<kube::ObjectMeta> meta =
         reply.status.ok() ? reader_.Object(reply.body) : reply.status;
     if (ns.removed || kube::SaysObjectIsGone(reply) || (meta.ok() && meta->uid != ns.ref.uid)) {
-      for (const auto& [serial, on_news] : ns.callers) on_news();
+      TellCallers(ns);
       namespaces_.erase(std::string(ns.ref.uid));
       return;
     }
@@ -283,7 +281,7 @@ void CleanUpSteps::OnAttemptEnded(Namespace& ns, std::size_t step, TimePoint beg
   if (status.ok()) {
     job.state = Job::State::kSucceeded;
     job.slot.Reset();
-    for (const auto& [serial, on_news] : ns.callers) on_news();
+    TellCallers(ns);
     Reconcile(ns);
   } else {
     const Backoff backoff{context_.config.backoff.base, context_.config.backoff.max};
@@ -362,8 +360,12 @@ void CleanUpSteps::EndWrite(Namespace& ns) {
   ns.write = Namespace::Write::kIdle;
   ns.write_failures = 0;
   ns.write_slot.Reset();
-  for (const auto& [serial, on_news] : ns.callers) on_news();
+  TellCallers(ns);
   Reconcile(ns);
+}
+
+void CleanUpSteps::TellCallers(const Namespace& ns) {
+  for (const auto& [serial, on_news] : ns.callers) on_news();
 }
 
 void CleanUpSteps::Warn(const std::string& trouble, const absl::Status& error) {

@@ -125,6 +125,7 @@ class CleanUpSteps {
   void Write(Namespace& ns);
   void OnWriteFailed(Namespace& ns, const absl::Status& error);
   void EndWrite(Namespace& ns);
+  static void TellCallers(const Namespace& ns);
   void Warn(const std::string& trouble, const absl::Status& error);
 
   Context& context_;
