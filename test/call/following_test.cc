@@ -57,6 +57,19 @@ TEST_F(Following, WhatAFinalizerKeepsCountsAsLeftUntilItGoes) {
   EXPECT_LE(events_.progress.size(), 5);
 }
 
+TEST_F(Following, WhatGoesBeforeTheLastTypeIsReadCountsAsGone) {
+  delay_ = [](const Request& request) {
+    return Delay{.serving = request.target.find("/leases") != std::string::npos ? 1s : 0s};
+  };
+  CreateSecrets(3);
+  ASSERT_OK(server_.Create("configmaps", "shop", "a", kHeld));
+  Start();
+  ASSERT_OK(server_.DeleteNamespace("shop"));
+  clock_->RunFor(10s);
+  EXPECT_EQ(events_.progress.back().objects_gone, 3);
+  EXPECT_EQ(events_.progress.back().objects_left, 1);
+}
+
 TEST_F(Following, DeleteNamespacesSumsTheObjects) {
   CreateSecrets(10'000);
   const std::string uid(NamespaceJson("shop").at_pointer("/metadata/uid").as_string());

@@ -341,8 +341,10 @@ std::weak_ptr<void> Engine::StartSweep(Priority place, const std::vector<Namespa
   return sweep;
 }
 
-std::function<void(std::int64_t)> Engine::CounterOf(const Deletion& deletion) {
-  return [this, &deletion](std::int64_t left) { receipts_.OnCounted(deletion.ref.uid, left); };
+std::function<void(policy::ObjectTally)> Engine::CounterOf(const Deletion& deletion) {
+  return [this, &deletion](policy::ObjectTally tally) {
+    receipts_.OnCounted(deletion.ref.uid, tally);
+  };
 }
 
 void Engine::OnPassEnded(Deletion& deletion, Lane lane, PassResult result) {

@@ -103,7 +103,7 @@ class Engine final : private NamespaceInformer::Listener, private UidCheck::Dire
   void Queue(Deletion& deletion);
   std::weak_ptr<void> StartClearing(Priority place, const std::vector<NamespaceRecord*>& batch);
   std::weak_ptr<void> StartSweep(Priority place, const std::vector<NamespaceRecord*>& batch);
-  std::function<void(std::int64_t)> CounterOf(const Deletion& deletion);
+  std::function<void(policy::ObjectTally)> CounterOf(const Deletion& deletion);
   void OnPassEnded(Deletion& deletion, Lane lane, PassResult result);
   void Finalize(Deletion& deletion);
   void Write(Deletion& deletion, const policy::Findings& findings, NamespaceWrite write,

@@ -103,6 +103,7 @@ void PassState::OnRead(TypeId type, absl::StatusOr<ObjectCounts> counts, TimePoi
   if (entry == nullptr) entry = &entries_.emplace_back(Entry{.type = type});
   entry->read_at = now;
   if (!counts.ok()) return RecordFailedRead(*entry, counts.status());
+  if (!entry->objects) found_ += counts->objects;
   RecordContent(*entry, *std::move(counts));
   if (clearing_ && swept.type->IsPods() && entry->state == State::kLeftOver && entry->error.ok() &&
       entry->counts->held == entry->counts->objects) {
@@ -168,14 +169,14 @@ void PassState::OnDeletesAccepted(TypeId type, std::int64_t objects) {
   if (Entry* const entry = Find(type)) entry->accepted += objects;
 }
 
-std::optional<std::int64_t> PassState::ObjectsLeft() const {
+std::optional<ObjectTally> PassState::Tally() const {
   if (unanswered_ > 0) return std::nullopt;
   std::int64_t left = 0;
   for (const Entry& entry : entries_) {
     const std::int64_t counted = entry.objects.value_or(entry.counts ? entry.counts->objects : 0);
     left += std::max<std::int64_t>(0, counted - entry.accepted);
   }
-  return left;
+  return ObjectTally{std::max(found_, left), left};
 }
 
 // The tier that may be deleted now; none (-1) while an earlier one is unread.

@@ -49,6 +49,13 @@ enum class Conclusion : std::uint8_t {
   kNeedsFullPass,
 };
 
+// Only for showing progress.
+struct ObjectTally {
+  // At the pass's first read of each type.
+  std::int64_t found = 0;
+  std::int64_t left = 0;
+};
+
 class PassState {
  public:
   // The first delete may work from a stale cache, and the second may miss an object that landed
@@ -85,9 +92,9 @@ class PassState {
   void OnRead(TypeId type, absl::StatusOr<ObjectCounts> counts, TimePoint now);
   void OnDeleted(TypeId type, const absl::Status& status);
 
-  // Only for showing progress. The count is nothing until every type has been read once.
+  // The tally is nothing until every type has been read once. Some may have been deleted by then.
   void OnDeletesAccepted(TypeId type, std::int64_t objects);
-  std::optional<std::int64_t> ObjectsLeft() const;
+  std::optional<ObjectTally> Tally() const;
 
   // Gives each step once; nothing while it waits for answers.
   std::optional<Step> Next();
@@ -115,6 +122,7 @@ class PassState {
   // Census answers still to come: in all, and for types that go before others.
   int unanswered_ = 0;
   int unanswered_leading_ = 0;
+  std::int64_t found_ = 0;
   bool clearing_ = false;
   bool observing_ = false;
   // A type that it may not list was passed over.

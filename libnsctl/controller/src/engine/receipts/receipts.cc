@@ -88,11 +88,11 @@ void Receipts::OnPassStarted(const std::string& uid) {
     Enter(entry->second, otherwise_);
 }
 
-void Receipts::OnCounted(const std::string& uid, std::int64_t objects_left) {
+void Receipts::OnCounted(const std::string& uid, policy::ObjectTally tally) {
   const auto entry = accounts_.find(uid);
   if (entry == accounts_.end()) return;
-  entry->second.objects_left = objects_left;
-  entry->second.most_objects = std::max(entry->second.most_objects, objects_left);
+  entry->second.objects_left = tally.left;
+  entry->second.most_objects = std::max(entry->second.most_objects, tally.found);
   entry->second.objects_behind.reset();
   NoteChange(uid);
 }

@@ -9,6 +9,7 @@
 
 #include "engine/context.h"
 #include "kube/namespace_state.h"
+#include "policy/pass_state.h"
 
 namespace nsctl::controller {
 
@@ -33,7 +34,7 @@ class Receipts {
   // From whoever works on a namespace. A receipt waits for OnFinished, if OnQueued has come.
   void OnQueued(const std::string& uid);
   void OnPassStarted(const std::string& uid);
-  void OnCounted(const std::string& uid, std::int64_t objects_left);
+  void OnCounted(const std::string& uid, policy::ObjectTally tally);
   void OnBlocked(const Blocked& event);
   void OnAwaitsStep(const NamespaceRef& ns, const std::string& finalizer);
   void OnStepFailed(const std::string& uid, const std::string& finalizer, const std::string& error);

@@ -42,7 +42,7 @@ void Pass::OnRead(TypeId type, absl::StatusOr<policy::ObjectCounts> counts) {
 // A recheck reads too few types to know.
 void Pass::TellCount() const {
   if (!params_.on_counted || params_.recheck != nullptr) return;
-  if (const std::optional<std::int64_t> left = state_->ObjectsLeft()) params_.on_counted(*left);
+  if (const std::optional<policy::ObjectTally> tally = state_->Tally()) params_.on_counted(*tally);
 }
 
 void Pass::Advance() {

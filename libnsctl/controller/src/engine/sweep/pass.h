@@ -25,8 +25,8 @@ struct PassParams {
   std::optional<TimePoint> clear_until;
   bool is_first = false;
   Done<PassResult> done;
-  // Optional: told how many objects are left. It must not cancel the pass.
-  std::function<void(std::int64_t)> on_counted;
+  // Optional. It must not cancel the pass.
+  std::function<void(policy::ObjectTally)> on_counted;
 };
 
 class Pass {
