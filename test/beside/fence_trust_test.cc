@@ -234,6 +234,30 @@ struct DropsImpersonation final : Transport {
   std::shared_ptr<Transport> inner;
 };
 
+TEST_F(FenceTrust, AnAdministratorCanKeepTheirOwnNameAndPriorityLevel) {
+  struct Spy final : Transport {
+    Handle Send(Request request, ResponseHandler handler) override {
+      impersonated += request.as_user.empty() ? 0 : 1;
+      return inner->Send(std::move(request), std::move(handler));
+    }
+    std::shared_ptr<Transport> inner;
+    int impersonated = 0;
+  };
+  for (const bool act_as_stock : {true, false}) {
+    admin().CreateE2eNamespaces({"shop"});
+    Connection connection = admin().loop().connection();
+    const auto spy = std::make_shared<Spy>();
+    spy->inner = std::exchange(connection.transport, spy);
+    const DeleteOptions options{
+        .controller = {.hold = {}, .guard_reused_names = false, .act_as_stock = act_as_stock}};
+    const auto plan = PlanDeletion(plane().Config(Account::kAdmin), {.names = {"shop"}}).value();
+    const auto report = admin().loop().Wait<absl::StatusOr<DeletionReport>>(
+        [&](auto done) { return DeleteNamespaces(connection, plan, options, done); });
+    EXPECT_EQ(report.value().changes.at(0).result, Change::Result::kDone);
+    EXPECT_EQ(spy->impersonated > 0, act_as_stock);
+  }
+}
+
 TEST_F(FenceTrust, AnAdministratorsSweepAndDrainAreRefusedWhateverStockIs) {
   const Object kept = Secret("shop", "kept").WithLabel("keep", "yes");
   admin().CreateE2eNamespaces({"shop"});

@@ -66,7 +66,7 @@ TEST(HostMetrics, TheConcurrencyLimitStartsAtTheFirstWindow) {
     EXPECT_THAT(Metrics::Create({.client = client})->Scrape(),
                 testing::HasSubstr("\nnsctl_concurrency_limit " + limit + "\n"));
   };
-  starts_at({}, "16");
+  starts_at({}, "8");
   starts_at({.max_in_flight = 4}, "4");
   starts_at({.adaptive_concurrency = false}, "800");
   starts_at({.max_in_flight = 64, .adaptive_concurrency = false}, "64");

@@ -130,7 +130,7 @@ TEST(Pool, ManyRequestsShareTheBoundedConnections) {
   EXPECT_EQ(server.accepted(), 3);
 }
 
-TEST(Pool, AWatchPassesAFullPoolAndCancellingFreesTheSlot) {
+TEST(Pool, AWatchAndAnUrgentRequestPassAFullPoolAndCancellingFreesTheSlot) {
   const ScriptedServer server([](Peer& peer) {
     for (std::string request; !(request = peer.ReadRequest()).empty();) {
       EXPECT_THAT(request, Not(HasSubstr("/withdrawn")));
@@ -143,6 +143,7 @@ TEST(Pool, AWatchPassesAFullPoolAndCancellingFreesTheSlot) {
   Handle hanging = SendAsync(transport, {.target = "/hang"}, never);
   Handle withdrawn = SendAsync(transport, {.target = "/withdrawn"}, never);
   EXPECT_EQ(client.Send({.target = "/", .is_watch = true}).body, "ok");
+  EXPECT_EQ(client.Send({.target = "/", .is_urgent = true}).body, "ok");
   EXPECT_THAT(client.Send({.target = "/", .timeout = milliseconds(20)}).error.ToString(),
               HasSubstr("waiting for a free connection"));
   hanging.Reset();
@@ -178,9 +179,80 @@ TEST(Pool, IdleConnectionsExpire) {
   const auto stream = http::MakeAsioStream(context.get_executor());
   http::Pool pool(1);
   pool.KeepIdle(stream, TimePoint());
-  EXPECT_EQ(pool.TakeIdle(TimePoint() + kIdleExpiry - milliseconds(1)), stream);
+  EXPECT_EQ(pool.TakeIdle(TimePoint() + http::Pool::kIdleExpiry - milliseconds(1)), stream);
   pool.KeepIdle(stream, TimePoint());
-  EXPECT_EQ(pool.TakeIdle(TimePoint() + kIdleExpiry), nullptr);
+  EXPECT_EQ(pool.TakeIdle(TimePoint() + http::Pool::kIdleExpiry), nullptr);
+}
+
+TEST(Pool, HasNoBoundOfItsOwn) {
+  constexpr int kAtOnce = 350;
+  std::atomic<int> arrived = 0;
+  const ScriptedServer server([&](Peer& peer) {
+    peer.ReadRequest();
+    ++arrived;
+    if (WaitFor([&] { return arrived >= kAtOnce; })) peer.Answer("ok");
+  });
+  AdminClient client({.server = server.Url("http")});
+  const std::vector<Reply> replies =
+      client.SendAll(std::vector<Request>(kAtOnce, {.target = "/"}), kAtOnce);
+  EXPECT_EQ(std::ranges::count(replies, "ok", &Reply::body), kAtOnce);
+}
+
+TEST(Pool, KeepsOnlyAFewIdleConnectionsForLong) {
+  boost::asio::io_context context;
+  http::Pool pool(100);
+  for (int i = 0; i < 20; ++i)
+    pool.KeepIdle(http::MakeAsioStream(context.get_executor()), TimePoint());
+  EXPECT_EQ(pool.NextExpiry(), TimePoint(http::Pool::kSurplusExpiry));
+  std::size_t left = 0;
+  while (pool.TakeIdle(TimePoint(http::Pool::kSurplusExpiry))) ++left;
+  EXPECT_EQ(left, http::Pool::kSpares);
+}
+
+TEST(Pool, ARefusedDialLeavesRoomForAWhile) {
+  http::Pool pool(100);
+  const auto take_all = [&] {
+    int taken = 0;
+    while (pool.TryAcquire()) ++taken;
+    for (int i = 0; i < taken; ++i) pool.Release();
+    return taken;
+  };
+  for (int i = 0; i < 48; ++i) pool.Seize();
+  pool.OnNoRoom(TimePoint());
+  for (int i = 0; i < 48; ++i) pool.Release();
+  EXPECT_EQ(take_all(), 36);
+  pool.Expire(TimePoint(http::Pool::kCapLife));
+  EXPECT_EQ(take_all(), 100);
+}
+
+// The gateway takes one connection. It hangs up on the next, or leaves its handshake unanswered.
+TEST(Pool, AWriteWhoseDialIsRefusedOrHangsTakesAConnectionThatIsOpen) {
+  const KeyPair keys = MakeLoopbackKeyPair();
+  for (const bool hangs : {false, true}) {
+    std::atomic<int> accepted = 0;
+    std::atomic<bool> turned_away = false;
+    std::atomic<int> deletes = 0;
+    const ScriptedServer server([&](Peer& peer) {
+      if (++accepted > 1) {
+        while (hangs && !peer.Read(1).empty()) {
+        }
+        turned_away = true;
+        return;
+      }
+      peer.StartTls(keys);
+      for (std::string request; !(request = peer.ReadRequest()).empty(); peer.Answer("ok")) {
+        if (request.starts_with("DELETE") && ++deletes == 1) {
+          EXPECT_TRUE(WaitFor([&] { return turned_away.load(); }));
+        }
+      }
+    });
+    AdminClient client(Trusting(server, keys));
+    ASSERT_TRUE(client.Send({.target = "/"}).ok());
+    const Request write{.method = Method::kDelete, .target = "/"};
+    for (const Reply& reply : client.SendAll({write, write}, 2))
+      EXPECT_EQ(reply.body, "ok") << reply.error;
+    EXPECT_EQ(deletes, 2);
+  }
 }
 
 TEST(Transport, StreamsAndMayBeCancelledInsideACallback) {

@@ -208,5 +208,34 @@ TEST_F(Deletion, TestClusterModeRefusesALiveNode) {
   admin().Delete(node.path());
 }
 
+TEST_F(Deletion, ANodeThatATestCreatesEndsNoTestClusterButAKubeletDoes) {
+  config_.test_cluster = true;
+  Start(Account::kAdmin);
+  const auto delete_one = [&] {
+    const std::string ns = UniqueName("test");
+    admin().CreateE2eNamespaces({ns});
+    admin().DeleteNamespaces({ns});
+    ExpectGoneWithoutLeaks({ns});
+  };
+  delete_one();
+  const auto beating_at = [](WallTime time) {
+    const boost::json::object ready{
+        {"type", "Ready"}, {"status", "True"}, {"lastHeartbeatTime", text::FormatTimestamp(time)}};
+    return MakeObject("v1", "Node", "nodes", "", "made")
+        .With("/status/conditions", boost::json::array(1, ready));
+  };
+  const WallTime now = std::chrono::system_clock::now();
+  admin().Create(beating_at(now));
+  // An idle controller sends only its checks for nodes, of two requests each.
+  const std::int64_t before = log_.Count("request");
+  ASSERT_TRUE(WaitFor([&] { return log_.Count("request") >= before + 4; }));
+  delete_one();
+
+  const Object renewed = beating_at(now + 10s);
+  ASSERT_TRUE(admin().Send(Method::kPatch, renewed.path() + "/status", renewed.body).ok());
+  EXPECT_THAT(controller_->Wait().ToString(), HasSubstr("node \"made\" has a fresh heartbeat"));
+  admin().Delete(renewed.path());
+}
+
 }  // namespace
 }  // namespace nsctl::test

@@ -54,6 +54,23 @@ struct Recorder : Observer {
   std::optional<absl::Status> stopped;
 };
 
+// As with a real clock, no two readings are the same.
+class RestlessClock final : public Clock {
+ public:
+  explicit RestlessClock(std::shared_ptr<Clock> inner) : inner_(std::move(inner)) {}
+
+  TimePoint Now() const override { return inner_->Now() + ++drift_; }
+  WallTime WallNow() const override { return inner_->WallNow(); }
+  Handle Schedule(Duration delay, std::function<void()> callback) override {
+    return inner_->Schedule(delay, std::move(callback));
+  }
+  void Post(std::function<void()> callback) override { inner_->Post(std::move(callback)); }
+
+ private:
+  std::shared_ptr<Clock> inner_;
+  mutable Duration drift_{};
+};
+
 class Scenario : public testing::Test {
  protected:
   explicit Scenario(fake::ServerConfig server = {.cost = {.round_trip = 2ms}})
@@ -77,6 +94,7 @@ class Scenario : public testing::Test {
                          .audit_with_hold = audited_ ? std::optional(hold) : std::nullopt,
                          .clears_early = config_.clear_early});
     if (delay_) connection.transport = std::make_shared<SlowTransport>(connection, delay_);
+    if (restless_) connection.clock = std::make_shared<RestlessClock>(clock_);
     controller_ = *Controller::Start(connection, config_, &events_);
     clock_->RunFor(1s);
   }
@@ -149,6 +167,7 @@ class Scenario : public testing::Test {
   fake::ApiServer server_;
   ControllerConfig config_;
   bool audited_ = true;
+  bool restless_ = false;
   SlowTransport::Rule delay_;
   Recorder events_;
   std::unique_ptr<Controller> controller_;

@@ -92,6 +92,64 @@ TEST_F(ShortLink, GetsNoWiderAWindowThanPays) {
   EXPECT_LE(limits[limits.size() / 2], 96);
 }
 
+TEST_F(ManyCores, AWebhookThatServesFortyASecondKeepsAShortQueue) {
+  TimePoint free_at;
+  Duration longest_queue{};
+  delay_ = [&](const Request& request) {
+    if (request.method != Method::kDelete || request.target.find("/secrets") == std::string::npos)
+      return Delay();
+    free_at = std::max(free_at, clock_->Now()) + 25ms;
+    longest_queue = std::max(longest_queue, free_at - clock_->Now());
+    return Delay{.serving = free_at - clock_->Now()};
+  };
+  // The webhook alone takes 15 s.
+  LimitsInABurst(600, 21s);
+  RecordProperty("longest_queue_ms", static_cast<int>(longest_queue / 1ms));
+  EXPECT_LT(longest_queue, 1s);
+}
+
+TEST_F(ManyCores, AWebhookThatIsSlowButHasNoQueueIsNotNarrowed) {
+  delay_ = [](const Request& request) {
+    const bool is_judged =
+        request.method == Method::kDelete && request.target.find("/secrets") != std::string::npos;
+    return Delay{.serving = is_judged ? 500ms : 0ms};
+  };
+  // Sixteen at a time would take 19 s.
+  LimitsInABurst(600, 9s);
+}
+
+TEST_F(ShortLink, TheLeaseIsKeptWhileSlowDeletesFillAWideWindow) {
+  config_.leader_election.enabled = true;
+  config_.client.adaptive_concurrency = false;
+  config_.client.max_in_flight = 350;
+  delay_ = [](const Request& request) {
+    // The transport lets only urgent requests pass a pool that is full.
+    EXPECT_TRUE(request.is_urgent || request.target.find("/leases/nsctl") == std::string::npos);
+    return Delay{.serving = request.method == Method::kDelete ? 20s : 0s};
+  };
+  audited_ = false;
+  Start();
+  DeleteBurst(400);
+  EXPECT_FALSE(clock_->RunUntil([&] { return !events_.leading; }, 1min));
+}
+
+TEST_F(ShortLink, TenThousandGoAtASteadyPaceOldestFirst) {
+  constexpr int kBacklog = 10000;
+  restless_ = true;
+  // That clock runs a little fast, which the audit would take for a short hold.
+  audited_ = false;
+  Start();
+  const TimePoint start = clock_->Now();
+  DeleteBurst(kBacklog);
+  ASSERT_TRUE(clock_->RunUntil(
+      [&] { return server_.CountTerminatingNamespaces() <= kBacklog * 3 / 4; }, 5min));
+  const Duration until_a_quarter = clock_->Now() - start - config_.hold;
+  EXPECT_FALSE(server_.HasNamespace("e2e-0"));
+  EXPECT_TRUE(server_.HasNamespace("e2e-" + std::to_string(kBacklog / 2)));
+  ASSERT_TRUE(AllGoWithin(5min));
+  EXPECT_LE(until_a_quarter, 0.35 * (clock_->Now() - start - config_.hold));
+}
+
 TEST_F(LongLink, IsFilled) {
   const std::vector<int> limits = LimitsInABurst(200, 8700ms);
   EXPECT_GT(limits[limits.size() / 2], 64);

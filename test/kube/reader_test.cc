@@ -134,7 +134,7 @@ TEST(Reader, AnOddValueCannotFailARead) {
     const auto event = kube::Reader().Event(R"({"type":"ADDED","object":)" + object + "}");
     ASSERT_TRUE(event.ok()) << event.status();
     EXPECT_EQ(event->meta.name, name);
-    EXPECT_TRUE(event->meta.in_grace_period);
+    EXPECT_TRUE(event->meta.InGracePeriod());
     EXPECT_EQ(event->json, object);
     EXPECT_EQ(kube::TextAt(kube::ParseJson(object), "/metadata/name"), name);
     // However the list is cut, its neighbours are read too.

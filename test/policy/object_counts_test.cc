@@ -6,11 +6,20 @@ namespace nsctl::policy {
 namespace {
 
 TEST(IsWaiting, AMarkedObjectWithNothingToWaitForIsDeletedAgain) {
-  for (const bool test_cluster : {false, true}) {
-    EXPECT_FALSE(IsWaiting({.terminating = true}, test_cluster));
-    EXPECT_TRUE(IsWaiting({.terminating = true, .finalizers = {"example.com/hold"}}, test_cluster));
+  for (const Haste haste : {Haste::kNone, Haste::kDisposable, Haste::kTestCluster}) {
+    EXPECT_FALSE(IsWaiting({.terminating = true}, haste));
+    EXPECT_TRUE(IsWaiting({.terminating = true, .finalizers = {"example.com/hold"}}, haste));
   }
-  EXPECT_TRUE(IsWaiting({.terminating = true, .in_grace_period = true}, /*test_cluster=*/false));
+}
+
+TEST(IsWaiting, AGracePeriodIsCutOnlyAsFarAsTheUserHasAllowed) {
+  const auto waits = [](int seconds, Haste haste) {
+    return IsWaiting({.terminating = true, .grace_period = std::chrono::seconds(seconds)}, haste);
+  };
+  EXPECT_TRUE(waits(30, Haste::kNone));
+  EXPECT_FALSE(waits(30, Haste::kDisposable));
+  EXPECT_TRUE(waits(1, Haste::kDisposable));
+  EXPECT_FALSE(waits(1, Haste::kTestCluster));
 }
 
 }  // namespace

@@ -2,7 +2,6 @@
 
 #include <gtest/gtest.h>
 
-#include <string>
 #include <vector>
 
 namespace nsctl::kube {
@@ -63,39 +62,6 @@ TEST(LaneShares, LongRequestsLeaveSlotsFree) {
     LaneShares shares;
     while (const auto lane = shares.Next(Waiting(lanes), window)) shares.TakeSlot(*lane);
     EXPECT_EQ(shares.slots(), taken);
-  }
-}
-
-TEST(Window, FollowsItsReplies) {
-  // f is a fine reply, s a slow one, t a 429, T a 429 to a request sent before the
-  // last one, and a dot lets five seconds pass.
-  const std::vector<std::pair<std::string, int>> cases = {
-      {"ffffffffff", 8},
-      {"t", 4},
-      {"tTTT", 4},
-      {"tffff", 5},
-      {"tffffffffffffffffffffffffffffffffffff", 7},
-      {"tffffffffffffffffff.ffff", 8},
-      {"ttt", 1},
-      {"tttt", 1},
-      {"tttffff", 1},
-      {"ttt.f", 2},
-      {"sssssfff", 4},
-      {"ssssffff", 8},
-      {"ssssssssssssssssssss", 2}};
-  for (const auto& [replies, size] : cases) {
-    Window window(8);
-    TimePoint now(1s);
-    for (const char reply : replies) {
-      now += reply == '.' ? 5s : 1ms;
-      if (reply == '.') continue;
-      using enum Window::Signal;
-      window.Record(reply == 'f'   ? kFine
-                    : reply == 's' ? kSlow
-                                   : kThrottled,
-                    reply == 'T' ? TimePoint() : now, now);
-    }
-    EXPECT_EQ(window.size(), size) << replies;
   }
 }
 

@@ -105,12 +105,13 @@ void Workload::Begin(const std::string& name, bool in_crowd) {
   if (!life.first_of_its_name) ++tally_["reused names"];
   current_[name] = &life;
   const std::string finalizers = fmt::format(R"("finalizers":["{}"])", kForeignFinalizer);
+  life.is_disposable = world_.neighbours.fence && lives_.size() % 3 == 0;
   const int holder = dice_.Between(1, 8);
   Must(server_.Create(
       "namespaces", "", name,
       fmt::format(
-          R"({{"metadata":{{"labels":{{"team":"a"}},"annotations":{{"note":"\"é\""}}{}}},"spec":{{{}}}}})",
-          holder == 1 ? "," + finalizers : "", holder == 2 ? finalizers : "")));
+          R"({{"metadata":{{"labels":{{"team":"a","nsctl/disposable":"{}"}},"annotations":{{"note":"\"é\""}}{}}},"spec":{{{}}}}})",
+          life.is_disposable, holder == 1 ? "," + finalizers : "", holder == 2 ? finalizers : "")));
   life.uid =
       test::StringAt(boost::json::parse(*server_.Get("namespaces", "", name)), "/metadata/uid");
   life.has_spec_keeper = holder == 2;
@@ -282,7 +283,7 @@ void Workload::FinalizeByHand(Life& life) {
 
 // What a lagging apiserver can do at worst: admit a pod once the others are known to be gone.
 void Workload::OnConfigMapRemoved(Life& life) {
-  if (!world_.config.clear_early || !life.deleted ||
+  if (!(world_.config.clear_early || life.is_disposable) || !life.deleted ||
       world_.clock->Now() >= life.deleted_at + world_.AdmissionLag()) {
     return;
   }

@@ -42,6 +42,7 @@ class Workload {
     bool first_of_its_name = true;
     // It is deleted so soon that a sweep of the last life may cut its hold short.
     bool races_a_sweep = false;
+    bool is_disposable = false;
     bool has_spec_keeper = false;
     bool has_operator = false;
     int slow_creates = 0;

@@ -10,6 +10,7 @@
 #include <boost/asio/write.hpp>
 #include <ctime>
 #include <deque>
+#include <limits>
 #include <stdexcept>
 #include <string>
 #include <thread>
@@ -84,7 +85,15 @@ class DelayLine : public std::enable_shared_from_this<DelayLine> {
 struct Relay::Server {
   void Accept() {
     acceptor.async_accept([this](error_code error, Tcp::socket accepted) {
-      if (!error) Join(std::make_shared<Tcp::socket>(std::move(accepted)));
+      if (!error && open >= most) {
+        ++refused;
+      } else if (!error) {
+        ++open;
+        Join({new Tcp::socket(std::move(accepted)), [this](const Tcp::socket* socket) {
+                delete socket;
+                --open;
+              }});
+      }
       Accept();
     });
   }
@@ -103,6 +112,9 @@ struct Relay::Server {
   Tcp::endpoint upstream;
   std::atomic<Duration> request_delay;
   std::atomic<Duration> reply_delay;
+  std::atomic<int> most = std::numeric_limits<int>::max();
+  std::atomic<int> open = 0;
+  std::atomic<int> refused = 0;
   boost::asio::io_context context{1};
   Tcp::acceptor acceptor{context, {boost::asio::ip::address_v4::loopback(), 0}};
   std::thread thread;
@@ -123,6 +135,10 @@ Relay::Relay(const ClusterConfig& cluster, Duration round_trip)
 Relay::~Relay() { Freeze(); }
 
 void Relay::SetReplyDelay(Duration delay) { server_->reply_delay = delay; }
+
+void Relay::SetMostConnections(int most) { server_->most = most; }
+int Relay::open_connections() const { return server_->open; }
+int Relay::refused_connections() const { return server_->refused; }
 
 Duration Relay::CpuTime() const {
   clockid_t clock{};

@@ -24,6 +24,10 @@ class Relay {
 
   // Of what the server sends from now on.
   void SetReplyDelay(Duration delay);
+  // As a gateway does, it hangs up on any connection beyond so many.
+  void SetMostConnections(int most);
+  int open_connections() const;
+  int refused_connections() const;
   // What the relay's thread has used.
   Duration CpuTime() const;
 

@@ -19,13 +19,6 @@ TimePoint HoldEnd(const ApiRequest& request, TimePoint terminating_since) {
   return terminating_since + *request.client->options.audit_with_hold;
 }
 
-// A pod that a lagging apiserver admits late must still meet what confines it.
-bool MayClearEarly(const ApiRequest& request, const Type& type) {
-  return request.client->options.clears_early && type.origin == Type::Origin::kBuiltin &&
-         !type.Is("networkpolicies.networking.k8s.io") && !type.Is("resourcequotas") &&
-         !type.Is("limitranges");
-}
-
 bool IsForeign(const std::string& finalizer) {
   return finalizer != "kubernetes" && finalizer != "orphan" && finalizer != "foregroundDeletion" &&
          finalizer.find("kubernetes.io/") == std::string::npos;
@@ -100,6 +93,19 @@ void Audit::BeforeDelete(const ApiRequest& request, const Type& type, const Obje
   } else if (HoldsForeignFinalizer(request.ns)) {
     Report(9, request, "clears during the hold despite a third party's finalizer");
   }
+}
+
+// A pod that a lagging apiserver admits late must still meet what confines it.
+bool Audit::MayClearEarly(const ApiRequest& request, const Type& type) const {
+  if (type.origin != Type::Origin::kBuiltin || type.Is("networkpolicies.networking.k8s.io") ||
+      type.Is("resourcequotas") || type.Is("limitranges")) {
+    return false;
+  }
+  if (request.client->options.clears_early) return true;
+  const json::value ns = cluster_.FindNamespace(request.ns)->Document();
+  boost::system::error_code absent;
+  const json::value* const label = ns.find_pointer("/metadata/labels/nsctl~1disposable", absent);
+  return label != nullptr && *label == "true";
 }
 
 // nsctl lets a deletecollection leave only within `identity_window` of the read that it rests on.

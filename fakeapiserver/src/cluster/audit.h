@@ -48,6 +48,7 @@ class Audit {
 
   bool CheckPlace(const ApiRequest& request, const Type& type);
   bool PodRemains(const ApiRequest& request, const Type& type) const;
+  bool MayClearEarly(const ApiRequest& request, const Type& type) const;
   bool HoldsForeignFinalizer(const std::string& ns) const;
   // Whether any object that was there when the namespace was deleted passes `test`.
   bool AnyFromBefore(const Collection& collection, const std::string& ns,

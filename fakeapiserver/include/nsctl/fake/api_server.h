@@ -28,7 +28,8 @@ struct ClientOptions {
   // Without it, the client is spared the random faults, the jitter and the refusals.
   bool meets_faults = true;
 
-  // The audit allows it what ControllerConfig::clear_early does.
+  // The audit allows it what ControllerConfig::clear_early does. In a namespace that is labelled
+  // nsctl/disposable=true, it allows that to every client.
   bool clears_early = false;
 
   // The fence judges its deletes by the namespaces of this long ago, as an apiserver

@@ -16,12 +16,13 @@ struct ClientConfig {
   int burst = 2000;
 
   // Most requests in flight. At least 1. Watches do not count, nor do
-  // the Lease and the few reads that other requests wait for. Each takes a connection.
+  // the Lease and the few reads that other requests wait for. Each takes a connection, so this
+  // bounds those too.
   int max_in_flight = 800;
 
-  // Adapts the window of requests within that bound: wider while more objects go each second, and
-  // narrower while requests only queue in the apiserver, get 429s, or mostly take longer than
-  // `slow_request`. Without it the window is `max_in_flight`.
+  // Adapts the window of requests within that bound: wider until they begin to queue in the
+  // apiserver, and narrower while they queue, get 429s, or mostly take longer than `slow_request`.
+  // Without it the window is `max_in_flight`.
   bool adaptive_concurrency = true;
   Duration slow_request = std::chrono::seconds(2);
 

@@ -3,6 +3,7 @@
 
 #include <chrono>
 #include <filesystem>
+#include <limits>
 #include <map>
 #include <optional>
 #include <string>
@@ -67,8 +68,9 @@ struct ClusterConfig {
   std::string client_certificate_pem;
   std::string client_key_pem;
 
-  // Most connections open at once, not counting watches. Further requests wait.
-  int max_connections = 256;
+  // Most connections open at once, not counting watches and urgent requests. Further requests wait.
+  // By default only ClientConfig::max_in_flight bounds them.
+  int max_connections = std::numeric_limits<int>::max();
 
   // A file that contains the token, read again every 50 seconds and after a 401. `bearer_token`
   // then serves only until the file can first be read.

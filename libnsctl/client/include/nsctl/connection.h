@@ -87,6 +87,9 @@ struct Request {
 
   // Unless empty, the user to impersonate, in place of ClusterConfig::impersonate.
   std::string as_user;
+
+  // It does not wait for a connection to come free, but opens one more.
+  bool is_urgent = false;
 };
 
 struct ResponseHead {

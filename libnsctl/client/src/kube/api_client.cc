@@ -31,16 +31,19 @@ std::optional<Duration> RetryDelay(const ResponseHead& head) {
   return seconds(std::clamp(delay, 1, 300));
 }
 
-ConcurrencyLimit::Sample SampleOf(const Call& call, const Reply& reply,
-                                  const RateLimiter::Load& load) {
+Window::Sample SampleOf(const Call& call, const Reply& reply, bool throttled, TimePoint sent_at) {
+  using enum Window::Signal;
   const int objects = call.counts_items && Succeeded(reply.head.status) ? reply.items : 1;
   // With few objects, the request's own time weighs too much to compare them with more.
   const auto magnitude = std::bit_width(static_cast<unsigned>(objects));
   return {.kind = fmt::format("{} {} {}", call.verb, call.resource, magnitude),
           .is_write = call.request.method != Method::kGet,
-          .latency = reply.latency,
+          .time_for_each = reply.latency / std::max(1, objects),
           .objects = std::max(1, objects),
-          .load = load};
+          .signal = throttled                      ? kThrottled
+                    : Succeeded(reply.head.status) ? kFine
+                                                   : kFailed,
+          .sent_at = sent_at};
 }
 
 }  // namespace
@@ -57,7 +60,6 @@ struct ApiClient::Pending {
   TimePoint sent_at;
   // Its place in line, and then in the window.
   Handle slot;
-  RateLimiter::Load load;
   Handle gate;
   // The request on the wire, or the wait before the next attempt.
   Handle activity;
@@ -83,6 +85,7 @@ Handle ApiClient::Send(Call call, std::function<void(Reply)> done) {
   Request& request = call.request;
   if (request.accept.empty()) request.accept = kJson;
   if (!request.body.empty() && request.content_type.empty()) request.content_type = kJson;
+  request.is_urgent = call.priority.lane == Lane::kUrgent;
   if (!request.is_watch) {
     const auto timeout = std::chrono::ceil<seconds>(config().request_timeout);
     AddQuery(request.target, "timeout", std::to_string(timeout.count()) + "s");
@@ -101,12 +104,8 @@ Handle ApiClient::Send(Call call, std::function<void(Reply)> done) {
 
 void ApiClient::Enqueue(Pending& pending) {
   pending.queued_at = clock().Now();
-  pending.slot =
-      limiter_.Acquire(sender_, pending.call.priority, pending.call.request.method != Method::kGet,
-                       [this, &pending](const RateLimiter::Load& load) {
-                         pending.load = load;
-                         Start(pending);
-                       });
+  pending.slot = limiter_.Acquire(sender_, pending.call.priority, pending.call.resource,
+                                  [this, &pending] { Start(pending); });
 }
 
 void ApiClient::Start(Pending& pending) {
@@ -170,15 +169,15 @@ void ApiClient::End(Pending& pending, absl::Status status) {
   }
   const bool throttled = SaysOverloaded(status);
   if (!pending.call.request.is_watch && (!pending.call.expected_slow || throttled)) {
-    limiter_.Record(SampleOf(pending.call, reply, pending.load), Succeeded(code), throttled,
-                    pending.sent_at);
+    limiter_.Record(pending.call.resource,
+                    SampleOf(pending.call, reply, throttled, pending.sent_at));
   }
   if (on_finished_) {
     on_finished_({.verb = std::string(pending.call.verb),
                   .code = code,
                   .limiter_wait = pending.sent_at - pending.queued_at,
                   .latency = reply.latency,
-                  .concurrency_limit = limiter_.MostWrites()});
+                  .concurrency_limit = limiter_.window()});
   }
   const std::optional<Duration> delay = RetryDelay(reply.head);
   if (!delay) return Deliver(pending, std::move(status));

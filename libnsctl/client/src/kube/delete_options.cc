@@ -8,7 +8,7 @@ namespace nsctl::kube {
 Call DeleteCall(std::string path, const DeleteTerms& terms) {
   boost::json::object options{
       {"kind", "DeleteOptions"}, {"apiVersion", "v1"}, {"propagationPolicy", "Background"}};
-  if (terms.without_grace) options["gracePeriodSeconds"] = 0;
+  if (terms.grace_period) options["gracePeriodSeconds"] = terms.grace_period->count();
   // With a body, the apiserver reads the options from there and not from the query.
   if (terms.dry_run) options["dryRun"] = boost::json::array{"All"};
   boost::json::object preconditions;

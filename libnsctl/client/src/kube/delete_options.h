@@ -1,6 +1,8 @@
 // The body of every DELETE that nsctl sends.
 #pragma once
 
+#include <chrono>
+#include <optional>
 #include <string>
 
 #include "kube/api_client.h"
@@ -11,7 +13,8 @@ struct DeleteTerms {
   // Preconditions, unless empty.
   std::string uid;
   std::string resource_version;
-  bool without_grace = false;
+  // In place of the pod's own.
+  std::optional<std::chrono::seconds> grace_period;
   bool dry_run = false;
   // Sends `"preconditions": {}`, which changes nothing but can be seen by an admission policy.
   bool empty_preconditions = false;

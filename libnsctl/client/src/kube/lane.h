@@ -64,8 +64,6 @@ class RequestQueue {
   virtual void Start(const Ticket& ticket) = 0;
   // It has ended, or was withdrawn.
   virtual void Remove(const Ticket& ticket) = 0;
-  // How many could go if there were slots, counted up to `most`.
-  virtual int CountReady(Lane lane, int most) const = 0;
 };
 
 // Groups requests within a RequestQueue, which must outlive them.

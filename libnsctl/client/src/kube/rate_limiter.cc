@@ -5,6 +5,11 @@
 #include <tuple>
 
 namespace nsctl::kube {
+namespace {
+
+constexpr std::size_t kMostTypes = 1024;
+
+}  // namespace
 
 const RateLimiter::Access& RateLimiter::Of(const Connection& connection,
                                            const ClientConfig& limits) {
@@ -28,7 +33,7 @@ RateLimiter::RateLimiter(const ClientConfig& limits, TimePoint now)
     : controllers_(limits, now),
       limits_(limits),
       tokens_(limits.qps, limits.burst, now),
-      window_(Ceiling()) {}
+      window_(kServerTerms, limits.max_in_flight) {}
 
 Handle RateLimiter::Join(std::shared_ptr<Clock> clock, Sender& sender, const ClientConfig& limits) {
   if (!clock_) clock_ = std::move(clock);
@@ -58,40 +63,34 @@ void RateLimiter::ApplyLimits() {
     limits_.max_in_flight = choose(limits_.max_in_flight, wanted.max_in_flight);
   }
   tokens_.SetRate(limits_.qps, limits_.burst, clock_->Now());
-  window_.SetCeiling(Ceiling());
+  window_.SetMost(limits_.max_in_flight);
+  for (auto& [name, type] : types_) type.window.SetMost(limits_.max_in_flight);
   if (!entries_.empty()) PumpAfter(Duration::zero());
 }
 
-// Writes keep the apiserver's cores busy, so the ConcurrencyLimit applies to them. The extra slots
-// are for reads, which often just wait for its cache, and for the quarter of the window that long
-// requests leave free.
-int RateLimiter::Ceiling() const {
-  if (!limits_.adaptive_concurrency) return limits_.max_in_flight;
-  return std::min(limits_.max_in_flight, std::max(kFirstWindow, (4 * concurrency_.size() + 2) / 3));
+RateLimiter::TypeLoad* RateLimiter::LoadOf(const std::string& type) {
+  if (type.empty() || !limits_.adaptive_concurrency) return nullptr;
+  if (const auto known = types_.find(type); known != types_.end()) return &known->second;
+  // Types come and go.
+  if (entries_.empty() && types_.size() >= kMostTypes) types_.clear();
+  return &types_.emplace(type, TypeLoad{{kTypeTerms, limits_.max_in_flight}}).first->second;
 }
 
-int RateLimiter::MostWrites() const {
-  return limits_.adaptive_concurrency ? std::min(concurrency_.size(), window()) : window();
-}
-
-Handle RateLimiter::Acquire(Sender& sender, Priority priority, bool is_write, Done<Load> granted) {
+Handle RateLimiter::Acquire(Sender& sender, Priority priority, const std::string& type,
+                            Done<> granted) {
   // In any other lane, a call would wait for all of a controller's older work.
   const bool is_beside_controller = HasController() && &sender != &controllers_;
   if (is_beside_controller && IsQuick(priority.lane) && priority.key.queue == nullptr) {
     priority.lane = Lane::kHost;
   }
-  return Enqueue(priority, {.sender = &sender,
-                            .is_quick_write = is_write && IsQuick(priority.lane),
-                            .is_request = true,
-                            .granted = std::move(granted)});
+  return Enqueue(
+      priority,
+      {.sender = &sender, .type = LoadOf(type), .is_request = true, .granted = std::move(granted)});
 }
 
 Handle RateLimiter::AwaitSlot(const Priority& priority, Done<> ready) {
   // It spends nothing, so no call's limits apply.
-  return Enqueue(priority,
-                 {.sender = &controllers_,
-                  .is_quick_write = IsQuick(priority.lane),
-                  .granted = [ready = std::move(ready)](const Load&) mutable { ready(); }});
+  return Enqueue(priority, {.sender = &controllers_, .granted = std::move(ready)});
 }
 
 Handle RateLimiter::Enqueue(const Priority& priority, Entry entry) {
@@ -123,7 +122,7 @@ void RateLimiter::Leave(const Ticket& ticket) {
   if (left.mapped().has_slot) {
     sender.slots_ -= ticket.lane == Lane::kUrgent ? 0 : 1;
     shares_.FreeSlot(ticket.lane);
-    quick_writes_ -= left.mapped().is_quick_write ? 1 : 0;
+    if (TypeLoad* const type = left.mapped().type) --type->slots[IndexOf(ticket.lane)];
   } else {
     --sender.waiting_;
   }
@@ -162,16 +161,19 @@ const Ticket* RateLimiter::NextIn(Lane lane, TimePoint now) {
     if (head == nullptr || (next != nullptr && *next < *head)) continue;
     if (IsWithinOwnLimits(*EntryOf(*head).sender, lane, now)) next = head;
   }
-  if (next == nullptr) return nullptr;
-  const int writes = lane == Lane::kBulk             ? shares_.slots(lane)
-                     : EntryOf(*next).is_quick_write ? quick_writes_
-                                                     : 0;
-  return writes < MostWrites() ? next : nullptr;
+  TypeLoad* const type = next == nullptr ? nullptr : EntryOf(*next).type;
+  if (type == nullptr || type->slots[IndexOf(lane)] < type->window.size()) return next;
+  // The lane waits behind it. If other types went ahead, every namespace would be begun and none
+  // finished.
+  type->window.NoteFull(now);
+  type_is_full_ = true;
+  return nullptr;
 }
 
 const Ticket* RateLimiter::Next(TimePoint now) {
   std::array<const Ticket*, kLanes> heads{};
   std::bitset<kLanes> waiting;
+  type_is_full_ = false;
   for (std::size_t lane = 0; lane < kLanes; ++lane) {
     heads[lane] = NextIn(static_cast<Lane>(lane), now);
     waiting[lane] = heads[lane] != nullptr;
@@ -197,27 +199,26 @@ void RateLimiter::Pump() {
   for (; const Ticket* const next = Next(now); now = clock_->Now()) {
     const Ticket ticket = *next;
     if (!EntryOf(ticket).is_request) {
-      Done<Load> ready = std::move(EntryOf(ticket).granted);
+      Done<> ready = std::move(EntryOf(ticket).granted);
       Leave(ticket);
-      ready({});
+      ready();
       continue;
     }
-    if (ticket.lane != Lane::kUrgent) {
-      if (now < window_.ready_at()) return PumpAfter(window_.ready_at() - now);
-      // Long requests must not use up the few slots of a slow start, which small ones need.
-      const bool full = shares_.slots(ticket.lane) >= slow_start_.limit();
-      const Duration wait = full ? slow_start_.Press(now) : Duration::zero();
-      if (wait > Duration::zero()) return PumpAfter(wait);
-      slow_start_.RecordSend(now);
+    if (ticket.lane != Lane::kUrgent && limits_.adaptive_concurrency && now < window_.ready_at()) {
+      return PumpAfter(window_.ready_at() - now);
     }
     if (const Duration wait = tokens_.Take(now); wait > Duration::zero()) return PumpAfter(wait);
     Grant(ticket, now);
   }
   for (const Sender* const sender : senders_) {
-    const Duration wait = TimeToOwnToken(*sender, now);
-    if (sender->waiting_ > 0 && wait > Duration::zero()) PumpAfter(wait);
+    if (sender->waiting_ == 0) continue;
+    if (const Duration wait = TimeToOwnToken(*sender, now); wait > Duration::zero()) {
+      PumpAfter(wait);
+    } else if (shares_.slots() >= (type_is_full_ ? window() : window() / 2)) {
+      // Some lanes and namespaces get only a share, which would grow with the window.
+      window_.NoteFull(now);
+    }
   }
-  if (shares_.slots() < MostWrites()) slow_start_.Relax();
 }
 
 void RateLimiter::Grant(Ticket ticket, TimePoint now) {
@@ -231,30 +232,18 @@ void RateLimiter::Grant(Ticket ticket, TimePoint now) {
   sender.last_turn_ = ++last_turn_;
   entry.has_slot = true;
   shares_.TakeSlot(ticket.lane);
-  quick_writes_ += entry.is_quick_write ? 1 : 0;
-  // Those still in line are about to join it, as far as they may.
-  const int allowed = std::min(MostWrites(), slow_start_.limit());
-  std::int64_t wanted = shares_.slots();
-  for (const Sender* const other : senders_) {
-    if (!IsWithinOwnLimits(*other, ticket.lane, now)) continue;
-    wanted += std::ssize(other->keyless_[IndexOf(ticket.lane)]);
-  }
-  for (const auto& [queue, entries] : queues_) {
-    wanted += queue->CountReady(ticket.lane, std::max(0, allowed - shares_.slots()));
-  }
-  entry.granted({.in_flight = shares_.slots(),
-                 .width = static_cast<int>(std::min<std::int64_t>(wanted, allowed)),
-                 .limited = wanted >= allowed && !IsOutOfTokens()});
+  if (entry.type != nullptr) ++entry.type->slots[IndexOf(ticket.lane)];
+  entry.granted();
 }
 
-void RateLimiter::Record(const ConcurrencyLimit::Sample& sample, bool succeeded, bool throttled,
-                         TimePoint sent_at) {
-  if (succeeded) concurrency_.Record(sample);
-  if (!limits_.adaptive_concurrency) return;
-  window_.SetCeiling(Ceiling());
+void RateLimiter::Record(const std::string& type, Window::Sample sample) {
   using enum Window::Signal;
-  const Window::Signal pace = sample.TimeForEach() > limits_.slow_request ? kSlow : kFine;
-  window_.Record(throttled ? kThrottled : pace, sent_at, clock_->Now());
+  // Overload is the whole server's.
+  if (TypeLoad* const load = LoadOf(type); load != nullptr && sample.signal == kFine)
+    load->window.Record(sample, clock_->Now());
+  if (sample.signal != kThrottled && sample.time_for_each > limits_.slow_request)
+    sample.signal = kSlow;
+  window_.Record(sample, clock_->Now());
 }
 
 bool RateLimiter::HasBacklog(Lane lane, TimePoint time) const {

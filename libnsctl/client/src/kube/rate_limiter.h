@@ -1,5 +1,6 @@
 // Decides when each request of one connection may leave: by the rate, by the window of requests in
-// flight, and by each lane's share of both.
+// flight, and by each lane's share of both. The deletes of each type have a window too, since a
+// webhook of that type can have a queue while the apiserver has none.
 //
 // The lowest limits among the controllers bound the whole connection. With no controller, the
 // highest among the calls do. A call's own limits bound that call alone.
@@ -12,10 +13,12 @@
 #include <set>
 #include <vector>
 
+#include <string>
+
 #include "base/callback.h"
-#include "kube/concurrency_limit.h"
 #include "kube/lane.h"
 #include "kube/traffic_bounds.h"
+#include "kube/window.h"
 #include "nsctl/client_config.h"
 #include "nsctl/connection.h"
 
@@ -24,7 +27,13 @@ namespace nsctl::kube {
 // Lives on the connection's strand, and must outlive the Handles that it returns.
 class RateLimiter {
  public:
-  using Load = ConcurrencyLimit::Load;
+  // A real apiserver works in batches, so with less of a queue it gets less done. With more, other
+  // clients wait several times as long as under the stock controller.
+  static constexpr Window::Terms kServerTerms{.aim = std::chrono::milliseconds(12)};
+  // A type's window is seldom what binds, so it soon gets out of the way. Its first size is under a
+  // second's work for a webhook that serves 40 requests a second.
+  static constexpr Window::Terms kTypeTerms{
+      .aim = std::chrono::milliseconds(100), .first_size = 24, .most_gain = 8};
 
   // One call, or all the controllers together.
   class Sender {
@@ -61,40 +70,46 @@ class RateLimiter {
   Handle Join(std::shared_ptr<Clock> clock, Sender& sender, const ClientConfig& limits);
 
   // Runs `granted` when the request may leave, never before returning. The Handle keeps its place
-  // in line, and then its slot in the window.
-  Handle Acquire(Sender& sender, Priority priority, bool is_write, Done<Load> granted);
+  // in line, and then its slot in the window. `type` is what it deletes, if anything.
+  Handle Acquire(Sender& sender, Priority priority, const std::string& type, Done<> granted);
   // Runs `ready` when a write of this priority would be next, and spends nothing. So work that has
   // yet to build its requests takes little memory while thousands wait.
   Handle AwaitSlot(const Priority& priority, Done<> ready);
 
-  // Adapts the window to one reply.
-  void Record(const ConcurrencyLimit::Sample& sample, bool succeeded, bool throttled,
-              TimePoint sent_at);
+  // Adapts the windows to one reply.
+  void Record(const std::string& type, Window::Sample sample);
 
-  // How many requests may be in flight now; and among them how many quick writes, or bulk ones.
-  int window() const { return window_.size(); }
-  int MostWrites() const;
+  // How many requests may be in flight now.
+  int window() const {
+    return limits_.adaptive_concurrency ? window_.size() : limits_.max_in_flight;
+  }
   // Those of the whole connection.
   const ClientConfig& limits() const { return limits_; }
-  Duration round_trip() const { return concurrency_.round_trip(); }
+  Duration round_trip() const { return window_.round_trip(); }
   bool IsOutOfTokens() const { return tokens_.IsEmpty(clock_->Now()); }
   // Whether a request with no QueueKey, of work that began no later than `time`, still waits.
   bool HasBacklog(Lane lane, TimePoint time) const;
 
  private:
+  struct TypeLoad {
+    Window window;
+    // Each lane may fill the window, so that deletes that hang in one keep none from another.
+    std::array<int, kLanes> slots{};
+  };
+
   struct Entry {
     Sender* sender = nullptr;
     RequestQueue* queue = nullptr;
-    bool is_quick_write = false;
+    TypeLoad* type = nullptr;
     bool is_request = false;
     bool has_slot = false;
-    Done<Load> granted;
+    Done<> granted;
   };
 
   bool HasController() const { return controllers_.members_ > 0; }
   Duration TimeToOwnToken(const Sender& sender, TimePoint now) const;
   bool IsWithinOwnLimits(const Sender& sender, Lane lane, TimePoint now) const;
-  int Ceiling() const;
+  TypeLoad* LoadOf(const std::string& type);
   Entry& EntryOf(const Ticket& ticket) { return entries_.at(ticket.serial); }
   void ApplyLimits();
   Handle Enqueue(const Priority& priority, Entry entry);
@@ -113,11 +128,13 @@ class RateLimiter {
   std::vector<Sender*> senders_{&controllers_};
   ClientConfig limits_;
   TokenBucket tokens_;
-  ConcurrencyLimit concurrency_;
   Window window_;
+  std::map<std::string, TypeLoad> types_;
+
+  // At the last look, a lane was waiting for a type's window.
+  bool type_is_full_ = false;
   LaneShares shares_;
-  SlowStart slow_start_;
-  int quick_writes_ = 0;
+
   std::uint64_t last_serial_ = 0;
   std::uint64_t last_turn_ = 0;
   // By the ticket's serial.

@@ -23,7 +23,7 @@ ObjectMeta MetaOf(const Field& metadata) {
     } else if (key == "deletionTimestamp") {
       meta.terminating = !TextOf(value).empty();
     } else if (key == "deletionGracePeriodSeconds") {
-      meta.in_grace_period = IntegerOf(value).value_or(0) > 0;
+      meta.grace_period = std::chrono::seconds(IntegerOf(value).value_or(0));
     } else if (key == "finalizers") {
       meta.finalizers = StringsOf(value);
     }

@@ -1,6 +1,7 @@
 // Resource types, objects' metadata, and the paths that reach them.
 #pragma once
 
+#include <chrono>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -43,8 +44,10 @@ struct ObjectMeta {
   std::string resource_version;
   // It has a deletionTimestamp.
   bool terminating = false;
-  bool in_grace_period = false;
+  std::chrono::seconds grace_period{};
   std::vector<std::string> finalizers;
+
+  bool InGracePeriod() const { return grace_period > std::chrono::seconds::zero(); }
 };
 
 inline constexpr std::string_view kNamespacesPath = "/api/v1/namespaces";

@@ -1,4 +1,4 @@
-// The bounds on traffic: how many requests a second, how many at once, and from which lane.
+// The bounds on traffic besides the Window: how many requests a second, and from which lane.
 #pragma once
 
 #include <algorithm>
@@ -8,7 +8,6 @@
 #include <numeric>
 #include <optional>
 
-#include "base/idle_expiry.h"
 #include "kube/lane.h"
 
 namespace nsctl::kube {
@@ -52,72 +51,6 @@ class TokenBucket {
   double burst_;
   double tokens_;
   TimePoint filled_at_;
-};
-
-// The bound on requests in flight. Its ceiling comes from the ConcurrencyLimit, and overload
-// narrows it further. A round is as many replies as the window allows in flight.
-//
-// The window halves at a 429, down to one request, and after a round of mostly slow replies. It
-// grows by one after any other round, but stays below a size that was refused for kRest.
-class Window {
- public:
-  enum class Signal { kFine, kSlow, kThrottled };
-
-  explicit Window(int ceiling) : ceiling_(ceiling), size_(ceiling) {}
-
-  int size() const { return size_; }
-  // The earliest that the next request should leave.
-  TimePoint ready_at() const { return size_ == 1 ? replied_at_ + pause_ : TimePoint::min(); }
-
-  // A window that overload has not narrowed follows the ceiling at once.
-  void SetCeiling(int ceiling) {
-    size_ = size_ == ceiling_ ? ceiling : std::min(size_, ceiling);
-    ceiling_ = ceiling;
-  }
-
-  void Record(Signal signal, TimePoint sent_at, TimePoint now) {
-    if (signal == Signal::kThrottled) {
-      // Requests that were sent before the last halving say nothing about the new size.
-      if (sent_at < halved_at_) return;
-      // The server frees a seat a moment after it replies, so even one request at a time can be
-      // early.
-      if (size_ == 1) pause_ = std::clamp(2 * pause_, kShortestPause, kLongestPause);
-      refused_size_ = size_;
-      halved_at_ = now;
-      return Resize(std::max(1, size_ / 2));
-    }
-    pause_ -= pause_ / 64;
-    replied_at_ = now;
-    slow_ += signal == Signal::kSlow ? 1 : 0;
-    if (++replies_ < size_) return;
-    // One slow webhook is no sign of overload, so slowness takes a majority. It may
-    // also be the link, where a single request would crawl.
-    if (2 * slow_ > replies_) return Resize(std::max(std::min(size_, 2), size_ / 2));
-    const bool rests = now < halved_at_ + kRest && size_ + 1 >= refused_size_;
-    Resize(std::min(ceiling_, size_ + (rests ? 0 : 1)));
-  }
-
- private:
-  // The wait before a window size that got a 429 is tried again. A server with few seats would
-  // otherwise refuse one request in every few.
-  static constexpr Duration kRest = std::chrono::seconds(3);
-  static constexpr Duration kShortestPause = std::chrono::milliseconds(2);
-  static constexpr Duration kLongestPause = std::chrono::milliseconds(50);
-
-  void Resize(int size) {
-    size_ = size;
-    replies_ = slow_ = 0;
-  }
-
-  int ceiling_;
-  int size_;
-  int replies_ = 0;
-  int slow_ = 0;
-  TimePoint halved_at_ = TimePoint::min();
-  int refused_size_ = 0;
-
-  Duration pause_{};
-  TimePoint replied_at_;
 };
 
 // Shares the tokens and the window between the lanes. They send in the order of kRota, and an idle
@@ -185,38 +118,6 @@ class LaneShares {
   std::size_t turn_ = 0;
   int sends_ahead_ = 0;
   bool host_sent_last_ = false;
-};
-
-// Every further request in flight needs a connection, and a TLS handshake costs more than several
-// requests. So a cold client starts narrow, and widens only while requests keep queueing: a small
-// job is done before that.
-class SlowStart {
- public:
-  int limit() const { return limit_; }
-
-  void RecordSend(TimePoint now) {
-    if (now > cold_at_) *this = {};
-    cold_at_ = now + kIdleExpiry;
-  }
-
-  // Call it while requests wait on this limit. Returns zero if the limit has just doubled, and
-  // otherwise how long until it would.
-  Duration Press(TimePoint now) {
-    if (!pressed_since_) pressed_since_ = now;
-    if (now < *pressed_since_ + kPatience) return *pressed_since_ + kPatience - now;
-    limit_ *= 2;
-    pressed_since_ = now;
-    return Duration::zero();
-  }
-
-  void Relax() { pressed_since_.reset(); }
-
- private:
-  static constexpr Duration kPatience = std::chrono::milliseconds(100);
-
-  int limit_ = 8;
-  TimePoint cold_at_ = TimePoint::max();
-  std::optional<TimePoint> pressed_since_;
 };
 
 }  // namespace nsctl::kube

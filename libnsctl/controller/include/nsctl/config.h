@@ -115,7 +115,8 @@ struct ControllerConfig {
 
   // For a cluster with no kubelet and no controller manager, such as envtest:
   // no hold, pods go without a grace period, and built-in finalizers are
-  // removed. The controller stops with an error if a Node has a fresh heartbeat.
+  // removed. The controller stops with an error if a Node's heartbeat is fresh at the start, or is
+  // renewed later.
   bool test_cluster = false;
 
   // A deletecollection is sent only if a consistent read this recent showed the
@@ -176,6 +177,17 @@ struct ControllerConfig {
 
   // Only a Controller runs them, also under `only_requested`. No config file has them.
   std::vector<CleanUpStep> clean_up_steps;
+
+  // Whoever gives a namespace matching labels vouches that nothing needs it once it is deleted. It
+  // is cleared as under `clear_early`, and its pods get a grace period of one second. Empty means
+  // none.
+  std::string disposable_selector = "nsctl/disposable=true";
+  // Takes every namespace to be disposable, as `nsctl delete --now` does. No config file has it.
+  bool all_disposable = false;
+
+  // Deletes as the stock controller's account where the login may impersonate it, and so at that
+  // account's API priority level. Without it, requests keep the login's own.
+  bool act_as_stock = true;
 };
 
 // InvalidArgument for the first unusable field. The message starts with the

@@ -17,7 +17,7 @@ void CountObject(TypeContent& content, const kube::ObjectMeta& meta, std::string
   ++content.count;
   if (keep.members) {
     Member& member = content.members.emplace_back(
-        Member{meta.name, meta.uid, meta.terminating, meta.in_grace_period, meta.finalizers});
+        Member{meta.name, meta.uid, meta.terminating, meta.InGracePeriod(), meta.finalizers});
     const Json object = ParseJson(json);
     for (const Json& owner : ItemsAt(object, "/metadata/ownerReferences")) {
       member.owners.push_back(TextAt(owner, "/uid"));
@@ -31,7 +31,7 @@ void CountObject(TypeContent& content, const kube::ObjectMeta& meta, std::string
                              text::ParseTimestamp(TextAt(object, "/metadata/deletionTimestamp")),
                              FinalizerManager(object, finalizer)});
   };
-  const bool graceful = meta.terminating && content.type->IsPods() && meta.in_grace_period;
+  const bool graceful = meta.terminating && content.type->IsPods() && meta.InGracePeriod();
   if (graceful) ++content.in_grace_period;
   if (!meta.terminating || (!graceful && meta.finalizers.empty())) add(content.undeleted, "");
   for (const std::string& finalizer : std::set(meta.finalizers.begin(), meta.finalizers.end())) {

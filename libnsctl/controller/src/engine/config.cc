@@ -49,6 +49,10 @@ class ConfigChecker {
                           type));
     }
   }
+  void Selector(const std::string& selector, std::string_view field) {
+    const absl::Status parsed = kube::LabelSelector::Parse(selector).status();
+    Require(parsed.ok(), field, "cannot be used: " + text::MessageOf(parsed));
+  }
   const absl::Status& status() const { return status_; }
 
  private:
@@ -89,9 +93,7 @@ void CheckSteps(const std::vector<CleanUpStep>& steps, ConfigChecker& check) {
                   "must be a name with a domain, like example.com/dns-record");
     check.Require(std::ranges::count(steps, step.finalizer, &CleanUpStep::finalizer) == 1,
                   path + "finalizer", "is used by another step too");
-    const absl::Status selector = kube::LabelSelector::Parse(step.label_selector).status();
-    check.Require(selector.ok(), path + "label_selector",
-                  "cannot be used: " + text::MessageOf(selector));
+    check.Selector(step.label_selector, path + "label_selector");
     check.Require(step.run != nullptr, path + "run", "must be set");
     check.Count(step.concurrency, path + "concurrency");
     check.Positive(step.timeout, path + "timeout");
@@ -107,9 +109,12 @@ absl::Status Validate(const ControllerConfig& config) {
   check.Count(config.parallel_deletes, "parallel_deletes");
   check.TypeNames(config.order, "order");
   check.TypeNames(config.before_pods, "before_pods");
-  const absl::Status selector = kube::LabelSelector::Parse(config.namespace_selector).status();
-  check.Require(selector.ok(), "namespace_selector",
-                "cannot be used: " + text::MessageOf(selector));
+  check.Selector(config.namespace_selector, "namespace_selector");
+  check.Selector(config.disposable_selector, "disposable_selector");
+  // A blank one, or "keep!=true", would vouch for namespaces that nobody has labelled.
+  const auto disposable = kube::LabelSelector::Parse(config.disposable_selector);
+  check.Require(config.disposable_selector.empty() || !disposable.ok() || !disposable->Matches({}),
+                "disposable_selector", "must require a label; to turn it off, leave it empty");
   check.Require(
       std::ranges::none_of(
           config.fence.stock_user,

@@ -111,6 +111,7 @@ void Engine::Update(Deletion& deletion, const kube::NamespaceState& state,
                     std::string_view json) const {
   if (deletion.phase != Phase::kFinished) deletion.object.Remember(json);
   deletion.fence_opened = deletion.fence_opened || policy::OpensFence(state);
+  deletion.haste = services_.HasteFor(state);
   deletion.deleted_at = text::ParseTimestamp(state.deleted_at);
   if (context_.config.observe) deletion.recorded_failure = policy::RecordedFailure(state);
 }
@@ -242,8 +243,8 @@ void Engine::Begin(NamespaceRef ns, const kube::NamespaceState& state, std::stri
   deletions_.emplace(deletion.ref.name, std::move(owned));
   Update(deletion, state, json);
   deletion.priority = HighestPriority(requests_, deletion.ref.uid).value_or(DeletePriority::kLow);
-  deletion.clears_early = context_.config.clear_early && !MayHaveForeignFinalizer(state);
-  deletion.deletes_early = DeletesEarly(context_.config);
+  deletion.clears_early = services_.MayClearEarly(deletion) && !MayHaveForeignFinalizer(state);
+  deletion.deletes_early = DeletesEarly(services_, deletion);
   Queue(deletion);
   receipts_.OnQueued(deletion.ref.uid);
   context_.observer.OnQueued(deletion.ref);
@@ -270,9 +271,8 @@ void Engine::Queue(Deletion& deletion) {
   }
 }
 
-std::weak_ptr<void> Engine::StartClearing(Priority place,
+std::weak_ptr<void> Engine::StartClearing(Priority place, TimePoint now,
                                           const std::vector<NamespaceRecord*>& batch) {
-  const TimePoint now = context_.clock.Now();
   const auto sweep = std::make_shared<Sweep>(services_, place);
   TimePoint discovery_after = TimePoint::min();
   for (NamespaceRecord* const record : batch) {
@@ -303,9 +303,9 @@ std::weak_ptr<void> Engine::StartClearing(Priority place,
   return sweep;
 }
 
-std::weak_ptr<void> Engine::StartSweep(Priority place, const std::vector<NamespaceRecord*>& batch) {
+std::weak_ptr<void> Engine::StartSweep(Priority place, TimePoint now,
+                                       const std::vector<NamespaceRecord*>& batch) {
   const Lane lane = place.lane;
-  const TimePoint now = context_.clock.Now();
   const auto sweep = std::make_shared<Sweep>(services_, place);
   TimePoint discovery_after = TimePoint::min();
   for (NamespaceRecord* const record : batch) {
@@ -325,6 +325,7 @@ std::weak_ptr<void> Engine::StartSweep(Priority place, const std::vector<Namespa
       }
       deletion.wait->OnPassStarted();
     }
+    // Were it any later than the sweep's own place, the finalize would wait for the whole sweep.
     deletion.last_pass_at = now;
     deletion.work = sweep->Add(
         {.ns = deletion,

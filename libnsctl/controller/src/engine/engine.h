@@ -101,8 +101,10 @@ class Engine final : private NamespaceInformer::Listener, private UidCheck::Dire
   void Begin(NamespaceRef ns, const kube::NamespaceState& state, std::string_view json);
   void Update(Deletion& deletion, const kube::NamespaceState& state, std::string_view json) const;
   void Queue(Deletion& deletion);
-  std::weak_ptr<void> StartClearing(Priority place, const std::vector<NamespaceRecord*>& batch);
-  std::weak_ptr<void> StartSweep(Priority place, const std::vector<NamespaceRecord*>& batch);
+  std::weak_ptr<void> StartClearing(Priority place, TimePoint now,
+                                    const std::vector<NamespaceRecord*>& batch);
+  std::weak_ptr<void> StartSweep(Priority place, TimePoint now,
+                                 const std::vector<NamespaceRecord*>& batch);
   std::function<void(policy::ObjectTally)> CounterOf(const Deletion& deletion);
   void OnPassEnded(Deletion& deletion, Lane lane, PassResult result);
   void Finalize(Deletion& deletion);

@@ -11,6 +11,7 @@
 #include "engine/requests.h"
 #include "engine/write_queue.h"
 #include "nsctl/observer.h"
+#include "policy/object_counts.h"
 
 namespace nsctl::controller {
 
@@ -63,6 +64,8 @@ struct NamespaceRecord {
   RememberedObject object;
   // Some version of it has recorded a refusal by the fence; see policy::OpensFence.
   bool fence_opened = false;
+  // As of its latest version.
+  policy::Haste haste = policy::Haste::kNone;
   // The highest that any caller has asked for.
   DeletePriority priority = DeletePriority::kLow;
   // When the latest consistent read that showed this UID terminating began.

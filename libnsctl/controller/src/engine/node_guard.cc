@@ -2,6 +2,9 @@
 
 #include <fmt/format.h>
 
+#include <map>
+#include <optional>
+
 #include "kube/list.h"
 #include "nsctl/text.h"
 
@@ -19,8 +22,10 @@ class NodeGuard {
 
   void Start() {
     Read("/api/v1/nodes", [this] {
-      Read("/apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases",
-           [this] { Report(absl::OkStatus(), kGuardInterval); });
+      Read("/apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases", [this] {
+        earlier_ = std::exchange(beats_, {});
+        Report(absl::OkStatus(), kGuardInterval);
+      });
     });
   }
 
@@ -32,7 +37,9 @@ class NodeGuard {
         [this](const kube::ObjectMeta& meta, std::string_view json) {
           for (const std::string& stamp : reader_.Heartbeats(json)) {
             const WallTime time = text::ParseTimestamp(stamp).value_or(WallTime::max());
-            latest_ = std::max(latest_, std::pair(time, meta.name));
+            beats_[meta.uid] = std::max(beats_[meta.uid], time);
+            if (MayBeAKubelets(meta.uid, time))
+              latest_ = std::max(latest_, std::pair(time, meta.name));
           }
         },
         [this, next = std::move(next)](absl::StatusOr<kube::PageInfo> page) {
@@ -48,6 +55,14 @@ class NodeGuard {
         });
   }
 
+  // A test stamps the Node that it creates, but only a kubelet stamps it again. Nothing has been
+  // deleted before the first check, so that one need not wait to tell them apart.
+  bool MayBeAKubelets(const std::string& uid, WallTime heartbeat) const {
+    if (!earlier_) return true;
+    const auto last = earlier_->find(uid);
+    return last != earlier_->end() && heartbeat > last->second;
+  }
+
   void Refuse(const std::string& cause) {
     on_verdict_(absl::FailedPreconditionError("refusing test-cluster mode: " + cause));
   }
@@ -60,7 +75,10 @@ class NodeGuard {
   Context& context_;
   Notify<absl::Status> on_verdict_;
   kube::Reader reader_;
-  // The latest heartbeat, and its node.
+  // By the UID of a Node or Lease, its heartbeat: in this check, and in the last whole one.
+  std::map<std::string, WallTime> beats_;
+  std::optional<std::map<std::string, WallTime>> earlier_;
+  // The latest that may be a kubelet's, and its node.
   std::pair<WallTime, std::string> latest_;
   Handle activity_;
 };

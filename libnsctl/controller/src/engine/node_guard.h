@@ -8,10 +8,10 @@
 
 namespace nsctl::controller {
 
-// Checks at once and then every few seconds. `on_verdict` gets OK while no Node
-// has a fresh heartbeat; FailedPrecondition, for good, if one has or if we may
-// not look; and any other error for a check that is to be repeated. It must not
-// cancel the guard.
+// Checks at once and then every few seconds. `on_verdict` gets FailedPrecondition, for good, if a
+// heartbeat is fresh at the first check, if one is renewed later, or if we may not look. It gets
+// any other error for a check that is to be repeated, and otherwise OK. It must not cancel the
+// guard.
 Handle GuardAgainstLiveNodes(Context& context, std::function<void(absl::Status)> on_verdict);
 
 }  // namespace nsctl::controller

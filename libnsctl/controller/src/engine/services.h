@@ -23,6 +23,19 @@ struct Services {
         uid_check(context, writes, selector, directory),
         guard(context, discovery, std::move(relist)) {}
 
+  policy::Haste HasteFor(const kube::NamespaceState& state) const {
+    const ControllerConfig& config = context.config;
+    if (config.test_cluster) return policy::Haste::kTestCluster;
+    const bool is_labelled =
+        !config.disposable_selector.empty() && disposable.Matches(state.labels);
+    return config.all_disposable || is_labelled ? policy::Haste::kDisposable : policy::Haste::kNone;
+  }
+
+  // Whether the user has allowed it to be cleared during its hold.
+  bool MayClearEarly(const NamespaceRecord& ns) const {
+    return context.config.clear_early || ns.haste == policy::Haste::kDisposable;
+  }
+
   // Whether a namespace could be finalized, and its name reused, before a delete
   // that is sent now lands.
   bool NameMayBeReused(const NamespaceRecord& ns) const {
@@ -33,6 +46,14 @@ struct Services {
   // deletecollection of these until stock has seen the pods go.
   bool AlwaysGoesByUid(const kube::ResourceType& type) const {
     return context.config.guard_reused_names && policy::MayConfinePods(type);
+  }
+
+  // The apiserver converts each object of a deletecollection four times to judge it by the fence,
+  // and one that goes by UID once. That pays for a second request only with pods, which are large
+  // and are judged at each of their two writes.
+  std::int64_t MostByUidUnderFence(const kube::ResourceType& type) const {
+    if (!context.config.guard_reused_names) return 0;
+    return type.IsPods() ? 2 : 1;
   }
 
   // Fills in the facts that can change while a collection is being deleted, and makes a plan from
@@ -63,13 +84,14 @@ struct Services {
   WriteQueue writes{context};
   const kube::LabelSelector selector =
       *kube::LabelSelector::Parse(context.config.namespace_selector);
+  const kube::LabelSelector disposable =
+      *kube::LabelSelector::Parse(context.config.disposable_selector);
   policy::Planner planner;
   policy::StallMemory stalls;
   DiscoveryCache discovery;
   UidCheck uid_check;
   ReuseGuard guard;
-  Impersonator impersonator{context.client, context.observer,
-                            context.config.test_cluster || context.config.observe};
+  Impersonator impersonator{context.client, context.observer, context.config};
   // Known without discovery.
   const TypeRef pods = std::make_shared<const kube::ResourceType>(
       kube::ResourceType{.version = "v1", .resource = "pods"});

@@ -15,6 +15,8 @@ ControllerConfig InEffect(ControllerConfig config) {
   config.guard_reused_names = config.leader_election.enabled = false;
   config.sweep.early_pods = config.sweep.watch_blockers = false;
   config.sweep.census = config.sweep.planner = true;
+  config.all_disposable = false;
+  config.disposable_selector.clear();
   config.before_pods.clear();
   config.clean_up_steps.clear();
   config.orphan_check_delay = config.slow_deletion = Duration::zero();

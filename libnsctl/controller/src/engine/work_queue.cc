@@ -9,6 +9,10 @@ constexpr std::size_t kMaxSweep = 100'000;
 // About twice the built-in types. Beyond it a census costs more, so a larger
 // batch is worth a longer wait.
 constexpr double kTypesPerLinger = 64;
+// The work on so many namespaces for each type is worth a census of its own. Where several such
+// batches are about to be due, the apiserver need not idle until they all are.
+constexpr std::size_t kNamespacesPerType = 2;
+constexpr std::size_t kSeveralBatches = 4;
 constexpr Duration kBusyPoll = std::chrono::milliseconds(20);
 
 }  // namespace
@@ -31,7 +35,15 @@ Duration WorkQueue::Linger() const {
 void WorkQueue::Plan() {
   if (waiting_.empty()) return;
   const TimePoint horizon = waiting_.begin()->first.first + Linger();
-  const TimePoint at = std::prev(waiting_.upper_bound({horizon, UINT64_MAX}))->first.first;
+  auto last = std::prev(waiting_.upper_bound({horizon, UINT64_MAX}));
+  const std::size_t batch =
+      kNamespacesPerType * std::max<std::size_t>(services_.discovery.type_count(), 32);
+  if (waiting_.size() > kSeveralBatches * batch &&
+      std::next(waiting_.begin(), static_cast<std::ptrdiff_t>(kSeveralBatches * batch))
+              ->first.first <= horizon) {
+    last = std::next(waiting_.begin(), static_cast<std::ptrdiff_t>(batch));
+  }
+  const TimePoint at = last->first.first;
   if (alarm_at_ == at) return;
   alarm_at_ = at;
   Clock& clock = services_.context.clock;
@@ -54,7 +66,7 @@ void WorkQueue::Dispatch() {
   }
   alarm_at_.reset();
   const TimePoint now = clock.Now();
-  // The first namespace of a spaced run goes alone, which shows the ConcurrencyLimit an idle
+  // The first namespace of a spaced run goes alone, which shows the Window an idle
   // server's latency. One that only had to wait for the last sweep is part of that run.
   const bool begins_run = spacing_ > Duration::zero() && !waiting_.empty() &&
                           waiting_.begin()->first.first > last_started_ + 2 * spacing_;
@@ -65,7 +77,7 @@ void WorkQueue::Dispatch() {
   }
   if (!batch.empty()) {
     last_place_ = place_(now);
-    last_sweep_ = start_(last_place_, batch);
+    last_sweep_ = start_(last_place_, now, batch);
     last_started_ = clock.Now();
   }
   Plan();

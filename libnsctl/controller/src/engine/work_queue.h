@@ -14,8 +14,10 @@ class WorkQueue {
  public:
   // The place in line of work that begins at a given time.
   using Place = std::function<Priority(TimePoint)>;
-  // Begins a sweep, and takes its namespaces out of the queue. The result expires with the sweep.
-  using Start = std::function<std::weak_ptr<void>(Priority, const std::vector<NamespaceRecord*>&)>;
+  // Begins a sweep at that place and time, and takes its namespaces out of the queue. The result
+  // expires with the sweep.
+  using Start =
+      std::function<std::weak_ptr<void>(Priority, TimePoint, const std::vector<NamespaceRecord*>&)>;
 
   // Batches begin at least `spacing` apart.
   WorkQueue(Services& services, Place place, Start start, Duration spacing = {})

@@ -6,13 +6,13 @@ namespace nsctl::controller {
 
 policy::WorkerLimits WriteQueue::limits() const {
   return {workers(), config_.parallel_deletes,
-          std::max(kube::ConcurrencyLimit::kNarrowest, limiter_.MostWrites() / 2)};
+          std::max(kube::Window::kNarrowest, limiter_.window() / 2)};
 }
 
 policy::WindowShare WriteQueue::ShareOfWindow() const {
   const int sharing = std::max(1, tickets_.CountKeys());
   const int most = std::min(limiter_.limits().max_in_flight, config_.parallel_deletes);
-  return {.now = std::min(most, limiter_.MostWrites() / sharing),
+  return {.now = std::min(most, limiter_.window() / sharing),
           .most = most,
           .qps = limiter_.limits().qps,
           .round_trip = limiter_.round_trip()};

@@ -40,7 +40,7 @@ class WriteQueue final : private kube::RequestQueue {
 
   // Enough namespaces at once to fill the window, within the user's bound.
   int workers() const {
-    return std::min(config_.workers, std::max(kube::kFirstWindow, limiter_.window()));
+    return std::min(config_.workers, std::max(kFewestWorkers, limiter_.window()));
   }
   // What one namespace's deletes can count on.
   policy::WindowShare ShareOfWindow() const;
@@ -50,13 +50,12 @@ class WriteQueue final : private kube::RequestQueue {
   std::vector<std::string_view> Upcoming(Lane lane, std::size_t count) const;
 
  private:
+  static constexpr int kFewestWorkers = 16;
+
   void Add(const kube::Ticket& ticket) override { tickets_.Add(ticket); }
   const kube::Ticket* Next(Lane lane) const override { return tickets_.Next(lane, limits()); }
   void Start(const kube::Ticket& ticket) override { tickets_.Start(ticket); }
   void Remove(const kube::Ticket& ticket) override { tickets_.Remove(ticket); }
-  int CountReady(Lane lane, int most) const override {
-    return tickets_.CountReady(lane, limits(), most);
-  }
   policy::WorkerLimits limits() const;
 
   const ControllerConfig& config_;

@@ -15,7 +15,7 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "base/enumerators.h"
-#include "kube/concurrency_limit.h"
+#include "kube/window.h"
 
 namespace nsctl {
 namespace {
@@ -42,8 +42,8 @@ class Metrics::Impl final : public Metrics {
     }
     Gauges("nsctl_observing", "1 if it only observes.").Add({}).Set(config.observe ? 1 : 0);
     const int most = config.client.max_in_flight;
-    concurrency_limit_.Set(config.client.adaptive_concurrency ? std::min(most, kube::kFirstWindow)
-                                                              : most);
+    concurrency_limit_.Set(
+        config.client.adaptive_concurrency ? std::min(most, kube::Window::kNarrowest) : most);
   }
 
   void OnSynced() override {

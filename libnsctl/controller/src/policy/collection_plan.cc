@@ -43,6 +43,8 @@ std::pair<DeleteMethod, int> ChooseMethod(const kube::ResourceType& type,
   if (facts.name_may_be_reused && !(type.aggregated && facts.last_attempt)) return {kEach, page};
   if (type.aggregated || !facts.objects) return {kCollection, page};
 
+  if (facts.cheaper_by_uid) return {kEach, page};
+
   const auto objects = static_cast<double>(*facts.objects);
   if (objects > kFewObjects && facts.share.most > 1 && !facts.stalled) {
     const int spread = std::min(page, SpreadPage(objects, facts.share));

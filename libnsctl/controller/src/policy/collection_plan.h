@@ -45,6 +45,8 @@ struct CollectionFacts {
   kube::Lane lane = kube::Lane::kSmall;
   // What it may be spread over. By default, nothing.
   WindowShare share;
+  // The UIDs of all of them are known, and they are few.
+  bool cheaper_by_uid = false;
 };
 
 struct CollectionPlan {

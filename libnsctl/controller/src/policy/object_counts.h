@@ -2,8 +2,10 @@
 #pragma once
 
 #include <algorithm>
+#include <chrono>
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -12,18 +14,28 @@
 
 namespace nsctl::policy {
 
+// What the user has allowed nsctl to cut short in a namespace.
+enum class Haste : std::uint8_t { kNone, kDisposable, kTestCluster };
+
+// What its pods get in place of their own. With zero, a pod would go before its kubelet had stopped
+// it.
+constexpr std::optional<std::chrono::seconds> GracePeriodOf(Haste haste) {
+  if (haste == Haste::kNone) return std::nullopt;
+  return std::chrono::seconds(haste == Haste::kDisposable ? 1 : 0);
+}
+
 // Whether we can only wait for the object, because deleting it again would
 // change nothing.
-inline bool IsWaiting(const kube::ObjectMeta& object, bool test_cluster) {
+inline bool IsWaiting(const kube::ObjectMeta& object, Haste haste) {
   if (!object.terminating) return false;
   // Deleting a pod takes the apiserver two writes. A request cut off between them
   // leaves it marked, with nothing to wait for, until it is deleted again.
-  if (!object.in_grace_period && object.finalizers.empty()) return false;
-  if (test_cluster) {
-    return !object.in_grace_period && std::ranges::none_of(object.finalizers, IsBuiltInFinalizer);
-  }
+  if (!object.InGracePeriod() && object.finalizers.empty()) return false;
+  if (object.grace_period > GracePeriodOf(haste).value_or(object.grace_period)) return false;
+  if (haste == Haste::kTestCluster)
+    return std::ranges::none_of(object.finalizers, IsBuiltInFinalizer);
   // A background delete clears these two, unless a grace period is running.
-  return object.in_grace_period || std::ranges::none_of(object.finalizers, [](const auto& name) {
+  return object.InGracePeriod() || std::ranges::none_of(object.finalizers, [](const auto& name) {
            return name == "orphan" || name == "foregroundDeletion";
          });
 }
@@ -39,13 +51,13 @@ struct ObjectCounts {
   // Further kinds of finalizer are counted together, to bound memory and messages.
   static constexpr std::size_t kMaxFinalizers = 32;
 
-  void Add(const kube::ObjectMeta& object, bool test_cluster, bool name_it = false) {
+  void Add(const kube::ObjectMeta& object, Haste haste, std::int64_t most_named = 0) {
     ++objects;
     terminating += object.terminating ? 1 : 0;
-    if (IsWaiting(object, test_cluster)) {
+    if (IsWaiting(object, haste)) {
       ++held;
       NoteHolder(object);
-    } else if (name_it && objects - held <= kMaxNamed) {
+    } else if (objects - held <= most_named) {
       named.push_back({object.name, object.uid});
     }
     for (const std::string& name : object.finalizers) {

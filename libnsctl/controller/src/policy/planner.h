@@ -1,6 +1,7 @@
 // Chooses between one cluster-wide list of a type and one list a namespace.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <map>
 #include <optional>
@@ -26,9 +27,11 @@ class Planner {
 
   // The most objects that a cluster-wide list may return and still cost less
   // than asking each of `namespaces`. Nothing if there is no bound.
-  std::optional<std::int64_t> Budget(std::int64_t namespaces) const {
+  std::optional<std::int64_t> Budget(const kube::ResourceType& type,
+                                     std::int64_t namespaces) const {
     if (!settings_.planner) return std::nullopt;
-    return (namespaces - 1) * settings_.objects_per_request;
+    const int each = settings_.objects_per_request / (type.resource == "events" ? kEventWeight : 1);
+    return (namespaces - 1) * std::max(1, each);
   }
 
   std::int64_t InRequests(std::int64_t objects) const {
@@ -44,7 +47,7 @@ class Planner {
     if (StalledLately(type, now)) return false;
     const auto known = sizes_.find(type.Name());
     if (known == sizes_.end() || now - known->second.measured_at > kMemory) return namespaces > 1;
-    return namespaces > 1 && known->second.objects <= Budget(namespaces);
+    return namespaces > 1 && known->second.objects <= Budget(type, namespaces);
   }
 
   void Measured(const kube::ResourceType& type, std::int64_t objects, TimePoint now) {
@@ -79,6 +82,8 @@ class Planner {
 
  private:
   static constexpr Duration kMemory = std::chrono::minutes(1);
+  // Events have no watch cache, so each one that is listed is read from etcd and decoded.
+  static constexpr int kEventWeight = 4;
 
   struct Size {
     std::int64_t objects;

@@ -78,22 +78,6 @@ bool TicketQueue::HasBacklog(Lane lane, TimePoint time, WorkerLimits bounds) con
   return false;
 }
 
-int TicketQueue::CountReady(Lane lane, WorkerLimits bounds, int most) const {
-  const Line& line = lines_[IndexOf(lane)];
-  int ready = 0;
-  auto workers = std::ssize(line.working);
-  for (auto next = line.waiting.begin(); next != line.waiting.end() && ready < most;) {
-    if (!line.working.contains(next->key) && ++workers > WorkersOf(lane, bounds)) break;
-    const auto end = AfterKey(line.waiting, *next);
-    for (int writes = WritesOf(next->key); next != end && writes < bounds.writes_each; ++writes) {
-      ++next;
-      ++ready;
-    }
-    next = end;
-  }
-  return std::min(ready, most);
-}
-
 std::vector<std::uint64_t> TicketQueue::Upcoming(Lane lane, std::size_t count) const {
   std::vector<std::uint64_t> keys;
   std::set<std::uint64_t> named;

@@ -38,8 +38,6 @@ class TicketQueue {
   int WritesOf(std::uint64_t key) const;
   // Whether work that began no later than `time` still waits in the lane.
   bool HasBacklog(Lane lane, TimePoint time, WorkerLimits bounds) const;
-  // Tickets that could go if the window allowed, counted up to `most`.
-  int CountReady(Lane lane, WorkerLimits bounds, int most) const;
   // Namespaces that write or wait to.
   int CountKeys() const { return static_cast<int>(tickets_.size()); }
   // The keys that are writing, and then those that wait in the lane, up to `count`.

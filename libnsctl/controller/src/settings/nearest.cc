@@ -9,7 +9,7 @@ namespace {
 constexpr auto kNeverSuggested = std::to_array<std::string_view>(
     {"delete", "unstick", "--yes", "--all", "--delete", "--drain", "--node", "--apply", "--remove",
      "--skip-protected", "--before-pods", "before_pods", "--test-cluster", "test_cluster",
-     "--remove-late-objects", "remove_late_objects", "--clear-early", "clear_early"});
+     "--remove-late-objects", "remove_late_objects", "--clear-early", "clear_early", "--now"});
 
 // Edits add, drop or replace a character, or swap two neighbours.
 std::size_t EditDistance(std::string_view from, std::string_view to) {

@@ -11,6 +11,11 @@
 namespace nsctl::http {
 namespace {
 
+// A gateway that is full may leave a dial unanswered. While other connections work, a dial gets
+// this long, and a few times as long as the last one took.
+constexpr Duration kDialPatience = std::chrono::seconds(2);
+constexpr int kSlowDialFactor = 4;
+
 const char* WireMethod(Method method) {
   switch (method) {
     case Method::kGet:
@@ -60,6 +65,21 @@ std::string SerializeRequest(const Request& request, const Route& route, const s
   return bytes;
 }
 
+void PlanExpiry(Client& client) {
+  const TimePoint at = client.pool.NextExpiry().value_or(TimePoint::max());
+  if (client.exchanges == 0) {
+    client.expiry.Reset();
+    client.expiry_at = TimePoint::max();
+  } else if (at < client.expiry_at) {
+    client.expiry_at = at;
+    client.expiry = client.clock->Schedule(at - client.clock->Now(), [&client] {
+      client.expiry_at = TimePoint::max();
+      client.pool.Expire(client.clock->Now());
+      PlanExpiry(client);
+    });
+  }
+}
+
 // Owned by its Handle and by the stream operation in progress.
 class Exchange : public std::enable_shared_from_this<Exchange> {
  public:
@@ -67,6 +87,8 @@ class Exchange : public std::enable_shared_from_this<Exchange> {
       : client_(std::move(client)), request_(std::move(request)), handler_(std::move(handler)) {}
 
   void Start() {
+    ++client_->exchanges;
+    PlanExpiry(*client_);
     if (!IsSendable(request_)) {
       return FailSoon(absl::UnavailableError("the request's path or headers are malformed"));
     }
@@ -103,13 +125,18 @@ class Exchange : public std::enable_shared_from_this<Exchange> {
   void Queue() {
     started_ = client_->clock->Now();
     timer_ = client_->clock->Schedule(request_.timeout, [this] { TimeOut(); });
-    if (request_.is_watch) return Authenticate();
+    request_.is_watch ? Authenticate() : AwaitSlot();
+  }
+
+  void AwaitSlot() {
+    phase_ = "waiting for a free connection";
     const auto granted = [this] {
       ticket_.reset();
       holds_slot_ = true;
       Authenticate();
     };
-    if (client_->pool.TryAcquire()) return granted();
+    if (request_.is_urgent) client_->pool.Seize();
+    if (request_.is_urgent || client_->pool.TryAcquire()) return granted();
     ticket_ = client_->pool.Wait(granted);
   }
 
@@ -164,7 +191,7 @@ class Exchange : public std::enable_shared_from_this<Exchange> {
     if (!request_.is_watch) stream_ = client_->pool.TakeIdle(client_->clock->Now());
     if (!stream_) return Connect();
     may_resend_ = request_.method == Method::kGet;
-    OnConnected(absl::OkStatus());
+    OnConnected();
   }
 
   void Connect() {
@@ -172,11 +199,41 @@ class Exchange : public std::enable_shared_from_this<Exchange> {
     may_resend_ = false;
     AdoptNewAuthority();
     stream_ = client_->make_stream();
-    Dial(stream_, route_, Then(&Exchange::OnConnected));
+    dialed_at_ = client_->clock->Now();
+    Dial(stream_, route_, Then(&Exchange::OnDialed));
+    if (!holds_slot_ || found_no_room_) return;
+    dial_timer_ =
+        client_->clock->Schedule(kDialPatience + kSlowDialFactor * client_->last_dial, [this] {
+          if (OthersAreConnected()) stream_->Close();
+        });
   }
 
-  void OnConnected(const absl::Status& status) {
-    if (!status.ok()) return OnBroken(status);
+  bool OthersAreConnected() const {
+    return client_->connected > (is_connected_ ? 1 : 0) || client_->pool.HasIdle();
+  }
+
+  void OnDialed(const absl::Status& status) {
+    dial_timer_.Reset();
+    if (status.ok()) {
+      client_->last_dial = client_->clock->Now() - dialed_at_;
+      return OnConnected();
+    }
+    if (!OthersAreConnected()) {
+      client_->pool.LiftCap();
+      return OnBroken(status);
+    }
+    // The server is up, so it, or a gateway, has no room. Nothing was sent, and the request can
+    // wait for a connection that is open.
+    GiveUpSlot();
+    client_->pool.OnNoRoom(client_->clock->Now());
+    PlanExpiry(*client_);
+    if (request_.is_watch || std::exchange(found_no_room_, true)) return OnBroken(status);
+    std::exchange(stream_, nullptr)->Close();
+    AwaitSlot();
+  }
+
+  void OnConnected() {
+    if (holds_slot_ && !std::exchange(is_connected_, true)) ++client_->connected;
     const TimePoint now = client_->clock->Now();
     // The timer is about to fire.
     if (now - started_ >= request_.timeout) return;
@@ -261,8 +318,16 @@ class Exchange : public std::enable_shared_from_this<Exchange> {
     timer_.Reset();
     renewal_.Reset();
     if (ticket_) client_->pool.Withdraw(*ticket_);
-    if (holds_slot_) client_->pool.Release();
+    dial_timer_.Reset();
+    GiveUpSlot();
     if (stream_) std::exchange(stream_, nullptr)->Close();
+    --client_->exchanges;
+    PlanExpiry(*client_);
+  }
+
+  void GiveUpSlot() {
+    if (std::exchange(holds_slot_, false)) client_->pool.Release();
+    if (std::exchange(is_connected_, false)) --client_->connected;
   }
 
   // Null once ended: an aborted read must not keep the pool open, or a plugin running.
@@ -270,8 +335,10 @@ class Exchange : public std::enable_shared_from_this<Exchange> {
   const Request request_;
   ResponseHandler handler_;
   TimePoint started_;
-  const char* phase_ = "waiting for a free connection";
+  TimePoint dialed_at_;
+  const char* phase_ = "connecting";
   Handle timer_;
+  Handle dial_timer_;
   Handle renewal_;
   std::optional<Pool::Ticket> ticket_;
   std::shared_ptr<const auth::Credential> credential_;
@@ -279,6 +346,8 @@ class Exchange : public std::enable_shared_from_this<Exchange> {
   std::shared_ptr<Stream> stream_;
   std::optional<ReplyParser> parser_;
   bool holds_slot_ = false;
+  bool is_connected_ = false;
+  bool found_no_room_ = false;
   bool may_resend_ = false;
   bool parsing_ = false;
   bool ended_ = false;

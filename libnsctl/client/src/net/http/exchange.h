@@ -23,6 +23,14 @@ struct Client {
   // authority's file changes.
   std::shared_ptr<const Route> route;
   std::string issued_certificate_pem;
+  // The exchanges that have not ended, and those of them that have a connection of the pool.
+  int exchanges = 0;
+  int connected = 0;
+  Duration last_dial{};
+  // Closes idle connections. It runs only while an exchange does, such as a controller's watch,
+  // because it would keep the host's io_context running.
+  Handle expiry;
+  TimePoint expiry_at = TimePoint::max();
 };
 
 // What `certificate_authority_file` now holds; empty if there is none, or it cannot be read.

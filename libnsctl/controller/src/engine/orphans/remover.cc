@@ -4,6 +4,7 @@
 #include "base/status.h"
 #include "kube/delete_options.h"
 #include "kube/list.h"
+#include "policy/object_counts.h"
 
 namespace nsctl::controller {
 namespace {
@@ -87,8 +88,10 @@ class OrphanRemoval {
 
   void Delete(std::size_t index) {
     kube::Call call = kube::DeleteCall(
-        PathOf(index),
-        {.uid = params_.targets[index].uid, .without_grace = params_.test_cluster && IsPod(index)});
+        PathOf(index), {.uid = params_.targets[index].uid,
+                        .grace_period = params_.test_cluster && IsPod(index)
+                                            ? policy::GracePeriodOf(policy::Haste::kTestCluster)
+                                            : std::nullopt});
     call.priority = params_.priority;
     call.request.as_user = params_.as_user;
     requests_[index] = client_.Send(std::move(call), [this, index](const kube::Reply& reply) {

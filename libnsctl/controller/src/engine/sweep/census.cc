@@ -10,20 +10,25 @@ constexpr Duration kPatiencePerStraggler = std::chrono::milliseconds(2);
 // After this long, a round also starts once half of the namespaces have joined it, and have deleted
 // as many objects as it would list. So all such rounds together list no more than was deleted.
 constexpr Duration kProofInterval = std::chrono::seconds(1);
-// Under a low rate, namespaces would then go in a few late waves. The server has time for longer
-// lists there, so after this long a smaller share of both will do.
-constexpr Duration kLongProofInterval = std::chrono::seconds(5);
-constexpr std::int64_t kSmallShare = 16;
+// A large backlog would then go in a few late waves. So after `interval`, a round starts for each
+// seventh of the type's objects that have been deleted. Those rounds list each object three times.
+struct Waves {
+  Duration interval;
+  std::int64_t count;
+};
+constexpr Waves kWaves{std::chrono::seconds(12), 7};
+// Under a low rate the server has time for more lists.
+constexpr Waves kRationedWaves{std::chrono::seconds(5), 16};
 // Bounds the queued requests of a census that asks each namespace for each type.
 constexpr std::int64_t kMaxQueuedProbes = 1024;
 
 }  // namespace
 
 std::shared_ptr<const Census::Audience> Census::Gather(std::vector<Member> members) const {
-  std::erase_if(members, [this](Member member) { return name_of_(member) == nullptr; });
+  std::erase_if(members, [this](Member member) { return record_of_(member) == nullptr; });
   std::vector<std::pair<std::string_view, Member>> named;
   named.reserve(members.size());
-  for (const Member member : members) named.emplace_back(*name_of_(member), member);
+  for (const Member member : members) named.emplace_back(record_of_(member)->ref.name, member);
   std::ranges::sort(named);
   auto audience = std::make_shared<Audience>();
   for (const auto& [name, member] : named) {
@@ -35,7 +40,7 @@ std::shared_ptr<const Census::Audience> Census::Gather(std::vector<Member> membe
 
 void Census::Read(TypeId type, const std::shared_ptr<const Audience>& audience, bool whole) {
   if (audience->names.empty()) return;
-  const ControllerConfig& config = services_.context.config;
+
   const std::int64_t window = services_.context.limiter.window();
   const auto counter = counters_.emplace(counters_.end());
   *counter = CountObjects(
@@ -43,8 +48,14 @@ void Census::Read(TypeId type, const std::shared_ptr<const Audience>& audience, 
       {.type = TypeOf(type).type,
        .namespaces = {audience, &audience->names},
        .whole = whole,
-       .name_objects = name_objects_ || services_.AlwaysGoesByUid(*TypeOf(type).type),
-       .test_cluster = config.test_cluster,
+       .most_named = name_objects_ || services_.AlwaysGoesByUid(*TypeOf(type).type)
+                         ? policy::ObjectCounts::kMaxNamed
+                         : services_.MostByUidUnderFence(*TypeOf(type).type),
+       .haste =
+           [this, audience](std::size_t index) {
+             const NamespaceRecord* const ns = record_of_(audience->members[index]);
+             return ns == nullptr ? policy::Haste::kNone : ns->haste;
+           },
        .priority = priority_,
        .width =
            std::clamp(kMaxQueuedProbes / std::ssize(snapshot_->types), 1 + window / 32, window)},
@@ -75,11 +86,15 @@ Duration Census::TimeToWait(TypeId type, const ProofRound& round) const {
   const TimePoint now = services_.context.clock.Now();
   const policy::SweptType& swept = TypeOf(type);
   const Duration waited = now - round.first_asked;
-  const bool is_rationed = services_.context.limiter.IsOutOfTokens();
-  const std::int64_t weight = is_rationed && waited >= kLongProofInterval ? kSmallShare : 1;
-  const bool enough_there = waited >= kProofInterval &&
-                            weight * std::ssize(round.waiting) >= round.expected &&
-                            weight * round.deleted >= services_.planner.SizeOf(*swept.type);
+  const std::int64_t left = services_.planner.SizeOf(*swept.type);
+  const auto [interval, waves] =
+      services_.context.limiter.IsOutOfTokens() ? kRationedWaves : kWaves;
+  const auto joined = std::ssize(round.waiting);
+  const bool has_half = joined >= round.expected && round.deleted >= left;
+  const bool has_a_wave = waves * joined >= round.expected &&
+                          waves * round.deleted >= left + round.deleted + round.deleted_before;
+  const bool enough_there =
+      (waited >= kProofInterval && has_half) || (waited >= interval && has_a_wave);
   if (!swept.counted || round.expected == 0 || enough_there) return round.not_before - now;
   const TimePoint gives_up =
       round.last_asked + kProofPatience + round.expected * kPatiencePerStraggler;
@@ -92,7 +107,7 @@ void Census::ConsiderRound(TypeId type, Duration delay) {
     if (const Duration wait = TimeToWait(type, round); wait > Duration::zero()) {
       return ConsiderRound(type, std::min(wait, kProofPatience));
     }
-    round.deleted = 0;
+    round.deleted_before += std::exchange(round.deleted, 0);
     Read(type, Gather(std::exchange(round.waiting, {})), /*whole=*/true);
   });
 }

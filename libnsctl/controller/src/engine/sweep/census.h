@@ -18,7 +18,7 @@ class Census {
   // A namespace's number in the sweep.
   using Member = std::uint32_t;
   // Null once the member has left.
-  using NameOf = std::function<const std::string*(Member)>;
+  using RecordOf = std::function<const NamespaceRecord*(Member)>;
   using Answer = Notify<Member, TypeId, absl::StatusOr<policy::ObjectCounts>>;
 
   struct Audience {
@@ -27,10 +27,10 @@ class Census {
     std::vector<std::string> names;
   };
 
-  Census(Services& services, Priority priority, NameOf name_of, Answer answer)
+  Census(Services& services, Priority priority, RecordOf record_of, Answer answer)
       : services_(services),
         priority_(priority),
-        name_of_(std::move(name_of)),
+        record_of_(std::move(record_of)),
         answer_(std::move(answer)) {}
 
   // With `name_objects`, the counts include the UIDs that deletes will need.
@@ -56,6 +56,8 @@ class Census {
     std::int64_t expected = 0;
     // How many objects the waiting namespaces have deleted.
     std::int64_t deleted = 0;
+    // And those of earlier rounds.
+    std::int64_t deleted_before = 0;
     TimePoint first_asked;
     TimePoint last_asked;
     TimePoint not_before;
@@ -67,7 +69,7 @@ class Census {
 
   Services& services_;
   Priority priority_;
-  NameOf name_of_;
+  RecordOf record_of_;
   Answer answer_;
   SnapshotRef snapshot_;
   bool name_objects_ = false;

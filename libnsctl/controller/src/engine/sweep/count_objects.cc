@@ -24,7 +24,7 @@ class ObjectCounter {
       return AskEach();
     }
     kube::ListQuery query{.path = params_.type->CollectionPath(), .priority = params_.priority};
-    const std::optional<std::int64_t> budget = planner_.Budget(std::ssize(names_));
+    const std::optional<std::int64_t> budget = planner_.Budget(*params_.type, std::ssize(names_));
     if (budget) query.limit = std::min<std::int64_t>(*budget, client_.config().page_size);
     cluster_list_ = kube::ListAll(
         client_, std::move(query),
@@ -49,8 +49,8 @@ class ObjectCounter {
     if (name == names_.end() || *name != object.ns) return;
     const auto index = static_cast<std::size_t>(name - names_.begin());
     if (params_.on_object) params_.on_object(index, object, json);
-    if (params_.name_objects || object.terminating || !object.finalizers.empty()) {
-      details_[index].Add(object, params_.test_cluster, params_.name_objects);
+    if (params_.most_named > 0 || object.terminating || !object.finalizers.empty()) {
+      details_[index].Add(object, params_.haste(index), params_.most_named);
     } else {
       plain_counts_.resize(names_.size());
       ++plain_counts_[index];
@@ -99,9 +99,7 @@ class ObjectCounter {
   void Ask(std::size_t index) {
     Probe& probe = probes_[index];
     const std::int64_t first_objects =
-        params_.name_objects
-            ? std::min<std::int64_t>(ObjectCounts::kMaxNamed, client_.config().page_size)
-            : 1;
+        std::clamp<std::int64_t>(params_.most_named, 1, client_.config().page_size);
     probe.list = kube::ListAll(
         client_,
         {.path = params_.type->CollectionPath(names_[index]),
@@ -109,7 +107,7 @@ class ObjectCounter {
          .priority = params_.priority},
         [this, &probe, index](const kube::ObjectMeta& object, std::string_view json) {
           if (params_.on_object) params_.on_object(index, object, json);
-          probe.counts.Add(object, params_.test_cluster, params_.name_objects);
+          probe.counts.Add(object, params_.haste(index), params_.most_named);
         },
         [this, index](absl::StatusOr<kube::PageInfo> page) {
           ObjectCounts counts = std::move(probes_.extract(index).mapped().counts);

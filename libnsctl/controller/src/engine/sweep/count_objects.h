@@ -20,9 +20,12 @@ struct CountParams {
   std::shared_ptr<const std::vector<std::string>> namespaces;
   // If not, a namespace that is asked on its own is read only to its first objects.
   bool whole = false;
-  // Fills in ObjectCounts::named.
-  bool name_objects = false;
-  bool test_cluster = false;
+  // The bound on ObjectCounts::named.
+  std::int64_t most_named = 0;
+  // By the namespace's index.
+  std::function<policy::Haste(std::size_t)> haste = [](std::size_t) {
+    return policy::Haste::kNone;
+  };
   kube::Priority priority;
   // Most namespaces asked at once.
   std::int64_t width = 1;

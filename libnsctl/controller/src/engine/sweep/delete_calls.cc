@@ -16,11 +16,11 @@ kube::Call IgnoringBody(kube::Call call) {
 }  // namespace
 
 kube::Call DeleteCollectionCall(const kube::ResourceType& type, const std::string& ns,
-                                bool test_cluster, bool marked) {
+                                policy::Haste haste, bool marked) {
   NSCTL_INVARIANT(!ns.empty());
   kube::Call call = kube::DeleteCall(
-      type.CollectionPath(ns),
-      {.without_grace = test_cluster && type.IsPods(), .empty_preconditions = marked});
+      type.CollectionPath(ns), {.grace_period = type.IsPods() ? GracePeriodOf(haste) : std::nullopt,
+                                .empty_preconditions = marked});
   call.verb = "deletecollection";
   call.counts_items = true;
   call.request.accept = kube::kAcceptMetadataList;
@@ -28,11 +28,11 @@ kube::Call DeleteCollectionCall(const kube::ResourceType& type, const std::strin
 }
 
 kube::Call DeleteObjectCall(const kube::ResourceType& type, const std::string& ns,
-                            const policy::ObjectId& object, bool test_cluster) {
+                            const policy::ObjectId& object, policy::Haste haste) {
   NSCTL_INVARIANT(!ns.empty() && !object.name.empty());
-  return IgnoringBody(
-      kube::DeleteCall(type.ObjectPath(ns, object.name),
-                       {.uid = object.uid, .without_grace = test_cluster && type.IsPods()}));
+  return IgnoringBody(kube::DeleteCall(
+      type.ObjectPath(ns, object.name),
+      {.uid = object.uid, .grace_period = type.IsPods() ? GracePeriodOf(haste) : std::nullopt}));
 }
 
 kube::Call ReleaseObjectCall(const kube::ResourceType& type, const std::string& ns,

@@ -9,13 +9,12 @@
 
 namespace nsctl::controller {
 
-// `test_cluster` takes pods' grace periods away.
 kube::Call DeleteCollectionCall(const kube::ResourceType& type, const std::string& ns,
-                                bool test_cluster, bool marked);
+                                policy::Haste haste, bool marked);
 
 // It can hit only the object with that UID.
 kube::Call DeleteObjectCall(const kube::ResourceType& type, const std::string& ns,
-                            const policy::ObjectId& object, bool test_cluster);
+                            const policy::ObjectId& object, policy::Haste haste);
 
 // Removes the built-in finalizers from this version of the object.
 kube::Call ReleaseObjectCall(const kube::ResourceType& type, const std::string& ns,

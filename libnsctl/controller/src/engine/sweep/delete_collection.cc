@@ -105,7 +105,7 @@ class CollectionDeleter {
          .continue_token = token,
          .priority = priority(/*is_write=*/false)},
         [this](const kube::ObjectMeta& object, std::string_view) {
-          if (!policy::IsWaiting(object, config_.test_cluster)) page_.push_back(object);
+          if (!policy::IsWaiting(object, ns_.haste)) page_.push_back(object);
         },
         [this, token](absl::StatusOr<kube::PageInfo> page) {
           list_.reset();
@@ -170,7 +170,7 @@ class CollectionDeleter {
   }
 
   void SubmitCollection(const std::string& token) {
-    kube::Call call = DeleteCollectionCall(*params_.type, ns_.ref.name, config_.test_cluster,
+    kube::Call call = DeleteCollectionCall(*params_.type, ns_.ref.name, ns_.haste,
                                            /*marked=*/config_.guard_reused_names);
     // Some aggregated servers act only on a deletecollection with no options.
     if (!params_.type->aggregated) {
@@ -187,7 +187,7 @@ class CollectionDeleter {
     // An aggregated server may ignore the precondition.
     const bool unguarded =
         object.uid.empty() || (params_.type->aggregated && !services_.uid_check.too_slow());
-    Submit(DeleteObjectCall(*params_.type, ns_.ref.name, object, config_.test_cluster),
+    Submit(DeleteObjectCall(*params_.type, ns_.ref.name, object, ns_.haste),
            {.listed_at = listed_at, .recent = unguarded});
   }
 

@@ -11,8 +11,9 @@ constexpr std::size_t kWorthAFenceCheck = 4;
 constexpr int kPodsInAPage = 32;
 
 // A clearing pass takes all pods.
-bool DeletesPodsEarly(const ControllerConfig& config) {
-  return config.sweep.early_pods && !config.clear_early && config.hold > Duration::zero();
+bool DeletesPodsEarly(const Services& services, const NamespaceRecord& ns) {
+  const ControllerConfig& config = services.context.config;
+  return config.sweep.early_pods && !services.MayClearEarly(ns) && config.hold > Duration::zero();
 }
 
 class EarlyDeletion {
@@ -31,7 +32,7 @@ class EarlyDeletion {
 
  private:
   void FindTypes() {
-    if (DeletesPodsEarly(context_.config)) types_ = {services_.pods};
+    if (DeletesPodsEarly(services_, ns_)) types_ = {services_.pods};
     if (context_.config.before_pods.empty()) return Continue();
     work_ = services_.discovery.Get(ns_.first_seen, [this](absl::StatusOr<SnapshotRef> snapshot) {
       if (snapshot.ok()) {
@@ -85,8 +86,8 @@ class EarlyDeletion {
 
 }  // namespace
 
-bool DeletesEarly(const ControllerConfig& config) {
-  return DeletesPodsEarly(config) || !config.before_pods.empty();
+bool DeletesEarly(const Services& services, const NamespaceRecord& ns) {
+  return DeletesPodsEarly(services, ns) || !services.context.config.before_pods.empty();
 }
 
 Handle RunEarlyDeletion(Services& services, const NamespaceRecord& ns, std::size_t batch,

@@ -7,7 +7,7 @@
 namespace nsctl::controller {
 
 // Whether the settings leave it anything to do.
-bool DeletesEarly(const ControllerConfig& config);
+bool DeletesEarly(const Services& services, const NamespaceRecord& ns);
 
 // `batch` is how many namespaces begin with this one. `done` runs once no request is on its way.
 Handle RunEarlyDeletion(Services& services, const NamespaceRecord& ns, std::size_t batch,

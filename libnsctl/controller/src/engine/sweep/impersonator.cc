@@ -68,22 +68,24 @@ void Impersonator::Review() {
 
 // A gateway may drop the header that asks to impersonate, so only the answer shows that it worked.
 void Impersonator::AskWhoItIs(TimePoint began, int failures) {
-  Get(kWhoAmI, policy::kStockAccount, [this, began, failures](const kube::Reply& reply) {
-    if (IsPassingTrouble(reply.status) && clock_.Now() - began < kAskPatience) {
-      activity_ = clock_.Schedule(kAskBackoff.After(failures, /*random=*/0),
-                                  [this, began, failures] { AskWhoItIs(began, failures + 1); });
-      return;
-    }
-    troubled_ = IsPassingTrouble(reply.status);
-    if (troubled_ && known_ && objection_.empty()) return Conclude(user_);
-    const std::string message = MessageOf(reply.status);
-    const std::string user = UserRefusedIn(message);
-    if (user == policy::kStockAccount && message.find("cannot impersonate") == std::string::npos) {
-      return CheckStocksRights();
-    }
-    // Someone gave that account its rights in order to run nsctl.
-    user.starts_with("system:serviceaccount:") ? Conclude("") : LookForStock();
-  });
+  Get(kWhoAmI, acts_as_stock_ ? policy::kStockAccount : "",
+      [this, began, failures](const kube::Reply& reply) {
+        if (IsPassingTrouble(reply.status) && clock_.Now() - began < kAskPatience) {
+          activity_ = clock_.Schedule(kAskBackoff.After(failures, /*random=*/0),
+                                      [this, began, failures] { AskWhoItIs(began, failures + 1); });
+          return;
+        }
+        troubled_ = IsPassingTrouble(reply.status);
+        if (troubled_ && known_ && objection_.empty()) return Conclude(user_);
+        const std::string message = MessageOf(reply.status);
+        const std::string user = UserRefusedIn(message);
+        if (acts_as_stock_ && user == policy::kStockAccount &&
+            message.find("cannot impersonate") == std::string::npos) {
+          return CheckStocksRights();
+        }
+        // Someone gave that account its rights in order to run nsctl.
+        user.starts_with("system:serviceaccount:") ? Conclude("") : LookForStock();
+      });
 }
 
 // Under another authorizer than RBAC, the account may have none.
@@ -128,7 +130,8 @@ void Impersonator::LookForJudges(std::size_t kind) {
           // A login that may not read them is no administrator.
           return LookForJudges(kind + 1);
         }
-        Conclude("", "this login cannot act as kube-system/namespace-controller, and " + risk);
+        Conclude("", fmt::format("this login {} act as kube-system/namespace-controller, and {}",
+                                 acts_as_stock_ ? "cannot" : "is told not to", risk));
       });
 }
 

@@ -22,8 +22,11 @@ std::string UserRefusedIn(std::string_view message);
 class Impersonator {
  public:
   // A test cluster has no stock controller to match, and needs more rights than that has.
-  Impersonator(kube::ApiClient& client, Observer& observer, bool test_cluster)
-      : client_(client), observer_(observer), known_(test_cluster) {}
+  Impersonator(kube::ApiClient& client, Observer& observer, const ControllerConfig& config)
+      : client_(client),
+        observer_(observer),
+        acts_as_stock_(config.act_as_stock),
+        known_(config.test_cluster || config.observe) {}
 
   // `done` runs, never before this returns, once the two below are known.
   Handle Await(Done<> done);
@@ -47,6 +50,7 @@ class Impersonator {
   kube::ApiClient& client_;
   Clock& clock_ = client_.clock();
   Observer& observer_;
+  const bool acts_as_stock_;
   Waiters<> awaiting_answer_;
   Waiters<> awaiting_consent_;
   std::string user_;

@@ -23,14 +23,11 @@ void Pass::Start(const absl::StatusOr<SnapshotRef>& snapshot) {
 
 // Deletes that have begun are awaited. One that was cancelled could still land after the finalize,
 // in a new namespace of the same name.
-void Pass::StopAt(TimePoint time) {
-  Clock& clock = services_.context.clock;
-  stop_ = clock.Schedule(time - clock.Now(), [this] {
-    stopped_ = true;
-    for (const TypeId type : std::exchange(queued_, {})) census_.UnexpectProof(type);
-    slots_.clear();
-    Advance();
-  });
+void Pass::Stop() {
+  stopped_ = true;
+  for (const TypeId type : std::exchange(queued_, {})) census_.UnexpectProof(type);
+  slots_.clear();
+  Advance();
 }
 
 void Pass::OnRead(TypeId type, absl::StatusOr<policy::ObjectCounts> counts) {
@@ -75,6 +72,10 @@ policy::CollectionPlan Pass::PlanFor(TypeId type) const {
                                 .page_size = services_.context.config.client.page_size,
                                 .last_attempt = entry.deletes == policy::PassState::kMaxDeletes,
                                 .lane = priority_.lane};
+  // A later pass sends what stock would, in case only that is allowed.
+  facts.cheaper_by_uid =
+      params_.is_first && entry.counts &&
+      std::ssize(entry.counts->named) <= services_.MostByUidUnderFence(*swept.type);
   if (const auto reduced = reduced_pages_.find(swept.name); reduced != reduced_pages_.end()) {
     facts.reduced_page = reduced->second;
   }
@@ -96,6 +97,8 @@ void Pass::AwaitSlots() {
 // A type may have changed lanes while it waited.
 void Pass::OnSlot(Lane lane) {
   slots_.erase(lane);
+  // Its label may have been taken off.
+  if (is_clearing() && !services_.MayClearEarly(params_.ns)) return Stop();
   const auto next =
       std::ranges::find_if(queued_, [&](TypeId type) { return PlanFor(type).lane == lane; });
   if (next != queued_.end()) {

@@ -38,7 +38,9 @@ class Pass {
         member_(member),
         priority_(priority),
         params_(std::move(params)) {
-    if (params_.clear_until) StopAt(*params_.clear_until);
+    Clock& clock = services.context.clock;
+    if (is_clearing())
+      stop_ = clock.Schedule(*params_.clear_until - clock.Now(), [this] { Stop(); });
   }
   Pass(const Pass&) = delete;
   Pass& operator=(const Pass&) = delete;
@@ -54,7 +56,7 @@ class Pass {
   void OnRead(TypeId type, absl::StatusOr<policy::ObjectCounts> counts);
 
  private:
-  void StopAt(TimePoint time);
+  void Stop();
   void Advance();
   void TellCount() const;
   policy::CollectionPlan PlanFor(TypeId type) const;

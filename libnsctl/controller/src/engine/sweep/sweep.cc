@@ -8,7 +8,7 @@ Sweep::Sweep(Services& services, Priority priority)
       census_(
           services, priority,
           [this](Census::Member member) {
-            return passes_[member] ? &passes_[member]->name() : nullptr;
+            return passes_[member] ? &passes_[member]->ns() : nullptr;
           },
           [this](Census::Member member, TypeId type, absl::StatusOr<policy::ObjectCounts> counts) {
             if (passes_[member]) passes_[member]->OnRead(type, std::move(counts));

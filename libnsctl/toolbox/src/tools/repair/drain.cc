@@ -345,7 +345,7 @@ struct Drainer {
   TimePoint errors_due;
   bool warned = false;
   Observer nobody;
-  controller::Impersonator identity{client.api(), nobody, options.controller.test_cluster};
+  controller::Impersonator identity{client.api(), nobody, options.controller};
 };
 
 }  // namespace

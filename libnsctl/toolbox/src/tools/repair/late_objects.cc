@@ -68,7 +68,7 @@ Task<absl::StatusOr<std::vector<OrphansFound>>> RemoveLateObjects(
   controller::DiscoveryCache discovery(context);
   policy::Planner planner({.objects_per_request = config.sweep.objects_per_request,
                            .request_timeout = config.client.request_timeout});
-  controller::Impersonator impersonator(client.api(), collector, config.test_cluster);
+  controller::Impersonator impersonator(client.api(), collector, config);
   Bell ended(client.clock());
   bool finished = false;
   controller::LateObjects scans(context, discovery, planner, impersonator, [&] {

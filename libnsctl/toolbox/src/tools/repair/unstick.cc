@@ -225,7 +225,8 @@ class Unsticker {
       job.Settle(kSkipped, "it no longer waits for this node");
     }
     job.finalizers_at = "/metadata/finalizers";
-    return DeleteByUid(job.read.request.target, job.object.uid, {.without_grace = true});
+    return DeleteByUid(job.read.request.target, job.object.uid,
+                       {.grace_period = std::chrono::seconds(0)});
   }
 
   // Admission can undo a change and still answer OK, or answer NotFound about something else. So
