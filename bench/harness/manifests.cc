@@ -4,7 +4,7 @@
 #include <cmath>
 #include <set>
 
-#include "base/yaml_documents.h"
+#include "base/manifests.h"
 #include "common/errors.h"
 #include "common/fields.h"
 #include "common/request.h"
@@ -49,37 +49,16 @@ items:
   return manifests;
 }
 
-// `value` lies at `pointer` in the document, and in `list` if that is not null.
-void AddManifests(const std::string& file, const text::YamlDocument& document,
-                  const std::string& pointer, const boost::json::value& value, const Manifest* list,
-                  std::vector<Manifest>& found) {
-  // A template whose condition is false leaves an empty document.
-  if (value.is_null()) return;
-  Manifest manifest{.place = fmt::format("{}:{}", file, document.line_of(pointer)),
+void AddManifest(const std::string& place, const boost::json::value& value,
+                 std::vector<Manifest>& found) {
+  Manifest manifest{.place = place,
                     .api_version = StringAt(value, "/apiVersion"),
                     .kind = StringAt(value, "/kind"),
-                    .name = StringAt(value, "/metadata/name")};
+                    .name = StringAt(value, "/metadata/name"),
+                    .body = value};
   const auto require = [&](bool holds, std::string_view cause) {
     if (!holds) throw BadInput(fmt::format("{}: {}", manifest.place, cause));
   };
-  require(value.is_object(), "a manifest must be a mapping with apiVersion, kind and metadata");
-  if (const boost::json::value* items = value.get_object().if_contains("items");
-      items != nullptr && manifest.kind.ends_with("List")) {
-    require(items->is_array() || items->is_null(), "items must be a list");
-    for (std::size_t i = 0; items->is_array() && i < items->get_array().size(); ++i) {
-      AddManifests(file, document, fmt::format("{}/items/{}", pointer, i), items->at(i), &manifest,
-                   found);
-    }
-    return;
-  }
-  manifest.body = value;
-  // The server names the type of a PodList's items only once.
-  if (list != nullptr && list->kind != "List" && manifest.kind.empty()) {
-    manifest.api_version = list->api_version;
-    manifest.kind = list->kind.substr(0, list->kind.rfind("List"));
-    manifest.body.as_object()["apiVersion"] = manifest.api_version;
-    manifest.body.as_object()["kind"] = manifest.kind;
-  }
   require(manifest.Group() != "kustomize.config.k8s.io",
           "this is a kustomization; render its folder first: kustomize build FOLDER | nsctl bench "
           "--shape=-");
@@ -110,8 +89,10 @@ void AddManifests(const std::string& file, const text::YamlDocument& document,
 
 void AddDocuments(const std::string& file, const std::vector<text::YamlDocument>& documents,
                   std::vector<Manifest>& found) {
-  for (const text::YamlDocument& document : documents)
-    AddManifests(file, document, "", ParseDeepJson(document.json), nullptr, found);
+  Must<BadInput>(text::ForEachManifest(
+      file, documents, [&](const std::string& place, const boost::json::value& value) {
+        AddManifest(place, value, found);
+      }));
 }
 
 }  // namespace

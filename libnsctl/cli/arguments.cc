@@ -15,6 +15,7 @@
 #include "commands.h"
 #include "completion.h"
 #include "help.h"
+#include "kubectl_flags.h"
 #include "output.h"
 #include "settings/nearest.h"
 #include "terminal.h"
@@ -291,6 +292,11 @@ std::string DescribeUnknownWord(const CLI::App& root) {
     known.push_back({flag});
   }
   const std::string flag = word.substr(0, word.find('='));
+  // A short flag may have its value attached, as in -v6.
+  const auto advice = InPlaceOfKubectlFlag(flag.starts_with("--") ? flag : flag.substr(0, 2));
+  if (advice && root.got_subcommand("delete")) {
+    return fmt::format("{} is kubectl's, and nsctl does not take it; {}", flag, *advice);
+  }
   const std::optional<std::string> nearest = NearestSpelling(flag, known);
   return fmt::format("unknown flag {}; {}", flag,
                      nearest ? "the nearest is " + *nearest : "--help lists them");

@@ -20,6 +20,7 @@ std::string_view ExamplesOf(std::string_view command) {
       {"delete",
        "  nsctl delete shop --dry-run\n"
        "  nsctl delete shop --drain       # if an operator lives in it\n"
+       "  nsctl delete -f preview.yaml --now   # do not wait for pods to stop\n"
        "  nsctl delete -l ci --older-than=7d --max=50 --skip-protected -y\n"
        "  kubectl get ns -l ci -o name | nsctl delete - --ignore-not-found\n"},
       {"explain",
@@ -52,11 +53,26 @@ std::string_view ExamplesOf(std::string_view command) {
 }
 
 bool IsTuningFlag(std::string_view flag) {
-  constexpr auto kEveryday = std::to_array<std::string_view>(
-      {"--hold", "--order", "--before-pods", "--clear-early", "--namespace-selector",
-       "--test-cluster", "--remove-late-objects", "--guard-reused-names", "--protected-namespaces",
-       "--stock-user", "--fenced-groups", "--request-timeout", "--stateless-groups", "--observe",
-       "--leader-elect", "--metrics-bind-address", "--log-format", "--log-level"});
+  constexpr auto kEveryday = std::to_array<std::string_view>({"--hold",
+                                                              "--order",
+                                                              "--before-pods",
+                                                              "--clear-early",
+                                                              "--disposable-selector",
+                                                              "--act-as-stock",
+                                                              "--namespace-selector",
+                                                              "--test-cluster",
+                                                              "--remove-late-objects",
+                                                              "--guard-reused-names",
+                                                              "--protected-namespaces",
+                                                              "--stock-user",
+                                                              "--fenced-groups",
+                                                              "--request-timeout",
+                                                              "--stateless-groups",
+                                                              "--observe",
+                                                              "--leader-elect",
+                                                              "--metrics-bind-address",
+                                                              "--log-format",
+                                                              "--log-level"});
   return std::ranges::count(kEveryday, flag) == 0;
 }
 

@@ -139,7 +139,7 @@ TEST_F(DeleteCommand, OneProtectedOrInvalidNameStopsEverything) {
                                              {"delete", "-l", "a=(", "--yes"},
                                              {"delete", "-l", " ", "--yes"},
                                              {"delete", "-l", "env in (preview", "--yes"},
-                                             {"delete", ns, "--dry-run=server"},
+                                             {"delete", ns, "--dry-run=sever"},
                                              {"delete", ns, "-l", "a=b"},
                                              {"delete", ns, "a/b"},
                                              {"delete", ns, "--protected-namespaces=*-prod"}}) {

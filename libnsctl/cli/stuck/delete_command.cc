@@ -18,6 +18,7 @@
 #include "delete_preview.h"
 #include "explanations.h"
 #include "late_object_check.h"
+#include "manifest_names.h"
 #include "nsctl/delete.h"
 #include "nsctl/text.h"
 #include "progress_display.h"
@@ -73,6 +74,10 @@ class DeleteCommand final : public Command {
         .options =
             {{"namespaces", "NAME, NAME@UID, namespace/NAME, or - to read them from stdin",
               &operands_},
+             {.names = "-f,--filename",
+              .help = "Delete the Namespaces in this manifest or folder; - is stdin",
+              .target = &manifests_,
+              .takes_files = true},
              {"-l,--selector", "Delete those with these labels", &query_.label_selector},
              {"--older-than", "Only those created longer ago", &options_.older_than},
              {"--max", "Refuse to begin more than this many deletions", &max_},
@@ -80,9 +85,10 @@ class DeleteCommand final : public Command {
               &options_.skip_protected},
              {"--ignore-not-found", "A name that does not exist is no error", &ignore_not_found_},
              {.names = "--dry-run",
-              .help = "Only show what would go; =client is the same",
+              .help = "Only show what would go; =client and =server are the same",
               .target = &dry_run_,
               .value_is_optional = true},
+             {"--now", "Clear them during the hold, and give their pods 1s", &now_},
              {"--drain", "First delete the objects that operators finalize, and wait for them",
               &options_.drain},
              {"-y,--yes", "Do not ask before deleting by selector", &yes_},
@@ -102,13 +108,19 @@ class DeleteCommand final : public Command {
 
  private:
   ExitCode RunConnected(const Invocation& invocation) {
-    bool dry_run = dry_run_ == "client";
+    bool dry_run = dry_run_ == "client" || dry_run_ == "server";
     if (!dry_run && !dry_run_.empty() && dry_run_ != "none" && !Assign(&dry_run, dry_run_).ok()) {
-      return Fail(fmt::format("--dry-run: \"{}\" is not client or none", dry_run_),
+      return Fail(fmt::format("--dry-run: \"{}\" is not client, server or none", dry_run_),
                   ExitCode::kUsage);
     }
     if (!max_.empty() && !absl::SimpleAtoi(max_, &options_.max_namespaces.emplace())) {
       return Fail(fmt::format("--max: \"{}\" is not a count", max_), ExitCode::kUsage);
+    }
+    if (now_ && !options_.wait) {
+      return Fail(
+          "--now needs --wait, since this command does the clearing; or label the namespaces "
+          "nsctl/disposable=true",
+          ExitCode::kUsage);
     }
     // Whoever names a namespace wants that one gone. A sweep must not wait for old trouble.
     options_.wait_for_stuck = query_.label_selector.empty() &&
@@ -116,6 +128,7 @@ class DeleteCommand final : public Command {
                               std::ranges::count(operands_, "-") == 0;
     ProgressDisplay display(invocation.settings.log_level);
     options_.controller = invocation.settings.controller;
+    options_.controller.all_disposable = now_;
     options_.on_warning = [&display](const std::string& message) { display.Warn(message); };
     options_.explain = !invocation.names_only;
     const auto session = Session::Open(invocation);
@@ -180,6 +193,13 @@ class DeleteCommand final : public Command {
         return absl::InvalidArgumentError(fmt::format(
             "\"{0}\" may be a namespace's name; leave it out, or write namespace/{0}", type_word));
       }
+    }
+    if (!manifests_.empty()) {
+      if (selects || !operands_.empty())
+        return absl::InvalidArgumentError("-f goes with neither names nor a label selector");
+      absl::StatusOr<std::vector<std::string>> names = NamespacesInManifests(manifests_);
+      if (!names.ok()) return names.status();
+      operands_ = *std::move(names);
     }
     if (std::erase(operands_, "-") > 0) {
       if (selects) return absl::InvalidArgumentError("give either namespaces or a label selector");
@@ -260,6 +280,7 @@ class DeleteCommand final : public Command {
   }
 
   std::vector<std::string> operands_;
+  std::vector<std::string> manifests_;
   NamespaceQuery query_;
   DeleteOptions options_;
   std::vector<NamespaceRef> to_check_again_;
@@ -268,6 +289,7 @@ class DeleteCommand final : public Command {
   std::string max_;
   bool ignore_not_found_ = false;
   bool yes_ = false;
+  bool now_ = false;
 };
 
 }  // namespace
