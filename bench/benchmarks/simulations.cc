@@ -53,7 +53,7 @@ void AddAblation() {
 }
 
 void AddScale() {
-  for (const int count : {1000, 10000, 100000}) {
+  for (const int count : {1000, 10000, 50000, 100000}) {
     Add(fmt::format("Scale/namespaces:{}", count), SimulateBatch, ControllerConfig(),
         Batch{.namespaces = count});
     Add(fmt::format("Queue/namespaces:{}", count), WeighBurst, count, /*in_hold=*/true);

@@ -22,28 +22,30 @@ bool HasNumber(const boost::json::value& object, std::string_view pointer, int n
 
 }  // namespace
 
-std::vector<test::Object> Application(const std::string& ns) {
+std::vector<test::Object> Application(const std::string& ns, bool has_claim) {
   const test::Object volume =
       test::MakeObject("v1", "PersistentVolume", "persistentvolumes", "", ns)
           .With("/spec", boost::json::parse(R"({"capacity": {"storage": "1Gi"},
               "accessModes": ["ReadWriteOnce"], "hostPath": {"path": "/never-mounted"}})"))
           .With("/spec/claimRef", {{"namespace", ns}, {"name", "data"}});
-  return {
-      volume,
-      test::PersistentVolumeClaim(ns, "data").With("/spec/volumeName", ns),
+  std::vector<test::Object> objects = {
       test::ConfigMap(ns, "settings", 1024),
       test::Secret(ns, "token"),
       test::HeadlessService(ns, "web").With("/spec/selector/app", "web"),
       test::Deployment(ns, "web").With("/spec/replicas", kWebReplicas),
-      test::Deployment(ns, "database")
-          .With("/spec/template/spec/volumes",
-                boost::json::parse(
-                    R"([{"name": "data", "persistentVolumeClaim": {"claimName": "data"}}])")),
+      test::Deployment(ns, "database"),
   };
+  if (!has_claim) return objects;
+  objects.back() = objects.back().With(
+      "/spec/template/spec/volumes",
+      boost::json::parse(R"([{"name": "data", "persistentVolumeClaim": {"claimName": "data"}}])"));
+  objects.insert(objects.begin(),
+                 {volume, test::PersistentVolumeClaim(ns, "data").With("/spec/volumeName", ns)});
+  return objects;
 }
 
 void AwaitApplications(test::ControlPlane& plane, StandInNode& node,
-                       const std::vector<std::string>& namespaces) {
+                       const std::vector<std::string>& namespaces, bool have_claims) {
   const std::set<std::string> wanted(namespaces.begin(), namespaces.end());
   const auto await = [&](const std::string& collection, const std::string& name,
                          const std::function<bool(const boost::json::value&)>& is_up) {
@@ -69,9 +71,11 @@ void AwaitApplications(test::ControlPlane& plane, StandInNode& node,
   await("/apis/apps/v1/deployments", "database", [](const boost::json::value& deployment) {
     return HasNumber(deployment, "/status/availableReplicas", 1);
   });
-  await("/api/v1/persistentvolumeclaims", "data", [](const boost::json::value& claim) {
-    return StringAt(claim, "/status/phase") == "Bound";
-  });
+  if (have_claims) {
+    await("/api/v1/persistentvolumeclaims", "data", [](const boost::json::value& claim) {
+      return StringAt(claim, "/status/phase") == "Bound";
+    });
+  }
   // Each control plane has a new authority, which its manager then publishes in every namespace.
   const std::string authority = plane.Config(test::Account::kAdmin).certificate_authority_pem;
   await("/api/v1/configmaps", "kube-root-ca.crt", [&](const boost::json::value& config_map) {

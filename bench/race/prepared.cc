@@ -37,7 +37,7 @@ std::filesystem::path PreparedCluster(const Workload& workload,
     StandInNode node(plane.Config(test::Account::kAdmin));
     const auto manager = plane.StartControllerManager(
         test::StockTuning::kWhole, std::nullopt, {"--kube-api-qps=1000", "--kube-api-burst=2000"});
-    AwaitApplications(plane, node, workload.Targets());
+    AwaitApplications(plane, node, workload.Targets(), workload.has_claim);
   }
   // An interruption must not leave half a cluster under that name.
   const test::TempDir draft(store);

@@ -112,8 +112,9 @@ Result::Run TimeDeletion(test::ControlPlane& plane, const Workload& workload,
   // It reads only while the contender works, since idle time would flatter the percentile.
   std::optional<UnrelatedReader> reader;
   if (workload.unrelated_reader) {
-    reader.emplace(plane.Config(test::Account::kVisitor),
-                   kind.clears_early ? start : start + ControllerConfig().hold);
+    reader.emplace(plane.Config(test::Account::kVisitor), kind.clears_early || workload.disposable
+                                                              ? start
+                                                              : start + ControllerConfig().hold);
   }
   std::optional<TimePoint> released;
   if (workload.stuck_for > Duration::zero())
@@ -137,7 +138,9 @@ Result::Run TimeDeletion(test::ControlPlane& plane, const Workload& workload,
 Result::Run RunContender(test::ControlPlane& plane, const Workload& workload,
                          const Contender& contender) {
   std::optional<StandInNode> node;
-  if (workload.live()) node.emplace(plane.Config(test::Account::kAdmin));
+  if (workload.live())
+    node.emplace(plane.Config(test::Account::kAdmin), /*records_events=*/false,
+                 workload.pod_shutdown);
   Entrant entrant(plane, workload, contender);
   Client client(plane.admin().loop(), [&] {
     if (node) node->Check();
@@ -145,7 +148,7 @@ Result::Run RunContender(test::ControlPlane& plane, const Workload& workload,
   });
   Figures figures;
   if (entrant.process() != nullptr) figures["first_namespace_seconds"] = TimeFirstNamespace(client);
-  if (node) AwaitApplications(plane, *node, workload.Targets());
+  if (node) AwaitApplications(plane, *node, workload.Targets(), workload.has_claim);
   StrandNeighbours(plane.admin(), workload);
   Result::Run run = TimeDeletion(plane, workload, contender.kind, entrant, client);
   run.contender = contender.Name();

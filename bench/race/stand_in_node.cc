@@ -11,7 +11,6 @@
 namespace nsctl::bench {
 namespace {
 
-constexpr Duration kPodShutdown = std::chrono::seconds(2);
 constexpr Duration kLeaseRenewal = std::chrono::seconds(10);
 
 // A kubelet multiplexes one connection, so a crowd of TLS handshakes would be a false load.
@@ -41,8 +40,9 @@ test::Object NodeLease() {
                           NodeObject().name());
 }
 
-StandInNode::StandInNode(const ClusterConfig& cluster, bool records_events)
+StandInNode::StandInNode(const ClusterConfig& cluster, bool records_events, Duration pod_shutdown)
     : records_events_(records_events),
+      pod_shutdown_(pod_shutdown),
       client_(WithFewConnections(cluster)),
       operations_(client_.loop().connection()),
       watch_(operations_.connection(), JsonRequest(Method::kGet, "/api/v1/pods"),
@@ -76,11 +76,15 @@ void StandInNode::OnPod(const boost::json::value& pod) {
                                      .With("/target/name", NodeObject().name());
     Write(JsonRequest(Method::kPost, path + "/binding", binding.body));
   } else if (!field("/metadata/deletionTimestamp").empty()) {
-    if (!begin(Duty::kStop)) return;
+    const std::chrono::seconds grace(CountAt(pod, "/metadata/deletionGracePeriodSeconds", 0));
+    // A later delete may shorten it.
+    if (grace.count() == 0 ||
+        !begun_.emplace(fmt::format("{} {}", uid, grace.count()), Duty::kStop).second)
+      return;
     const Request removal = JsonRequest(
         Method::kDelete, path,
         {{"gracePeriodSeconds", 0}, {"preconditions", boost::json::object{{"uid", uid}}}});
-    operations_.After(kPodShutdown, [this, path, removal] {
+    operations_.After(std::min<Duration>(pod_shutdown_, grace), [this, path, removal] {
       Write(PodStatusPatch(path, "Succeeded", "False"), [this, removal] { Write(removal); });
     });
   } else if (field("/status/phase") == "Pending" && begin(Duty::kStart)) {

@@ -20,11 +20,13 @@ test::Object NodeObject();
 test::Object NodeLease();
 
 // On a thread of its own, it keeps the Node ready, binds the default scheduler's pods to it and
-// reports them Running. A pod that is deleted takes 2 s to shut down.
+// reports them Running. A pod that is deleted goes after `pod_shutdown`, or at the end of its grace
+// period.
 class StandInNode {
  public:
   // With `records_events`, a pod gets those that a scheduler and a kubelet would give it.
-  explicit StandInNode(const ClusterConfig& cluster, bool records_events = false);
+  explicit StandInNode(const ClusterConfig& cluster, bool records_events = false,
+                       Duration pod_shutdown = std::chrono::seconds(2));
 
   // Throws what stopped it, if anything has.
   void Check() { thread_.Check(); }
@@ -39,6 +41,7 @@ class StandInNode {
       Request request, const std::function<void()>& then = [] {});
 
   bool records_events_;
+  Duration pod_shutdown_;
   test::AdminClient client_;
   Operations operations_;
   // By the pod's UID.

@@ -21,6 +21,12 @@ std::vector<Workload> Workloads(double scale) {
                               "tuned", "floor", "floor-early"},
        .namespaces = scaled(500),
        .unrelated_reader = true},
+      {.name = "disposable",
+       .description = "the burst, labelled disposable",
+       .default_contenders = {"fenced"},
+       .namespaces = scaled(500),
+       .disposable = true,
+       .unrelated_reader = true},
       {.name = "crds",
        .description = "100 e2e namespaces at once, with 200 unused CRDs",
        .default_contenders = {"nsctl", "tuned"},
@@ -105,12 +111,37 @@ std::vector<Workload> Workloads(double scale) {
        .description = "one of them",
        .default_contenders = {"fenced", "nsctl", "stock", "fenced-early", "early"},
        .content = Content::kApplication},
+      {.name = "throwaway",
+       .description = "100 disposable applications with no claim, whose pods ignore SIGTERM",
+       .default_contenders = {"fenced", "stock"},
+       .namespaces = scaled(100),
+       .content = Content::kApplication,
+       .disposable = true,
+       .has_claim = false,
+       .pod_shutdown = std::chrono::seconds(30)},
+      {.name = "throwaway-one",
+       .description = "one of them",
+       .default_contenders = {"fenced", "stock"},
+       .content = Content::kApplication,
+       .disposable = true,
+       .has_claim = false,
+       .pod_shutdown = std::chrono::seconds(30)},
       {.name = "large",
        .description = "3,000 e2e namespaces at once",
        .default_contenders = {"nsctl"},
        .namespaces = scaled(3000),
        // As in the burst, whose apiserver CPU this is compared with.
        .unrelated_reader = true},
+      {.name = "thousand",
+       .description = "1,000 e2e namespaces at once; only if named",
+       .default_contenders = {"fenced"},
+       .only_by_name = true,
+       .namespaces = scaled(1000)},
+      {.name = "ten-thousand",
+       .description = "10,000 e2e namespaces at once; only if named",
+       .default_contenders = {"fenced"},
+       .only_by_name = true,
+       .namespaces = scaled(10000)},
       {.name = "events",
        .description = "10 namespaces of 2,000 Events each",
        .default_contenders = {"fenced", "beside", "nsctl", "stock", "remedy"},
@@ -161,7 +192,7 @@ std::vector<test::Object> Workload::ContentOf(const std::string& ns) const {
       all = {test::Pod(ns, "database", "node-1"), test::PersistentVolumeClaim(ns, "data")};
       break;
     case Content::kApplication:
-      all = Application(ns);
+      all = Application(ns, has_claim);
       break;
   }
   if (stuck_for > Duration::zero()) all.push_back(HeldObject(ns));
@@ -193,7 +224,9 @@ Population PopulationOf(const Workload& workload) {
   std::vector<test::Object> objects = {
       UnrelatedObject(), test::ClusterRoleBinding("reader", "cluster-admin", "User", "visitor")};
   for (const std::string& ns : workload.Targets()) {
-    namespaces.push_back(test::Namespace(ns));
+    namespaces.push_back(workload.disposable
+                             ? test::Namespace(ns).WithLabel("nsctl/disposable", "true")
+                             : test::Namespace(ns));
     std::ranges::move(workload.ContentOf(ns), std::back_inserter(objects));
   }
   for (const std::string& ns : workload.StuckNeighbours()) {

@@ -25,6 +25,11 @@ struct Workload {
   Content content = Content::kE2e;
   // In each namespace, of each type of kSecrets, kEvents or kOneApp.
   int objects = 0;
+  // They have the label nsctl/disposable=true.
+  bool disposable = false;
+  // Of a kApplication: whether it has a claim, and how long its pods take to stop if they are let.
+  bool has_claim = true;
+  Duration pod_shutdown = std::chrono::seconds(2);
   // Zero deletes them all at once.
   double deletions_per_second = 0;
   // If not zero, a finalizer holds each for this long.
