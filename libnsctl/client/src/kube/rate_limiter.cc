@@ -216,7 +216,7 @@ void RateLimiter::Pump() {
       PumpAfter(wait);
     } else if (shares_.slots() >= (type_is_full_ ? window() : window() / 2)) {
       // Some lanes and namespaces get only a share, which would grow with the window.
-      window_.NoteFull(now);
+      if (const std::optional<Duration> again = window_.NoteFull(now)) PumpAfter(*again);
     }
   }
 }

@@ -16,6 +16,7 @@ constexpr int kRoundsBetweenDips = 32;
 // As many as large collections may have in flight in the narrowest window.
 constexpr int kFewestReplies = 6;
 constexpr int kFirstLeap = 32;
+constexpr int kObjectsInAPage = 16;
 // A server that ignores a page size may answer with any number of objects.
 constexpr int kMostWeight = 1000;
 // Each further request in flight needs a connection, and a TLS handshake costs more than several
@@ -44,9 +45,15 @@ void Window::SetMost(int most) {
   size_ = std::min(size_, most);
 }
 
-void Window::NoteFull(TimePoint now) {
+std::optional<Duration> Window::NoteFull(TimePoint now) {
   if (now > full_until_ + kLull) full_since_ = now;
   full_until_ = now;
+  if (has_narrowed_ || size_ >= std::min(2 * kNarrowest, most_)) return std::nullopt;
+  // A first round of long requests may take seconds, and would show only that there is room.
+  const Duration silence = now - std::max(replied_at_, full_since_);
+  if (silence < kPatience) return kPatience - silence;
+  Resize(kFirstLeap, now);
+  return Duration::zero();
 }
 
 void Window::Record(const Sample& sample, TimePoint now) {
@@ -67,6 +74,7 @@ void Window::Record(const Sample& sample, TimePoint now) {
     times.insert(times.end(), std::min(sample.objects, kMostWeight), sample.time_for_each);
   }
   round_.full += full_until_ >= sample.sent_at ? sample.objects : 0;
+  round_.has_pages = round_.has_pages || sample.objects >= kObjectsInAPage;
   ++round_.replies;
   round_.objects += sample.objects;
   round_.writes += sample.is_write ? sample.objects : 0;
@@ -98,7 +106,11 @@ void Window::EndRound(Round round, TimePoint now) {
 
 int Window::NextSize(const Round& round, const Reading& reading) {
   const auto [idle, wait, has_new_kinds] = reading;
-  const Duration aim = terms_.aim;
+  // On a long link, or with pages, rounds are few and requests leave in clumps. The server then
+  // needs a longer queue to stay busy, and the window larger steps.
+  const bool is_long = round.has_pages || round_trip() > 4 * terms_.aim;
+  const Duration aim = (is_long ? 2 : 1) * terms_.aim;
+  const double most_gain = std::max(terms_.most_gain, is_long ? 2.0 : 1.0);
   const int narrowest = std::min(size_, kNarrowest);
   const bool writes = 2 * round.writes > round.objects;
   // An idle time that was learnt under load has a queue in it. A moment at half the size shows
@@ -108,10 +120,11 @@ int Window::NextSize(const Round& round, const Reading& reading) {
     rounds_since_dip_ = 0;
     return std::max(narrowest, size_ / 2);
   }
-  const double gain = std::clamp(Seconds(idle + aim) / (idle + wait), 0.5, terms_.most_gain);
-  // With no sign of a queue, the knee may be far off. Long requests make each round dear.
-  const bool is_long = idle * round.objects / round.replies > 4 * aim;
-  if (wait < std::min(idle / 16, aim / 3) && (is_long || !has_new_kinds)) {
+  // A new kind shows no wait, however long the queue is.
+  if (has_new_kinds && size_ > kFirstLeap) return size_;
+  const double gain = std::clamp(Seconds(idle + aim) / (idle + wait), 0.5, most_gain);
+  // With no sign of a queue, the knee may be far off.
+  if (wait < std::min(idle / 16, terms_.aim / 3) && (is_long || !has_new_kinds)) {
     return std::max(static_cast<int>(size_ * std::max(gain, 2.0)), is_long ? kFirstLeap : 0);
   }
   if (gain >= 1) return static_cast<int>(std::ceil(size_ * gain));
@@ -147,6 +160,7 @@ int Window::MostAllowed(TimePoint now) const {
 void Window::Resize(int size, TimePoint now) {
   size = std::clamp(size, 1, most_);
   if (size != size_) resized_at_ = now;
+  has_narrowed_ = has_narrowed_ || size < size_;
   size_ = size;
 }
 

@@ -59,8 +59,9 @@ class Window {
   TimePoint ready_at() const { return size_ == 1 ? replied_at_ + pause_ : TimePoint::min(); }
 
   void SetMost(int most);
-  // More requests would have been sent if it were wider.
-  void NoteFull(TimePoint now);
+  // More requests would have been sent if it were wider. Returns how soon to say so again, if that
+  // alone may widen it.
+  std::optional<Duration> NoteFull(TimePoint now);
   void Record(const Sample& sample, TimePoint now);
 
  private:
@@ -73,6 +74,7 @@ class Window {
     // Of the objects. The last counts those that were in flight while the window was full.
     int writes = 0;
     int full = 0;
+    bool has_pages = false;
   };
 
   struct Reading {
@@ -96,6 +98,7 @@ class Window {
   std::optional<Duration> round_trip_;
   Round round_;
   int rounds_since_dip_ = 0;
+  bool has_narrowed_ = false;
   // The latest spell in which it was full.
   TimePoint full_since_;
   TimePoint full_until_ = TimePoint::min();

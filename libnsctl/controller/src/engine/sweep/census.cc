@@ -40,7 +40,6 @@ std::shared_ptr<const Census::Audience> Census::Gather(std::vector<Member> membe
 
 void Census::Read(TypeId type, const std::shared_ptr<const Audience>& audience, bool whole) {
   if (audience->names.empty()) return;
-
   const std::int64_t window = services_.context.limiter.window();
   const auto counter = counters_.emplace(counters_.end());
   *counter = CountObjects(
