@@ -40,6 +40,12 @@ TEST(Budget, UnderALowRateNamespacesGoAllAlong) {
   EXPECT_LE(slow.at("lag_p90_seconds"), 0.95 * slow.at("seconds"));
 }
 
+TEST(Budget, UnderALowRateTheProofStillSharesItsLists) {
+  const Figures slow =
+      SimulateBatch(ControllerConfig{.client = {.qps = 50, .burst = 100}}, {.namespaces = 500});
+  EXPECT_LE(slow.at("requests_per_namespace"), 11.5);
+}
+
 TEST(Budget, AnUnusedCrdCostsRequestsForEachSweepNotEachNamespace) {
   const Figures without = SimulateBatch(ControllerConfig(), {.namespaces = 100});
   const Figures with = SimulateBatch(ControllerConfig(), {.namespaces = 100, .unused_crds = 200});

@@ -26,12 +26,13 @@ class Planner {
       : settings_(settings), list_stalls_(settings.request_timeout) {}
 
   // The most objects that a cluster-wide list may return and still cost less
-  // than asking each of `namespaces`. Nothing if there is no bound.
-  std::optional<std::int64_t> Budget(const kube::ResourceType& type,
-                                     std::int64_t namespaces) const {
+  // than asking each of `namespaces`. Nothing if there is no bound. Where requests are rationed,
+  // they are what is scarce, and not the server's time.
+  std::optional<std::int64_t> Budget(const kube::ResourceType& type, std::int64_t namespaces,
+                                     bool is_rationed) const {
     if (!settings_.planner) return std::nullopt;
-    const int each = settings_.objects_per_request / (type.resource == "events" ? kEventWeight : 1);
-    return (namespaces - 1) * std::max(1, each);
+    const int weight = type.resource == "events" && !is_rationed ? kEventWeight : 1;
+    return (namespaces - 1) * std::max(1, settings_.objects_per_request / weight);
   }
 
   std::int64_t InRequests(std::int64_t objects) const {
@@ -40,14 +41,14 @@ class Planner {
 
   // Whether to try the cluster-wide list. A type of unknown size is tried: its
   // first page tells the size, and costs no more than the budget.
-  bool TryClusterWide(const kube::ResourceType& type, std::int64_t namespaces,
+  bool TryClusterWide(const kube::ResourceType& type, std::int64_t namespaces, bool is_rationed,
                       TimePoint now) const {
     if (type.aggregated || !settings_.census) return false;
     if (!settings_.planner) return true;
     if (StalledLately(type, now)) return false;
     const auto known = sizes_.find(type.Name());
     if (known == sizes_.end() || now - known->second.measured_at > kMemory) return namespaces > 1;
-    return namespaces > 1 && known->second.objects <= Budget(type, namespaces);
+    return namespaces > 1 && known->second.objects <= Budget(type, namespaces, is_rationed);
   }
 
   void Measured(const kube::ResourceType& type, std::int64_t objects, TimePoint now) {

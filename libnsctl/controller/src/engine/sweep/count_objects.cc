@@ -20,11 +20,14 @@ class ObjectCounter {
         done_(std::move(done)) {}
 
   void Start() {
-    if (!planner_.TryClusterWide(*params_.type, std::ssize(names_), client_.clock().Now())) {
+    const bool is_rationed = client_.limiter().IsOutOfTokens();
+    const auto namespaces = std::ssize(names_);
+    if (!planner_.TryClusterWide(*params_.type, namespaces, is_rationed, client_.clock().Now())) {
       return AskEach();
     }
     kube::ListQuery query{.path = params_.type->CollectionPath(), .priority = params_.priority};
-    const std::optional<std::int64_t> budget = planner_.Budget(*params_.type, std::ssize(names_));
+    const std::optional<std::int64_t> budget =
+        planner_.Budget(*params_.type, namespaces, is_rationed);
     if (budget) query.limit = std::min<std::int64_t>(*budget, client_.config().page_size);
     cluster_list_ = kube::ListAll(
         client_, std::move(query),
