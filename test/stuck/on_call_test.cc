@@ -53,10 +53,14 @@ TEST_F(OnCall, FifteenNamespacesStuckForFourCausesTakeOneScreenAndFourCommands) 
       admin().Create(
           Pod(names[i], "web", "worker-3").With("/spec/terminationGracePeriodSeconds", 1));
     }
+    // The manager may not have published kube-root-ca.crt yet, and the webhook needs one to guard.
+    if (i >= 13) admin().Create(ConfigMap(names[i], "guarded"));
   }
   const ScopedObject webhook(
       admin(),
       DeleteWebhook("old", {{"service", {{"namespace", "uninstalled"}, {"name", "guard"}}}}));
+  const std::string dry_delete = ConfigMap(names.back(), "guarded").path() + "?dryRun=All";
+  ASSERT_TRUE(WaitFor([&] { return !admin().Send(Method::kDelete, dry_delete).ok(); }));
   admin().DeleteNamespaces(names);
   ASSERT_TRUE(WaitFor([&] {
     return std::ranges::all_of(names, [](const std::string& ns) {
