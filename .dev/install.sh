@@ -11,7 +11,7 @@ if [[ $debian_release == bookworm ]]; then boost=1.81; fi
 build_packages=(
   g++ cmake ninja-build ccache pkg-config ca-certificates
   "libboost$boost-dev" "libboost-json$boost-dev" libabsl-dev libsimdjson-dev libssl-dev libfmt-dev
-  libyaml-cpp-dev libcli11-dev libspdlog-dev prometheus-cpp-dev libsimdjson-dev
+  libyaml-cpp-dev libcli11-dev libspdlog-dev prometheus-cpp-dev
   libgtest-dev libgmock-dev libbenchmark-dev spin curl jq
 )
 # shellcheck disable=SC2034
@@ -134,7 +134,7 @@ provide_helm() {
 # stays the system's, since conda-forge's would hold OpenSSL back.
 newest_libraries=$cache/newest-libraries
 provide_newest_libraries() {
-  local libraries=(libboost-devel libabseil fmt simdjson openssl simdjson yaml-cpp cli11 gtest gmock benchmark)
+  local libraries=(libboost-devel libabseil fmt simdjson openssl yaml-cpp cli11 gtest gmock benchmark)
   # Left to itself, the solver takes an old spdlog that has its own fmt. A recent one holds fmt back.
   libraries+=('spdlog>=1.17')
   [[ $(cat "$newest_libraries/.complete" 2>/dev/null) != "${libraries[*]}" ]] || return 0
