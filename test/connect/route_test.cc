@@ -1,4 +1,6 @@
 // TLS and proxies. A scripted proxy plays the server too, so no name is ever resolved.
+#include <openssl/err.h>
+
 #include "connect/helpers.h"
 #include "net/http/url.h"
 #include "support/process.h"
@@ -84,6 +86,19 @@ TEST(Tls, PresentsTheClientCertificateToANamedHost) {
                      .client_key_pem = client.key_pem})
                 .body,
             "operator");
+}
+
+TEST(Tls, AServerThatHangsUpOrSpeaksPlainHttpFailsTheHandshakeAndLeavesNoErrorBehind) {
+  for (const std::string answer : {"", "HTTP/1.1 400 Bad Request\r\n\r\n"}) {
+    const ScriptedServer server([&](Peer& peer) {
+      peer.Read(1);
+      peer.Write(answer);
+    });
+    const ClusterConfig cluster = Trusting(server, MakeLoopbackKeyPair());
+    EXPECT_THAT(GetOnce(cluster).error.ToString(),
+                AllOf(StartsWith("UNAVAILABLE"), HasSubstr("TLS handshake failed: ")));
+    EXPECT_EQ(ERR_peek_error(), 0U);
+  }
 }
 
 TEST(Tls, ReachesAnIpv6Address) {
@@ -196,6 +211,54 @@ TEST_F(Proxy, ARefusalNamesTheProxyAndNotItsPassword) {
               AllOf(HasSubstr("proxy 127.0.0.1"), HasSubstr("407"), Not(HasSubstr("secret"))));
   EXPECT_THAT(GetThrough(proxy, "socks5").error.ToString(), HasSubstr("not SOCKS5"));
 }
+
+// The parameter says whether the server's TLS runs inside a proxy's.
+class TlsStream : public testing::TestWithParam<bool> {
+ protected:
+  Reply Exchange(const Request& request, const ScriptedServer::Script& script) {
+    const KeyPair keys = MakeLoopbackKeyPair();
+    const ScriptedServer server([&](Peer& peer) {
+      if (GetParam()) {
+        ASSERT_TRUE(peer.StartTls(keys));
+        peer.ReadRequest();
+        peer.Write("HTTP/1.1 200 OK\r\n\r\n");
+      }
+      ASSERT_TRUE(peer.StartTls(keys));
+      script(peer);
+    });
+    const TempDir directory;
+    const ScopedVariable store("SSL_CERT_FILE",
+                               directory.Write("store.pem", keys.certificate_pem).c_str());
+    ClusterConfig cluster = Trusting(server, keys);
+    if (GetParam()) cluster.proxy_url = server.Url("https");
+    return AdminClient(cluster).Send(request);
+  }
+};
+
+TEST_P(TlsStream, CarriesMoreThanTheSocketHoldsInBothDirections) {
+  std::string body;
+  for (int i = 0; body.size() < (16U << 20); ++i) body += std::to_string(i);
+  const Reply reply = Exchange({.method = Method::kPut, .target = "/", .body = body},
+                               [](Peer& peer) { peer.Answer(peer.ReadRequest()); });
+  EXPECT_TRUE(reply.body.ends_with(body)) << reply.error;
+}
+
+TEST_P(TlsStream, AReplyWithNoLengthIsWholeOnlyIfTheServerItselfEndsIt) {
+  const auto reply_and = [this](bool is_cut) {
+    return Exchange({.target = "/"}, [is_cut](Peer& peer) {
+      peer.ReadRequest();
+      peer.Write("HTTP/1.0 200 OK\r\n\r\nuntil close");
+      if (is_cut) peer.OmitCloseNotify();
+    });
+  };
+  const Reply whole = reply_and(/*is_cut=*/false);
+  EXPECT_TRUE(whole.ok()) << whole.error;
+  EXPECT_EQ(whole.body, "until close");
+  EXPECT_THAT(reply_and(/*is_cut=*/true).error.ToString(),
+              AllOf(StartsWith("UNAVAILABLE"), HasSubstr("was cut")));
+}
+
+INSTANTIATE_TEST_SUITE_P(Proxied, TlsStream, testing::Bool());
 
 }  // namespace
 }  // namespace nsctl::test

@@ -91,6 +91,8 @@ bool Peer::StartTls(const KeyPair& keys) {
   return BIO_do_handshake(chain_) == 1;
 }
 
+void Peer::OmitCloseNotify() { SSL_set_quiet_shutdown(session_, 1); }
+
 std::string Peer::ClientName() const {
   const X509* certificate = SSL_get0_peer_certificate(session_);
   if (certificate == nullptr) return "";

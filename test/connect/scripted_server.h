@@ -34,6 +34,8 @@ class Peer {
 
   // Call it twice for TLS inside a proxy's TLS. Any client certificate is accepted.
   bool StartTls(const KeyPair& keys);
+  // The innermost session then ends as if someone on the way had cut it.
+  void OmitCloseNotify();
   std::string ClientName() const;
   std::string RequestedServerName() const;
 

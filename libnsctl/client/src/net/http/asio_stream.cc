@@ -4,12 +4,12 @@
 
 #include <boost/asio/ip/tcp.hpp>
 #include <boost/asio/post.hpp>
-#include <boost/asio/ssl/error.hpp>
-#include <boost/asio/ssl/stream.hpp>
 #include <boost/beast/core/flat_buffer.hpp>
 #include <optional>
 
+#include "absl/strings/str_cat.h"
 #include "net/http/connect_race.h"
+#include "net/http/tls_layers.h"
 #include "net/http/url.h"
 
 namespace nsctl::http {
@@ -19,66 +19,26 @@ namespace asio = boost::asio;
 using asio::ip::tcp;
 using boost::system::error_code;
 
-// One handler type for all reads and writes keeps Asio's templates few.
-using Transferred = std::function<void(error_code, std::size_t)>;
-
 // Most replies fit the small read. A connection that fills it moves to the size of a TLS record.
 constexpr std::size_t kSmallRead = 4 << 10;
 constexpr std::size_t kLargeRead = 16 << 10;
 
 absl::Status StreamStatus(const error_code& error) {
-  if (!error) return absl::OkStatus();
-  if (error == asio::error::eof) return absl::OutOfRangeError("the connection was closed");
-  if (error == asio::ssl::error::stream_truncated) {
-    return absl::UnavailableError("the connection was cut");
-  }
-  return absl::UnavailableError(error.message());
+  return error ? absl::UnavailableError(error.message()) : absl::OkStatus();
 }
 
-// What the server's TLS runs over: the socket, or a TLS session with a proxy.
-struct Carrier {
-  using executor_type = tcp::socket::executor_type;
-  using lowest_layer_type = tcp::socket::lowest_layer_type;
-
-  explicit Carrier(const executor_type& strand) : socket(strand) {}
-
-  executor_type get_executor() { return socket.get_executor(); }
-  lowest_layer_type& lowest_layer() { return socket.lowest_layer(); }
-
-  template <typename Handler>
-  void async_read_some(asio::mutable_buffer buffer, Handler&& handler) {
-    if (proxy_tls) return proxy_tls->async_read_some(buffer, Erase(std::forward<Handler>(handler)));
-    socket.async_read_some(buffer, std::forward<Handler>(handler));
-  }
-
-  template <typename Handler>
-  void async_write_some(asio::const_buffer buffer, Handler&& handler) {
-    if (proxy_tls) {
-      return proxy_tls->async_write_some(buffer, Erase(std::forward<Handler>(handler)));
-    }
-    socket.async_write_some(buffer, std::forward<Handler>(handler));
-  }
-
-  template <typename Handler>
-  static Transferred Erase(Handler handler) {
-    return [shared = std::make_shared<Handler>(std::move(handler))](
-               error_code error, std::size_t size) { (*shared)(error, size); };
-  }
-
-  tcp::socket socket;
-  std::unique_ptr<asio::ssl::stream<tcp::socket&>> proxy_tls;
-};
-
-class AsioStream final : public Stream, public std::enable_shared_from_this<AsioStream> {
+class AsioStream final : public Stream,
+                         public Socket,
+                         public std::enable_shared_from_this<AsioStream> {
  public:
-  explicit AsioStream(const asio::any_io_executor& strand) : carrier_(strand) {}
+  explicit AsioStream(const asio::any_io_executor& strand) : socket_(strand) {}
 
   void Connect(const std::string& host, std::uint16_t port, Done done) override {
     // An address needs no resolver, and so none of Asio's resolver threads.
     if (!AddressBytes(host).empty()) {
       return ConnectToAny({{asio::ip::make_address(host), port}}, std::move(done));
     }
-    resolver_.emplace(carrier_.get_executor());
+    resolver_.emplace(socket_.get_executor());
     resolver_->async_resolve(
         host, std::to_string(port), tcp::resolver::numeric_service,
         [self = shared_from_this(), done = std::move(done)](
@@ -89,48 +49,23 @@ class AsioStream final : public Stream, public std::enable_shared_from_this<Asio
         });
   }
 
-  void StartTls(Peer peer, const TlsContext& context, const std::string& name, Done done) override {
-    SSL* const session = NewTlsSession(context, name);
-    if (session == nullptr) {
-      return asio::post(carrier_.get_executor(), [done = std::move(done)] {
-        done(absl::FailedPreconditionError("the TLS server name is not valid"));
-      });
+  void StartTls(const TlsContext& context, const std::string& name, Done done) override {
+    if (absl::Status added = tls_.Add(context, name); !added.ok()) {
+      return Finish(std::move(added), std::move(done));
     }
-    auto finish = [self = shared_from_this(), session, done = std::move(done)](error_code error) {
-      const auto verdict = SSL_get_verify_result(session);
-      if (!error) return done(absl::OkStatus());
-      if (verdict != X509_V_OK && SSL_get_verify_mode(session) != SSL_VERIFY_NONE) {
-        return done(absl::FailedPreconditionError("its certificate was refused: " +
-                                                  ExplainRefusal(verdict)));
-      }
-      done(absl::UnavailableError("TLS handshake failed: " + error.message()));
-    };
-    if (peer == Peer::kProxy) {
-      carrier_.proxy_tls =
-          std::make_unique<asio::ssl::stream<tcp::socket&>>(carrier_.socket, session);
-      carrier_.proxy_tls->async_handshake(asio::ssl::stream_base::client, std::move(finish));
-    } else {
-      tls_.emplace(carrier_, session);
-      tls_->async_handshake(asio::ssl::stream_base::client, std::move(finish));
-    }
+    Run(&AsioStream::Handshake, [done = std::move(done)](const absl::Status& status) {
+      if (status.ok() || absl::IsFailedPrecondition(status)) return done(status);
+      done(absl::UnavailableError(absl::StrCat("TLS handshake failed: ", status.message())));
+    });
   }
 
   void Write(std::string bytes, Done done) override {
     output_ = std::move(bytes);
-    WriteFrom(0, std::move(done));
+    written_ = 0;
+    Run(&AsioStream::WriteRest, std::move(done));
   }
 
-  void ReadMore(Done done) override {
-    const asio::mutable_buffer space = input_.prepare(read_size_);
-    Transferred finish = [self = shared_from_this(), done = std::move(done)](error_code error,
-                                                                             std::size_t size) {
-      self->input_.commit(size);
-      if (size == kSmallRead) self->read_size_ = kLargeRead;
-      done(StreamStatus(error));
-    };
-    if (tls_) return tls_->async_read_some(space, std::move(finish));
-    carrier_.async_read_some(space, std::move(finish));
-  }
+  void ReadMore(Done done) override { Run(&AsioStream::ReadSome, std::move(done)); }
 
   std::string_view input() const override {
     return {static_cast<const char*>(input_.data().data()), input_.size()};
@@ -139,9 +74,8 @@ class AsioStream final : public Stream, public std::enable_shared_from_this<Asio
   void Consume(std::size_t size) override { input_.consume(size); }
 
   bool IsQuiet() override {
-    pollfd events{.fd = carrier_.socket.native_handle(), .events = POLLIN};
-    return !closed_ && input_.size() == 0 && (!tls_ || SSL_pending(tls_->native_handle()) == 0) &&
-           ::poll(&events, 1, 0) == 0;
+    pollfd events{.fd = socket_.native_handle(), .events = POLLIN};
+    return !closed_ && input_.size() == 0 && !tls_.HasUnreadInput() && ::poll(&events, 1, 0) == 0;
   }
 
   void Close() override {
@@ -149,42 +83,91 @@ class AsioStream final : public Stream, public std::enable_shared_from_this<Asio
     if (resolver_) resolver_->cancel();
     if (const auto race = race_.lock()) race->Cancel();
     error_code ignored;
-    carrier_.socket.close(ignored);
+    socket_.close(ignored);
   }
 
  private:
+  // Does what the socket allows, and says whether the operation is complete.
+  using Step = absl::StatusOr<bool> (AsioStream::*)();
+
   void ConnectToAny(std::deque<tcp::endpoint> endpoints, Done done) {
     const auto race = std::make_shared<ConnectRace>(
-        carrier_.get_executor(), std::move(endpoints),
+        socket_.get_executor(), std::move(endpoints),
         [self = shared_from_this(), done = std::move(done)](error_code error, tcp::socket& socket) {
           if (!error) socket.set_option(tcp::no_delay(true), error);
-          if (!error) self->carrier_.socket = std::move(socket);
+          if (!error) socket.non_blocking(true, error);
+          if (!error) self->socket_ = std::move(socket);
           done(StreamStatus(error));
         });
     race_ = race;
     race->Start();
   }
 
-  void WriteFrom(std::size_t offset, Done done) {
-    const asio::const_buffer rest = asio::buffer(output_) + offset;
-    Transferred next = [self = shared_from_this(), offset, done = std::move(done)](
-                           error_code error, std::size_t size) mutable {
-      if (!error && offset + size < self->output_.size()) {
-        return self->WriteFrom(offset + size, std::move(done));
-      }
-      std::string().swap(self->output_);
-      done(StreamStatus(error));
-    };
-    if (tls_) return tls_->async_write_some(rest, std::move(next));
-    carrier_.async_write_some(rest, std::move(next));
+  absl::StatusOr<bool> Handshake() { return tls_.Handshake(); }
+
+  absl::StatusOr<bool> WriteRest() {
+    while (written_ < output_.size()) {
+      const auto size = tls_.Write(std::string_view(output_).substr(written_));
+      if (!size.ok()) return size.status();
+      if (*size == 0) return false;
+      written_ += *size;
+    }
+    std::string().swap(output_);
+    return true;
   }
 
-  Carrier carrier_;
-  std::optional<asio::ssl::stream<Carrier&>> tls_;
+  absl::StatusOr<bool> ReadSome() {
+    const asio::mutable_buffer space = input_.prepare(read_size_);
+    const auto size = tls_.Read({static_cast<char*>(space.data()), space.size()});
+    if (!size.ok()) return size.status();
+    input_.commit(*size);
+    if (*size == kSmallRead) read_size_ = kLargeRead;
+    return *size > 0;
+  }
+
+  std::size_t Receive(std::span<char> space) override {
+    awaited_ = tcp::socket::wait_read;
+    return socket_.read_some(asio::buffer(space.data(), space.size()), socket_error_);
+  }
+
+  std::size_t Send(std::string_view bytes) override {
+    awaited_ = tcp::socket::wait_write;
+    return socket_.write_some(asio::buffer(bytes.data(), bytes.size()), socket_error_);
+  }
+
+  void Run(Step step, Done done) {
+    const absl::StatusOr<bool> complete = (this->*step)();
+    if (!complete.ok() || *complete) return Finish(complete.status(), std::move(done));
+    if (socket_error_ == asio::error::eof) {
+      return Finish(tls_.empty() ? ConnectionWasClosed() : ConnectionWasCut(), std::move(done));
+    }
+    if (socket_error_ && socket_error_ != asio::error::would_block) {
+      return Finish(StreamStatus(socket_error_), std::move(done));
+    }
+    socket_.async_wait(awaited_, [self = shared_from_this(), step,
+                                  done = std::move(done)](error_code error) mutable {
+      if (error) return done(StreamStatus(error));
+      self->Run(step, std::move(done));
+    });
+  }
+
+  void Finish(absl::Status status, Done done) {
+    asio::post(socket_.get_executor(),
+               [self = shared_from_this(), status = std::move(status), done = std::move(done)] {
+                 done(self->closed_ ? StreamStatus(asio::error::operation_aborted) : status);
+               });
+  }
+
+  tcp::socket socket_;
+  // Of the last read or write.
+  error_code socket_error_;
+  tcp::socket::wait_type awaited_ = tcp::socket::wait_read;
+  TlsLayers tls_{*this};
   std::optional<tcp::resolver> resolver_;
   std::weak_ptr<ConnectRace> race_;
   boost::beast::flat_buffer input_;
   std::string output_;
+  std::size_t written_ = 0;
   std::size_t read_size_ = kSmallRead;
   bool closed_ = false;
 };

@@ -66,8 +66,7 @@ class Dialer : public std::enable_shared_from_this<Dialer> {
     const Url& proxy = *route_->proxy;
     if (proxy.scheme == Scheme::kHttp) return RequestTunnel();
     if (proxy.scheme == Scheme::kHttps) {
-      return stream_->StartTls(Stream::Peer::kProxy, route_->proxy_tls, proxy.host,
-                               Then(&Dialer::RequestTunnel));
+      return stream_->StartTls(route_->proxy_tls, proxy.host, Then(&Dialer::RequestTunnel));
     }
     std::string methods{kSocksAnonymous};
     if (!proxy.user.empty()) methods += kSocksPassword;
@@ -150,7 +149,7 @@ class Dialer : public std::enable_shared_from_this<Dialer> {
     if (!stream_->input().empty()) return Fail(absl::UnavailableError("it sent unasked data"));
     at_proxy_ = false;
     if (!route_->tls) return done_(absl::OkStatus());
-    stream_->StartTls(Stream::Peer::kServer, route_->tls, route_->tls_name, std::move(done_));
+    stream_->StartTls(route_->tls, route_->tls_name, std::move(done_));
   }
 
   std::shared_ptr<Stream> stream_;

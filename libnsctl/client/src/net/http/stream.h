@@ -19,13 +19,12 @@ namespace nsctl::http {
 class Stream {
  public:
   using Done = std::function<void(absl::Status)>;
-  enum class Peer { kProxy, kServer };
 
   virtual ~Stream() = default;
 
   virtual void Connect(const std::string& host, std::uint16_t port, Done done) = 0;
-  virtual void StartTls(Peer peer, const TlsContext& context, const std::string& name,
-                        Done done) = 0;
+  // A second call starts a session inside the first.
+  virtual void StartTls(const TlsContext& context, const std::string& name, Done done) = 0;
   virtual void Write(std::string bytes, Done done) = 0;
 
   // Appends at least one byte to input().
