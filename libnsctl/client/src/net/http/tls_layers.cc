@@ -113,6 +113,7 @@ bool TlsLayers::HasUnreadInput() const {
 absl::Status TlsLayers::Failure() const {
   if (const auto code = ERR_get_error(); code != 0) {
     ERR_clear_error();
+    if (ERR_GET_REASON(code) == SSL_R_UNEXPECTED_EOF_WHILE_READING) return ConnectionWasCut();
     const char* const reason = ERR_reason_error_string(code);
     return absl::UnavailableError(reason != nullptr ? reason : absl::StrCat("TLS error ", code));
   }
