@@ -10,15 +10,11 @@ constexpr Duration kPatiencePerStraggler = std::chrono::milliseconds(2);
 // After this long, a round also starts once half of the namespaces have joined it, and have deleted
 // as many objects as it would list. So all such rounds together list no more than was deleted.
 constexpr Duration kProofInterval = std::chrono::seconds(1);
-// A large backlog would then go in a few late waves. So after `interval`, a round starts for each
-// seventh of the type's objects that have been deleted. Those rounds list each object three times.
-struct Waves {
-  Duration interval;
-  std::int64_t count;
-};
-constexpr Waves kWaves{std::chrono::seconds(12), 7};
-// Under a low rate the server has time for more lists.
-constexpr Waves kRationedWaves{std::chrono::seconds(5), 16};
+// A large backlog would then go in a few late waves. So after this long, a round starts for each
+// sixteenth of the type's objects that have been deleted. Those rounds list each object up to eight
+// times, which costs 10,000 namespaces about 5% of their time.
+constexpr Duration kWaveInterval = std::chrono::seconds(5);
+constexpr std::int64_t kWaves = 16;
 // Bounds the queued requests of a census that asks each namespace for each type.
 constexpr std::int64_t kMaxQueuedProbes = 1024;
 
@@ -86,14 +82,12 @@ Duration Census::TimeToWait(TypeId type, const ProofRound& round) const {
   const policy::SweptType& swept = TypeOf(type);
   const Duration waited = now - round.first_asked;
   const std::int64_t left = services_.planner.SizeOf(*swept.type);
-  const auto [interval, waves] =
-      services_.context.limiter.IsOutOfTokens() ? kRationedWaves : kWaves;
   const auto joined = std::ssize(round.waiting);
   const bool has_half = joined >= round.expected && round.deleted >= left;
-  const bool has_a_wave = waves * joined >= round.expected &&
-                          waves * round.deleted >= left + round.deleted + round.deleted_before;
+  const bool has_a_wave = kWaves * joined >= round.expected &&
+                          kWaves * round.deleted >= left + round.deleted + round.deleted_before;
   const bool enough_there =
-      (waited >= kProofInterval && has_half) || (waited >= interval && has_a_wave);
+      (waited >= kProofInterval && has_half) || (waited >= kWaveInterval && has_a_wave);
   if (!swept.counted || round.expected == 0 || enough_there) return round.not_before - now;
   const TimePoint gives_up =
       round.last_asked + kProofPatience + round.expected * kPatiencePerStraggler;
